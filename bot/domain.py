@@ -1,0 +1,92 @@
+"""The project's words as plain values. Every time is in Unix seconds, UTC."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+HOUR = 3600
+DAY = 24 * HOUR
+# Later than any post, and small enough for the index's 32 bits of date.
+END_OF_TIME = 2**32 - 1
+
+
+class Relation(StrEnum):
+    DUPLICATE = "duplicate"
+    DIRECT = "direct"
+    INDIRECT = "indirect"
+    ISOLATED = "isolated"
+
+
+class LinkKind(StrEnum):
+    DUPLICATE = "duplicate"
+    LINKED = "linked"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    id: int
+    created_at: int
+    title: str  # plain text
+    body: str = ""  # HTML
+    tags: tuple[str, ...] = ()
+    score: int = 0
+    author: str | None = None
+    author_id: int | None = None
+    license: str | None = None
+    accepted_answer_id: int | None = None
+    edited_at: int | None = None
+    closed_at: int | None = None
+    deleted_at: int | None = None
+
+    @property
+    def text_hash(self) -> str:
+        text = f"{self.title.strip()}\n{self.body.strip()}"
+        return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    id: int
+    question_id: int
+    created_at: int
+    body: str = ""  # HTML
+    score: int = 0
+    author: str | None = None
+    author_id: int | None = None
+    license: str | None = None
+    deleted_at: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`source_id` was closed as a duplicate of `target_id`, or links to it."""
+
+    source_id: int
+    target_id: int
+    kind: LinkKind
+    created_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class KnowledgeUnit:
+    question: Question
+    answers: tuple[Answer, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The dates from `since`, inclusive, to `until`, exclusive."""
+
+    since: int = 0
+    until: int = END_OF_TIME
+
+
+def timestamp(iso_date: str) -> int:
+    """A date without a zone is read as UTC."""
+    moment = datetime.fromisoformat(iso_date)
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def date_text(seconds: float, pattern: str = "%Y-%m-%d") -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime(pattern)

@@ -1,0 +1,2 @@
+class UserError(Exception):
+    """Something the operator can mend. Its message is one line: the cause, then the cure."""

@@ -1,0 +1,47 @@
+"""Site names, as the API spells them, and the addresses that go with them."""
+
+import re
+from urllib.parse import urlsplit
+
+from bot.errors import UserError
+
+_OWN_DOMAINS = {"stackoverflow", "askubuntu", "superuser", "serverfault", "stackapps"}
+_NAME = re.compile(r"[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*")
+_QUESTION_PATH = re.compile(r"/(?:questions|q)/([0-9]{1,9})(?:/|$)")
+
+
+def site_name(text: str) -> str:
+    """`askubuntu`, from that, `askubuntu.com` or any address on the site."""
+    name = _host(text).removeprefix("www.").removesuffix(".com").removesuffix(".stackexchange")
+    if not _NAME.fullmatch(name):
+        raise UserError(f"{text!r} is not a site. Give a name such as askubuntu, or its address.")
+    return f"{name}.net" if name.split(".")[-1] == "mathoverflow" else name
+
+
+def site_host(site: str) -> str:
+    if site.endswith("mathoverflow.net"):
+        return site
+    return f"{site}.com" if site.split(".")[-1] in _OWN_DOMAINS else f"{site}.stackexchange.com"
+
+
+def question_url(site: str, question_id: int) -> str:
+    return f"https://{site_host(site)}/q/{question_id}"
+
+
+def question_in_url(site: str, url: str) -> int | None:
+    """The question that `url` leads to, if it is one of this site's."""
+    if not url.startswith("/") and _host(url).removeprefix("www.") != site_host(site):
+        return None
+    if url.startswith("//") and _host(url) != site_host(site):
+        return None
+    path = re.sub(r"^(\w+:)?(//)?[^/]*|[?#].*", "", url.strip())
+    found = _QUESTION_PATH.match(path)
+    return int(found[1]) if found else None
+
+
+def _host(text: str) -> str:
+    text = text.strip()
+    try:
+        return urlsplit(text if "//" in text else f"//{text}").hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,62 @@
+"""What a model may read of a post: its words, without anything that gives the answer away."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lxml import etree, html
+
+# Stored vectors and model versions name this. Raise it when the output changes.
+PREPARATION = 1
+
+_STATE_SUFFIX = re.compile(r"(\s*\[(duplicate|closed|on hold|migrated)\])+\s*$", re.IGNORECASE)
+_NOTICE = re.compile(
+    r"\W*(possible\s+duplicates?\s*(:|of\b)|this question already has (an answer|answers) here)",
+    re.IGNORECASE,
+)
+_BLOCKS = ("p", "br", "hr", "li", "pre", "div", "blockquote", "td", "th", "h1", "h2", "h3", "h4")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class UnitText:
+    """A knowledge unit as plain text."""
+
+    title: str
+    body: str = ""
+    answers: str = ""
+
+    @classmethod
+    def from_html(cls, title: str, body: str, answers: Iterable[str] = ()) -> "UnitText":
+        return cls(
+            _squeeze(_STATE_SUFFIX.sub("", _squeeze(title))),
+            plain_text(body),
+            _squeeze(" ".join(map(plain_text, answers))),
+        )
+
+    @property
+    def question(self) -> str:
+        return f"{self.title} {self.body}".strip()
+
+    @property
+    def whole(self) -> str:
+        return f"{self.question} {self.answers}".strip()
+
+
+def plain_text(body: str) -> str:
+    if not body.strip():
+        return ""
+    root = html.document_fromstring(f"<html><body>{_UNPRINTABLE.sub(' ', body)}</body></html>")
+    etree.strip_elements(root, "script", "style", etree.Comment, with_tail=False)
+    for block in list(root.iter("blockquote", "p")):
+        if _NOTICE.match(block.text_content()):
+            block.clear(keep_tail=True)
+    pieces = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        pieces.append(" " if element.tag in _BLOCKS else "")
+        pieces.append((element.text if event == "start" else element.tail) or "")
+    return _squeeze("".join(pieces))
+
+
+def _squeeze(text: str) -> str:
+    return " ".join(_UNPRINTABLE.sub(" ", text).split())

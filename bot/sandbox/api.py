@@ -1,0 +1,120 @@
+"""The way of an API request: faults, throttles, credentials, the method, then the wrapper."""
+
+import gzip
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import formatdate
+
+from flask import Request, Response
+
+from bot.sandbox import faults
+from bot.sandbox.cache import ResultCache
+from bot.sandbox.call import MOST_PER_CALL, Call
+from bot.sandbox.clock import Clock
+from bot.sandbox.credentials import Caller, identify
+from bot.sandbox.errors import ApiError, ErrorId, bad_parameter, blocked_for
+from bot.sandbox.faults import Fault
+from bot.sandbox.filters import Filter, Item
+from bot.sandbox.methods import Method, Methods
+from bot.sandbox.rules import Rules
+from bot.sandbox.site import PlayedSite
+from bot.sandbox.throttle import Throttle
+
+_LAST_KEYLESS_PAGE = 25
+
+
+@dataclass(frozen=True)
+class ApiRequest:
+    route: str  # such as /questions/{ids}; the path, if no method has it
+    path: str  # such as /questions/1;2
+    params: dict[str, str]
+    error_id: int | None
+    at: float  # time.monotonic()
+
+
+class Api:
+    def __init__(self, sites: Mapping[str, PlayedSite], clock: Clock, rules: Rules) -> None:
+        self.requests: list[ApiRequest] = []
+        self.faults: deque[Fault] = deque()
+        self.stopping = threading.Event()
+        self._sites = sites
+        self._clock = clock
+        self._methods = Methods()
+        self._throttle = Throttle(rules)
+        self._cache = ResultCache()
+        self._lock = threading.Lock()
+
+    def reply(self, request: Request, path: str) -> Response:
+        params = request.values.to_dict()
+        method, ids = self._methods.find(request.method, path)
+        with self._lock:
+            at, now, error_id = time.monotonic(), self._clock.now(), None
+            fault = self.faults.popleft() if self.faults else None
+            chosen_filter = Filter()
+            try:
+                if (response := self._turn_away(fault)) is None:
+                    chosen_filter = Filter.parse(params.get("filter") or "default")
+                    call = Call(params, ids, chosen_filter, self._sites, now)
+                    wrapper = self._answer(method, call, _bearer(request), fault)
+                    response = _compressed(chosen_filter.apply(wrapper), 200)
+            except ApiError as error:
+                error_id = error.error_id.value
+                response = _compressed(chosen_filter.apply(error.fields), 400)
+            route = method.route if method else path
+            self.requests.append(ApiRequest(route, path, params, error_id, at))
+        if fault is Fault.HANG:
+            # The request has had its effect; only the reply is late.
+            self.stopping.wait(faults.HANG_SECONDS)
+        response.headers["Date"] = formatdate(now, usegmt=True)
+        return response
+
+    def _turn_away(self, fault: Fault | None) -> Response | None:
+        if not self._throttle.admits_request() or fault is Fault.RATE_LIMITED:
+            return faults.rate_limit_page()
+        if fault is Fault.CHALLENGE:
+            return faults.challenge_page()
+        if fault is Fault.UNAVAILABLE:
+            raise ApiError(ErrorId.TEMPORARILY_UNAVAILABLE, "The API is down for maintenance.")
+        if fault is Fault.IP_BLOCKED:
+            raise blocked_for(faults.IP_BLOCKED_SECONDS)
+        return None
+
+    def _answer(
+        self, method: Method | None, call: Call, bearer: str | None, fault: Fault | None
+    ) -> Item:
+        if method is None:
+            raise ApiError(ErrorId.NO_METHOD, "no method found with this name")
+        caller = identify(call.params, bearer, method.needs_token)
+        quota = self._throttle.spend_quota(caller)
+        self._throttle.refuse_during_backoff(method.route)
+        if len(call.ids) > MOST_PER_CALL:
+            raise bad_parameter("ids")
+        if caller is Caller.ANONYMOUS and call.integer("page", 1) > _LAST_KEYLESS_PAGE:
+            raise ApiError(ErrorId.ACCESS_DENIED, "page above 25 requires access token or app key")
+        page = method.answer(call) if method.needs_token else self._cache.page(method.answer, call)
+        return {
+            "items": [call.filter.apply(item, page.type_name) for item in page.items],
+            "has_more": page.has_more,
+            "backoff": self._throttle.backoff_for_reply(method.route, fault is Fault.BACKOFF),
+            **quota,
+            "page": page.number,
+            "page_size": page.size,
+            "total": len(page.items) if page.total is None else page.total,
+            "type": page.type_name,
+        }
+
+
+def _bearer(request: Request) -> str | None:
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    return value.strip() if scheme.lower() == "bearer" else None
+
+
+def _compressed(wrapper: Item, status: int) -> Response:
+    """Gzip, whatever the client said it accepts."""
+    body = gzip.compress(json.dumps(wrapper, separators=(",", ":")).encode(), compresslevel=1)
+    headers = {"Content-Encoding": "gzip"}
+    return Response(body, status, headers, content_type="application/json; charset=utf-8")

@@ -1,0 +1,112 @@
+"""Chat's state: who is signed in, and what the rooms hold."""
+
+import math
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from bot.sandbox.clock import Clock
+from bot.sandbox.filters import escape
+from bot.sandbox.markdown import render_links
+from bot.sandbox.rules import Rules
+
+CHAT_COOKIE = "sechatusr"
+_LONGEST_LINE = 500
+
+
+class ChatRefusal(Exception):
+    def __init__(self, status: HTTPStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    id: int
+    text: str
+    posted_at: int  # by the site's clock
+
+    @property
+    def html(self) -> str:
+        if "\n" not in self.text:
+            return render_links(self.text)
+        # A message of several lines loses its Markdown.
+        return f"<div class='full'>{' <br> '.join(map(escape, self.text.splitlines()))}</div>"
+
+
+class Chat:
+    def __init__(self, clock: Clock, rules: Rules) -> None:
+        self.logins = 0
+        self.challenge_logins = False
+        self._clock = clock
+        self._rules = rules
+        self._account_cookies: set[str] = set()
+        self._fkeys: dict[str, str] = {}  # by chat cookie
+        self._rooms: dict[int, list[ChatMessage]] = {}
+        self._last_id = 0
+        self._last_posted = -math.inf
+        self._loses_next_reply = False
+        self._lock = threading.Lock()
+
+    def messages(self, room: int) -> list[ChatMessage]:
+        return list(self._rooms.get(room, ()))
+
+    def expire_logins(self) -> None:
+        self._account_cookies.clear()
+        self._fkeys.clear()
+
+    def lose_next_reply(self) -> None:
+        self._loses_next_reply = True
+
+    def issue_cookie(self) -> tuple[str, str]:
+        cookie = _new_cookie()
+        self._fkeys[cookie] = secrets.token_hex(16)
+        return CHAT_COOKIE, cookie
+
+    def log_in(self) -> str:
+        """Returns the Q&A site's account cookie."""
+        cookie = _new_cookie()
+        with self._lock:
+            self._account_cookies.add(cookie)
+            self.logins += 1
+        return cookie
+
+    def is_logged_in(self, account_cookie: str) -> bool:
+        return account_cookie in self._account_cookies
+
+    def fkey_of(self, chat_cookie: str) -> str | None:
+        """None when the cookie is of no live session."""
+        return self._fkeys.get(chat_cookie)
+
+    def post(self, room: int, text: str) -> ChatMessage | None:
+        """None when the text repeats the room's last message."""
+        if not text.strip():
+            raise ChatRefusal(HTTPStatus.BAD_REQUEST, "The message is empty.")
+        if len(text) > _LONGEST_LINE and "\n" not in text:
+            raise ChatRefusal(HTTPStatus.BAD_REQUEST, "The message is too long.")
+        with self._lock:
+            self._refuse_if_too_soon()
+            messages = self._rooms.setdefault(room, [])
+            if messages and messages[-1].text == text:
+                return None
+            self._last_id += 1
+            self._last_posted = time.monotonic()
+            messages.append(ChatMessage(self._last_id, text, self._clock.now()))
+            if self._loses_next_reply:
+                self._loses_next_reply = False
+                raise ChatRefusal(HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong.")
+            return messages[-1]
+
+    def _refuse_if_too_soon(self) -> None:
+        wait = self._last_posted + self._rules.chat_seconds_between_messages - time.monotonic()
+        if wait > 0:
+            seconds = "1 second" if wait <= 1 else f"{math.ceil(wait)} seconds"
+            raise ChatRefusal(
+                HTTPStatus.CONFLICT, f"You can perform this action again in {seconds}."
+            )
+
+
+def _new_cookie() -> str:
+    return f"t={secrets.token_hex(8)}&s={secrets.token_hex(16)}"

@@ -1,0 +1,127 @@
+"""Chat's addresses, with the Q&A site's login that leads to them."""
+
+import secrets
+from http import HTTPStatus
+
+from flask import Flask, Response, jsonify, request
+
+from bot.domain import date_text
+from bot.sandbox.chat import CHAT_COOKIE, Chat, ChatRefusal
+from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD, USER_ID, USER_NAME
+
+_ACCOUNT_COOKIE = "acct"
+_MESSAGE_POSTED = 1
+_MOST_EVENTS = 100
+
+
+class ChatPages:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._login_fkey = secrets.token_hex(32)
+        self._guest_fkey = secrets.token_hex(16)
+
+    def add_to(self, app: Flask) -> None:
+        app.get("/")(self._home)
+        app.get("/users/login")(self._login_form)
+        app.post("/users/login")(self._log_in)
+        app.get("/nocaptcha")(self._captcha)
+        app.get("/chats/join/favorite")(self._join)
+        app.post("/chats/<int:room>/messages/new")(self._new_message)
+        app.post("/chats/<int:room>/events")(self._events)
+        app.get("/rooms/<int:room>")(self._room)
+        app.register_error_handler(ChatRefusal, _refusal_page)
+
+    def _home(self) -> Response:
+        return _page("Sandbox", "<p>The API is under /2.3, and chat room 1 at /rooms/1.</p>")
+
+    def _login_form(self) -> Response:
+        return _page(
+            "Log in",
+            f'<form method="post"><input type="hidden" name="fkey" value="{self._login_fkey}">'
+            '<input name="email"><input name="password" type="password">'
+            "<button>Log in</button></form>",
+        )
+
+    def _log_in(self) -> Response:
+        if self._chat.challenge_logins:
+            return _redirect("/nocaptcha")
+        sent = [request.form.get(name) for name in ("email", "password", "fkey")]
+        if sent != [CHAT_EMAIL, CHAT_PASSWORD, self._login_fkey]:
+            return self._login_form()
+        response = _redirect("/")
+        response.set_cookie(_ACCOUNT_COOKIE, self._chat.log_in(), httponly=True)
+        return response
+
+    def _captcha(self) -> Response:
+        return _page("Human verification", "<p>Solve this CAPTCHA to go on.</p>")
+
+    def _join(self) -> Response:
+        cookie = request.cookies.get(CHAT_COOKIE, "")
+        has_account = self._chat.is_logged_in(request.cookies.get(_ACCOUNT_COOKIE, ""))
+        if has_account and not self._chat.fkey_of(cookie):
+            _, cookie = self._chat.issue_cookie()
+        if (fkey := self._chat.fkey_of(cookie)) is None:
+            return _join_page('<a href="/users/login?returnurl=%2f">log in</a>', self._guest_fkey)
+        response = _join_page(f'<a href="/users/{USER_ID}/{USER_NAME}">{USER_NAME}</a>', fkey)
+        response.set_cookie(CHAT_COOKIE, cookie, httponly=True)
+        return response
+
+    def _new_message(self, room: int) -> Response:
+        if (fkey := self._chat.fkey_of(request.cookies.get(CHAT_COOKIE, ""))) is None:
+            raise ChatRefusal(HTTPStatus.FORBIDDEN, "You must be logged in to talk.")
+        if request.form.get("fkey") != fkey:
+            raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is not this session's.")
+        if message := self._chat.post(room, request.form.get("text", "")):
+            return jsonify(id=message.id, time=message.posted_at)
+        return jsonify(id=None, time=None)
+
+    def _events(self, room: int) -> Response:
+        if not request.form.get("fkey"):
+            raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is missing.")
+        wanted = min(request.form.get("msgCount", _MOST_EVENTS, type=int), _MOST_EVENTS)
+        messages = self._chat.messages(room)
+        events = [
+            {
+                "event_type": _MESSAGE_POSTED,
+                "id": message.id,
+                "time_stamp": message.posted_at,
+                "content": message.html,
+                "user_id": USER_ID,
+                "user_name": USER_NAME,
+                "room_id": room,
+                "message_id": message.id,
+            }
+            for message in messages[max(len(messages) - wanted, 0) :]
+        ]
+        return jsonify(events=events, time=messages[-1].id if messages else 0)
+
+    def _room(self, room: int) -> Response:
+        lines = [
+            f"<li><time>{date_text(message.posted_at, '%Y-%m-%d %H:%M')}</time> {message.html}</li>"
+            for message in self._chat.messages(room)
+        ]
+        body = f"<ol>{''.join(lines)}</ol>" if lines else "<p>No messages yet.</p>"
+        return _page(f"Room {room}", body)
+
+
+def _page(title: str, body: str) -> Response:
+    head = f'<head><meta charset="utf-8"><title>{title}</title></head>'
+    return Response(
+        f'<!DOCTYPE html><html lang="en">{head}<body><h1>{title}</h1>{body}</body></html>'
+    )
+
+
+def _join_page(menu_link: str, fkey: str) -> Response:
+    return _page(
+        "Favorite rooms",
+        f'<span class="topbar-menu-links">{menu_link}</span>'
+        f'<input id="fkey" name="fkey" value="{fkey}" type="hidden">',
+    )
+
+
+def _redirect(path: str) -> Response:
+    return Response(status=HTTPStatus.FOUND, headers={"Location": path})
+
+
+def _refusal_page(refusal: ChatRefusal) -> Response:
+    return Response(str(refusal), refusal.status, mimetype="text/plain")

@@ -1,0 +1,137 @@
+"""The API's methods for flagging a question. A flag never closes one."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from bot.domain import Question
+from bot.sandbox.call import Call, Page
+from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
+from bot.sandbox.filters import Item
+from bot.sandbox.items import question_item
+
+
+class _Reason(Enum):
+    SPAM = auto()
+    DUPLICATE = auto()
+    UNCLEAR = auto()
+    MODERATOR = auto()
+
+
+@dataclass(frozen=True)
+class _Option:
+    title: str
+    id: int | None = None  # a heading has none
+    reason: _Reason | None = None
+    proposed_target_id: int | None = None
+    below: tuple["_Option", ...] = ()
+
+    @property
+    def needs_target(self) -> bool:
+        return self.reason is _Reason.DUPLICATE and self.proposed_target_id is None
+
+    def with_descendants(self) -> Iterator["_Option"]:
+        yield self
+        for option in self.below:
+            yield from option.with_descendants()
+
+
+@dataclass
+class _History:
+    raised: set[_Reason | None] = field(default_factory=set)
+    proposed_target_ids: list[int] = field(default_factory=list)
+    changes: int = 0
+
+
+class Flags:
+    def __init__(self) -> None:
+        self._histories: dict[tuple[str, int], _History] = {}
+
+    def options(self, call: Call) -> Page:
+        question = call.site.visible_question(call.ids[0], call.now)
+        if question is None:
+            return Page("flag_option", [])
+        history = self._history(call)
+        tree = _tree(call, question, history)
+        return Page("flag_option", [_option_item(option, history) for option in tree])
+
+    def add(self, call: Call) -> Page:
+        question = call.site.visible_question(call.ids[0], call.now)
+        if question is None:
+            raise _refusal("There is no such question.")
+        history = self._history(call)
+        tree = _tree(call, question, history)
+        offered = {option.id: option for root in tree for option in root.with_descendants()}
+        if (option := offered.get(call.integer("option_id"))) is None:
+            raise _refusal("That option is not on offer for this question.")
+        is_retraction = option.reason in history.raised
+        target_id = None
+        if option.needs_target and not is_retraction:
+            target_id = _checked_target_id(call, question)
+        if option.reason is _Reason.MODERATOR and not (is_retraction or call.params.get("comment")):
+            raise bad_parameter("comment")
+        if not call.is_true("preview"):
+            history.raised ^= {option.reason}
+            history.changes += 1
+            if target_id is not None and target_id not in history.proposed_target_ids:
+                history.proposed_target_ids.append(target_id)
+        return Page("question", [question_item(call.site, question, call.now)])
+
+    def _history(self, call: Call) -> _History:
+        return self._histories.setdefault((call.site.name, call.ids[0]), _History())
+
+
+def _tree(call: Call, question: Question, history: _History) -> list[_Option]:
+    # Ids differ by post and site, and every flag changes them, so a stored one goes stale.
+    dice = random.Random(f"{call.site.name} {question.id} {history.changes}")
+    ids = iter(dice.sample(range(1, 2**16), 5 + 2 * len(history.proposed_target_ids)))
+
+    def duplicate_heading() -> _Option:
+        proposed = [
+            _Option(f"question {target_id}", next(ids), _Reason.DUPLICATE, target_id)
+            for target_id in history.proposed_target_ids
+        ]
+        other = _Option("a question of your choice", next(ids), _Reason.DUPLICATE)
+        return _Option("asked before", below=(*proposed, other))
+
+    spam = _Option("spam", next(ids), _Reason.SPAM)
+    moderator = _Option("needs a moderator", next(ids), _Reason.MODERATOR)
+    if call.site.closure(question, call.now):
+        return [spam, moderator]
+    unclear = _Option("unclear", next(ids), _Reason.UNCLEAR)
+    closing = _Option("needs closing", below=(duplicate_heading(), unclear))
+    return [spam, closing, duplicate_heading(), moderator]
+
+
+def _option_item(option: _Option, history: _History) -> Item:
+    return {
+        "sub_options": [_option_item(each, history) for each in option.below] or None,
+        "has_flagged": any(each.reason in history.raised for each in option.with_descendants()),
+        "is_retraction": option.reason in history.raised,
+        "requires_question_id": option.needs_target,
+        "requires_site": False,
+        "requires_comment": option.reason is _Reason.MODERATOR,
+        "question_id": option.proposed_target_id,
+        "option_id": option.id,
+        "dialog_title": "Why flag this question?",
+        "title": option.title,
+    }
+
+
+def _checked_target_id(call: Call, question: Question) -> int:
+    target = call.site.visible_question(call.integer("question_id"), call.now)
+    if target is None:
+        raise _refusal("The original does not exist.")
+    if target.id == question.id:
+        raise _refusal("A question can't be a duplicate of itself.")
+    if not call.site.visible_answers(target.id, call.now):
+        raise _refusal("The original has no answer.")
+    closure = call.site.closure(target, call.now)
+    if closure and question.id in closure.original_ids:
+        raise _refusal("The original is closed as a duplicate of this question.")
+    return target.id
+
+
+def _refusal(message: str) -> ApiError:
+    return ApiError(ErrorId.WRITE_FAILED, message)

@@ -1,0 +1,50 @@
+"""The sandbox itself: the API and chat on one loopback address."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from flask import Flask, Response, request
+
+from bot.sandbox.api import Api, ApiRequest
+from bot.sandbox.chat import Chat
+from bot.sandbox.chat_pages import ChatPages
+from bot.sandbox.clock import Clock
+from bot.sandbox.faults import Fault
+from bot.sandbox.rules import Rules
+from bot.sandbox.site import PlayedSite
+from bot.serving import serve_on_loopback
+
+
+class Sandbox:
+    def __init__(
+        self, sites: Sequence[PlayedSite], clock: Clock, rules: Rules | None = None
+    ) -> None:
+        self.sites = {site.name: site for site in sites}
+        self.clock = clock
+        self.rules = rules or Rules()
+        self.chat = Chat(clock, self.rules)
+        self._api = Api(self.sites, clock, self.rules)
+
+    @property
+    def requests(self) -> list[ApiRequest]:
+        return self._api.requests
+
+    def fail_next(self, fault: Fault, times: int = 1) -> None:
+        """Faults queue up, and each API request takes one."""
+        self._api.faults.extend([fault] * times)
+
+    @contextmanager
+    def serve(self, port: int = 0) -> Iterator[str]:
+        app = Flask(__name__, static_folder=None)
+        app.route("/2.3/<path:path>", methods=["GET", "POST"])(self._reply_to_api_request)
+        ChatPages(self.chat).add_to(app)
+        self._api.stopping.clear()
+        with serve_on_loopback(app, port) as url:
+            try:
+                yield url
+            finally:
+                # The server waits for its threads, so hung replies must end first.
+                self._api.stopping.set()
+
+    def _reply_to_api_request(self, path: str) -> Response:
+        return self._api.reply(request, f"/{path}")

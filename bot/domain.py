@@ -1,6 +1,7 @@
 """The project's words as plain values. Every time is in Unix seconds, UTC."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -21,6 +22,19 @@ class Relation(StrEnum):
 class LinkKind(StrEnum):
     DUPLICATE = "duplicate"
     LINKED = "linked"
+    # Not on the site: a moderator's verdict that the pair is a duplicate.
+    CONFIRMED = "confirmed"
+
+
+class Verdict(StrEnum):
+    DUPLICATE = "duplicate"
+    RELATED = "related"
+    WRONG = "wrong"
+
+
+class TargetRule(StrEnum):
+    PINNED = "pinned"
+    BLOCKED = "blocked"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +94,39 @@ class Span:
 
     since: int = 0
     until: int = END_OF_TIME
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    question_id: int
+    target_id: int
+    rank: int
+    relation: Relation
+    probabilities: Mapping[Relation, float]
+    confidence: float
+    flagged: bool
+    # The site refuses a duplicate flag whose target has no answer.
+    target_answered: bool
+    # Where the target is itself a duplicate, the question that its closure leads to.
+    target_original_id: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """What one version of a question's text was matched to."""
+
+    question: Question
+    as_of: int
+    model: str
+    calibrated: bool
+    searched_share: float
+    suggestions: tuple[Suggestion, ...] = ()
+    hindsight: bool = False
+    error: str | None = None
+
+    @property
+    def flagged(self) -> bool:
+        return any(suggestion.flagged for suggestion in self.suggestions)
 
 
 def timestamp(iso_date: str) -> int:

@@ -7,7 +7,10 @@ from bot.errors import UserError
 
 _OWN_DOMAINS = {"stackoverflow", "askubuntu", "superuser", "serverfault", "stackapps"}
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*")
-_QUESTION_PATH = re.compile(r"/(?:questions|q)/([0-9]{1,9})(?:/|$)")
+_QUESTION_URL = re.compile(
+    r"(?:(?:https?:)?//)?(?:www\.)?(?P<host>[^/]*)/(?:questions|q)/(?P<id>[0-9]{1,9})(?:[/?#]|$)",
+    re.IGNORECASE,
+)
 
 
 def site_name(text: str) -> str:
@@ -28,15 +31,20 @@ def question_url(site: str, question_id: int) -> str:
     return f"https://{site_host(site)}/q/{question_id}"
 
 
+def user_url(site: str, user_id: int) -> str:
+    return f"https://{site_host(site)}/users/{user_id}"
+
+
 def question_in_url(site: str, url: str) -> int | None:
-    """The question that `url` leads to, if it is one of this site's."""
-    if not url.startswith("/") and _host(url).removeprefix("www.") != site_host(site):
-        return None
-    if url.startswith("//") and _host(url) != site_host(site):
-        return None
-    path = re.sub(r"^(\w+:)?(//)?[^/]*|[?#].*", "", url.strip())
-    found = _QUESTION_PATH.match(path)
-    return int(found[1]) if found else None
+    """The question that `url` leads to, if it is one of this site's. It may be relative."""
+    found = _QUESTION_URL.match(url.strip())
+    if found and (found["host"] or site_host(site)).lower() == site_host(site):
+        return int(found["id"])
+    return None
+
+
+def tag_name(text: str) -> str:
+    return text.strip().strip("[]").lower()
 
 
 def _host(text: str) -> str:

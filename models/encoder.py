@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from models.text import UnitText
+
 Vectors = NDArray[np.float32]
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,6 +47,14 @@ class SentenceEncoder:
                 show_progress_bar=False,
             )
         return np.asarray(vectors, dtype=np.float32)
+
+    def unit_vectors(self, units: Sequence[UnitText]) -> tuple[Vectors, Vectors]:
+        """A vector for each question's title and body together, and one for its title alone."""
+        titles = self.vectors([unit.title for unit in units])
+        whole = titles.copy()
+        if with_body := [row for row, unit in enumerate(units) if unit.body]:
+            whole[with_body] = self.vectors([units[row].question for row in with_body])
+        return whole, titles
 
     def token_states(self, texts: Sequence[str], max_tokens: int) -> list[torch.Tensor]:
         """One [tokens, width] tensor for each text, without padding."""

@@ -1,0 +1,74 @@
+"""What every command starts from: the settings, the data folder and the database."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+import typer
+from sqlalchemy import URL
+
+from bot.config import Settings, load_settings
+from bot.store.database import Database, open_database
+
+if TYPE_CHECKING:
+    from bot.matching.engine import Engine
+
+
+@dataclass(frozen=True)
+class Invocation:
+    config: Path | None
+    data: Path | None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    data: Path
+    database: Database
+
+    def engine(self) -> "Engine":
+        from bot.matching.engine import Engine
+
+        return Engine(self.database, self.settings, self.data)
+
+
+@contextmanager
+def open_workspace(settings: Settings, data: Path) -> Iterator[Workspace]:
+    data.mkdir(parents=True, exist_ok=True)
+    url = settings.database_url or URL.create("sqlite", database=str(data / "askedbefore.db"))
+    with open_database(url) as database:
+        yield Workspace(settings, data, database)
+
+
+def workspace_of(context: typer.Context) -> Workspace:
+    """Open until the command ends."""
+    invocation: Invocation = context.obj
+    data = invocation.data or platformdirs.user_data_path("askedbefore")
+    return context.with_resource(open_workspace(load_settings(invocation.config), data))
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """Set by Ctrl-C or SIGTERM. A second signal ends the process the usual way."""
+    stop = threading.Event()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def on_signal(*_: object) -> None:
+        restore()
+        stop.set()
+
+    for number in usual:
+        signal.signal(number, on_signal)
+    try:
+        yield stop
+    finally:
+        restore()

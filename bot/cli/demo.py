@@ -1,0 +1,74 @@
+import re
+import tempfile
+from contextlib import ExitStack
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.context import Workspace, open_workspace, stop_signal
+from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_suggestions
+from bot.config import load_settings
+from bot.errors import UserError
+from bot.serving import serve_on_loopback
+from bot.sites import site_name
+from bot.stackexchange.dump import Dump
+from bot.store import outbox, posts, results, sites
+
+_BUILT_IN_SITE = "demo"
+
+
+def demo(
+    context: typer.Context,
+    dump: Annotated[
+        Path | None, typer.Option(help="Play this dump. Default: a small, model-written site.")
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Exit after printing the flags.")] = False,
+) -> None:
+    """Run the whole bot against a local sandbox. It keeps nothing unless --data is given.
+
+    Example: bot demo --dump beer.stackexchange.com.7z
+    """
+    path = dump.expanduser() if dump else Path(str(files("bot.demo") / "site"))
+    opened = Dump.open(path)
+    site = _site_of(path) if dump else _BUILT_IN_SITE
+    own_settings = load_settings(context.obj.config)
+
+    from bot.demo.rehearsal import Rehearsal
+    from bot.web.app import create_app
+
+    with ExitStack() as stack:
+        data = context.obj.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rehearsal = stack.enter_context(Rehearsal.staged(site, opened))
+        workspace = stack.enter_context(open_workspace(rehearsal.settings(own_settings), data))
+        with workspace.database.read() as connection:
+            if sites.every(connection):
+                raise UserError(f"{data} already holds data. Give the demo an empty --data folder.")
+        app = create_app(workspace.database, workspace.settings)
+        address = stack.enter_context(serve_on_loopback(app))
+        played = rehearsal.play(workspace.engine(), TerminalReporter())
+        _print_flagged(workspace, site, played)
+        print(ATTRIBUTION if dump else "The site is model-written, and its links lead nowhere.")
+        if not once:
+            print(f"The queue is at {address}/?show=all\nThe chat room is at {rehearsal.room_url}")
+            print("Press Ctrl-C to stop.", flush=True)
+            stack.enter_context(stop_signal()).wait()
+
+
+def _site_of(path: Path) -> str:
+    name = re.sub(r"(-posts|-postlinks)?\.7z$", "", path.resolve().name.lower())
+    return site_name(re.sub(r"[^a-z0-9.]+", "-", name).strip(".-") or _BUILT_IN_SITE)
+
+
+def _print_flagged(workspace: Workspace, site: str, played: int) -> None:
+    with workspace.database.read() as connection:
+        ids = results.queue(connection, site, played, closed_too=True)
+        stored = results.load(connection, site, ids)
+        for match in (stored[id_].match for id_ in ids):
+            targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
+            print(cite(site, match.question))
+            print_suggestions(site, match, targets, limit=2)
+            print()
+        announced = outbox.count_sent(connection, site)
+    print(f"{played} questions were asked, {len(ids)} flagged and {announced} announced in chat.")

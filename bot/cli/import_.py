@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.context import workspace_of
+from bot.cli.options import Site, Tags, Until, span_of
+from bot.cli.printing import TerminalReporter
+from bot.jobs.ingest import ingest
+from bot.stackexchange.dump import Dump
+
+
+def import_dump(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A dump's .7z file, or a folder that holds it.")],
+    site: Site,
+    tags: Tags = None,
+    until: Until = None,
+) -> None:
+    """Load and index a data dump. Run it again to resume, or to update from a newer dump.
+
+    Example: bot import askubuntu.com.7z --site askubuntu
+    """
+    dump = Dump.open(path.expanduser())
+    workspace, reporter = workspace_of(context), TerminalReporter()
+    tags = tags or workspace.settings.tags
+    done = ingest(workspace.database, site, dump, reporter, tags, span_of(None, until).until)
+    print(
+        f"{site}: {done.questions:,} questions, {done.answers:,} answers and {done.links:,} links.",
+        flush=True,
+    )
+    if done.skipped:
+        print(f"Skipped: {', '.join(f'{n:,} {why}' for why, n in sorted(done.skipped.items()))}.")
+    if done.deleted:
+        print(f"{done.deleted:,} stored questions are not in this dump, and now count as deleted.")
+    if not dump.links:
+        print("The dump has no PostLinks.xml, so matching has no past closures to learn from.")
+
+    from bot.jobs.embed import index_site
+
+    print(f"Indexed {index_site(workspace.engine(), site, reporter):,} new or changed questions.")

@@ -1,0 +1,95 @@
+"""The `bot` command. Commands import the models late, so the quick ones stay quick."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from sqlalchemy.exc import OperationalError
+
+from bot.cli import (
+    backfill,
+    check,
+    demo,
+    evaluate,
+    export,
+    import_,
+    models,
+    run,
+    sandbox,
+    serve,
+    status,
+    targets,
+    train,
+    verdict,
+)
+from bot.cli.context import Invocation
+from bot.cli.printing import StderrHandler
+from bot.errors import UserError
+
+app = typer.Typer(
+    help="Tells Stack Exchange moderators where a new question was asked before.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for name, command in {
+    "demo": demo.demo,
+    "import": import_.import_dump,
+    "run": run.run,
+    "serve": serve.serve,
+    "backfill": backfill.backfill,
+    "check": check.check,
+    "export": export.export,
+    "status": status.status,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "models": models.models,
+    "targets": targets.targets,
+    "verdict": verdict.verdict,
+    "sandbox": sandbox.sandbox,
+}.items():
+    app.command(name)(command)
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    context: typer.Context,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Settings, as in config.example.yaml. None is needed."),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The database, indexes and models. Default: your data folder."
+        ),
+    ] = None,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+    context.obj = Invocation(config and config.expanduser(), data and data.expanduser())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[StderrHandler()])
+    logging.getLogger("bot").setLevel(logging.INFO)
+    try:
+        sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
+    except UserError as error:
+        _fail(str(error))
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See --help.", 2)
+    except OperationalError as error:
+        _fail(f"The database failed: {error.orig}. What was stored before is whole.")
+    except BrokenPipeError:  # As in `bot export | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")
+
+
+def _fail(message: str, code: int = 1) -> None:
+    print(f"Error: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,81 @@
+"""Results on stdout; progress and logs on stderr."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from bot.domain import Match, Question
+from bot.jobs.reporting import Advance, Reporter
+from bot.sites import question_url
+
+_SECONDS_BETWEEN_LINES = 30
+ATTRIBUTION = "Titles are from Stack Exchange, under CC BY-SA."
+NOT_CALIBRATED = "Confidence is not yet calibrated for this site; `bot train` does that."
+
+
+class StderrHandler(logging.Handler):
+    """Looks stderr up each time, since a progress bar replaces it while it is drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+class TerminalReporter(Reporter):
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr)
+
+    @contextmanager
+    def task(self, description: str, total: int) -> Iterator[Advance]:
+        console = Console(stderr=True)
+        bar = Progress(console=console, disable=not console.is_terminal, redirect_stdout=False)
+        task_id = bar.add_task(description, total=total)
+        last_line = time.monotonic()
+
+        def advance(amount: int) -> None:
+            nonlocal last_line
+            bar.advance(task_id, amount)
+            # A log file can't show a bar, so it gets a line now and then.
+            if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line, task = time.monotonic(), bar.tasks[0]
+                left = timedelta(seconds=task.time_remaining or 0)
+                self.say(f"{description}: {task.percentage:.0f}%, ETA {left}")
+
+        with nullcontext() if bar.disable else bar:
+            yield advance
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def cite(site: str, question: Question) -> str:
+    by = f", by {question.author}" if question.author else ""
+    # A control character in a title could drive the terminal.
+    text = "".join(c if c.isprintable() else " " for c in f"{question.title}{by}")
+    return f"{text}  {question_url(site, question.id)}"
+
+
+def print_suggestions(
+    site: str, match: Match, targets: Mapping[int, Question], limit: int | None = None
+) -> None:
+    for one in match.suggestions[:limit]:
+        marks = [] if one.target_answered else ["unanswered"]
+        if one.target_original_id:
+            marks.append(f"a duplicate of {question_url(site, one.target_original_id)}")
+        print(
+            f" {'*' if one.flagged else ' '} {one.confidence:4.0%} {one.relation:<9} "
+            + cite(site, targets[one.target_id])
+            + (f" ({'; '.join(marks)})" if marks else "")
+        )

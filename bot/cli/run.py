@@ -1,0 +1,71 @@
+import logging
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from bot.cli.context import Workspace, stop_signal, workspace_of
+from bot.cli.options import Tags
+from bot.errors import UserError
+from bot.matching.coverage import coverage
+from bot.serving import serve_on_loopback
+from bot.sites import site_name
+from bot.store import results
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    context: typer.Context,
+    sites: Annotated[
+        list[str] | None,
+        typer.Option("--site", parser=site_name, metavar="SITE", help="A site to watch. Repeatable."),
+    ] = None,
+    tags: Tags = None,
+    once: Annotated[bool, typer.Option("--once", help="Make one full cycle and exit.")] = False,
+) -> None:
+    """Watch sites: match new questions, announce the flagged ones, and serve the queue page.
+
+    Example: bot run --site askubuntu
+    """
+    workspace = workspace_of(context)
+    settings = workspace.settings
+    watched = list(dict.fromkeys(sites or settings.sites))
+    if not watched:
+        raise UserError("There is no site to watch. Give --site, or set `sites` in the config.")
+    settings = settings.model_copy(update={"sites": watched, "tags": tags or settings.tags})
+    workspace = replace(workspace, settings=settings)
+
+    from bot.jobs.daemon import Daemon
+    from bot.jobs.retrain import Retrainer
+    from bot.web.app import create_app
+
+    engine = workspace.engine()
+    if once:
+        Daemon(engine).run_once()
+        _print_summary(workspace)
+        return
+    config = ["--config", str(context.obj.config)] if context.obj.config else []
+    bot = [sys.executable, "-P", "-m", "bot", *config, "--data", str(workspace.data)]
+    daemon = Daemon(engine, Retrainer(engine, bot))
+    app = create_app(workspace.database, settings)
+    with (
+        stop_signal() as stop,
+        daemon.running(),
+        serve_on_loopback(app, settings.web.port) as address,
+    ):
+        log.info("Polling %s every %.0f s.", ", ".join(watched), daemon.pace().poll_seconds)
+        if not settings.chat.room:
+            log.info("chat.room is not set, so nothing will be announced.")
+        print(f"The queue is at {address}/", flush=True)
+        stop.wait()
+        log.info("Finishing the steps under way.")
+
+
+def _print_summary(workspace: Workspace) -> None:
+    with workspace.database.read() as connection:
+        for site in workspace.settings.sites:
+            queued = results.count_queue(connection, site)
+            searched = coverage(connection, workspace.settings, site)
+            print(f"{site}: {queued:,} flagged questions in the queue. {searched}")

@@ -1,0 +1,67 @@
+import json
+import time
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+import typer
+
+from bot.cli.context import Workspace, workspace_of
+from bot.cli.options import AsJson
+from bot.jobs.fetch import make_throttle
+from bot.matching.coverage import coverage
+from bot.matching.versions import Versions
+from bot.store import links, outbox, posts, results, sites
+
+
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show what is stored for each site, and how the watching goes."""
+    workspace = workspace_of(context)
+    with workspace.database.read() as connection:
+        stored = sites.every(connection)
+    report = {site.name: _site_report(workspace, site) for site in stored}
+    if as_json:
+        print(json.dumps({"sites": report}, indent=2))
+    elif not report:
+        print(f"Nothing is stored in {workspace.data}. Start with `bot run` or `bot import`.")
+    else:
+        print("\n\n".join(_as_text(name, figures) for name, figures in report.items()))
+
+
+def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
+    manifest = Versions(workspace.data).manifest(site.name, site.model)
+    quota = make_throttle(workspace.database, workspace.settings.api).quota()
+    with workspace.database.read() as connection:
+        searched = coverage(connection, workspace.settings, site.name)
+        return {
+            "questions": searched.stored,
+            "answers": posts.count_answers(connection, site.name),
+            "links": links.count(connection, site.name),
+            "indexed": searched.indexed,
+            "searched_share": round(searched.share, 4),
+            "coverage": str(searched),
+            "matched": results.count_matched(connection, site.name),
+            "lag_seconds": site.polled_at and round(time.time() - site.polled_at),
+            "unmatched": results.count_unmatched_live(connection, site.name),
+            "queue": results.count_queue(connection, site.name),
+            "unsent": outbox.count_unfinished(connection, site.name),
+            "announced": outbox.count_sent(connection, site.name),
+            "quota": asdict(quota),
+            "model": manifest.name,
+            "calibrated": manifest.calibrated_for == site.name,
+        }
+
+
+def _as_text(site: str, figures: dict[str, Any]) -> str:
+    lag = figures["lag_seconds"]
+    polled = "never" if lag is None else f"{timedelta(seconds=lag)} ago"
+    calibrated = "calibrated" if figures["calibrated"] else "not yet calibrated"
+    return (
+        "{site}\n"
+        "  stored   {questions:,} questions, {answers:,} answers, {links:,} links\n"
+        "  index    {coverage}\n"
+        "  polled   {polled}; {quota[remaining]:,} of {quota[maximum]:,} requests left today\n"
+        "  matched  {matched:,}; {unmatched:,} waiting\n"
+        "  queue    {queue:,} flagged and open; {announced:,} announced, {unsent:,} unsent\n"
+        "  model    {model}, {calibration} for this site"
+    ).format(site=site, polled=polled, calibration=calibrated, **figures)

@@ -1,0 +1,45 @@
+from typing import Annotated, Any
+
+import typer
+from sqlalchemy import Connection
+
+from bot.cli.context import workspace_of
+from bot.cli.options import Site, question_id
+from bot.cli.printing import ATTRIBUTION, cite
+from bot.domain import TargetRule
+from bot.errors import UserError
+from bot.store import curation, posts, sites
+
+
+def _questions(help_: str) -> Any:
+    return typer.Option(metavar="URL_OR_ID", help=f"{help_} Repeatable.")
+
+
+def targets(
+    context: typer.Context,
+    site: Site,
+    pin: Annotated[list[str] | None, _questions("A canonical question, always considered.")] = None,
+    block: Annotated[list[str] | None, _questions("A magnet, never suggested.")] = None,
+    clear: Annotated[list[str] | None, _questions("Undo a pin or a block.")] = None,
+) -> None:
+    """Pin canonical questions, block magnets, and list both.
+
+    Example: bot targets --site askubuntu --pin 15433
+    """
+    with workspace_of(context).database.write() as connection:
+        for rule, given in ((TargetRule.PINNED, pin), (TargetRule.BLOCKED, block), (None, clear)):
+            for text in given or ():
+                curation.set_rule(connection, site, stored_id(connection, site, text), rule)
+        sites.get(connection, site)
+        rules = curation.rules(connection, site)
+        questions = posts.by_id(connection, site, rules)
+    for id_, rule in rules.items():
+        print(f"{rule:<8} {cite(site, questions[id_])}")
+    print(ATTRIBUTION if rules else "Nothing is pinned or blocked.")
+
+
+def stored_id(connection: Connection, site: str, text: str) -> int:
+    id_ = question_id(site, text)
+    if not posts.by_id(connection, sites.get(connection, site).name, [id_]):
+        raise UserError(f"Question {id_} is not stored. `bot check --site {site} {id_}` fetches it.")
+    return id_

@@ -1,0 +1,115 @@
+"""Matches a site's historical questions, after fetching what the database lacks."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from bot.config import Settings
+from bot.domain import DAY, Span
+from bot.jobs.embed import index_site
+from bot.jobs.fetch import count_site, fetch_span
+from bot.jobs.history import fetch_originals
+from bot.jobs.match import store_match
+from bot.jobs.pacing import Pace
+from bot.jobs.reporting import Reporter
+from bot.matching.engine import Engine
+from bot.matching.query import Query
+from bot.stackexchange.api import PAGE_SIZE, Api, Page
+from bot.store import progress, sites
+from bot.store.database import Database
+from bot.store.results import Backlog
+
+_BATCH = 64
+
+
+@dataclass
+class Backfilled:
+    matched: int = 0
+    flagged: int = 0
+
+
+def fetch_lacking(
+    database: Database,
+    api: Api,
+    settings: Settings,
+    backlog: Backlog,
+    reporter: Reporter,
+) -> bool:
+    """The window first, then the rest that its questions are matched against.
+
+    False if the quota ran out before the end.
+    """
+    site, window = backlog.site, backlog.span
+    now = count_site(database, api, site)
+    until = min(window.until, now)
+    parts = [Span(window.since, until), Span(0, min(window.since, until))]
+    if backlog.hindsight:
+        parts.append(Span(until, now))
+    with database.read() as connection:
+        gaps = [
+            (tag, gap)
+            for part in parts
+            for tag in backlog.tags or [progress.WHOLE_SITE]
+            for gap in progress.gaps(connection, site, tag, part)
+        ]
+    counts = [api.count(site, tag, gap)[0] for tag, gap in gaps]
+    # Each page begins with the last item of the one before.
+    requests = sum(max(1, math.ceil((count - 1) / (PAGE_SIZE - 1))) for count in counts)
+    if gaps:
+        reporter.say(
+            f"Fetching {sum(counts):,} questions takes about {requests:,} requests; "
+            f"{_allowance(database, api, settings):,} are available today."
+        )
+    pages: Iterator[Page] = chain(
+        *(fetch_span(database, api, site, tag, gap) for tag, gap in gaps),
+        fetch_originals(database, api, site),
+    )
+    with reporter.task("Fetching", requests) as advance:
+        while _allowance(database, api, settings) > 0:
+            if next(pages, None) is None:
+                return True
+            advance(1)
+    return False
+
+
+def _allowance(database: Database, api: Api, settings: Settings) -> int:
+    """Leaves a daemon what it needs."""
+    with database.read() as connection:
+        watched: Sequence[sites.Site] = [
+            site for site in sites.every(connection) if time.time() - (site.polled_at or 0) < DAY
+        ]
+    quota = api.throttle.quota()
+    return Pace(settings.polling, quota, len(watched), len(settings.tags)).spare_requests
+
+
+def backfill(engine: Engine, backlog: Backlog, reporter: Reporter) -> Backfilled:
+    site, database = backlog.site, engine.database
+    matcher = engine.matcher(site)
+    index_site(engine, site, reporter)
+    with database.read() as connection:
+        total = backlog.count(connection)
+        now = sites.get(connection, site).time(time.time())
+    done, last = Backfilled(), None
+    with reporter.task(f"Matching {total:,} questions", total) as advance:
+        while True:
+            with database.read() as connection:
+                questions = backlog.next(connection, last, _BATCH)
+            if not questions:
+                return done
+            last = questions[-1]
+            matches = matcher.match(
+                [
+                    Query(question, now, hindsight=True)
+                    if backlog.hindsight
+                    else Query.when_asked(question)
+                    for question in questions
+                ]
+            )
+            with database.write() as connection:
+                for match in matches:
+                    stored = store_match(connection, site, match, engine.settings.flagging, False)
+                    done.flagged += stored.flagged
+            done.matched += len(matches)
+            advance(len(matches))

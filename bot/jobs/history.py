@@ -1,0 +1,68 @@
+"""Fills a site's history from the API, the likeliest originals first."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from bot.config import HistorySettings
+from bot.domain import Span
+from bot.jobs.fetch import fetch_by_id, fetch_span, store_page
+from bot.stackexchange.api import PAGE_SIZE, Api, Page
+from bot.store import links, progress
+from bot.store.database import Database
+
+_EXHAUSTED = 2**62
+
+
+def fill_history(
+    database: Database, api: Api, settings: HistorySettings, site: str, tags: Sequence[str]
+) -> Iterator[Page]:
+    """Yields after each request, so that the caller can stop when the quota runs low."""
+    yield from fetch_originals(database, api, site)
+    for tag in tags or [progress.WHOLE_SITE]:
+        # After a dump, what is missing is recent, and quickest fetched by date.
+        if any(gap.since == 0 for gap in _gaps(database, site, tag)):
+            closed = api.closed_newest_first
+            for page in _stage(database, site, tag, "closures", settings.closures, closed):
+                yield page
+                yield from fetch_originals(database, api, site)
+            yield from _stage(database, site, tag, "best", settings.best_known, api.best_first)
+    for tag in tags or [progress.WHOLE_SITE]:
+        for gap in _gaps(database, site, tag):
+            yield from fetch_span(database, api, site, tag, gap)
+    yield from fetch_originals(database, api, site)
+
+
+def fetch_originals(database: Database, api: Api, site: str) -> Iterator[Page]:
+    while True:
+        with database.read() as connection:
+            ids = links.missing_originals(connection, site, PAGE_SIZE)
+        if not ids:
+            return
+        yield fetch_by_id(database, api, site, ids)
+
+
+def _gaps(database: Database, site: str, tag: str) -> list[Span]:
+    with database.read() as connection:
+        history = Span(0, progress.polled_until(connection, site, tag))
+        return progress.gaps(connection, site, tag, history)
+
+
+def _stage(
+    database: Database,
+    site: str,
+    tag: str,
+    name: str,
+    wanted: int,
+    walk: Callable[[str, str, int | None], Iterator[Page]],
+) -> Iterator[Page]:
+    with database.read() as connection:
+        bound = progress.cursor(connection, site, tag, name)
+        fetched = progress.cursor(connection, site, tag, f"{name} fetched") or 0
+    pages = walk(site, tag, bound)
+    while fetched < wanted:
+        page = next(pages)
+        fetched = _EXHAUSTED if page.resume_at is None else fetched + len(page.units)
+        with database.write() as connection:
+            store_page(connection, site, page)
+            progress.set_cursor(connection, site, tag, name, page.resume_at or 0)
+            progress.set_cursor(connection, site, tag, f"{name} fetched", fetched)
+        yield page

@@ -1,0 +1,48 @@
+"""Shares the daily quota: polling first, then re-reading, and history gets what is left."""
+
+import math
+from dataclasses import dataclass
+
+from bot.config import PollingSettings
+from bot.domain import DAY
+from bot.stackexchange.throttle import KEYLESS_QUOTA, Quota
+
+_POLLING_SHARE = 0.45
+_REREADING_SHARE = 0.12
+# For second pages, retries and the daily count of each site.
+_SLACK = 1.08
+
+
+@dataclass(frozen=True)
+class Pace:
+    polling: PollingSettings
+    quota: Quota
+    sites: int
+    tags: int
+
+    @property
+    def poll_seconds(self) -> float:
+        affordable = DAY * self._requests_a_poll / (_POLLING_SHARE * self.quota.maximum)
+        return max(self.polling.interval_seconds, affordable)
+
+    @property
+    def requests_a_reread(self) -> int:
+        return 1 if self.quota.maximum <= KEYLESS_QUOTA else 5
+
+    @property
+    def reread_seconds(self) -> float:
+        requests = self.sites * self.requests_a_reread
+        affordable = DAY * requests / (_REREADING_SHARE * self.quota.maximum)
+        return max(self.polling.reread_interval_seconds, affordable)
+
+    @property
+    def spare_requests(self) -> int:
+        """What remains beyond a whole day's watching, since the hour of renewal is unknown."""
+        polls = self._requests_a_poll * DAY / self.poll_seconds
+        rereads = self.sites * self.requests_a_reread * DAY / self.reread_seconds
+        return max(0, self.quota.remaining - math.ceil((polls + rereads) * _SLACK))
+
+    @property
+    def _requests_a_poll(self) -> int:
+        # The API can't be asked for any of several tags, so each is polled on its own.
+        return self.sites * max(1, self.tags)

@@ -1,0 +1,49 @@
+"""Watches a site: new questions, and what becomes of recent ones."""
+
+import time
+from collections.abc import Sequence
+
+from bot.config import PollingSettings
+from bot.domain import DAY, Span
+from bot.jobs.fetch import fetch_by_id, site_time_now, store_page
+from bot.stackexchange.api import PAGE_SIZE, Api
+from bot.store import posts, progress, results, sites
+from bot.store.database import Database
+
+
+def poll(
+    database: Database, api: Api, settings: PollingSettings, site: str, tags: Sequence[str]
+) -> None:
+    site_time = site_time_now(database, api, site)
+    # Anything older is history, which is fetched when there is quota to spare.
+    earliest = max(0, site_time - settings.first_poll_days * DAY)
+    for tag in tags or [progress.WHOLE_SITE]:
+        with database.read() as connection:
+            cursor = progress.polled_until(connection, site, tag)
+        # The overlap catches a question that shows up late, with an older date.
+        since = max(earliest, cursor - settings.overlap_minutes * 60)
+        for page in api.oldest_first(site, tag, since):
+            site_time = page.site_time
+            with database.write() as connection:
+                store_page(connection, site, page)
+                results.enter_live_queue(connection, site, [u.question.id for u in page.units])
+                until = site_time if page.resume_at is None else page.resume_at
+                progress.advance_poll(connection, site, tag, Span(since, until))
+    with database.write() as connection:
+        sites.change(connection, site, polled_at=time.time(), polled_site_time=site_time)
+
+
+def reread(
+    database: Database,
+    api: Api,
+    settings: PollingSettings,
+    site: str,
+    tags: Sequence[str],
+    requests: int,
+) -> None:
+    """By id, because closing doesn't count as activity and a deleted question just vanishes."""
+    with database.read() as connection:
+        since = sites.get(connection, site).time(time.time()) - settings.reread_days * DAY
+        ids = posts.to_reread(connection, site, since, tags, requests * PAGE_SIZE)
+    for start in range(0, len(ids), PAGE_SIZE):
+        fetch_by_id(database, api, site, ids[start : start + PAGE_SIZE])

@@ -1,0 +1,79 @@
+"""A process's encoder, indexes and matchers, each loaded when first needed."""
+
+import threading
+from functools import cache
+from pathlib import Path
+
+import torch
+from lightgbm.basic import LightGBMError
+from safetensors import SafetensorError
+
+from bot.config import Settings
+from bot.errors import UserError
+from bot.matching.index import SiteIndex
+from bot.matching.matcher import Matcher
+from bot.matching.versions import Versions, damaged, encoder_key
+from bot.store.database import Database
+from models.encoder import SentenceEncoder, pick_device
+from models.version import ModelVersion
+
+
+class Engine:
+    def __init__(self, database: Database, settings: Settings, data: Path) -> None:
+        self.database, self.settings, self.data = database, settings, data
+        self.encoder_key = encoder_key(settings)
+        self.versions = Versions(data)
+        self._lock = threading.RLock()
+        self._indexes: dict[str, SiteIndex] = {}
+        self._matchers: dict[str, tuple[str | None, Matcher]] = {}
+
+    def encoder(self) -> SentenceEncoder:
+        with self._lock:
+            return _load_encoder(self.settings.model.encoder, self.settings.model.device)
+
+    def index(self, site: str) -> SiteIndex:
+        with self._lock:
+            if site not in self._indexes:
+                folder = self.data / "indexes"
+                self._indexes[site] = SiteIndex(self.database, site, self.encoder_key, folder)
+            return self._indexes[site]
+
+    def active_version(self, site: str) -> str | None:
+        with self.database.read() as connection:
+            name = self.versions.active(connection, site)
+        self.versions.check_encoder(self.settings, site, name)
+        return name
+
+    def load_version(self, site: str, name: str | None) -> ModelVersion:
+        self.versions.check_encoder(self.settings, site, name)
+        folder, device = self.versions.folder(site, name), self.encoder().device
+        try:
+            return ModelVersion.load(folder, device)
+        except (OSError, SafetensorError, LightGBMError):
+            raise damaged(site, folder) from None
+
+    def matcher(self, site: str) -> Matcher:
+        """Follows the site's version, which another process may have changed."""
+        name = self.active_version(site)
+        with self._lock:
+            if site not in self._matchers or self._matchers[site][0] != name:
+                self._matchers[site] = name, self.matcher_for(site, self.load_version(site, name))
+            return self._matchers[site][1]
+
+    def matcher_for(self, site: str, version: ModelVersion) -> Matcher:
+        flagging = self.settings.flagging
+        return Matcher(self.database, site, self.index(site), self.encoder(), version, flagging)
+
+
+@cache
+def _load_encoder(name: str, device_setting: str) -> SentenceEncoder:
+    device = pick_device(device_setting)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(f"model.device is {device_setting}, but torch sees no such GPU. Use auto.")
+    try:
+        return SentenceEncoder(name, device)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
+            "Check model.encoder; the first use downloads it from huggingface.co."
+        ) from None

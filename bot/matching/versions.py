@@ -1,0 +1,65 @@
+"""Which model version serves each site. Nothing here loads a model."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from bot.config import Settings
+from bot.errors import UserError
+from bot.store import sites
+from models.manifest import SHIPPED, Manifest
+from models.text import PREPARATION
+
+
+def encoder_key(settings: Settings) -> str:
+    """Vectors can be compared only when both the encoder and its input are the same."""
+    return f"{settings.model.encoder}#{PREPARATION}"
+
+
+class Versions:
+    """The shipped version, and those trained here: each is a folder that never changes."""
+
+    def __init__(self, data: Path) -> None:
+        self._root = data / "models"
+
+    def folder(self, site: str, name: str | None) -> Path:
+        """No name means the shipped version."""
+        return self._root / site / name if name else SHIPPED
+
+    def manifest(self, site: str, name: str | None) -> Manifest:
+        try:
+            return Manifest.load(self.folder(site, name))
+        except (OSError, ValueError):
+            raise damaged(site, self.folder(site, name)) from None
+
+    def active(self, connection: Connection, site: str) -> str | None:
+        stored = sites.find(connection, site)
+        return stored.model if stored else None
+
+    def history(self, site: str) -> list[str | None]:
+        """Oldest first, beginning with the shipped version."""
+        trained = (file.parent.name for file in (self._root / site).glob("*/manifest.json"))
+        return [None, *sorted(name for name in trained if not name.startswith("."))]
+
+    def resolve(self, site: str, given: str) -> str | None:
+        if given in ("shipped", self.manifest(site, None).name):
+            return None
+        if given not in self.history(site):
+            raise UserError(f"{site} has no model {given}. See `bot models --site {site}`.")
+        return given
+
+    def check_encoder(self, settings: Settings, site: str, name: str | None) -> Manifest:
+        manifest = self.manifest(site, name)
+        if (manifest.encoder, manifest.preparation) != (settings.model.encoder, PREPARATION):
+            raise UserError(
+                f"The model {manifest.name} was fitted for the encoder {manifest.encoder}, not "
+                f"{settings.model.encoder}. Run `bot train --site {site}`, or restore model.encoder."
+            )
+        return manifest
+
+
+def damaged(site: str, folder: Path) -> UserError:
+    return UserError(
+        f"The model in {folder} is missing or damaged. Run `bot models --site {site} --rollback`, "
+        "or reinstall askedbefore if it is the shipped one."
+    )

@@ -1,0 +1,120 @@
+"""The questions that the bot asks of the Stack Exchange API."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.config import ApiSettings
+from bot.domain import KnowledgeUnit, Link, Span
+from bot.stackexchange.items import to_links, to_unit
+from bot.stackexchange.throttle import ApiUnavailable, Memory, Throttle
+from bot.stackexchange.transport import Reply, Transport
+
+PAGE_SIZE = 100
+_LAST_KEYLESS_PAGE = 25
+
+_UNIT_FILTER = {
+    "base": "withbody",
+    "include": (
+        "question.answers;question.closed_date;question.closed_details;question.closed_reason;"
+        "question.content_license;question.migrated_to;answer.body;answer.content_license;"
+        "closed_details.original_questions;closed_details.reason;original_question.question_id"
+    ),
+}
+# The built-in `total` filter would hide a backoff.
+_COUNT_FILTER = {
+    "base": "none",
+    "include": ".total;.backoff;.quota_max;.quota_remaining;.error_id;.error_name;.error_message",
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    units: list[KnowledgeUnit]
+    links: list[Link]
+    site_time: int
+    # Where a walk would start again to see everything after this page. None at its end.
+    resume_at: int | None = None
+
+
+class Api:
+    def __init__(self, settings: ApiSettings, memory: Memory, throttle: Throttle) -> None:
+        self.throttle = throttle
+        self._url = settings.url
+        self._memory = memory
+        self._transport = Transport(settings, throttle)
+
+    def count(self, site: str, tag: str = "", span: Span | None = None) -> tuple[int, int]:
+        """How many questions there are, and the site's time."""
+        window = {"fromdate": span.since, "todate": span.until - 1} if span else {}
+        params = {"site": site, "tagged": tag or None, "filter": self._filter(_COUNT_FILTER)}
+        reply = self._transport.get("/questions", params | window)
+        return reply.body["total"], reply.site_time
+
+    def by_id(self, site: str, ids: Sequence[int]) -> Page:
+        """At most `PAGE_SIZE` ids. A deleted question is simply missing."""
+        return _page(site, self._transport.get("/questions/{ids}", self._common(site), ids))
+
+    def oldest_first(self, site: str, tag: str, since: int) -> Iterator[Page]:
+        params = {"sort": "creation", "order": "asc", "tagged": tag or None}
+        return self._walk(site, "/questions", params, "fromdate", since)
+
+    def newest_first(self, site: str, tag: str, span: Span) -> Iterator[Page]:
+        params = {"sort": "creation", "order": "desc", "tagged": tag or None}
+        params |= {"fromdate": str(span.since)}
+        return self._walk(site, "/questions", params, "todate", span.until - 1)
+
+    def closed_newest_first(self, site: str, tag: str, latest: int | None) -> Iterator[Page]:
+        params = {"sort": "creation", "order": "desc", "tagged": tag or None, "closed": "true"}
+        return self._walk(site, "/search/advanced", params, "todate", latest)
+
+    def best_first(self, site: str, tag: str, highest_score: int | None) -> Iterator[Page]:
+        params = {"sort": "votes", "order": "desc", "tagged": tag or None}
+        return self._walk(site, "/questions", params, "max", highest_score)
+
+    def _walk(
+        self, site: str, method: str, params: Mapping[str, Any], bound_name: str, bound: int | None
+    ) -> Iterator[Page]:
+        """Pages by moving a bound to the last item seen, so items can repeat but not be missed.
+
+        Page numbers stop at 25 without a key, and shift when a post is deleted. They are used
+        only within one second or one score.
+        """
+        field = "score" if params["sort"] == "votes" else "creation_date"
+        number, previous = 1, None
+        while True:
+            position = {bound_name: bound, "page": number}
+            reply = self._transport.get(method, {**self._common(site), **params, **position})
+            items = reply.body["items"]
+            if not items or not reply.body.get("has_more"):
+                yield _page(site, reply)
+                return
+            ids = [item["question_id"] for item in items]
+            if number > 1 and ids == previous:
+                raise ApiUnavailable(f"The API keeps repeating a page of {method}. Try later.")
+            previous = ids
+            if items[-1][field] != bound:
+                bound, number = items[-1][field], 1
+            elif number < _LAST_KEYLESS_PAGE:
+                number += 1
+            else:
+                bound, number = items[-1][field] + (1 if params["order"] == "asc" else -1), 1
+            yield _page(site, reply, bound)
+
+    def _common(self, site: str) -> dict[str, Any]:
+        return {"site": site, "pagesize": PAGE_SIZE, "filter": self._filter(_UNIT_FILTER)}
+
+    def _filter(self, recipe: Mapping[str, str]) -> str:
+        """Filters never expire, so each is made once."""
+        key = f"filter {self._url} {recipe['base']} {recipe['include']}"
+        if (made := self._memory.get(key)) is None:
+            reply = self._transport.get("/filters/create", {**recipe, "unsafe": "false"})
+            made = reply.body["items"][0]["filter"]
+            self._memory.put(key, made)
+        return str(made)
+
+
+def _page(site: str, reply: Reply, resume_at: int | None = None) -> Page:
+    items = reply.body["items"]
+    links = [link for item in items for link in to_links(site, item)]
+    return Page([to_unit(item) for item in items], links, reply.site_time, resume_at)

@@ -1,0 +1,57 @@
+"""The API's question items, as the project's own values."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bot.domain import Answer, KnowledgeUnit, Link, LinkKind, Question
+from bot.sites import question_in_url
+
+Item = Mapping[str, Any]
+
+# Bodies are the site's own sanitised HTML, in which an anchor always has this form.
+_HREF = re.compile(r'<a href="([^"]+)"')
+
+
+def to_unit(item: Item) -> KnowledgeUnit:
+    question = Question(
+        id=item["question_id"],
+        created_at=item["creation_date"],
+        title=html.unescape(item.get("title", "")),
+        tags=tuple(item.get("tags", ())),
+        accepted_answer_id=item.get("accepted_answer_id"),
+        edited_at=item.get("last_edit_date"),
+        closed_at=item.get("closed_date") or item.get("migrated_to", {}).get("on_date"),
+        **_post_fields(item),
+    )
+    answers = (
+        Answer(answer["answer_id"], question.id, answer["creation_date"], **_post_fields(answer))
+        for answer in item.get("answers", ())
+    )
+    return KnowledgeUnit(question, tuple(answers))
+
+
+def to_links(site: str, item: Item) -> Iterator[Link]:
+    """Its closures, and the links in its posts. Links in comments come only with a dump."""
+    source = item["question_id"]
+    for original in item.get("closed_details", {}).get("original_questions", ()):
+        closed_at = item.get("closed_date", item["creation_date"])
+        yield Link(source, original["question_id"], LinkKind.DUPLICATE, closed_at)
+    for post in (item, *item.get("answers", ())):
+        # The link may be older than the last edit, but only this date is sure.
+        written_at = post.get("last_edit_date", post["creation_date"])
+        for url in _HREF.findall(post.get("body", "")):
+            if (target := question_in_url(site, url)) and target != source:
+                yield Link(source, target, LinkKind.LINKED, written_at)
+
+
+def _post_fields(post: Item) -> dict[str, Any]:
+    owner = post.get("owner", {})
+    return {
+        "body": post.get("body", ""),
+        "score": post.get("score", 0),
+        "author": html.unescape(owner.get("display_name", "")) or None,
+        "author_id": owner.get("user_id"),
+        "license": post.get("content_license"),
+    }

@@ -1,0 +1,104 @@
+"""When the API may next be asked. Everything here follows real time and outlives a restart."""
+
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bot.domain import DAY, HOUR, date_text
+from bot.errors import UserError
+
+KEYLESS_QUOTA = 300
+KEYED_QUOTA = 10_000
+# Calls made exactly when a backoff ends have been seen to fail.
+_BACKOFF_MARGIN_SECONDS = 2
+# A third of the rate at which the API drops an address.
+_SECONDS_BETWEEN_REQUESTS = 0.1
+_EVERY_METHOD = "*"
+
+
+class Memory(Protocol):
+    def get(self, key: str) -> Any: ...
+    def put(self, key: str, value: Any) -> None: ...
+
+
+class ApiError(UserError):
+    """The API refused a request, and would refuse it again."""
+
+
+class ApiUnavailable(ApiError):
+    """The same request may work later."""
+
+
+@dataclass(frozen=True)
+class Quota:
+    maximum: int
+    remaining: int
+
+
+class Throttle:
+    def __init__(
+        self,
+        memory: Memory,
+        api_url: str,
+        has_key: bool,
+        patience_seconds: float = 90,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self._memory = memory
+        self._url = api_url
+        self._has_key = has_key
+        self._patience = patience_seconds
+        self._stop = stop or threading.Event()
+        self._quota_key = f"quota {api_url} {'keyed' if has_key else 'keyless'}"
+        self._spacing = threading.Lock()
+        self._next_slot = 0.0
+
+    def quota(self) -> Quota:
+        seen = self._memory.get(self._quota_key)
+        if seen is None:
+            return Quota(*[KEYED_QUOTA if self._has_key else KEYLESS_QUOTA] * 2)
+        renewed = time.time() - seen["at"] >= DAY
+        return Quota(seen["maximum"], seen["maximum"] if renewed else max(0, seen["remaining"]))
+
+    def note_quota(self, maximum: int, remaining: int) -> None:
+        seen = {"maximum": maximum, "remaining": remaining, "at": time.time()}
+        self._memory.put(self._quota_key, seen)
+        if remaining <= 0:
+            # Nothing says when the quota renews. Asking again gets either data or the exact wait.
+            cure = "" if self._has_key else " (setting api.key raises it to 10,000)"
+            self.hold(HOUR, f"the daily quota of {maximum} requests is used up{cure}")
+
+    def back_off(self, method: str, seconds: float, reason: str) -> None:
+        """Holds for every site, since nothing says that a backoff is for one alone."""
+        self._extend(method, seconds + _BACKOFF_MARGIN_SECONDS, reason)
+
+    def hold(self, seconds: float, reason: str) -> None:
+        self._extend(_EVERY_METHOD, seconds, reason)
+
+    def wait_for(self, method: str) -> None:
+        """Sleeps through a short wait, and raises at a long one."""
+        while True:
+            hold = max(self._hold(method), self._hold(_EVERY_METHOD), key=lambda one: one["until"])
+            seconds = hold["until"] - time.time()
+            if seconds <= 0:
+                break
+            if seconds > self._patience or self._stop.wait(seconds):
+                until = date_text(hold["until"], "%Y-%m-%d %H:%M:%S")
+                raise ApiUnavailable(f"The API must wait until {until} UTC: {hold['reason']}.")
+        with self._spacing:
+            time.sleep(max(0, self._next_slot - time.monotonic()))
+            self._next_slot = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
+
+    def _extend(self, method: str, seconds: float, reason: str) -> None:
+        until = time.time() + seconds
+        if until > self._hold(method)["until"]:
+            self._memory.put(self._hold_key(method), {"until": until, "reason": reason})
+
+    def _hold(self, method: str) -> Any:
+        return self._memory.get(self._hold_key(method)) or {"until": 0}
+
+    def _hold_key(self, method: str) -> str:
+        # A key brings a quota of its own, so adding one must end a keyless hold.
+        scope = self._quota_key if method == _EVERY_METHOD else f"{self._url}{method}"
+        return f"hold {scope}"

@@ -1,0 +1,79 @@
+"""Dated links between questions."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, case, delete, exists, func, select, tuple_
+
+from bot.domain import Link, LinkKind
+from bot.store.statements import insert
+from bot.store.tables import links, questions
+
+LINK_COLUMNS = [links.c.source_id, links.c.target_id, links.c.kind, links.c.created_at]
+IS_CLOSURE = links.c.kind == LinkKind.DUPLICATE
+
+
+def save(connection: Connection, site: str, found: Sequence[Link], seen_at: int) -> None:
+    """A link that is given twice keeps its earlier date."""
+    if not found:
+        return
+    statement = insert(links)
+    new, old = statement.excluded, links.c
+    changes = {
+        "created_at": case((new.created_at < old.created_at, new.created_at), else_=old.created_at),
+        "seen_at": case((new.seen_at > old.seen_at, new.seen_at), else_=old.seen_at),
+    }
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changes),
+        [
+            {column.name: getattr(link, column.name) for column in LINK_COLUMNS}
+            | {"site": site, "seen_at": seen_at}
+            for link in found
+        ],
+    )
+
+
+def drop_other_closures(
+    connection: Connection, site: str, source_ids: Collection[int], current: Sequence[Link]
+) -> None:
+    """Forgets closures that were undone, or moved to another original."""
+    kept = [(link.source_id, link.target_id) for link in current if link.kind is LinkKind.DUPLICATE]
+    connection.execute(
+        delete(links).where(
+            links.c.site == site,
+            IS_CLOSURE,
+            links.c.source_id.in_(source_ids),
+            tuple_(links.c.source_id, links.c.target_id).not_in(kept),
+        )
+    )
+
+
+def drop_unseen(connection: Connection, site: str, seen_at: int) -> None:
+    unseen = (links.c.seen_at < seen_at) & (links.c.kind != LinkKind.CONFIRMED)
+    connection.execute(delete(links).where(links.c.site == site, unseen))
+
+
+def drop_to(connection: Connection, site: str, target_ids: Collection[int]) -> None:
+    connection.execute(delete(links).where(links.c.site == site, links.c.target_id.in_(target_ids)))
+
+
+def missing_originals(connection: Connection, site: str, limit: int) -> list[int]:
+    """Originals that are not stored, the most used first."""
+    stored = exists().where(questions.c.site == site, questions.c.id == links.c.target_id)
+    missing = select(links.c.target_id).where(links.c.site == site, IS_CLOSURE, ~stored)
+    most_used = missing.group_by(links.c.target_id).order_by(func.count().desc())
+    return list(connection.scalars(most_used.limit(limit)))
+
+
+def before(connection: Connection, site: str, as_of: int) -> list[Link]:
+    found = select(*LINK_COLUMNS).where(links.c.site == site, links.c.created_at < as_of)
+    return [to_link(row) for row in connection.execute(found)]
+
+
+def count(connection: Connection, site: str, kind: LinkKind | None = None) -> int:
+    counted = select(func.count()).where(links.c.site == site)
+    return connection.execute(counted.where(links.c.kind == kind) if kind else counted).scalar_one()
+
+
+def to_link(row: Row[Any]) -> Link:
+    return Link(row[0], row[1], LinkKind(row[2]), row[3])

@@ -1,0 +1,178 @@
+"""Questions and their answers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, case, delete, exists, func, or_, select, update
+
+from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
+from bot.store import sites
+from bot.store.statements import IS_OPEN, asked_in, insert, tagged
+from bot.store.tables import answers, matches, questions, vectors
+
+_QUESTION_FIELDS = [field.name for field in fields(Question)]
+_ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
+QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
+
+
+def save_questions(
+    connection: Connection, site: str, found: Sequence[Question], seen_at: int, imported: bool
+) -> None:
+    if not found:
+        return
+    revision = sites.get(connection, site).revision + 1
+    rows = [
+        {name: getattr(question, name) for name in _QUESTION_FIELDS}
+        | {"site": site, "seen_at": seen_at, "revision": revision, "imported": imported}
+        | {"text_hash": question.text_hash, "tags": f"|{'|'.join(question.tags)}|"}
+        for question in found
+    ]
+    statement = insert(questions)
+    new, old = statement.excluded, questions.c
+    # A question's date is part of its key in the index, so it never moves.
+    kept = ("site", "id", "created_at", "imported")
+    changes: dict[str, Any] = {name: new[name] for name in rows[0] if name not in kept}
+    needs_vector = or_(new.text_hash != old.text_hash, old.deleted_at.is_not(None))
+    changes["revision"] = case((needs_vector, new.revision), else_=old.revision)
+    # A dump names only the authors who have left the site.
+    changes["author"] = func.coalesce(new.author, old.author)
+    is_news = new.seen_at >= old.seen_at
+    if not imported:  # A cached reply can be newer than an edit that it doesn't show.
+        is_news &= func.coalesce(new.edited_at, 0) >= func.coalesce(old.edited_at, 0)
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["site", "id"], set_=changes, where=is_news),
+        rows,
+    )
+    if connection.scalar(select(old.id).where(old.site == site, old.revision == revision).limit(1)):
+        sites.next_revision(connection, site)
+
+
+def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
+    if not found:
+        return
+    rows = [
+        {name: getattr(answer, name) for name in _ANSWER_FIELDS}
+        | {"site": site, "seen_at": seen_at}
+        for answer in found
+    ]
+    statement = insert(answers)
+    new = statement.excluded
+    changes: dict[str, Any] = {name: new[name] for name in rows[0] if name not in ("site", "id")}
+    changes["author"] = func.coalesce(new.author, answers.c.author)
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["site", "id"], set_=changes, where=new.seen_at >= answers.c.seen_at
+        ),
+        rows,
+    )
+
+
+def drop_other_answers(connection: Connection, site: str, units: Sequence[KnowledgeUnit]) -> None:
+    connection.execute(
+        delete(answers).where(
+            answers.c.site == site,
+            answers.c.question_id.in_([unit.question.id for unit in units]),
+            answers.c.id.not_in([answer.id for unit in units for answer in unit.answers]),
+        )
+    )
+
+
+def mark_deleted(connection: Connection, site: str, ids: Collection[int], seen_at: int) -> None:
+    missing = questions.c.id.in_(ids)
+    _mark_deleted(connection, site, missing, seen_at)
+    connection.execute(
+        update(questions).where(questions.c.site == site, missing).values(seen_at=seen_at)
+    )
+
+
+def drop_unseen(connection: Connection, site: str, seen_at: int) -> int:
+    """A whole dump was stored at `seen_at`, so what was last seen before that is off the site."""
+    connection.execute(delete(answers).where(answers.c.site == site, answers.c.seen_at < seen_at))
+    return _mark_deleted(connection, site, questions.c.seen_at < seen_at, seen_at)
+
+
+def _mark_deleted(
+    connection: Connection, site: str, which: ColumnElement[bool], seen_at: int
+) -> int:
+    gone = (questions.c.site == site) & questions.c.deleted_at.is_(None) & which
+    count = connection.execute(select(func.count()).where(gone)).scalar_one()
+    if count:
+        revision = sites.next_revision(connection, site)
+        connection.execute(
+            update(vectors)
+            .where(vectors.c.site == site)
+            .where(vectors.c.question_id.in_(select(questions.c.id).where(gone)))
+            .values(vector=None, title_vector=None, text_hash="", revision=revision)
+        )
+        connection.execute(
+            update(questions).where(gone).values(deleted_at=seen_at, seen_at=seen_at)
+        )
+    return count
+
+
+def to_question(row: Row[Any]) -> Question:
+    values = {name: row._mapping[name] for name in _QUESTION_FIELDS}
+    return Question(**values | {"tags": split_tags(values["tags"])})
+
+
+def split_tags(column: str) -> tuple[str, ...]:
+    return tuple(filter(None, column.split("|")))
+
+
+def by_id(connection: Connection, site: str, ids: Collection[int]) -> dict[int, Question]:
+    """Deleted questions too."""
+    found = select(*QUESTION_COLUMNS).where(questions.c.site == site, questions.c.id.in_(ids))
+    return {row.id: to_question(row) for row in connection.execute(found)}
+
+
+def units(
+    connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
+) -> dict[int, KnowledgeUnit]:
+    """Answers come oldest first, since their scores are news from after `as_of`."""
+    found = (
+        select(*(answers.c[name] for name in _ANSWER_FIELDS))
+        .where(answers.c.site == site, answers.c.question_id.in_(ids), answers.c.created_at < as_of)
+        .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
+    )
+    answered = defaultdict(list)
+    for row in connection.execute(found).mappings():
+        answered[row["question_id"]].append(Answer(**row))
+    return {
+        id_: KnowledgeUnit(question, tuple(answered[id_]))
+        for id_, question in by_id(connection, site, ids).items()
+    }
+
+
+def dates(
+    connection: Connection, site: str, span: Span, tags: Collection[str] = ()
+) -> dict[int, int]:
+    """When each question of the span was asked, oldest first."""
+    found = select(questions.c.id, questions.c.created_at).where(asked_in(site, span, tags))
+    return {id_: date for id_, date in connection.execute(found.order_by("created_at", "id"))}
+
+
+def count_questions(
+    connection: Connection, site: str, span: Span | None = None, tags: Collection[str] = ()
+) -> int:
+    counted = select(func.count()).where(asked_in(site, span or Span(), tags))
+    return connection.execute(counted).scalar_one()
+
+
+def count_answers(connection: Connection, site: str) -> int:
+    return connection.execute(select(func.count()).where(answers.c.site == site)).scalar_one()
+
+
+def to_reread(
+    connection: Connection, site: str, since: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Polled questions that are recent or still flagged, those read longest ago first."""
+    flagged = exists().where(matches.c.id == questions.c.match_id, matches.c.flagged)
+    wanted = select(questions.c.id).where(
+        questions.c.site == site,
+        questions.c.live,
+        tagged(tags),
+        or_(questions.c.created_at >= since, IS_OPEN & flagged),
+    )
+    return list(connection.scalars(wanted.order_by(questions.c.seen_at).limit(limit)))

@@ -1,0 +1,231 @@
+"""Matches and their suggestions: what is still to match, and what was found."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    and_,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    tuple_,
+    update,
+)
+
+from bot.domain import Match, Question, Relation, Span, Suggestion, Verdict
+from bot.store import posts
+from bot.store.statements import IS_OPEN, asked_in
+from bot.store.tables import matches, questions, suggestions, verdicts
+
+_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
+_SUGGESTION_FIELDS = (
+    "question_id",
+    "target_id",
+    "rank",
+    "confidence",
+    "flagged",
+    "target_answered",
+    "target_original_id",
+)
+_LATEST_MATCH = matches.c.id == questions.c.match_id
+
+
+@dataclass(frozen=True)
+class StoredMatch:
+    match: Match
+    verdicts: dict[int, Verdict]  # by target
+
+    @property
+    def settled(self) -> bool:
+        """Someone has named the original, or judged the best target."""
+        best = {suggestion.target_id for suggestion in self.match.suggestions[:1]}
+        return Verdict.DUPLICATE in self.verdicts.values() or bool(best & self.verdicts.keys())
+
+
+def save(connection: Connection, site: str, match: Match, live: bool) -> None:
+    """Replaces the question's suggestions. `live` takes it off the daemon's queue."""
+    question = match.question
+    row = {name: getattr(match, name) for name in _SHARED_FIELDS} | {
+        "site": site,
+        "question_id": question.id,
+        "text_hash": question.text_hash,
+        "matched_at": time.time(),
+        "flagged": match.flagged,
+    }
+    match_id = connection.execute(insert(matches).returning(matches.c.id), row).scalar_one()
+    marks = {"match_id": match_id, "matched_hash": question.text_hash}
+    connection.execute(
+        update(questions).where(questions.c.site == site, questions.c.id == question.id),
+        marks | {"live_hash": question.text_hash} if live else marks,
+    )
+    connection.execute(
+        delete(suggestions).where(
+            suggestions.c.site == site, suggestions.c.question_id == question.id
+        )
+    )
+    if match.suggestions:
+        rows = [
+            {name: getattr(suggestion, name) for name in _SUGGESTION_FIELDS}
+            | {f"p_{relation}": p for relation, p in suggestion.probabilities.items()}
+            | {"site": site, "relation": suggestion.relation}
+            for suggestion in match.suggestions
+        ]
+        connection.execute(insert(suggestions), rows)
+
+
+def enter_live_queue(connection: Connection, site: str, ids: Collection[int]) -> None:
+    polled = and_(questions.c.site == site, questions.c.id.in_(ids), ~questions.c.imported)
+    connection.execute(update(questions).where(polled).values(live=True))
+
+
+def unmatched_live(connection: Connection, site: str, limit: int) -> list[Question]:
+    """Newest first, since only those can still be announced."""
+    waiting = select(*posts.QUESTION_COLUMNS).where(_waiting(site))
+    newest = waiting.order_by(questions.c.created_at.desc()).limit(limit)
+    return [posts.to_question(row) for row in connection.execute(newest)]
+
+
+def count_unmatched_live(connection: Connection, site: str) -> int:
+    return connection.execute(select(func.count()).where(_waiting(site))).scalar_one()
+
+
+def _waiting(site: str) -> ColumnElement[bool]:
+    return and_(
+        questions.c.site == site,
+        questions.c.live,
+        questions.c.deleted_at.is_(None),
+        questions.c.text_hash.is_distinct_from(questions.c.live_hash),
+    )
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The historical questions that have no match of the wanted kind for their present text."""
+
+    site: str
+    span: Span
+    tags: Collection[str]
+    hindsight: bool
+
+    def count(self, connection: Connection) -> int:
+        return connection.execute(select(func.count()).where(self._unmatched())).scalar_one()
+
+    def next(self, connection: Connection, below: Question | None, limit: int) -> list[Question]:
+        order = (questions.c.created_at, questions.c.id)
+        found = select(*posts.QUESTION_COLUMNS).where(self._unmatched())
+        if below:
+            found = found.where(tuple_(*order) < (below.created_at, below.id))
+        newest = found.order_by(*(key.desc() for key in order)).limit(limit)
+        return [posts.to_question(row) for row in connection.execute(newest)]
+
+    def reopen(self, connection: Connection) -> None:
+        """Stored suggestions stay until new ones replace them."""
+        window = asked_in(self.site, self.span, self.tags)
+        connection.execute(update(questions).where(window).values(matched_hash=None))
+
+    def _unmatched(self) -> ColumnElement[bool]:
+        return and_(
+            asked_in(self.site, self.span, self.tags),
+            or_(
+                questions.c.text_hash.is_distinct_from(questions.c.matched_hash),
+                exists().where(_LATEST_MATCH, matches.c.hindsight != self.hindsight),
+            ),
+        )
+
+
+def count_matched(connection: Connection, site: str) -> int:
+    matched = select(func.count()).where(questions.c.site == site, questions.c.match_id > 0)
+    return connection.execute(matched).scalar_one()
+
+
+def count_flagged(connection: Connection, site: str, span: Span, besides: int) -> int:
+    flagged = select(func.count()).where(
+        asked_in(site, span), _LATEST_MATCH, matches.c.flagged, questions.c.id != besides
+    )
+    return connection.execute(flagged).scalar_one()
+
+
+def queue(
+    connection: Connection, site: str, limit: int, offset: int = 0, closed_too: bool = False
+) -> list[int]:
+    """Flagged live questions, the most confident first."""
+    ids = _queue(site, closed_too).order_by(suggestions.c.confidence.desc(), questions.c.id)
+    return list(connection.scalars(ids.limit(limit).offset(offset)))
+
+
+def count_queue(connection: Connection, site: str) -> int:
+    counted = select(func.count()).select_from(_queue(site, closed_too=False).subquery())
+    return connection.execute(counted).scalar_one()
+
+
+def _queue(site: str, closed_too: bool) -> Select[Any]:
+    judged = exists().where(
+        verdicts.c.site == site,
+        verdicts.c.question_id == questions.c.id,
+        or_(verdicts.c.target_id == suggestions.c.target_id, verdicts.c.verdict == "duplicate"),
+    )
+    flagged = select(questions.c.id).where(
+        questions.c.site == site,
+        questions.c.live,
+        suggestions.c.site == site,
+        suggestions.c.question_id == questions.c.id,
+        suggestions.c.rank == 1,
+        suggestions.c.flagged,
+    )
+    return flagged if closed_too else flagged.where(IS_OPEN, ~judged)
+
+
+def load(connection: Connection, site: str, ids: Collection[int]) -> dict[int, StoredMatch]:
+    which = and_(questions.c.site == site, questions.c.id.in_(ids))
+    return {stored.match.question.id: stored for stored in _stored(connection, which)}
+
+
+def every(
+    connection: Connection, site: str, span: Span, tags: Collection[str] = ()
+) -> Iterator[StoredMatch]:
+    return _stored(connection, asked_in(site, span, tags))
+
+
+def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[StoredMatch]:
+    of_question = and_(
+        suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
+    )
+    of_pair = and_(
+        verdicts.c.site == suggestions.c.site,
+        verdicts.c.question_id == suggestions.c.question_id,
+        verdicts.c.target_id == suggestions.c.target_id,
+    )
+    found = (
+        select(*posts.QUESTION_COLUMNS, *matches.c[_SHARED_FIELDS], suggestions, verdicts.c.verdict)
+        .join_from(questions, matches, _LATEST_MATCH)
+        .outerjoin(suggestions, of_question)
+        .outerjoin(verdicts, of_pair)
+        .where(which)
+        .order_by(questions.c.id, suggestions.c.rank)
+    )
+    for _, group in groupby(connection.execute(found), key=lambda row: row.id):
+        rows = list(group)
+        match = Match(
+            posts.to_question(rows[0]),
+            suggestions=tuple(_suggestion(row) for row in rows if row.rank),
+            **{name: getattr(rows[0], name) for name in _SHARED_FIELDS},
+        )
+        yield StoredMatch(match, {r.target_id: Verdict(r.verdict) for r in rows if r.verdict})
+
+
+def _suggestion(row: Row[Any]) -> Suggestion:
+    return Suggestion(
+        relation=Relation(row.relation),
+        probabilities={relation: getattr(row, f"p_{relation}") for relation in Relation},
+        **{name: getattr(row, name) for name in _SUGGESTION_FIELDS},
+    )

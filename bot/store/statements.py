@@ -1,0 +1,39 @@
+"""Pieces of SQL that several of the store's modules share."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, and_, or_, true
+from sqlalchemy.dialects.sqlite import insert
+
+from bot.domain import Span
+from bot.store.tables import questions
+
+__all__ = ["IS_OPEN", "asked_in", "insert", "tagged", "upsert"]
+
+IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if not rows:
+        return
+    statement = insert(table)
+    keys = table.primary_key.columns.keys()
+    changes = {name: statement.excluded[name] for name in rows[0] if name not in keys}
+    connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def tagged(tags: Collection[str]) -> ColumnElement[bool]:
+    """Questions with any of the tags, or all questions when there are none."""
+    tests = [questions.c.tags.contains(f"|{tag}|", autoescape=True) for tag in tags]
+    return or_(*tests) if tests else true()
+
+
+def asked_in(site: str, span: Span, tags: Collection[str] = ()) -> ColumnElement[bool]:
+    return and_(
+        questions.c.site == site,
+        questions.c.created_at >= span.since,
+        questions.c.created_at < span.until,
+        questions.c.deleted_at.is_(None),
+        tagged(tags),
+    )

@@ -1,0 +1,219 @@
+"""The schema. A change here needs a new revision in `migrations/versions`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+)
+
+from bot.domain import Relation
+
+metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s", "uq": "uq_%(table_name)s"})
+
+
+def _site_key() -> Column[str]:
+    return Column("site", Text, primary_key=True)
+
+
+def _id_key(name: str) -> Column[int]:
+    return Column(name, Integer, primary_key=True, autoincrement=False)
+
+
+sites = Table(
+    "sites",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # Random, so that an index snapshot is never applied to another database.
+    Column("uid", Text, nullable=False),
+    # Raised by each change to texts or vectors. Readers catch up from the last one they saw.
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    # How many questions the site has, stored or not, and when they were counted.
+    Column("size", Integer),
+    Column("sized_at", Double),
+    # The real time of the last whole poll, and the site's time then.
+    Column("polled_at", Double),
+    Column("polled_site_time", BigInteger),
+    Column("model", Text),
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    _site_key(),
+    _id_key("id"),
+    Column("created_at", BigInteger, nullable=False),
+    Column("edited_at", BigInteger),
+    Column("closed_at", BigInteger),
+    Column("deleted_at", BigInteger),
+    # The site's time in the dump or reply that this row is from. Older news never overwrites it.
+    Column("seen_at", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("imported", Boolean, nullable=False),
+    Column("live", Boolean, nullable=False, server_default=false()),
+    Column("text_hash", Text, nullable=False),
+    # The text that was last matched by anything, and by the daemon.
+    Column("matched_hash", Text),
+    Column("live_hash", Text),
+    Column("match_id", Integer),
+    Column("score", Integer, nullable=False),
+    Column("accepted_answer_id", Integer),
+    Column("author", Text),
+    Column("author_id", Integer),
+    Column("license", Text),
+    Column("tags", Text, nullable=False),  # |one|two|
+    Column("title", Text, nullable=False),
+    # Last, so that SQLite can read the other columns without following a long body's pages.
+    Column("body", Text, nullable=False),
+    Index("questions_by_date", "site", "created_at", "id"),
+    Index("questions_by_revision", "site", "revision", "id"),
+    Index("questions_by_live", "site", "live", "created_at"),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    _site_key(),
+    _id_key("id"),
+    Column("question_id", Integer, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("seen_at", BigInteger, nullable=False),
+    Column("score", Integer, nullable=False),
+    Column("author", Text),
+    Column("author_id", Integer),
+    Column("license", Text),
+    Column("body", Text, nullable=False),
+    Index("answers_by_question", "site", "question_id", "created_at"),
+)
+
+links = Table(
+    "links",
+    metadata,
+    _site_key(),
+    _id_key("source_id"),
+    _id_key("target_id"),
+    Column("kind", Text, primary_key=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("seen_at", BigInteger, nullable=False),
+    Index("links_by_source", "site", "source_id", "created_at", "target_id", "kind"),
+    Index("links_by_target", "site", "target_id", "kind", "created_at", "source_id"),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    _site_key(),
+    Column("encoder", Text, primary_key=True),
+    _id_key("question_id"),
+    Column("text_hash", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # Both are null once the question is deleted, which tells each index to drop it.
+    Column("vector", LargeBinary),
+    Column("title_vector", LargeBinary),
+    Index("vectors_by_revision", "site", "encoder", "revision"),
+)
+
+# Dates for which every question is stored: every one with `tag`, or all where `tag` is empty.
+spans = Table(
+    "spans",
+    metadata,
+    _site_key(),
+    Column("tag", Text, primary_key=True),
+    Column("since", BigInteger, primary_key=True, autoincrement=False),
+    Column("until", BigInteger, nullable=False),
+)
+
+# How far polling, and each stage of filling the history, has come.
+cursors = Table(
+    "cursors",
+    metadata,
+    _site_key(),
+    Column("tag", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+)
+
+# One row each time a question is matched, so "nothing found" differs from "not matched yet".
+matches = Table(
+    "matches",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("question_id", Integer, nullable=False),
+    Column("text_hash", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("as_of", BigInteger, nullable=False),
+    Column("matched_at", Double, nullable=False),
+    Column("hindsight", Boolean, nullable=False),
+    Column("calibrated", Boolean, nullable=False),
+    Column("searched_share", Double, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("error", Text),
+)
+
+suggestions = Table(
+    "suggestions",
+    metadata,
+    _site_key(),
+    _id_key("question_id"),
+    _id_key("rank"),
+    Column("target_id", Integer, nullable=False),
+    Column("relation", Text, nullable=False),
+    *(Column(f"p_{relation}", Double, nullable=False) for relation in Relation),
+    Column("confidence", Double, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("target_answered", Boolean, nullable=False),
+    Column("target_original_id", Integer),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    _site_key(),
+    _id_key("question_id"),
+    _id_key("target_id"),
+    Column("verdict", Text, nullable=False),
+    Column("given_by", Text, nullable=False),
+    Column("given_at", BigInteger, nullable=False),
+)
+
+# Originals that the operator has pinned or blocked.
+target_rules = Table(
+    "target_rules",
+    metadata,
+    _site_key(),
+    _id_key("question_id"),
+    Column("rule", Text, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("question_id", Integer, nullable=False),
+    Column("destination", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("changed_at", Double, nullable=False),
+    Column("message_id", BigInteger),
+    Column("note", Text),
+    UniqueConstraint("site", "question_id", "destination"),
+    Index("outbox_by_state", "state", "id"),
+)
+
+# What must outlive a restart but belongs to no site's content: backoffs, quota, filters.
+memos = Table(
+    "memos",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)

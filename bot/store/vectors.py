@@ -1,0 +1,138 @@
+"""Sentence vectors, from which every index is built."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, tuple_
+
+from bot.domain import Question
+from bot.store import posts, sites
+from bot.store.links import IS_CLOSURE
+from bot.store.statements import upsert
+from bot.store.tables import links, questions, vectors
+
+Vectors = NDArray[np.float32]
+# Half the bytes of float32, for cosines that differ in the fourth decimal.
+STORED_TYPE = np.dtype("<f2")
+
+
+@dataclass(frozen=True)
+class VectorChange:
+    question_id: int
+    created_at: int
+    vector: Vectors | None  # None when the question is gone
+
+
+def save(
+    connection: Connection,
+    site: str,
+    encoder: str,
+    embedded: Sequence[Question],
+    whole: Vectors,
+    titles: Vectors,
+) -> None:
+    """Skips a question that was edited or deleted while it was being embedded."""
+    current = posts.by_id(connection, site, [question.id for question in embedded])
+    revision = sites.next_revision(connection, site)
+    rows = [
+        {
+            "site": site,
+            "encoder": encoder,
+            "question_id": question.id,
+            "text_hash": question.text_hash,
+            "revision": revision,
+            "vector": vector.astype(STORED_TYPE).tobytes(),
+            "title_vector": title.astype(STORED_TYPE).tobytes(),
+        }
+        for question, vector, title in zip(embedded, whole, titles, strict=True)
+        if current[question.id].text_hash == question.text_hash
+        and current[question.id].deleted_at is None
+    ]
+    upsert(connection, vectors, rows)
+
+
+def load(
+    connection: Connection, site: str, encoder: str, ids: Collection[int]
+) -> dict[int, tuple[Vectors, Vectors]]:
+    """Each question's whole vector and its title's."""
+    found = select(vectors.c.question_id, vectors.c.vector, vectors.c.title_vector).where(
+        _of(site, encoder), vectors.c.question_id.in_(ids), vectors.c.vector.is_not(None)
+    )
+    rows = connection.execute(found).all()
+    if not rows:
+        return {}
+    both = _read(b"".join(whole + title for _, whole, title in rows)).reshape(len(rows), 2, -1)
+    return {row[0]: (pair[0], pair[1]) for row, pair in zip(rows, both, strict=True)}
+
+
+def changes(
+    connection: Connection, site: str, encoder: str, after_revision: int
+) -> Iterator[list[VectorChange]]:
+    found = (
+        select(vectors.c.question_id, questions.c.created_at, vectors.c.vector)
+        .join(questions, and_(questions.c.site == site, questions.c.id == vectors.c.question_id))
+        .where(_of(site, encoder), vectors.c.revision > after_revision)
+    )
+    for rows in connection.execute(found).partitions(20_000):
+        yield [VectorChange(id_, date, _read(blob) if blob else None) for id_, date, blob in rows]
+
+
+def count(connection: Connection, site: str, encoder: str) -> int:
+    counted = select(func.count()).where(_of(site, encoder), vectors.c.text_hash != "")
+    return connection.execute(counted).scalar_one()
+
+
+def count_lacking(connection: Connection, site: str, encoder: str) -> int:
+    return connection.execute(select(func.count()).where(_lacking(site, encoder))).scalar_one()
+
+
+def lacking_among(
+    connection: Connection, site: str, encoder: str, ids: Collection[int]
+) -> list[Question]:
+    found = select(*posts.QUESTION_COLUMNS).where(_lacking(site, encoder), questions.c.id.in_(ids))
+    return [posts.to_question(row) for row in connection.execute(found)]
+
+
+def lacking(
+    connection: Connection,
+    site: str,
+    encoder: str,
+    *,
+    only_originals: bool,
+    after_revision: int,
+    below: tuple[int, int] | None,
+    limit: int,
+) -> tuple[list[Question], tuple[int, int] | None]:
+    """The next questions without a current vector, and the `below` that continues from them."""
+    order = (questions.c.revision, questions.c.id)
+    found = select(*posts.QUESTION_COLUMNS, questions.c.revision).where(
+        _lacking(site, encoder), questions.c.revision > after_revision
+    )
+    if only_originals:
+        found = found.where(
+            exists().where(links.c.site == site, links.c.target_id == questions.c.id, IS_CLOSURE)
+        )
+    if below:
+        found = found.where(tuple_(*order) < below)
+    rows = connection.execute(found.order_by(*(key.desc() for key in order)).limit(limit)).all()
+    last = (rows[-1].revision, rows[-1].id) if rows else None
+    return [posts.to_question(row) for row in rows], last
+
+
+def _of(site: str, encoder: str) -> ColumnElement[bool]:
+    return and_(vectors.c.site == site, vectors.c.encoder == encoder)
+
+
+def _lacking(site: str, encoder: str) -> ColumnElement[bool]:
+    current = exists().where(
+        _of(site, encoder),
+        vectors.c.question_id == questions.c.id,
+        vectors.c.text_hash == questions.c.text_hash,
+    )
+    return and_(questions.c.site == site, questions.c.deleted_at.is_(None), ~current)
+
+
+def _read(blob: bytes) -> Vectors:
+    return np.frombuffer(blob, STORED_TYPE).astype(np.float32)

@@ -1,0 +1,84 @@
+# Every setting, with its default. Copy this file, keep what you change, and pass it as
+# `bot --config FILE`. No file is needed to start.
+#
+# An environment variable overrides the file. Keep secrets there: api.key is ASKEDBEFORE_API__KEY,
+# chat.password is ASKEDBEFORE_CHAT__PASSWORD, and so on.
+
+# The sites that `bot run` watches when no --site is given, such as [askubuntu, superuser].
+sites: []
+
+# Narrows import, run, backfill, evaluate and export to questions with any of these tags when no
+# --tag is given. Their originals are kept whatever their tags.
+tags: []
+
+# A SQLite database elsewhere than in the data folder, such as sqlite:////srv/bot/askedbefore.db.
+database_url:
+
+api:
+  url: https://api.stackexchange.com/2.3
+  # An app key from stackapps.com raises the quota from 300 requests a day to 10,000.
+  key:
+  # Send the key as an `Authorization: Bearer` header, not as a parameter.
+  key_in_header: false
+  # How long to wait for the API to connect, or to send more of a reply.
+  timeout_seconds: 30
+
+chat:
+  # The number in the room's address. Without one, nothing is announced.
+  room:
+  # For a Stack Overflow room: https://chat.stackoverflow.com and https://stackoverflow.com.
+  url: https://chat.stackexchange.com
+  login_url: https://meta.stackexchange.com
+  # The bot's own account, which needs 20 reputation.
+  email:
+  password:
+  # Where the login meets a CAPTCHA: the Cookie header that a signed-in browser sends to chat,
+  # such as "sechatusr=...".
+  cookies:
+
+polling:
+  # At least 60. The bot waits longer where the quota demands it.
+  interval_seconds: 60
+  # How far each poll reaches back, for questions that show up late.
+  overlap_minutes: 60
+  # How far a first poll reaches back, or one after a long stop. Older questions are history.
+  first_poll_days: 30
+  # For how long a question is re-read for edits, answers, closure and deletion. A flagged one
+  # is re-read for as long as it is open.
+  reread_days: 7
+  # At least 60, and longer where the quota demands it.
+  reread_interval_seconds: 600
+
+history:
+  # Fetch older questions in the background, with the quota that watching leaves over.
+  fill: true
+  # Without a dump: how many of the latest closed questions come first, with their originals,
+  closures: 3000
+  # and then how many of the highest-scored. The rest follow, newest first.
+  best_known: 5000
+
+flagging:
+  # The wanted share of flagged questions whose best target the community would close them
+  # against. Higher means fewer flags.
+  precision: 0.4
+  # If set, this replaces `precision`: aim at this many flags a day for each site, and never more.
+  daily_budget:
+
+model:
+  # auto takes CUDA where there is one. Or cpu, cuda, cuda:1.
+  device: auto
+  # A sentence-transformers name or folder. Any other than this needs `bot train` for each site.
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+
+training:
+  # ASIM's passes over the pairs.
+  epochs: 4
+  # The most pairs of each class. Each question with a body takes about 100 kB while training.
+  pairs_per_class: 4000
+  seed: 0
+  # How often `bot run` trains a new version, which serves only if it wins. 0 turns this off.
+  retrain_days: 30
+
+web:
+  # The queue page, on 127.0.0.1. 0 takes any free port.
+  port: 8470

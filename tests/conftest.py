@@ -1,0 +1,118 @@
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+import yaml
+
+from bot.cli.context import open_workspace
+from bot.cli.main import main
+from bot.config import Settings
+from bot.jobs.ingest import ingest
+from bot.jobs.reporting import Reporter
+from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
+from bot.sandbox.setup import sandbox_settings
+from bot.stackexchange import throttle
+from bot.stackexchange.dump import Dump
+from tests.support import NOW, SITE, write_dump
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    for name in [name for name in os.environ if name.upper().startswith("ASKEDBEFORE_")]:
+        monkeypatch.delenv(name)
+
+
+@dataclass
+class Live:
+    """A sandbox with one site, which tests fill as they go."""
+
+    sandbox: Sandbox
+    url: str
+
+    @property
+    def site(self):
+        return self.sandbox.sites[SITE]
+
+    def add(self, *posts):
+        for post in posts:
+            self.site.add(post)
+
+    def values(self, **sections):
+        values = sandbox_settings(self.url, SITE, poll_seconds=0.05)
+        for name, changes in sections.items():
+            values[name] = values.get(name, {}) | changes if isinstance(changes, dict) else changes
+        return values
+
+    def settings(self, **sections):
+        return Settings(**self.values(**sections))
+
+    def requests(self, route):
+        return [request for request in self.sandbox.requests if request.route == route]
+
+    def room(self):
+        return [message.text for message in self.sandbox.chat.messages(1)]
+
+
+@pytest.fixture
+def live(monkeypatch):
+    monkeypatch.setattr(throttle, "_SECONDS_BETWEEN_REQUESTS", 0)
+    rules = Rules(key_quota=10**8, requests_per_second=10_000, chat_seconds_between_messages=0)
+    sandbox = Sandbox([PlayedSite(SITE, [])], Clock(NOW), rules)
+    with sandbox.serve() as url:
+        yield Live(sandbox, url)
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def workspace_for(data, live):
+    """Each call is like another process, opening the same data folder."""
+    with ExitStack() as stack:
+        yield lambda **sections: stack.enter_context(open_workspace(live.settings(**sections), data))
+
+
+@pytest.fixture
+def database(workspace_for):
+    return workspace_for().database
+
+
+@pytest.fixture
+def engine(workspace_for):
+    return workspace_for().engine()
+
+
+@pytest.fixture
+def load(database, tmp_path):
+    """Imports posts and links by way of a dump."""
+
+    def load_(posts, links=(), site=SITE, **options):
+        dump = Dump.open(write_dump(tmp_path / "dump", posts, links))
+        return ingest(database, site, dump, Reporter(), **options)
+
+    return load_
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def bot(data, live, tmp_path, capsys):
+    """Runs a command, with settings that point at the sandbox."""
+
+    def run(*arguments, **sections):
+        config = tmp_path / "config.yaml"
+        config.write_text(yaml.safe_dump(live.values(**sections)))
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main(["--config", str(config), "--data", str(data), *map(str, arguments)])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    return run

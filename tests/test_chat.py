@@ -1,0 +1,63 @@
+import pytest
+
+from bot.sandbox import CHAT_PASSWORD
+from bot.stackexchange.chat import Chat, ChatError, ChatOutcomeUnknown, ChatThrottled
+
+
+@pytest.fixture
+def start(live, tmp_path):
+    return lambda **changes: Chat(live.settings(chat=changes).chat, tmp_path / "cookies.json")
+
+
+def test_one_login_outlives_a_restart_and_is_kept_private(live, start, tmp_path):
+    start().send("one")
+    start().send("two")
+    assert (live.room(), live.sandbox.chat.logins) == (["one", "two"], 1)
+    assert (tmp_path / "cookies.json").stat().st_mode & 0o077 == 0
+
+
+def test_an_expired_login_is_renewed(live, start):
+    chat = start()
+    chat.send("one")
+    live.sandbox.chat.expire_logins()
+    chat.send("two")
+    assert (live.room(), live.sandbox.chat.logins) == (["one", "two"], 2)
+
+
+def test_a_browsers_cookie_stands_in_for_a_login(live, start):
+    cookie = "=".join(live.sandbox.chat.issue_cookie())
+    chat = start(email=None, password=None, cookies=f"other=1; {cookie}")
+    chat.send("one")
+    assert (live.room(), live.sandbox.chat.logins) == (["one"], 0)
+    live.sandbox.chat.expire_logins()
+    with pytest.raises(ChatError, match=r"doesn't accept chat\.cookies"):
+        chat.send("two")
+
+
+def test_after_a_captcha_the_login_is_left_alone(live, start):
+    live.sandbox.chat.challenge_logins = True
+    chat = start()
+    for _ in range(2):
+        with pytest.raises(ChatError, match="CAPTCHA") as failure:
+            chat.send("one")
+        live.sandbox.chat.challenge_logins = False
+    assert CHAT_PASSWORD not in str(failure.value)
+    assert live.sandbox.chat.logins == 0
+
+
+def test_the_throttle_says_how_long_to_wait(live, start):
+    live.sandbox.rules.chat_seconds_between_messages = 500
+    chat = start()
+    chat.send("one")
+    with pytest.raises(ChatThrottled) as pause:
+        chat.send("two")
+    assert 400 < pause.value.retry_in <= 500
+
+
+def test_a_message_whose_reply_was_lost_is_found_by_its_first_link(live, start):
+    chat = start()
+    live.sandbox.chat.lose_next_reply()
+    with pytest.raises(ChatOutcomeUnknown):
+        chat.send("[new](https://askubuntu.com/q/12) is [old](https://askubuntu.com/q/1)")
+    assert chat.find_message("https://askubuntu.com/q/12") == live.sandbox.chat.messages(1)[0].id
+    assert chat.find_message("https://askubuntu.com/q/1") is None

@@ -1,0 +1,105 @@
+import pytest
+import yaml
+
+from bot.config import Section, Settings, load_settings
+from bot.errors import UserError
+from bot.sites import question_in_url, site_host, site_name
+from tests.support import ROOT
+
+EXAMPLE = ROOT / "config.example.yaml"
+
+
+@pytest.fixture
+def settings_from(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "config.yaml").write_bytes(text.encode(encoding))
+        return load_settings(tmp_path / "config.yaml")
+
+    return load
+
+
+def test_the_example_names_every_setting_with_its_default():
+    written = yaml.safe_load(EXAMPLE.read_text())
+    assert written.keys() == Settings.model_fields.keys()
+    for name, field in Settings.model_fields.items():
+        if isinstance(field.default, Section):
+            assert written[name].keys() == type(field.default).model_fields.keys()
+    assert load_settings(EXAMPLE).model_dump() == Settings().model_dump()
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("poling: {}", "poling is not a setting. Did you mean polling?"),
+        ("api:\n  kye: x", "api.kye is not a setting. Did you mean api.key?"),
+        ("_env_file: x", "_env_file is not a setting"),
+        ("web:\n  port: eighty", "web.port: "),
+        ("flagging:\n  precision: 40", "flagging.precision: "),
+        ("model:\n  device: gpu", "model.device: "),
+        ("api: fast", "api: should be a section"),
+        ("api:\n  url: http://api.example.org", "api.url: must begin with https"),
+        ("chat:\n  room: 5", "a room needs chat.email and chat.password"),
+        ("polling:\n  interval_seconds: 5", "polling.interval_seconds: "),
+        ("sites: [ask ubuntu]", "sites: 'ask ubuntu' is not a site"),
+        ("web: {port: 1}\nweb: {port: 2}", "sets web twice (line 2)"),
+        ("- askubuntu", "should hold `name: value` lines"),
+    ],
+)
+def test_a_wrong_setting_is_refused_by_name(settings_from, text, complaint):
+    with pytest.raises(UserError) as refusal:
+        settings_from(text)
+    assert complaint in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text", ["chat:\n  password: [hunter2]", "chat:\n  password: hunter2: x", "chat:\n  pw: hunter2"]
+)
+def test_a_refusal_never_repeats_a_secret(settings_from, text):
+    with pytest.raises(UserError) as refusal:
+        settings_from(text)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_as_it_was_typed(settings_from, encoding):
+    text = "sites: [AskUbuntu.com]\r\ntags: [18.10, no]\r\napi:\r\nchat:\r\n  password: 0123\r\n"
+    settings = settings_from(text, encoding)
+    assert (settings.sites, settings.tags) == (["askubuntu"], ["18.10", "no"])
+    assert settings.chat.password.get_secret_value() == "0123"
+
+
+def test_the_environment_overrides_one_setting_of_a_section(settings_from, monkeypatch):
+    monkeypatch.setenv("ASKEDBEFORE_API__KEY", "1e3")
+    api = settings_from("api:\n  key: old\n  timeout_seconds: 7").api
+    assert (api.key.get_secret_value(), api.timeout_seconds) == ("1e3", 7)
+
+
+@pytest.mark.parametrize(
+    ("given", "name", "host"),
+    [
+        ("askubuntu", "askubuntu", "askubuntu.com"),
+        (" https://www.AskUbuntu.com/questions/1/x ", "askubuntu", "askubuntu.com"),
+        ("travel.stackexchange.com", "travel", "travel.stackexchange.com"),
+        ("apple.meta", "apple.meta", "apple.meta.stackexchange.com"),
+        ("ru.stackoverflow.com/", "ru.stackoverflow", "ru.stackoverflow.com"),
+        ("meta.stackexchange.com", "meta", "meta.stackexchange.com"),
+        ("mathoverflow", "mathoverflow.net", "mathoverflow.net"),
+    ],
+)
+def test_a_site_has_one_name_however_it_is_given(given, name, host):
+    assert (site_name(given), site_host(name)) == (name, host)
+
+
+@pytest.mark.parametrize(
+    ("url", "id_"),
+    [
+        ("https://askubuntu.com/questions/12/a-title?x=1#3", 12),
+        ("askubuntu.com/q/12/345", 12),
+        ("/questions/12", 12),
+        ("https://superuser.com/questions/12", None),
+        ("https://askubuntu.com/a/12", None),
+        ("https://askubuntu.com/questions/tagged/apt", None),
+    ],
+)
+def test_only_this_sites_question_urls_give_an_id(url, id_):
+    assert question_in_url("askubuntu", url) == id_

@@ -1,0 +1,115 @@
+import pytest
+
+from bot.domain import timestamp
+from bot.errors import UserError
+from bot.stackexchange.dump import Dump
+from tests.support import SHARED, answer, closure, pack, question, read_all, write_dump
+
+POSTS = [
+    question(1, 9, 'Café "au" <lait> & co', body="<p>a\nb</p>", tags=("c++", "apt"), score=-2),
+    answer(2, 1, 8),
+    question(3, 7, closed_at=timestamp("2025-06-25")),
+]
+LINKS = [closure(3, 1, 6)]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_dump(tmp_path / "dump", POSTS, LINKS)
+
+
+def read(path):
+    return read_all(Dump.open(path))
+
+
+def test_a_folder_and_its_archive_read_the_same_and_nothing_is_unpacked(folder, tmp_path):
+    archive = pack(tmp_path / "site.7z", *folder.iterdir(), folder="site/")
+    files = set(tmp_path.rglob("*"))
+    assert read(folder) == read(archive) == read(folder / "Posts.xml") == (POSTS, LINKS)
+    assert set(tmp_path.rglob("*")) == files
+
+
+def test_tables_may_have_any_letter_case_and_links_are_optional(folder):
+    (folder / "Posts.xml").rename(folder / "POSTS.XML")
+    (folder / "PostLinks.xml").unlink()
+    assert read(folder) == (POSTS, [])
+
+
+def test_one_archive_for_each_table_is_read_from_the_folder_or_from_either(folder, tmp_path):
+    for table in ("Posts", "PostLinks"):
+        archive = pack(tmp_path / f"stackoverflow.com-{table}.7z", folder / f"{table}.xml")
+    assert read(tmp_path) == read(archive) == (POSTS, LINKS)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("utf-8", "utf-16").encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("<posts>", "<!-- a\nlicence -->\n<posts>").encode(),
+        lambda text: text.replace("&lt;c++&gt;&lt;apt&gt;", "|c++|apt|").encode(),
+        lambda text: text.replace("Café", "Caf&#x0E;é").encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "comment", "piped tags", "illegal reference"],
+)
+def test_each_published_form_gives_the_same_posts(folder, rewrite):
+    file = folder / "Posts.xml"
+    file.write_bytes(rewrite(file.read_text(encoding="utf-8")))
+    posts = read(folder)[0]
+    assert posts[1:] == POSTS[1:]
+    assert (posts[0].title.replace("\x0e", ""), posts[0].tags) == (POSTS[0].title, POSTS[0].tags)
+
+
+def test_damaged_rows_are_counted_and_invented_ones_left_out(tmp_path):
+    folder = write_dump(tmp_path, [*POSTS, question(1000000001), question(2**31)])
+    file = folder / "Posts.xml"
+    file.write_bytes(file.read_bytes().replace(b'ParentId="1"', b'ParentId="x"'))
+    posts = []
+    assert Dump.open(folder).read_posts(posts.append) == {"damaged rows": 2}
+    assert [post.id for post in posts] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "complaint"),
+    [
+        (lambda content: content[:-40], "is cut off"),
+        (lambda content: b"", "not a dump's table"),
+        (lambda content: b"Id,Title\n1,x\n", "not a dump's table"),
+        (lambda content: b"<html><body>404</body></html>", "not a dump's table"),
+        (lambda content: content.replace(b"<posts>", b"<!DOCTYPE posts []><posts>"), "DOCTYPE"),
+    ],
+)
+def test_a_broken_table_is_refused(folder, rewrite, complaint):
+    file = folder / "Posts.xml"
+    file.write_bytes(rewrite(file.read_bytes()))
+    with pytest.raises(UserError, match=complaint):
+        read(folder)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[:20], lambda b: b[: len(b) // 2], lambda b: b[:-3], lambda b: b[:80] + b"xx" + b[82:]],
+)
+def test_a_broken_archive_is_refused(folder, tmp_path, damage):
+    archive = pack(tmp_path / "site.7z", *folder.iterdir())
+    archive.write_bytes(damage(archive.read_bytes()))
+    with pytest.raises(UserError, match="cut off or damaged"):
+        read(archive)
+
+
+def test_a_folder_of_several_sites_is_refused(folder, tmp_path):
+    for name in ("one.7z", "two.7z"):
+        pack(tmp_path / name, *folder.iterdir())
+    with pytest.raises(UserError, match="more than one dump"):
+        read(tmp_path)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the real dumps are not here")
+@pytest.mark.parametrize(
+    ("site", "count"), [("apple.meta", 1103), ("dba.meta", 818), ("libraries", 372)]
+)
+def test_published_dumps_are_read_whole(site, count):
+    posts, _ = read(SHARED / "data" / "sites" / f"{site}.7z")
+    tagged = [post for post in posts if getattr(post, "tags", ())]
+    assert len(tagged) == count

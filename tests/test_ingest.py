@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.domain import DAY
+from bot.errors import UserError
+from bot.jobs.ingest import ingest
+from bot.jobs.reporting import Reporter
+from bot.stackexchange.dump import Dump
+from tests.support import NOW, SITE, answer, closure, everything, question, rows, write_dump
+
+POSTS = [
+    answer(2, 1, 29),
+    question(1, 30, tags=("boot",)),
+    question(3, 20, tags=("apt",), closed_at=NOW - 10 * DAY),
+    question(4, 15, tags=("apt-get",)),
+    question(5, 12, deleted_at=NOW - DAY),
+]
+LINKS = [closure(3, 1, 10), closure(3, 1, 9), closure(4, 99, 9)]
+PRESENT = "SELECT id FROM questions WHERE deleted_at IS NULL ORDER BY id"
+
+
+def test_a_dump_becomes_units_and_dated_links(load, database):
+    done = load(POSTS, LINKS)
+    assert rows(database, PRESENT) == [(1,), (3,), (4,)]
+    assert rows(database, "SELECT id, question_id FROM answers") == [(2, 1)]
+    assert rows(database, "SELECT source_id, target_id, created_at FROM links") == [
+        (3, 1, NOW - 10 * DAY)
+    ]
+    assert done.skipped == {"deleted posts": 1, "links to missing posts": 1}
+
+
+def test_importing_twice_changes_nothing(load, database):
+    load(POSTS, LINKS)
+    before = everything(database)
+    load(POSTS, LINKS)
+    assert everything(database) == before
+
+
+def test_a_newer_dump_updates_and_an_older_one_does_not_undo_it(load, database):
+    load(POSTS, LINKS)
+    newer = [replace(POSTS[1], title="Edited"), replace(POSTS[2], closed_at=None), question(6, 1)]
+    assert load(newer, []).deleted == 1
+    assert rows(database, "SELECT * FROM links") == rows(database, "SELECT * FROM answers") == []
+    load(POSTS, LINKS)
+    assert rows(database, PRESENT) == [(1,), (3,), (6,)]
+    assert rows(database, "SELECT title FROM questions WHERE id = 1") == [("Edited",)]
+
+
+def test_a_tag_keeps_its_originals_from_outside_it(load, database):
+    load(POSTS, LINKS, tags=["apt"])
+    assert rows(database, PRESENT) == [(1,), (3,)]
+    assert rows(database, "SELECT id FROM answers") == [(2,)]
+
+
+def test_until_gives_the_site_as_it_then_was(load, database):
+    load(POSTS, LINKS, until=NOW - 11 * DAY)
+    assert rows(database, PRESENT) == [(1,), (3,), (4,), (5,)]
+    assert rows(database, "SELECT closed_at FROM questions WHERE id = 3") == [(None,)]
+    assert rows(database, "SELECT * FROM links") == []
+
+
+def test_sites_with_the_same_ids_stay_apart(load, database):
+    load(POSTS, LINKS)
+    load([question(1, 3, "Another site's")], site="superuser")
+    found = rows(database, "SELECT site, title FROM questions WHERE id = 1 ORDER BY site")
+    assert found == [(SITE, "Question 1"), ("superuser", "Another site's")]
+
+
+@pytest.mark.parametrize("table", ["Posts.xml", "PostLinks.xml"])
+def test_a_dump_that_breaks_late_changes_nothing(load, database, tmp_path, table):
+    load(POSTS, LINKS)
+    before = everything(database)
+    folder = write_dump(tmp_path / "cut", [question(id_, 1) for id_ in range(10, 5000)], LINKS)
+    (folder / table).write_bytes((folder / table).read_bytes()[:-30])
+    with pytest.raises(UserError, match="cut off"):
+        ingest(database, SITE, Dump.open(folder), Reporter())
+    assert everything(database) == before
+
+
+@pytest.mark.parametrize(
+    ("posts", "options", "complaint"),
+    [
+        ([question(1, 2), question(3, 1)], {}, "from another site"),
+        ([], {}, "has no questions"),
+        (POSTS, {"tags": ["atp"]}, "is tagged atp"),
+    ],
+)
+def test_a_mistaken_import_changes_nothing(load, database, posts, options, complaint):
+    load(POSTS, LINKS)
+    before = everything(database)
+    with pytest.raises(UserError, match=complaint):
+        load(posts, **options)
+    assert everything(database) == before

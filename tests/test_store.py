@@ -1,0 +1,58 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from bot.domain import Span
+from bot.errors import UserError
+from bot.store import progress
+from bot.store.database import Database
+from bot.store.history import LATEST_LINKS, History
+from bot.store.tables import metadata
+from tests.support import NOW, SITE, closure, question, rows
+
+
+def test_the_migrations_make_the_schema_that_the_code_uses(database):
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    assert rows(database, "PRAGMA journal_mode") == [("wal",)]
+
+
+def test_a_database_from_a_newer_release_is_refused(database):
+    with database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UserError, match="newer release"):
+        Database(f"sqlite:///{database}")
+
+
+def test_a_file_that_is_no_database_is_refused(tmp_path):
+    (tmp_path / "notes.db").write_text("Some notes. " * 100)
+    with pytest.raises(UserError, match="not a database"):
+        Database(f"sqlite:///{tmp_path}/notes.db")
+
+
+def test_gaps_are_what_neither_the_tag_nor_the_whole_site_covers(database):
+    with database.write() as connection:
+        for tag, span in [("", Span(10, 20)), ("", Span(20, 30)), ("apt", Span(25, 50))]:
+            progress.add_span(connection, SITE, tag, span)
+        assert progress.gaps(connection, SITE, "", Span(0, 60)) == [Span(30, 60), Span(0, 10)]
+        assert progress.gaps(connection, SITE, "apt", Span(15, 60)) == [Span(50, 60)]
+        assert progress.gaps(connection, SITE, "apt", Span(12, 40)) == []
+
+
+def test_reading_history_costs_the_same_with_ten_times_the_links(load, database):
+    def steps_with(duplicates, site):
+        ids = range(2, duplicates + 2)
+        posts = [question(1, 9999), *(question(id_, id_ + 1) for id_ in ids)]
+        load(posts, [closure(id_, 1, id_) for id_ in ids], site=site)
+        steps = []
+        with database.read() as connection:
+            driver = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: steps.append(1), 1)
+            history, asked = History(connection, site, NOW), list(range(1, 100))
+            assert len(history.received(asked)) == LATEST_LINKS
+            assert len(history.sent(asked)) == len(history.closures_sent(asked)) == 98
+            assert len(history.facts(asked)) == 99
+            driver.set_progress_handler(None, 1)
+        return len(steps)
+
+    assert steps_with(3000, "large") < 1.05 * steps_with(300, "small")

@@ -9,6 +9,7 @@ import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     HttpUrl,
@@ -43,6 +44,9 @@ def is_loopback(url: str) -> bool:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+_OneOrMore = BeforeValidator(
+    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+)
 
 
 class Section(BaseModel):
@@ -73,7 +77,7 @@ class ChatSettings(Section):
 
 class PollingSettings(Section):
     interval_seconds: PositiveFloat = 60
-    overlap_minutes: int = Field(60, ge=2)
+    overlap_minutes: int = Field(default=60, ge=2)
     first_poll_days: PositiveInt = 30
     reread_days: PositiveInt = 7
     reread_interval_seconds: PositiveFloat = 600
@@ -81,29 +85,29 @@ class PollingSettings(Section):
 
 class HistorySettings(Section):
     fill: bool = True
-    closures: int = Field(3000, ge=0)
-    best_known: int = Field(5000, ge=0)
+    closures: int = Field(default=3000, ge=0)
+    best_known: int = Field(default=5000, ge=0)
 
 
 class FlaggingSettings(Section):
-    precision: float = Field(0.4, gt=0, lt=1)
+    precision: float = Field(default=0.4, gt=0, lt=1)
     daily_budget: PositiveInt | None = None
 
 
 class ModelSettings(Section):
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    encoder: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
 
 
 class TrainingSettings(Section):
     epochs: PositiveInt = 4
     pairs_per_class: PositiveInt = 4000
-    seed: int = Field(0, ge=0, lt=2**31)
-    retrain_days: int = Field(30, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    retrain_days: int = Field(default=30, ge=0)
 
 
 class WebSettings(Section):
-    port: int = Field(8470, ge=0, le=65535)
+    port: int = Field(default=8470, ge=0, le=65535)
 
 
 class Settings(BaseSettings):
@@ -115,9 +119,9 @@ class Settings(BaseSettings):
         frozen=True,
     )
 
-    sites: list[Annotated[str, AfterValidator(_site)]] = []
-    tags: list[Annotated[str, AfterValidator(tag_name)]] = []
-    database_url: str | None = Field(None, pattern=r"^sqlite:///.")
+    sites: Annotated[list[Annotated[str, AfterValidator(_site)]], _OneOrMore] = []
+    tags: Annotated[list[Annotated[str, AfterValidator(tag_name)]], _OneOrMore] = []
+    database_url: str | None = Field(default=None, pattern=r"^sqlite:///.")
     api: ApiSettings = ApiSettings()
     chat: ChatSettings = ChatSettings()
     polling: PollingSettings = PollingSettings()

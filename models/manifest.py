@@ -24,6 +24,8 @@ class Manifest:
     learned_from: dict[str, int]
     # The site on which confidence has been checked.
     calibrated_for: str | None
+    # The trained version that was serving when this one was made; None for the shipped one.
+    replaces: str | None
     figures: dict[str, Any]
     format: int = FORMAT
 

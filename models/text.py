@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from lxml import etree, html
 
@@ -38,15 +39,14 @@ class UnitText:
     def question(self) -> str:
         return f"{self.title} {self.body}".strip()
 
-    @property
-    def whole(self) -> str:
-        return f"{self.question} {self.answers}".strip()
+    def joined(self, fields: Iterable[str]) -> str:
+        return " ".join(filter(None, (getattr(self, field) for field in fields)))
 
 
 def plain_text(body: str) -> str:
     if not body.strip():
         return ""
-    root = html.document_fromstring(f"<html><body>{_UNPRINTABLE.sub(' ', body)}</body></html>")
+    root: Any = html.document_fromstring(f"<html><body>{_UNPRINTABLE.sub(' ', body)}</body></html>")
     etree.strip_elements(root, "script", "style", etree.Comment, with_tail=False)
     for block in list(root.iter("blockquote", "p")):
         if _NOTICE.match(block.text_content()):

@@ -1,5 +1,6 @@
 import os
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import pytest
@@ -8,13 +9,14 @@ import yaml
 from bot.cli.context import open_workspace
 from bot.cli.main import main
 from bot.config import Settings
+from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
-from bot.jobs.reporting import Reporter
+from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.stackexchange import throttle
 from bot.stackexchange.dump import Dump
-from tests.support import NOW, SITE, write_dump
+from tests.support import NOW, SITE, demo_history, write_dump
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +74,9 @@ def data(tmp_path):
 def workspace_for(data, live):
     """Each call is like another process, opening the same data folder."""
     with ExitStack() as stack:
-        yield lambda **sections: stack.enter_context(open_workspace(live.settings(**sections), data))
+        yield lambda **sections: stack.enter_context(
+            open_workspace(live.settings(**sections), data)
+        )
 
 
 @pytest.fixture
@@ -94,6 +98,26 @@ def load(database, tmp_path):
         return ingest(database, site, dump, Reporter(), **options)
 
     return load_
+
+
+@pytest.fixture(scope="session")
+def _history_database(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("history")
+    with open_workspace(Settings(), folder) as workspace:
+        dump = Dump.open(write_dump(folder / "dump", *demo_history()))
+        ingest(workspace.database, SITE, dump, Reporter())
+        index_site(workspace.engine(), SITE, Reporter())
+    return folder / "askedbefore.db"
+
+
+@pytest.fixture
+def indexed_history(_history_database, database):
+    """The demo site's history, imported and embedded once for all tests."""
+    with (
+        closing(sqlite3.connect(_history_database)) as source,
+        closing(sqlite3.connect(str(database))) as target,
+    ):
+        source.backup(target)
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """Small sites for tests, as values and as dump files."""
 
+from functools import cache
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import py7zr
 
 from bot.domain import DAY, Answer, Link, LinkKind, Question, date_text, timestamp
+from bot.stackexchange.dump import Dump
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -13,8 +15,11 @@ DEMO_SITE = ROOT / "bot" / "demo" / "site"
 SITE = "askubuntu"
 NOW = timestamp("2025-07-01")
 
-LOCK = "Could not get lock /var/lib/dpkg/lock-frontend when running apt"
 LOCK_AGAIN = "apt says: Could not get lock /var/lib/dpkg/lock-frontend"
+LOCK_BODY = (
+    "<p>Every sudo apt install fails with E: Could not get lock /var/lib/dpkg/lock-frontend. "
+    "Unable to acquire the dpkg frontend lock, is another process using it?</p>"
+)
 
 
 def question(id_, days_ago=0.0, title=None, **fields):
@@ -96,3 +101,13 @@ def rows(database, query):
 def everything(database):
     tables = rows(database, "SELECT name FROM sqlite_master WHERE type = 'table'")
     return {table: rows(database, f"SELECT * FROM {table}") for (table,) in tables}
+
+
+@cache
+def demo_history():
+    """The demo site's posts and links up to a good while before `NOW`."""
+    until = timestamp("2025-05-25")
+    return tuple(
+        tuple(one for one in some if one.created_at < until)
+        for some in read_all(Dump.open(DEMO_SITE))
+    )

@@ -52,7 +52,8 @@ def test_a_wrong_setting_is_refused_by_name(settings_from, text, complaint):
 
 
 @pytest.mark.parametrize(
-    "text", ["chat:\n  password: [hunter2]", "chat:\n  password: hunter2: x", "chat:\n  pw: hunter2"]
+    "text",
+    ["chat:\n  password: [hunter2]", "chat:\n  password: hunter2: x", "chat:\n  pw: hunter2"],
 )
 def test_a_refusal_never_repeats_a_secret(settings_from, text):
     with pytest.raises(UserError) as refusal:
@@ -62,7 +63,7 @@ def test_a_refusal_never_repeats_a_secret(settings_from, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_is_read_as_it_was_typed(settings_from, encoding):
-    text = "sites: [AskUbuntu.com]\r\ntags: [18.10, no]\r\napi:\r\nchat:\r\n  password: 0123\r\n"
+    text = "sites: AskUbuntu.com\r\ntags: [18.10, no]\r\napi:\r\nchat:\r\n  password: 0123\r\n"
     settings = settings_from(text, encoding)
     assert (settings.sites, settings.tags) == (["askubuntu"], ["18.10", "no"])
     assert settings.chat.password.get_secret_value() == "0123"

@@ -89,7 +89,12 @@ def test_a_broken_table_is_refused(folder, rewrite, complaint):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b[:20], lambda b: b[: len(b) // 2], lambda b: b[:-3], lambda b: b[:80] + b"xx" + b[82:]],
+    [
+        lambda b: b[:20],
+        lambda b: b[: len(b) // 2],
+        lambda b: b[:-3],
+        lambda b: b[:80] + b"xx" + b[82:],
+    ],
 )
 def test_a_broken_archive_is_refused(folder, tmp_path, damage):
     archive = pack(tmp_path / "site.7z", *folder.iterdir())

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "import": import_.import_dump,
     "run": run.run,
@@ -50,7 +51,8 @@ for name, command in {
     "targets": targets.targets,
     "verdict": verdict.verdict,
     "sandbox": sandbox.sandbox,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name)(command)
 
 

@@ -21,12 +21,11 @@ def date_option(help_: str) -> Any:
     return typer.Option(parser=_date, metavar="DATE", help=help_, show_default=False)
 
 
-Site = Annotated[
-    str,
-    typer.Option(
-        "--site", parser=site_name, metavar="SITE", help="askubuntu, askubuntu.com or its URL."
-    ),
-]
+_SITE = typer.Option(
+    "--site", parser=site_name, metavar="SITE", help="askubuntu, askubuntu.com or its URL."
+)
+Site = Annotated[str, _SITE]
+OptionalSite = Annotated[str | None, _SITE]
 Tags = Annotated[
     list[str] | None,
     typer.Option(

@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.domain import Match, Question
-from bot.jobs.reporting import Advance, Reporter
+from bot.reporting import Advance, Reporter
 from bot.sites import question_url
 
 _SECONDS_BETWEEN_LINES = 30

@@ -20,7 +20,9 @@ def run(
     context: typer.Context,
     sites: Annotated[
         list[str] | None,
-        typer.Option("--site", parser=site_name, metavar="SITE", help="A site to watch. Repeatable."),
+        typer.Option(
+            "--site", parser=site_name, metavar="SITE", help="A site to watch. Repeatable."
+        ),
     ] = None,
     tags: Tags = None,
     once: Annotated[bool, typer.Option("--once", help="Make one full cycle and exit.")] = False,
@@ -48,7 +50,8 @@ def run(
         return
     config = ["--config", str(context.obj.config)] if context.obj.config else []
     bot = [sys.executable, "-P", "-m", "bot", *config, "--data", str(workspace.data)]
-    daemon = Daemon(engine, Retrainer(engine, bot))
+    daemon = Daemon(engine, Retrainer(workspace.database, settings, bot))
+    daemon.check_sites()
     app = create_app(workspace.database, settings)
     with (
         stop_signal() as stop,

@@ -41,5 +41,7 @@ def targets(
 def stored_id(connection: Connection, site: str, text: str) -> int:
     id_ = question_id(site, text)
     if not posts.by_id(connection, sites.get(connection, site).name, [id_]):
-        raise UserError(f"Question {id_} is not stored. `bot check --site {site} {id_}` fetches it.")
+        raise UserError(
+            f"Question {id_} is not stored. `bot check --site {site} {id_}` fetches it."
+        )
     return id_

@@ -10,8 +10,8 @@ from bot.errors import UserError
 from bot.jobs.daemon import Daemon
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
-from bot.jobs.reporting import Reporter
 from bot.matching.engine import Engine
+from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_for, sandbox_settings
 from bot.stackexchange.dump import Dump
@@ -70,7 +70,10 @@ class Rehearsal:
         reporter.say(f"Imported {earlier.questions:,} earlier questions.")
         index_site(engine, self.site, reporter)
         count = len(self.asked_at)
-        with Daemon(engine).running(), reporter.task(f"Playing {count} questions", count) as advance:
+        with (
+            Daemon(engine).running(),
+            reporter.task(f"Playing {count} questions", count) as advance,
+        ):
             # The clock jumps from question to question. At a steady speed, a quiet site's years
             # would pass so fast that each question was too old to announce when first seen.
             self._wait_for_daemon(engine)

@@ -13,7 +13,6 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]()]|-(?=-)")
 _OTHER_TARGETS = 2
 
 
-
 def announcement_text(site: str, match: Match, targets: Mapping[int, Question]) -> str:
     """Shortens titles, then drops further targets, until it fits."""
     best, *rest = match.suggestions
@@ -32,7 +31,7 @@ def announcement_text(site: str, match: Match, targets: Mapping[int, Question]) 
             links = (f"[{one.relation}]({question_url(site, one.target_id)})" for one in shown)
             text += f" Also: {', '.join(links)}."
         text += " Stack Exchange, CC BY-SA."
-        if len(text) <= MAX_LENGTH:
+        if len(text.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # as a browser counts
             break
     return text
 

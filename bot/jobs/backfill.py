@@ -13,9 +13,9 @@ from bot.jobs.fetch import count_site, fetch_span
 from bot.jobs.history import fetch_originals
 from bot.jobs.match import store_match
 from bot.jobs.pacing import Pace
-from bot.jobs.reporting import Reporter
 from bot.matching.engine import Engine
 from bot.matching.query import Query
+from bot.reporting import Reporter
 from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.store import progress, sites
 from bot.store.database import Database

@@ -6,26 +6,27 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
-from filelock import FileLock, Timeout
 
 from bot.errors import UserError
 from bot.jobs.deliver import deliver_next
 from bot.jobs.embed import embed_lacking
 from bot.jobs.fetch import connect
 from bot.jobs.history import fill_history
+from bot.jobs.locks import only_one
 from bot.jobs.match import match_live
 from bot.jobs.pacing import Pace
 from bot.jobs.poll import poll, reread
 from bot.jobs.retrain import Retrainer
 from bot.matching.engine import Engine
 from bot.stackexchange.chat import Chat, ChatError, ChatThrottled
+from bot.stackexchange.throttle import ApiUnavailable
 from bot.store import sites
 from bot.store.memos import Memos
 
@@ -58,6 +59,12 @@ class Daemon:
         settings = self._settings
         quota = self._api.throttle.quota()
         return Pace(settings.polling, quota, len(settings.sites), len(settings.tags))
+
+    def check_sites(self) -> None:
+        """Raises at once for a new site that the API doesn't know, or a key that it refuses."""
+        for site in sorted(set(self._settings.sites) - set(self._polled_sites())):
+            with suppress(ApiUnavailable):
+                self._api.count(site)
 
     def run_once(self) -> None:
         """One full cycle. A step's failure is raised once the others have had their turn."""
@@ -120,21 +127,13 @@ class Daemon:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        lock = FileLock(self._engine.data / "daemon.lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise UserError(
-                f"Another daemon is using {self._engine.data}. Stop it, or give another --data."
-            ) from None
-        try:
+        data = self._engine.data
+        refusal = f"Another daemon is using {data}. Stop it, or give another --data."
+        with only_one(data / "daemon.lock", refusal):
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
-                self._engine.active_version(site)
-            self._engine.encoder()
+                self._engine.load_version(site, self._engine.active_version(site))
             yield
-        finally:
-            lock.release()
 
     def _guarded(self, name: str, step: Callable[[], object]) -> None:
         try:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 from bot.domain import Question
-from bot.jobs.reporting import Reporter
 from bot.matching.engine import Engine
+from bot.reporting import Reporter
 from bot.store import vectors
 from models.text import UnitText
 

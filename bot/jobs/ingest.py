@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, Span
 from bot.errors import UserError
-from bot.jobs.reporting import Reporter
+from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 from bot.store import links, posts, progress, sites
 from bot.store.database import Database
@@ -122,7 +122,9 @@ def _refuse_mistakes(
     with database.read() as connection:
         stored = posts.by_id(connection, site, [question.id for question in survey.sample])
     # The API and the dump may round a date differently.
-    agree = [abs(stored[q.id].created_at - q.created_at) <= 1 for q in survey.sample if q.id in stored]
+    agree = [
+        abs(stored[q.id].created_at - q.created_at) <= 1 for q in survey.sample if q.id in stored
+    ]
     if sum(agree) < len(agree) / 2:
         raise UserError(
             f"{dump.posts} is from another site than the stored {site}: the same ids have "

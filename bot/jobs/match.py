@@ -41,7 +41,9 @@ def match_live(engine: Engine, site: str, destination: str | None) -> int:
             match = store_match(connection, site, found, engine.settings.flagging, live=True)
             if match.flagged:
                 best = match.suggestions[0]
-                asked, target = (question_url(site, id_) for id_ in (best.question_id, best.target_id))
+                asked, target = (
+                    question_url(site, id_) for id_ in (best.question_id, best.target_id)
+                )
                 log.info("Flagged %s as a duplicate of %s (%.2f)", asked, target, best.confidence)
             if destination and not reason_to_stay_quiet(match, now):
                 outbox.add(connection, site, match.question.id, destination)

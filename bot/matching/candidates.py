@@ -5,11 +5,11 @@ earlier duplicates. So the nearest questions are candidates, and also vote for w
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from bot.domain import Link, LinkKind, TargetRule, Verdict
+from bot.domain import DAY, Link, LinkKind, TargetRule, Verdict
 from bot.matching.index import SiteIndex
 from bot.matching.query import Query
 from bot.store import curation, vectors
@@ -19,8 +19,11 @@ from bot.store.vectors import Vectors
 VOTERS = 200
 NEAREST = 50
 MOST_VOTED = 60
+# A voter this much less similar than the nearest counts 1/e as much.
 VOTE_SOFTNESS = 0.07
+CLOSURE_VOTES = 3  # against one for a plain link
 _LONGEST_CHAIN = 10
+_STALE_AFTER = 90 * DAY
 
 LinkFilter = Callable[[Link], bool]
 
@@ -39,6 +42,12 @@ class Evidence:
     originals: dict[int, int]
     pinned: set[int]
 
+    @property
+    def present(self) -> int:
+        """What ages count from. In an old dump, everything would otherwise look long forgotten."""
+        newest = max(facts.created_at for facts in self.candidates.values())
+        return min(self.query.as_of, newest + _STALE_AFTER)
+
 
 def gather(
     history: History,
@@ -56,7 +65,9 @@ def gather(
         others = (link for link in links if own_id not in (link.source_id, link.target_id))
         return list(filter(keep_link, others))
 
-    nearest = [id_ for id_ in index.nearest(vector, VOTERS + 1, query.targets_before) if id_ != own_id]
+    nearest = [
+        id_ for id_ in index.nearest(vector, VOTERS + 1, query.targets_before) if id_ != own_id
+    ]
     loaded = vectors.load(connection, site, index.encoder, nearest[:VOTERS])
     voters = [id_ for id_ in nearest if id_ in loaded]
     sent = usable(history.sent(voters))
@@ -87,10 +98,10 @@ def gather(
 
 def _most_voted(sent: list[Link], closeness: dict[int, float]) -> list[int]:
     best = max(closeness.values(), default=0)
-    votes: dict[int, float] = Counter()
+    votes: dict[int, float] = defaultdict(float)
     for link in sent:
         weight = math.exp((closeness[link.source_id] - best) / VOTE_SOFTNESS)
-        votes[link.target_id] += weight * (1 if link.kind is LinkKind.LINKED else 3)
+        votes[link.target_id] += weight * (1 if link.kind is LinkKind.LINKED else CLOSURE_VOTES)
     return sorted(votes, key=lambda id_: (-votes[id_], id_))[:MOST_VOTED]
 
 
@@ -102,7 +113,9 @@ def _follow_closures(
     frontier, seen = set(ids), {own_id, *ids}
     for _ in range(_LONGEST_CHAIN):
         closures = list(filter(keep_link, history.closures_sent(frontier))) if frontier else []
-        present = {own_id, *history.facts({link.target_id for link in closures})} if closures else ()
+        present = (
+            {own_id, *history.facts({link.target_id for link in closures})} if closures else ()
+        )
         for link in closures:
             if link.target_id in present:
                 closed_as.setdefault(link.source_id, []).append(link.target_id)

@@ -57,7 +57,9 @@ def _about_the_rest(connection: Connection, settings: Settings, site: str, lacki
     tags = progress.fetched_tags(connection, site)
     if tags and progress.WHOLE_SITE not in tags:
         whole = not any(
-            progress.gaps(connection, site, tag, Span(0, progress.polled_until(connection, site, tag)))
+            progress.gaps(
+                connection, site, tag, Span(0, progress.polled_until(connection, site, tag))
+            )
             for tag in tags
         )
         rest = "" if whole else " `bot import` of a data dump would complete them at once."

@@ -1,17 +1,18 @@
 """A process's encoder, indexes and matchers, each loaded when first needed."""
 
 import threading
+import zlib
 from functools import cache
 from pathlib import Path
 
 import torch
-from lightgbm.basic import LightGBMError
 from safetensors import SafetensorError
 
 from bot.config import Settings
 from bot.errors import UserError
 from bot.matching.index import SiteIndex
 from bot.matching.matcher import Matcher
+from bot.matching.shortlist import Searcher
 from bot.matching.versions import Versions, damaged, encoder_key
 from bot.store.database import Database
 from models.encoder import SentenceEncoder, pick_device
@@ -49,7 +50,7 @@ class Engine:
         folder, device = self.versions.folder(site, name), self.encoder().device
         try:
             return ModelVersion.load(folder, device)
-        except (OSError, SafetensorError, LightGBMError):
+        except (OSError, EOFError, ValueError, zlib.error, SafetensorError):
             raise damaged(site, folder) from None
 
     def matcher(self, site: str) -> Matcher:
@@ -61,8 +62,10 @@ class Engine:
             return self._matchers[site][1]
 
     def matcher_for(self, site: str, version: ModelVersion) -> Matcher:
-        flagging = self.settings.flagging
-        return Matcher(self.database, site, self.index(site), self.encoder(), version, flagging)
+        return Matcher(self.searcher(site), version, self.settings.flagging)
+
+    def searcher(self, site: str) -> Searcher:
+        return Searcher(self.database, site, self.index(site), self.encoder())
 
 
 @cache

@@ -52,9 +52,9 @@ class SiteIndex:
             if not self._index:
                 return []
             earlier = faiss.IDSelectorRange(0, min(before, END_OF_TIME) << _ID_BITS)
-            _, labels = self._index.search(
-                vector[None], count, params=faiss.SearchParameters(sel=earlier)
-            )
+            options = faiss.SearchParameters()
+            options.sel = earlier
+            _, labels = self._index.search(vector[None], count, params=options)
         return [int(label) & ((1 << _ID_BITS) - 1) for label in labels[0] if label >= 0]
 
     def save(self) -> None:

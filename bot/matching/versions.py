@@ -1,5 +1,6 @@
 """Which model version serves each site. Nothing here loads a model."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -36,24 +37,36 @@ class Versions:
         stored = sites.find(connection, site)
         return stored.model if stored else None
 
-    def history(self, site: str) -> list[str | None]:
+    def readable(self, site: str) -> dict[str | None, Manifest]:
         """Oldest first, beginning with the shipped version."""
-        trained = (file.parent.name for file in (self._root / site).glob("*/manifest.json"))
-        return [None, *sorted(name for name in trained if not name.startswith("."))]
+        found = {}
+        trained = sorted(folder.name for folder in (self._root / site).glob("[!.]*"))
+        for name in (None, *trained):
+            with suppress(UserError):
+                found[name] = self.manifest(site, name)
+        return found
 
     def resolve(self, site: str, given: str) -> str | None:
         if given in ("shipped", self.manifest(site, None).name):
             return None
-        if given not in self.history(site):
+        if given not in self.readable(site):
             raise UserError(f"{site} has no model {given}. See `bot models --site {site}`.")
         return given
+
+    def before(self, site: str, name: str | None) -> str | None:
+        """The version that `name` replaced, or the shipped one if either can't be read."""
+        if name is None:
+            raise UserError(f"{site} is on the shipped version, and there is none before it.")
+        readable = self.readable(site)
+        replaced = readable[name].replaces if name in readable else None
+        return replaced if replaced in readable else None
 
     def check_encoder(self, settings: Settings, site: str, name: str | None) -> Manifest:
         manifest = self.manifest(site, name)
         if (manifest.encoder, manifest.preparation) != (settings.model.encoder, PREPARATION):
             raise UserError(
                 f"The model {manifest.name} was fitted for the encoder {manifest.encoder}, not "
-                f"{settings.model.encoder}. Run `bot train --site {site}`, or restore model.encoder."
+                f"{settings.model.encoder}. Run `bot train --site {site}`, or change it back."
             )
         return manifest
 

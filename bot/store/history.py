@@ -4,11 +4,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Row, Select, and_, bindparam, func, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Executable,
+    Integer,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    func,
+    select,
+    union_all,
+)
 
 from bot.domain import Link, LinkKind
 from bot.store.links import IS_CLOSURE, LINK_COLUMNS, to_link
 from bot.store.posts import split_tags
+from bot.store.statements import AnyRow
 from bot.store.tables import answers, links, questions
 
 # Of the links that a question has received, only the latest of each kind are read. So a famous
@@ -16,7 +29,8 @@ from bot.store.tables import answers, links, questions
 LATEST_LINKS = 48
 
 # Built once: they run for every question that is matched.
-_SITE, _AS_OF, _IDS = bindparam("site"), bindparam("as_of"), bindparam("ids", expanding=True)
+_SITE, _AS_OF = bindparam("site", type_=Text), bindparam("as_of", type_=BigInteger)
+_IDS = bindparam("ids", type_=Integer, expanding=True)
 _EARLIER = and_(links.c.site == _SITE, links.c.created_at < _AS_OF)
 _SENT = select(*LINK_COLUMNS).where(_EARLIER, links.c.source_id.in_(_IDS))
 _CLOSURES_SENT = _SENT.where(IS_CLOSURE).order_by(links.c.created_at, links.c.target_id)
@@ -89,6 +103,6 @@ class History:
     def received(self, ids: Collection[int]) -> list[Link]:
         return [to_link(row) for row in self._rows(_RECEIVED, ids)]
 
-    def _rows(self, query: Executable, ids: Collection[int]) -> Sequence[Row[Any]]:
+    def _rows(self, query: Executable, ids: Collection[int]) -> Sequence[AnyRow]:
         values = {"site": self.site, "as_of": self.as_of, "ids": list(ids)}
         return self.connection.execute(query, values).all()

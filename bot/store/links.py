@@ -1,12 +1,11 @@
 """Dated links between questions."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, case, delete, exists, func, select, tuple_
+from sqlalchemy import Connection, case, delete, exists, func, select, tuple_
 
 from bot.domain import Link, LinkKind
-from bot.store.statements import insert
+from bot.store.statements import AnyRow, insert
 from bot.store.tables import links, questions
 
 LINK_COLUMNS = [links.c.source_id, links.c.target_id, links.c.kind, links.c.created_at]
@@ -75,5 +74,5 @@ def count(connection: Connection, site: str, kind: LinkKind | None = None) -> in
     return connection.execute(counted.where(links.c.kind == kind) if kind else counted).scalar_one()
 
 
-def to_link(row: Row[Any]) -> Link:
+def to_link(row: AnyRow) -> Link:
     return Link(row[0], row[1], LinkKind(row[2]), row[3])

@@ -5,11 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, delete, exists, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    case,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    update,
+)
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store import sites
-from bot.store.statements import IS_OPEN, asked_in, insert, tagged
+from bot.store.statements import IS_OPEN, AnyRow, asked_in, insert, tagged
 from bot.store.tables import answers, matches, questions, vectors
 
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
@@ -112,9 +122,10 @@ def _mark_deleted(
     return count
 
 
-def to_question(row: Row[Any]) -> Question:
+def to_question(row: AnyRow) -> Question:
     values = {name: row._mapping[name] for name in _QUESTION_FIELDS}
-    return Question(**values | {"tags": split_tags(values["tags"])})
+    values["tags"] = split_tags(values["tags"])
+    return Question(**values)
 
 
 def split_tags(column: str) -> tuple[str, ...]:
@@ -150,7 +161,9 @@ def dates(
 ) -> dict[int, int]:
     """When each question of the span was asked, oldest first."""
     found = select(questions.c.id, questions.c.created_at).where(asked_in(site, span, tags))
-    return {id_: date for id_, date in connection.execute(found.order_by("created_at", "id"))}
+    return {
+        row.id: row.created_at for row in connection.execute(found.order_by("created_at", "id"))
+    }
 
 
 def count_questions(

@@ -1,7 +1,7 @@
 """Matches and their suggestions: what is still to match, and what was found."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Row,
     Select,
     and_,
     delete,
@@ -24,7 +23,7 @@ from sqlalchemy import (
 
 from bot.domain import Match, Question, Relation, Span, Suggestion, Verdict
 from bot.store import posts
-from bot.store.statements import IS_OPEN, asked_in
+from bot.store.statements import IS_OPEN, AnyRow, asked_in
 from bot.store.tables import matches, questions, suggestions, verdicts
 
 _SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
@@ -223,7 +222,7 @@ def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[Stor
         yield StoredMatch(match, {r.target_id: Verdict(r.verdict) for r in rows if r.verdict})
 
 
-def _suggestion(row: Row[Any]) -> Suggestion:
+def _suggestion(row: AnyRow) -> Suggestion:
     return Suggestion(
         relation=Relation(row.relation),
         probabilities={relation: getattr(row, f"p_{relation}") for relation in Relation},

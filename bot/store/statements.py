@@ -3,14 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, or_, true
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, or_, true
 from sqlalchemy.dialects.sqlite import insert
 
 from bot.domain import Span
 from bot.store.tables import questions
 
-__all__ = ["IS_OPEN", "asked_in", "insert", "tagged", "upsert"]
+__all__ = ["IS_OPEN", "AnyRow", "asked_in", "insert", "tagged", "upsert"]
 
+AnyRow = Row[*tuple[Any, ...]]
 IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
 
 

@@ -67,6 +67,13 @@ def load(
     return {row[0]: (pair[0], pair[1]) for row, pair in zip(rows, both, strict=True)}
 
 
+def is_current(connection: Connection, site: str, encoder: str, question: Question) -> bool:
+    stored = select(vectors.c.text_hash).where(
+        _of(site, encoder), vectors.c.question_id == question.id
+    )
+    return connection.scalar(stored) == question.text_hash
+
+
 def changes(
     connection: Connection, site: str, encoder: str, after_revision: int
 ) -> Iterator[list[VectorChange]]:

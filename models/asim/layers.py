@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 
-def dense(inputs: int, outputs: int) -> nn.Module:
+def dense(inputs: int, outputs: int, gain: float = 1) -> nn.Module:
     layer = nn.Linear(inputs, outputs)
-    nn.init.normal_(layer.weight, std=math.sqrt(2 / inputs))
+    nn.init.normal_(layer.weight, std=gain * math.sqrt(2 / inputs))
     nn.init.zeros_(layer.bias)
     return weight_norm(layer)
 
@@ -101,7 +101,7 @@ class Prediction(nn.Module):
             dense(4 * inputs, units),
             nn.GELU(),
             nn.Dropout(dropout),
-            dense(units, classes),
+            dense(units, classes, gain=0.1),
         )
 
     def forward(self, x: Tensor, y: Tensor, x_mask: Tensor, y_mask: Tensor) -> Tensor:  # [B, C]

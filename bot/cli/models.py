@@ -1,0 +1,69 @@
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.context import workspace_of
+from bot.cli.options import AsJson, OptionalSite
+from bot.cli.printing import print_table
+from bot.domain import date_text
+from bot.errors import UserError
+from bot.matching.versions import Versions
+from bot.store import sites
+
+
+def models(
+    context: typer.Context,
+    site: OptionalSite = None,
+    rollback: Annotated[
+        bool, typer.Option("--rollback", help="Go back to the version that this one replaced.")
+    ] = False,
+    use: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Serve this version, or `shipped`.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List model versions with their figures, or change which one serves a site.
+
+    Example: bot models --site askubuntu --rollback
+    """
+    workspace = workspace_of(context)
+    versions = Versions(workspace.data)
+    if rollback or use:
+        if not site or (rollback and use):
+            raise UserError("Give --site, with either --rollback or --use.")
+        with workspace.database.write() as connection:
+            active = sites.get(connection, site).model
+            chosen = versions.resolve(site, use) if use else versions.before(site, active)
+            versions.manifest(site, chosen)
+            sites.change(connection, site, model=chosen)
+    with workspace.database.read() as connection:
+        listed = [sites.get(connection, site)] if site else sites.every(connection)
+    rows = [
+        {"site": one.name, "active": name == one.model} | asdict(manifest)
+        for one in listed
+        for name, manifest in versions.readable(one.name).items()
+    ]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    elif rows:
+        headings = ["Site", "Version", "Fitted until", "Calibrated", "Recall@1/5/10", "Contest"]
+        print_table(headings, map(_cells, rows))
+        print("* serves the site. Recall is from each version's own held-out period.")
+    else:
+        print("No site is stored yet. A new one is served by the shipped version.")
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    site, figures = row["site"], row["figures"]
+    recall = " / ".join(f"{value:.2f}" for value in figures["recall"].values())
+    contest = figures.get("contest")
+    return [
+        site,
+        f"{'*' if row['active'] else ' '} {row['name']}",
+        date_text(row["fitted_on"][site]) if site in row["fitted_on"] else "never on it",
+        "yes" if row["calibrated_for"] == site else "not yet",
+        f"{recall} on {figures['site']}",
+        "{merit:.3f} against {incumbent_merit:.3f}".format(**contest) if contest else "",
+    ]

@@ -1,0 +1,91 @@
+"""Trains a site's model version, and decides whether it serves."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+from bot.domain import Span, date_text
+from bot.errors import UserError
+from bot.jobs.embed import index_site
+from bot.jobs.locks import only_one
+from bot.learning.fitting import FEWEST_DUPLICATES, fit_site
+from bot.learning.labels import Labels
+from bot.learning.replay import PRODUCT, replay
+from bot.matching.engine import Engine
+from bot.reporting import Reporter
+from bot.store import sites
+from models import metrics
+from models.manifest import Manifest
+from models.version import ModelVersion
+
+_CONTEST_SHARE = 0.15
+_FEWEST_IN_CONTEST, _MOST_IN_CONTEST = 20, 200
+_CONTEST_OTHERS = 1000
+
+
+@dataclass(frozen=True)
+class Trained:
+    manifest: Manifest
+    promoted: bool
+
+
+def train(engine: Engine, site: str, until: int, reporter: Reporter) -> Trained:
+    with _alone(engine, site):
+        return _register(engine, site, _fit(engine, site, until, reporter), promote=True)
+
+
+def challenge(engine: Engine, site: str, until: int, reporter: Reporter) -> Trained | None:
+    """Promotes a new version only if it wins on the latest closures, which neither has seen.
+
+    None when there are too few of those to tell.
+    """
+    with _alone(engine, site):
+        incumbent = engine.load_version(site, engine.active_version(site))
+        labels = Labels(engine.database, site, until)
+        dates = labels.duplicate_dates()
+        unseen = [date for date in dates if date >= incumbent.manifest.fitted_on.get(site, 0)]
+        wanted = max(_FEWEST_IN_CONTEST, min(_MOST_IN_CONTEST, int(len(dates) * _CONTEST_SHARE)))
+        latest = unseen[-wanted:]
+        if len(latest) < _FEWEST_IN_CONTEST or len(dates) - len(latest) < FEWEST_DUPLICATES:
+            return None
+        challenger = _fit(engine, site, latest[0], reporter)
+        cases = labels.cases(Span(latest[0], until), _CONTEST_OTHERS, engine.settings.training.seed)
+        with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
+            old, new = (
+                metrics.merit(
+                    replay(engine.matcher_for(site, one), cases.batches(), advance)[PRODUCT]
+                )
+                for one in (incumbent, challenger)
+            )
+        contest = {
+            "since": date_text(latest[0]),
+            "duplicates": len(latest),
+            "merit": round(new, 4),
+            "incumbent_merit": round(old, 4),
+        }
+        figures = challenger.manifest.figures | {"contest": contest}
+        challenger = replace(challenger, manifest=replace(challenger.manifest, figures=figures))
+        return _register(engine, site, challenger, promote=new > old)
+
+
+def _fit(engine: Engine, site: str, until: int, reporter: Reporter) -> ModelVersion:
+    labels = Labels(engine.database, site, until)
+    if len(labels.originals) < FEWEST_DUPLICATES:
+        raise UserError(
+            f"Training needs {FEWEST_DUPLICATES} questions closed as duplicates, and {site} has "
+            f"{len(labels.originals)}. Import a dump with links, or let `bot run` gather more."
+        )
+    index_site(engine, site, reporter)
+    return fit_site(engine, labels, until, reporter)
+
+
+def _register(engine: Engine, site: str, version: ModelVersion, promote: bool) -> Trained:
+    version.save(engine.versions.folder(site, version.manifest.name))
+    if promote:
+        with engine.database.write() as connection:
+            sites.change(connection, site, model=version.manifest.name)
+    return Trained(version.manifest, promote)
+
+
+def _alone(engine: Engine, site: str) -> AbstractContextManager[object]:
+    refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
+    return only_one(engine.data / f"train-{site}.lock", refusal)

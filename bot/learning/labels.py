@@ -1,0 +1,97 @@
+"""What a site's community and moderators had decided by some time."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.domain import Link, LinkKind, Question, Span, Verdict
+from bot.store import curation, links, posts
+from bot.store.database import Database
+from models.pairs import LinkGraph
+
+_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Case:
+    """A question, and the older ones that it was closed against: usually none."""
+
+    question: Question
+    originals: Collection[int]
+    # How many of its period's questions it stands for.
+    weight: float = 1
+
+
+class Labels:
+    def __init__(self, database: Database, site: str, until: int, verdicts: bool = True) -> None:
+        self._database, self.site = database, site
+        with database.read() as connection:
+            self.asked = posts.dates(connection, site, Span(0, until))
+            known = links.before(connection, site, until)
+            self.verdicts = curation.verdicts_before(connection, site, until) if verdicts else {}
+        self._links: list[Link] = [
+            link
+            for link in known
+            if link.source_id in self.asked
+            and link.target_id in self.asked
+            and (verdicts or link.kind is not LinkKind.CONFIRMED)
+        ]
+        originals = defaultdict(set)
+        for link in self._links:
+            is_older = self.asked[link.target_id] < self.asked[link.source_id]
+            if link.kind is not LinkKind.LINKED and is_older:
+                originals[link.source_id].add(link.target_id)
+        self.originals: dict[int, set[int]] = dict(originals)
+
+    @cached_property
+    def graph(self) -> LinkGraph:
+        edges = [
+            (one.source_id, one.target_id, one.kind is not LinkKind.LINKED) for one in self._links
+        ]
+        related = (pair for pair, verdict in self.verdicts.items() if verdict is Verdict.RELATED)
+        return LinkGraph(self.asked, edges + [(*pair, False) for pair in related])
+
+    def duplicate_dates(self) -> list[int]:
+        return sorted(self.asked[id_] for id_ in self.originals)
+
+    def cases(
+        self, span: Span, others: int | None, seed: int, tags: Collection[str] = ()
+    ) -> "Cases":
+        """Every duplicate of the span, and `others` of its other questions, or all of them."""
+        with self._database.read() as connection:
+            ids = [i for i in posts.dates(connection, self.site, span, tags) if i in self.asked]
+        rest = [id_ for id_ in ids if id_ not in self.originals]
+        drawn = set(
+            rest if others is None else random.Random(seed).sample(rest, min(others, len(rest)))
+        )
+        chosen = [id_ for id_ in ids if id_ in drawn or id_ in self.originals]
+        return Cases(self, chosen, len(rest), len(rest) / max(1, len(drawn)))
+
+    def questions(self, ids: Collection[int]) -> dict[int, Question]:
+        with self._database.read() as connection:
+            return posts.by_id(connection, self.site, ids)
+
+
+@dataclass(frozen=True)
+class Cases:
+    labels: Labels
+    ids: Sequence[int]
+    others_in_period: int
+    weight_of_others: float
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def batches(self) -> Iterator[list[Case]]:
+        originals = self.labels.originals
+        for start in range(0, len(self.ids), _BATCH):
+            ids = self.ids[start : start + _BATCH]
+            questions = self.labels.questions(ids)
+            yield [
+                Case(questions[id_], originals[id_])
+                if id_ in originals
+                else Case(questions[id_], (), self.weight_of_others)
+                for id_ in ids
+            ]

@@ -1,0 +1,89 @@
+"""The final stage: the ranker's scores and ASIM's probabilities become one confidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+
+from models.pairs import DIRECT, DUPLICATE, INDIRECT
+
+Floats = NDArray[np.float64]
+
+INPUTS = ("score", "rivals", "duplicate", "direct", "indirect", "bias")
+_ASIM_INPUTS = slice(2, 5)
+_UNFITTED = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+# Pulls each weight to its earlier value, which matters only where closures are few.
+_STIFFNESS = np.array([10, 10, 10, 10, 10, 0.1])
+_QUANTILES = 400
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One question's shortlist, and what the community then did."""
+
+    scores: Floats  # [targets]
+    relations: Floats  # [targets, 4]
+    is_original: NDArray[np.bool_]
+    # How many of the period's questions it stands for.
+    weight: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    weights: list[float]
+    # For comparison: the same stage, fitted as if there were no ASIM.
+    weights_without_asim: list[float]
+    # The best confidence of evenly spaced questions of the held-out period, highest first.
+    quantiles: list[float]
+
+    @classmethod
+    def fit(cls, observed: Sequence[Observed], base: "Calibration | None" = None) -> "Calibration":
+        table = np.concatenate([_inputs(one.scores, one.relations) for one in observed])
+        truth = np.concatenate([one.is_original for one in observed])
+        weight = np.concatenate([np.full(len(one.scores), one.weight) for one in observed])
+        weights = _logistic(table, truth, weight, base.weights if base else _UNFITTED)
+        table[:, _ASIM_INPUTS] = 0
+        without = _logistic(table, truth, weight, base.weights_without_asim if base else _UNFITTED)
+        best = [expit(_inputs(one.scores, one.relations) @ weights).max() for one in observed]
+        places = 1 - (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        shares = [one.weight for one in observed]
+        quantiles = np.quantile(best, places, weights=shares, method="inverted_cdf")
+        return cls(weights, without, quantiles.round(5).tolist())
+
+    def confidences(self, scores: Floats, relations: Floats, use_asim: bool = True) -> Floats:
+        if not len(scores):
+            return scores
+        weights = self.weights if use_asim else self.weights_without_asim
+        chances: Floats = expit(_inputs(scores, relations) @ weights)
+        return chances
+
+    def threshold_for_precision(self, precision: float) -> float:
+        """The lowest threshold at which the flagged questions' mean confidence is `precision`."""
+        means = np.cumsum(self.quantiles) / np.arange(1, len(self.quantiles) + 1)
+        reached = np.asarray(self.quantiles)[means >= precision]
+        return float(min([precision, *reached]))
+
+    def threshold_for_share(self, share: float) -> float:
+        places = (np.arange(len(self.quantiles)) + 0.5) / len(self.quantiles)
+        return float(np.interp(share, places, self.quantiles))
+
+
+def _inputs(scores: Floats, relations: Floats) -> Floats:
+    logs = np.log(relations[:, [DUPLICATE, DIRECT, INDIRECT]].clip(1e-4))
+    # A target is less likely the more its rivals score, since most closures name one original.
+    rivals = np.full(len(scores), np.logaddexp(0, logsumexp(scores)))
+    return np.column_stack([scores, rivals, logs - np.log(0.25), np.ones(len(scores))])
+
+
+def _logistic(
+    table: Floats, truth: NDArray[np.bool_], weight: Floats, earlier: Sequence[float]
+) -> list[float]:
+    def loss_and_slope(weights: Floats) -> tuple[float, Floats]:
+        logits, moved = table @ weights, weights - np.asarray(earlier)
+        loss = weight @ (np.logaddexp(0, logits) - truth * logits) + _STIFFNESS @ moved**2 / 2
+        return loss, table.T @ (weight * (expit(logits) - truth)) + _STIFFNESS * moved
+
+    return list(minimize(loss_and_slope, earlier, jac=True, method="L-BFGS-B").x.round(5).tolist())

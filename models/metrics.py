@@ -1,0 +1,125 @@
+"""The replay's figures, each with a 95% confidence interval."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise, takewhile
+
+_Z = 1.96
+_CONFIDENCE_BANDS = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one system did on one question."""
+
+    is_duplicate: bool
+    rank: int | None  # of the first real original among its targets
+    score: float  # of its best target
+    # How many questions it stands for, when only a sample was matched.
+    weight: float = 1
+    flagged: bool = False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, share: float, count: float) -> "Estimate":
+        """Wilson's interval."""
+        spread = _Z**2 / count
+        middle = (share + spread / 2) / (1 + spread)
+        half = _Z * math.sqrt(share * (1 - share) / count + spread / count / 4) / (1 + spread)
+        return cls(*(round(value, 4) for value in (share, max(0, middle - half), middle + half)))
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.2f}–{self.high:.2f})"
+
+
+@dataclass(frozen=True)
+class Flagging:
+    """What comes of flagging some of the questions."""
+
+    threshold: float | None
+    share_flagged: float
+    precision: Estimate | None
+    # The share of all duplicates that were flagged with the right target.
+    coverage: Estimate
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+    questions: int
+    mean_confidence: float
+    precision: Estimate | None
+
+
+def recall(outcomes: Sequence[Outcome], k: int) -> Estimate:
+    found = [one.rank is not None and one.rank <= k for one in outcomes if one.is_duplicate]
+    return Estimate.of(sum(found) / len(found), len(found))
+
+
+def flagging(outcomes: Sequence[Outcome], flagged: Sequence[Outcome]) -> Flagging:
+    duplicates = sum(one.is_duplicate for one in outcomes)
+    return Flagging(
+        threshold=min((round(one.score, 4) for one in flagged), default=None),
+        share_flagged=round(_weight(flagged) / _weight(outcomes), 4),
+        precision=_precision(flagged),
+        coverage=Estimate.of(sum(one.rank == 1 for one in flagged) / duplicates, duplicates),
+    )
+
+
+def flagging_share(outcomes: Sequence[Outcome], share: float) -> Flagging:
+    """Flags that share of the questions, the highest scores first."""
+    ordered, room = _surest_first(outcomes), share * _weight(outcomes)
+    totals = accumulate(one.weight for one in ordered)
+    return flagging(outcomes, ordered[: len(list(takewhile(lambda total: total <= room, totals)))])
+
+
+def curve(outcomes: Sequence[Outcome]) -> list[tuple[float, float]]:
+    """Coverage and precision, at each question that a falling threshold gets right."""
+    duplicates, ordered = sum(one.is_duplicate for one in outcomes), _surest_first(outcomes)
+    totals = accumulate(one.weight for one in ordered)
+    flagged = [total for one, total in zip(ordered, totals, strict=True) if one.rank == 1]
+    return [(right / duplicates, right / total) for right, total in enumerate(flagged, start=1)]
+
+
+def merit(outcomes: Sequence[Outcome]) -> float:
+    """One figure for finding the original and knowing when to speak.
+
+    It is the mean of the mean reciprocal rank and the area under `curve`.
+    """
+    duplicates = sum(one.is_duplicate for one in outcomes)
+    reciprocal_ranks = sum(1 / one.rank for one in outcomes if one.rank)
+    return (reciprocal_ranks + sum(precision for _, precision in curve(outcomes))) / duplicates / 2
+
+
+def calibration(outcomes: Sequence[Outcome]) -> list[Band]:
+    bands = []
+    for low, high in pairwise(_CONFIDENCE_BANDS):
+        if inside := [one for one in outcomes if low < one.score <= high]:
+            mean = sum(one.score * one.weight for one in inside) / _weight(inside)
+            bands.append(
+                Band(low, high, round(_weight(inside)), round(mean, 4), _precision(inside))
+            )
+    return bands
+
+
+def _precision(flagged: Sequence[Outcome]) -> Estimate | None:
+    if not flagged:
+        return None
+    effective_count = _weight(flagged) ** 2 / sum(one.weight**2 for one in flagged)
+    return Estimate.of(sum(one.rank == 1 for one in flagged) / _weight(flagged), effective_count)
+
+
+def _surest_first(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return sorted(outcomes, key=lambda one: -one.score)
+
+
+def _weight(outcomes: Sequence[Outcome]) -> float:
+    return sum(one.weight for one in outcomes)

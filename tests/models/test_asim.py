@@ -1,0 +1,97 @@
+import random
+import zlib
+
+import numpy as np
+import pytest
+import torch
+
+from models.asim.network import Asim, Shape
+from models.asim.reading import PairClassifier
+from models.asim.training import Example, embed_examples, train
+from models.encoder import DEFAULT_ENCODER, SentenceEncoder, pick_device
+from models.manifest import SHIPPED
+from models.pairs import DUPLICATE, ISOLATED
+from models.version import ModelVersion
+
+CPU = torch.device("cpu")
+PAIRS = [
+    ("How do I reset my forgotten password?", "I forgot my login password. How can I reset it?"),
+    ("Wifi", "What is the best way to store fresh basil? " * 30),
+    ("", "?"),
+]
+
+
+class WordVectors:
+    """Another embedding layer: a fixed random vector for each word."""
+
+    def __init__(self, width):
+        self.width = width
+
+    def token_states(self, texts, max_tokens):
+        def vector(word):
+            seed = torch.Generator().manual_seed(zlib.crc32(word.encode()))
+            return torch.randn(self.width, generator=seed)
+
+        return [torch.stack([*map(vector, text.split()[:max_tokens] or [""])]) for text in texts]
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return SentenceEncoder(DEFAULT_ENCODER, CPU)
+
+
+def shipped_probabilities(encoder, pairs, device=CPU):
+    version = ModelVersion.load(SHIPPED, device)
+    classifier = PairClassifier(version.asim, encoder, version.manifest.max_tokens)
+    return classifier.probabilities(pairs, retrieved=False)
+
+
+def test_a_pairs_result_does_not_depend_on_its_batch(encoder):
+    alone = np.concatenate([shipped_probabilities(encoder, [pair]) for pair in PAIRS])
+    assert shipped_probabilities(encoder, PAIRS) == pytest.approx(alone, abs=1e-5)
+
+
+def test_padding_reaches_no_layer_at_the_papers_size():
+    torch.manual_seed(0)
+    asim = Asim(Shape(300, narrowed=None, units=200)).eval()
+    x, y, retrieved = torch.randn(1, 9, 300), torch.randn(1, 8, 300), torch.tensor([False])
+    x_mask, y_mask = torch.arange(9)[None] < 4, torch.arange(8)[None] < 6
+    padded = asim(x, x_mask, y, y_mask, retrieved)
+    exact = asim(x[:, :4], x_mask[:, :4], y[:, :6], y_mask[:, :6], retrieved)
+    torch.testing.assert_close(padded, exact)
+
+
+def test_the_shipped_weights_tell_a_duplicate_from_a_stranger_and_are_small(encoder):
+    assert shipped_probabilities(encoder, PAIRS[:2]).argmax(1).tolist() == [DUPLICATE, ISOLATED]
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 15_000_000
+
+
+def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
+    chance = random.Random(0)
+
+    def example():
+        label = chance.randrange(4)
+        newer, older = ([f"w{chance.randrange(50)}" for _ in range(5)] for _ in range(2))
+        return Example((" ".join(newer), " ".join([*older, f"class{label}"])), label, "site", False)
+
+    examples, unseen = [example() for _ in range(1500)], [example() for _ in range(200)]
+    embedder = WordVectors(32)
+    states = {t: s for batch in embed_examples(embedder, examples, 10) for t, s in batch.items()}
+    torch.manual_seed(0)
+    asim = Asim(Shape(32, narrowed=None, units=24))
+    assert sum(train(asim, examples, states, epochs=12, seed=0)) == 12 * 1500
+    found = PairClassifier(asim, embedder, 10).probabilities([e.texts for e in unseen], False)
+    assert np.mean(found.argmax(1) == [e.label for e in unseen]) > 0.9
+
+
+@pytest.mark.parametrize(("present", "chosen"), [(True, "cuda"), (False, "cpu")])
+def test_auto_takes_cuda_when_present(monkeypatch, present, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: present)
+    assert pick_device("auto").type == chosen
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_cuda_agrees_with_the_cpu(encoder):
+    cuda = torch.device("cuda")
+    on_gpu = shipped_probabilities(SentenceEncoder(DEFAULT_ENCODER, cuda), PAIRS, cuda)
+    assert on_gpu == pytest.approx(shipped_probabilities(encoder, PAIRS), abs=1e-3)

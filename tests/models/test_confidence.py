@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from models import metrics
+from models.calibration import Calibration, Observed
+from models.metrics import Estimate, Outcome
+
+
+def observed(count, seed, asim_weight=1.0):
+    """Questions with one target, whose true odds follow its score and ASIM's `duplicate`."""
+    chance, found = np.random.default_rng(seed), []
+    for _ in range(count):
+        score, relations = chance.normal(-1, 1.5, 1), chance.dirichlet([2] * 4, 1)
+        odds = score - 1.5 + asim_weight * np.log(4 * relations[:, 0])
+        found.append(Observed(score, relations, chance.random(1) < expit(odds), 1))
+    return found
+
+
+def test_a_wanted_precision_or_share_is_met_on_later_questions():
+    calibration, later = Calibration.fit(observed(6000, seed=0)), observed(6000, seed=1)
+    confidence = np.concatenate([calibration.confidences(o.scores, o.relations) for o in later])
+    right = np.concatenate([one.is_original for one in later])
+    for wanted in (0.3, 0.5):
+        flagged = confidence >= calibration.threshold_for_precision(wanted)
+        assert right[flagged].mean() == pytest.approx(wanted, abs=0.05)
+    flagged = confidence >= calibration.threshold_for_share(0.05)
+    assert flagged.mean() == pytest.approx(0.05, abs=0.015)
+
+
+@pytest.mark.parametrize("asim_weight", [0, 1])
+def test_asim_counts_as_far_as_it_predicts(asim_weight):
+    calibration = Calibration.fit(observed(6000, 0, asim_weight))
+    assert calibration.weights[2] == pytest.approx(asim_weight, abs=0.25)
+    assert calibration.weights_without_asim[2:5] == [0, 0, 0]
+
+
+def test_a_precision_out_of_reach_flags_only_what_is_that_sure():
+    assert Calibration([], [], [0.3, 0.1]).threshold_for_precision(0.9) == 0.9
+
+
+OUTCOMES = [
+    Outcome(True, 1, 0.9),
+    Outcome(False, None, 0.8, weight=2),
+    Outcome(True, 1, 0.6),
+    Outcome(True, 4, 0.4),
+    Outcome(True, None, 0.2),
+    Outcome(False, None, 0.01, weight=14),
+]
+
+
+def test_recall_is_over_duplicates_and_precision_over_all_questions():
+    assert [metrics.recall(OUTCOMES, k).value for k in (1, 5)] == [0.5, 0.75]
+    top = metrics.flagging_share(OUTCOMES, 0.25)
+    assert (top.threshold, top.precision.value, top.coverage.value) == (0.4, 0.4, 0.5)
+    assert metrics.curve(OUTCOMES) == [(0.25, 1), (0.5, 0.5)]
+    assert metrics.merit(OUTCOMES) == pytest.approx((2.25 / 4 + 1.5 / 4) / 2)
+
+
+def test_calibration_sets_each_bands_confidence_beside_its_precision():
+    surest = metrics.calibration(OUTCOMES)[-1]
+    assert (surest.questions, surest.mean_confidence, surest.precision.value) == (3, 0.8333, 0.3333)
+
+
+def test_intervals_are_wilsons():
+    assert Estimate.of(0.5, 100) == Estimate(0.5, 0.4038, 0.5962)

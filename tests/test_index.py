@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.domain import DAY, END_OF_TIME
+from bot.jobs.embed import embed_lacking, index_site
+from bot.reporting import Reporter
+from bot.store import posts
+from tests.support import NOW, SITE, closure, question, rows
+
+# Ids run against dates, as they do for migrated questions.
+POSTS = [
+    question(30, 9, "How do I bake bread?"),
+    question(20, 5, "Wireless network keeps dropping"),
+    question(10, 1, "Wifi disconnects all the time"),
+]
+
+
+def nearest(engine, text, count=5, before=END_OF_TIME):
+    index = engine.index(SITE)
+    index.catch_up()
+    return index.nearest(engine.encoder().vectors([text])[0], count, before)
+
+
+@pytest.fixture
+def indexed(load, engine):
+    load(POSTS)
+    index_site(engine, SITE, Reporter())
+    return engine
+
+
+def test_the_date_filter_runs_inside_the_search(indexed):
+    assert nearest(indexed, "wifi disconnects") == [10, 20, 30]
+    assert nearest(indexed, "wifi disconnects", 1, before=NOW - DAY) == [20]
+    assert nearest(indexed, "wifi disconnects", before=NOW - 9 * DAY) == []
+
+
+def test_an_index_follows_what_another_process_adds_edits_and_deletes(indexed, load, workspace_for):
+    load([replace(POSTS[0], title="Wifi disconnects"), POSTS[1], question(40, 0, "Sourdough")])
+    assert index_site(workspace_for().engine(), SITE, Reporter()) == 2
+    assert nearest(indexed, "wifi disconnects") == [30, 20, 40]
+
+
+def test_a_question_that_comes_back_is_found_again(indexed, database):
+    with database.write() as connection:
+        posts.mark_deleted(connection, SITE, [10], NOW)
+    assert 10 not in nearest(indexed, "wifi")
+    with database.write() as connection:
+        posts.save_questions(connection, SITE, POSTS[2:], NOW + 1, imported=False)
+    index_site(indexed, SITE, Reporter())
+    assert 10 in nearest(indexed, "wifi")
+
+
+def test_a_restart_loads_the_snapshot(indexed, workspace_for):
+    assert len(workspace_for().engine().index(SITE)) == 3
+
+
+@pytest.mark.parametrize("trouble", ["truncated", "missing", "another database's"])
+def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, workspace_for, data, trouble):
+    (snapshot,) = (data / "indexes").glob("*.index")
+    if trouble == "truncated":
+        snapshot.write_bytes(snapshot.read_bytes()[:-100])
+    elif trouble == "missing":
+        snapshot.unlink()
+    else:
+        with indexed.database.write() as connection:
+            connection.exec_driver_sql("UPDATE sites SET uid = 'other'")
+    restarted = workspace_for().engine()
+    assert len(restarted.index(SITE)) == 0
+    assert nearest(restarted, "wifi disconnects") == [10, 20, 30]
+
+
+def test_originals_are_embedded_first_and_the_rest_after_a_restart(load, engine, database):
+    load(POSTS, [closure(10, 20)])
+    next(embed_lacking(engine, SITE, batch=2))
+    assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
+    assert index_site(engine, SITE, Reporter()) == 2
+    assert index_site(engine, SITE, Reporter()) == 0

@@ -1,0 +1,106 @@
+"""Training, promotion and rollback, on a site whose closures the shipped model can't foresee."""
+
+import json
+import sys
+import time
+
+import pytest
+
+from bot.domain import DAY, date_text
+from bot.jobs.retrain import Retrainer
+from bot.learning import fitting
+from bot.store.memos import Memos
+from models import metrics
+from tests.support import NOW, SITE, closure, question
+
+ON_SITE = ("--site", SITE)
+TOPICS = ["printer", "bluetooth", "keyboard", "firewall", "battery", "webcam", "swap", "fonts"]
+TROUBLES = ["stopped working", "is very slow", "fails at boot", "shows an error", "is missing"]
+
+
+@pytest.fixture
+def site(load):
+    """Every other question is closed, always against an original on the next topic."""
+    posts = [
+        question(id_, 400 - id_, f"My {TOPICS[id_ % 8]} {TROUBLES[id_ % 5]}, case {id_}")
+        for id_ in range(1, 321)
+    ]
+    links = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(10, 321, 2)]
+    load(posts, links)
+
+
+@pytest.fixture
+def quick(bot, monkeypatch):
+    monkeypatch.setattr(fitting, "_FEWEST_PAIRS", 50)
+    return lambda *arguments: bot(*arguments, training={"epochs": 1, "pairs_per_class": 100})
+
+
+def versions(bot):
+    return json.loads(bot("models", *ON_SITE, "--json").out)
+
+
+def serving(bot):
+    return json.loads(bot("check", *ON_SITE, "320", "--json").out)[0]
+
+
+def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, quick, data):
+    until = date_text(NOW - 120 * DAY)
+    assert quick("train", *ON_SITE, "--until", until).code == 0
+    shipped, trained = versions(quick)
+    assert (shipped["active"], trained["active"]) == (False, True)
+    assert trained["learned_from"][SITE] < trained["fitted_on"][SITE] <= NOW - 120 * DAY
+    assert (serving(quick)["model"], serving(quick)["calibrated"]) == (trained["name"], True)
+
+    def miscalibration(*options):
+        figures = json.loads(quick("evaluate", *ON_SITE, "--json", *options).out)
+        assert figures["warning"] is None
+        return sum(
+            b["questions"] * abs(b["mean_confidence"] - b["precision"]["value"])
+            for b in figures["calibration"]
+        )
+
+    assert miscalibration("--since", until) < miscalibration("--since", until, "--model", "shipped")
+    assert "WARNING" in quick("evaluate", *ON_SITE, "--since", date_text(NOW - 130 * DAY)).err
+
+    weights = data / "models" / SITE / trained["name"] / "asim.safetensors"
+    weights.write_bytes(weights.read_bytes()[:1000])
+    assert "--rollback" in quick("check", *ON_SITE, "320").err
+    quick("models", *ON_SITE, "--rollback")
+    assert (serving(quick)["model"], serving(quick)["calibrated"]) == (shipped["name"], False)
+
+
+@pytest.mark.parametrize(("merits", "promoted"), [((0.5, 0.6), True), ((0.5, 0.5), False)])
+def test_a_challenger_serves_only_if_it_wins(site, quick, monkeypatch, merits, promoted):
+    remaining = list(merits)
+    monkeypatch.setattr(metrics, "merit", lambda outcomes: remaining.pop(0))
+    quick("train", *ON_SITE, "--if-better")
+    _, challenger = versions(quick)
+    assert challenger["active"] is promoted
+    assert date_text(challenger["fitted_on"][SITE]) <= challenger["figures"]["contest"]["since"]
+
+
+def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick):
+    quick("train", *ON_SITE)
+    assert "too few new closures" in quick("train", *ON_SITE, "--if-better").out
+    assert len(versions(quick)) == 2
+
+
+def test_the_daemon_retrains_in_another_process_when_it_is_due(
+    site, bot, workspace_for, data, caplog
+):
+    workspace = workspace_for()
+    command = [sys.executable, "-m", "bot", "--data", str(data)]
+    retrainer = Retrainer(workspace.database, workspace.settings, command)
+    caplog.set_level("INFO")
+    retrainer.tend()
+    assert "Retraining" not in caplog.text
+    Memos(workspace.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    for _ in range(3000):
+        retrainer.tend()
+        if "Merit since" in caplog.text:
+            break
+        time.sleep(0.1)
+    retrainer.tend()
+    assert caplog.text.count("Retraining") == 1
+    contest = (challenger := versions(bot)[1])["figures"]["contest"]
+    assert challenger["active"] is (contest["merit"] > contest["incumbent_merit"])

@@ -61,7 +61,8 @@ flagging:
   # The wanted share of flagged questions whose best target the community would close them
   # against. Higher means fewer flags.
   precision: 0.4
-  # If set, this replaces `precision`: aim at this many flags a day for each site, and never more.
+  # If set, this replaces `precision`: aim at this many flags a day for each site. Of the
+  # questions asked on one UTC day, no more are ever flagged.
   daily_budget:
 
 model:

@@ -2,8 +2,7 @@
 
     python -m benchmarks.ablations DUMPS WORK
 
-WORK must not hold travel's later months: the folder of `scripts/train_shipped.py` suits. Each site
-with bodies is scored by a ranker that never saw it.
+The WORK of `scripts/train_shipped.py` has these sites embedded already.
 """
 
 import re
@@ -12,19 +11,18 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
+from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
-from bot.domain import timestamp
 from bot.learning.examples import Candidates, candidate_lists
 from models.ranker import Ranked, Ranker
+from scripts.train_shipped import CALIBRATION, IMPORTED_UNTIL
 
-CHOSEN_FROM = timestamp("2016-01-01")
-WITH_BODIES = ("cooking", "crypto", "stats-sample")
+SITES = ("travel", "physics", "cooking", "crypto", "stats-sample")
 GROUPS = {
     "nothing": "$^",
     "closures and links": "closure|link|vote|is_duplicate|closed_neighbours",
-    "plain links": "link|vote_share$|behind_most_voted",
-    "tags": "tags",
+    "plain links": "link|^vote_share|behind_most_voted",
+    "tags": "tags_shared",
     "the title apart from the body": "title_minus|titles_against",
     "shared title words": "words",
     "answers, age, state": "answers|age_days|^closed$|is_duplicate",
@@ -33,7 +31,7 @@ GROUPS = {
 
 def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
-        every = [bench.load("travel", REPORTED_FROM["travel"]), *map(bench.load, WITH_BODIES)]
+        every = [bench.load(site, IMPORTED_UNTIL[site]) for site in SITES]
         lists = {
             labels.site: candidate_lists(
                 bench.engine.searcher(labels.site), labels, 0, False, REPORTER
@@ -41,24 +39,27 @@ def main(dumps: Path, work: Path) -> None:
             for labels in every
         }
     travel = lists.pop("travel")
-    earlier = [one for one in travel if one.case.question.created_at < CHOSEN_FROM]
-    later = [one for one in travel if one.case.question.created_at >= CHOSEN_FROM]
+    earlier = [one for one in travel if one.case.question.created_at < CALIBRATION.since]
+    later = [one for one in travel if one.case.question.created_at >= CALIBRATION.since]
+    known = earlier + lists["physics"] + lists["cooking"]
+    unseen = lists["crypto"] + lists["stats-sample"]
     rows = []
     for group, pattern in GROUPS.items():
-        on_travel, on_others = ranks(earlier, later, pattern), []
-        for site, tested in lists.items():
-            rest = [one for other, some in lists.items() if other != site for one in some]
-            on_others += ranks(earlier + rest, tested, pattern)
-        rows.append([group, summary(on_travel), summary(on_others)])
-    print_table(["Without", f"travel ({len(on_travel)})", f"with bodies ({len(on_others)})"], rows)
+        ranker = Ranker.fit([without(one.ranked, pattern) for one in known], seed=0)
+        on_travel, on_unseen = ranks(ranker, later), ranks(ranker, unseen)
+        rows.append([group, summary(on_travel), summary(on_unseen)])
+    headings = ["Without", f"travel ({len(on_travel)})", f"crypto and stats ({len(on_unseen)})"]
+    print_table(headings, rows)
 
 
-def ranks(known: list[Candidates], tested: list[Candidates], left_out: str) -> list[float]:
-    def kept(ranked: Ranked) -> Ranked:
-        columns = {name: c for name, c in ranked.features.items() if not re.search(left_out, name)}
-        return Ranked(columns, ranked.is_original)
+def without(ranked: Ranked, pattern: str) -> Ranked:
+    kept = {
+        name: column for name, column in ranked.features.items() if not re.search(pattern, name)
+    }
+    return Ranked(kept, ranked.is_original)
 
-    ranker = Ranker.fit([kept(one.ranked) for one in known], seed=0)
+
+def ranks(ranker: Ranker, tested: list[Candidates]) -> list[float]:
     hits = (
         one.ranked.is_original[np.argsort(-ranker.scores(one.ranked.features))]
         for one in tested

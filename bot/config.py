@@ -1,6 +1,7 @@
 """The settings' schema. `config.example.yaml` says what each one does."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -23,6 +24,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from bot.errors import UserError
 from bot.sites import site_name, tag_name
+
+_PREFIX = "ASKEDBEFORE_"
 
 
 def _site(text: str) -> str:
@@ -112,7 +115,7 @@ class WebSettings(Section):
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="ASKEDBEFORE_",
+        env_prefix=_PREFIX,
         env_nested_delimiter="__",
         env_ignore_empty=True,
         extra="forbid",
@@ -150,6 +153,13 @@ def load_settings(file: Path | None) -> Settings:
     # Checked here because the library takes such names for its own options.
     if unknown := [name for name in values if name not in Settings.model_fields]:
         raise UserError(f"In {file}, {_unknown_setting([unknown[0]])}")
+    for variable in os.environ:
+        name = variable.lower().removeprefix(_PREFIX.lower())
+        if name != variable.lower() and name.split("__")[0] not in Settings.model_fields:
+            raise UserError(
+                f"The environment's {variable} is not a setting. Two underscores follow a "
+                f"section's name, as in {_PREFIX}API__KEY."
+            )
     try:
         return Settings(**values)
     except ValidationError as error:

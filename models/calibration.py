@@ -18,6 +18,9 @@ _UNFITTED = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 # Pulls each weight to its earlier value, which matters only where closures are few.
 _STIFFNESS = np.array([10, 10, 10, 10, 10, 0.1])
 _QUANTILES = 400
+# People link few of the pairs that are related, so by the counts of links no shortlisted pair
+# would ever be `direct` or `indirect`. Relations assume this mix in a shortlist instead.
+_SHOWN_MIX = np.array([0.14, 0.23, 0.23, 0.40])
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Calibration:
     weights_without_asim: list[float]
     # The best confidence of evenly spaced questions of the held-out period, highest first.
     quantiles: list[float]
+    # Turns the mix of classes that ASIM trained on into `_SHOWN_MIX`.
+    class_weights: Sequence[float] = (1, 1, 1, 1)
 
     @classmethod
     def fit(cls, observed: Sequence[Observed], base: "Calibration | None" = None) -> "Calibration":
@@ -51,13 +56,26 @@ class Calibration:
         places = 1 - (np.arange(_QUANTILES) + 0.5) / _QUANTILES
         shares = [one.weight for one in observed]
         quantiles = np.quantile(best, places, weights=shares, method="inverted_cdf")
-        return cls(weights, without, quantiles.round(5).tolist())
+        mix = weight @ np.concatenate([one.relations for one in observed]) / weight.sum()
+        return cls(
+            weights, without, quantiles.round(5).tolist(), (_SHOWN_MIX / mix).round(5).tolist()
+        )
 
     def confidences(self, scores: Floats, relations: Floats, use_asim: bool = True) -> Floats:
         if not len(scores):
             return scores
         weights = self.weights if use_asim else self.weights_without_asim
         chances: Floats = expit(_inputs(scores, relations) @ weights)
+        return chances
+
+    def probabilities(self, relations: Floats, confidences: Floats) -> Floats:
+        """Either the community would close the question, or the relation is as ASIM reads it.
+
+        So the chance of `duplicate` is never below the confidence.
+        """
+        weighted = relations * self.class_weights
+        chances: Floats = weighted / weighted.sum(1, keepdims=True) * (1 - confidences[:, None])
+        chances[:, DUPLICATE] += confidences
         return chances
 
     def threshold_for_precision(self, precision: float) -> float:

@@ -19,6 +19,8 @@ class Outcome:
     # How many questions it stands for, when only a sample was matched.
     weight: float = 1
     flagged: bool = False
+    # False where no threshold would flag it, because its relation is not `duplicate`.
+    flaggable: bool = True
 
 
 @dataclass(frozen=True)

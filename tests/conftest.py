@@ -42,6 +42,7 @@ class Live:
 
     def values(self, **sections):
         values = sandbox_settings(self.url, SITE, poll_seconds=0.05)
+        values["flagging"] = {"precision": 0.2}
         for name, changes in sections.items():
             values[name] = values.get(name, {}) | changes if isinstance(changes, dict) else changes
         return values

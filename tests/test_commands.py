@@ -187,7 +187,7 @@ def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
     bot, data, live, monkeypatch
 ):
     monkeypatch.setenv("ASKEDBEFORE_CHAT__URL", live.url)
-    outcome = bot("demo", "--once")
+    outcome = bot("demo", "--once", flagging=None)
     with open_database(f"sqlite:///{data}/askedbefore.db") as database:
         played = rows(database, "SELECT id FROM questions WHERE NOT imported ORDER BY id")
         assert rows(database, "SELECT question_id FROM matches ORDER BY question_id") == played
@@ -206,3 +206,8 @@ def test_status_loads_no_torch(indexed_history, data):
     assert f"{len(QUESTIONS)} questions" in done.stdout
     assert "sqlalchemy" in done.stderr
     assert "torch" not in done.stderr
+
+
+def test_backfill_needs_no_quota_when_nothing_is_lacking(bot, indexed_history, live):
+    live.sandbox.rules.keyless_quota = 2
+    assert bot("backfill", *ON_SITE, "--until", "2024-02-01", api={"key": None}).code == 0

@@ -104,3 +104,9 @@ def test_a_site_has_one_name_however_it_is_given(given, name, host):
 )
 def test_only_this_sites_question_urls_give_an_id(url, id_):
     assert question_in_url("askubuntu", url) == id_
+
+
+def test_a_misspelt_environment_variable_is_refused(monkeypatch):
+    monkeypatch.setenv("ASKEDBEFORE_API_KEY", "x")
+    with pytest.raises(UserError, match="ASKEDBEFORE_API_KEY is not a setting"):
+        load_settings(None)

@@ -12,7 +12,7 @@ import yaml
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
 from bot.jobs.daemon import Daemon
-from bot.sandbox import Fault
+from bot.sandbox import Fault, PlayedSite
 from tests.support import LOCK_AGAIN, LOCK_BODY, NOW, SITE, demo_history, question, rows
 
 NEW = 9001
@@ -66,18 +66,30 @@ def test_a_closed_or_day_old_question_is_flagged_but_not_announced(live, cycle, 
     assert live.room() == []
 
 
-@pytest.mark.parametrize(("closed_meanwhile", "messages"), [(False, 1), (True, 0)])
-def test_an_announcement_waits_out_a_chat_failure(live, cycle, closed_meanwhile, messages):
+@pytest.mark.parametrize("meanwhile", [None, "closed", "target deleted", "blocked", "judged"])
+def test_an_announcement_waits_out_a_chat_failure_unless_it_goes_stale(
+    live, cycle, database, bot, meanwhile
+):
     live.add(asked_again())
     live.sandbox.chat.challenge_logins = True
     with pytest.raises(UserError, match="CAPTCHA"):
         cycle()
     live.sandbox.chat.challenge_logins = False
-    if closed_meanwhile:
-        live.site.close(NEW, NOW + 60)
+    ((target,),) = rows(database, "SELECT target_id FROM suggestions WHERE rank = 1")
+    match meanwhile:
+        case "closed":
+            live.site.close(NEW, NOW + 60)
+        case "target deleted":
+            live.site.delete(target, NOW + 60)
+        case "blocked":
+            bot("targets", "--site", SITE, "--block", target)
+        case "judged":
+            bot("verdict", "--site", SITE, NEW, target, "wrong")
+        case None:
+            bot("backfill", "--site", SITE, "--since", "2025-06-30", "--offline", "--hindsight")
     live.sandbox.clock.advance(HOUR)
     cycle()
-    assert len(live.room()) == messages
+    assert len(live.room()) == (0 if meanwhile else 1)
 
 
 def test_a_message_whose_reply_was_lost_is_not_sent_again(live, cycle, database):
@@ -132,6 +144,16 @@ def test_a_restart_does_not_poll_before_its_time(live, workspace_for):
             wait_until(lambda: len(live.requests("/questions")) >= 2)
             time.sleep(0.3)
     assert len(live.requests("/questions")) == 2  # the site's size, and one poll
+
+
+def test_a_site_added_later_gets_its_history_before_it_is_matched(
+    live, cycle, workspace_for, database
+):
+    cycle()
+    live.sandbox.sites["superuser"] = PlayedSite("superuser", [question(1, 400), question(2, 1)])
+    with Daemon(workspace_for(sites=[SITE, "superuser"]).engine()).running():
+        wait_until(lambda: rows(database, "SELECT id FROM matches"))
+    assert rows(database, "SELECT site, target_id FROM suggestions") == [("superuser", 1)]
 
 
 def wait_until(holds):

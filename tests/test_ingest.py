@@ -71,7 +71,9 @@ def test_sites_with_the_same_ids_stay_apart(load, database):
 def test_a_dump_that_breaks_late_changes_nothing(load, database, tmp_path, table):
     load(POSTS, LINKS)
     before = everything(database)
-    folder = write_dump(tmp_path / "cut", [question(id_, 1) for id_ in range(10, 5000)], LINKS)
+    folder = write_dump(
+        tmp_path / "cut", [*POSTS, *(question(id_, 1) for id_ in range(10, 5000))], LINKS
+    )
     (folder / table).write_bytes((folder / table).read_bytes()[:-30])
     with pytest.raises(UserError, match="cut off"):
         ingest(database, SITE, Dump.open(folder), Reporter())
@@ -82,6 +84,7 @@ def test_a_dump_that_breaks_late_changes_nothing(load, database, tmp_path, table
     ("posts", "options", "complaint"),
     [
         ([question(1, 2), question(3, 1)], {}, "from another site"),
+        ([question(70, 20), question(71, 1)], {}, "from another site"),
         ([], {}, "has no questions"),
         (POSTS, {"tags": ["atp"]}, "is tagged atp"),
     ],
@@ -92,3 +95,10 @@ def test_a_mistaken_import_changes_nothing(load, database, posts, options, compl
     with pytest.raises(UserError, match=complaint):
         load(posts, **options)
     assert everything(database) == before
+
+
+def test_a_dump_under_another_sites_published_name_is_refused(database, tmp_path):
+    dump = Dump.open(write_dump(tmp_path / "beer.stackexchange.com", POSTS))
+    with pytest.raises(UserError, match="is beer's dump"):
+        ingest(database, SITE, dump, Reporter())
+    assert ingest(database, "beer", dump, Reporter()).questions == 3

@@ -114,6 +114,7 @@ def test_a_pinned_question_is_considered_and_a_blocked_one_is_not(
         curation.set_rule(connection, SITE, 1, TargetRule.PINNED)
         curation.set_rule(connection, SITE, 3, TargetRule.BLOCKED)
     assert match().keys() == {1, 4}
+    assert match(Query.replayed(ASKED)).keys() == {3, 4}
 
 
 def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
@@ -126,6 +127,7 @@ def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
         curation.give_verdict(connection, SITE, 3, 1, Verdict.DUPLICATE, "mod", NOW - DAY)
     after = match(Query(ASKED, NOW))
     assert before.keys() - after.keys() == {5}
+    assert 5 not in match(Query.when_asked(ASKED))
     assert after[1].confidence > 2 * before[1].confidence
 
 

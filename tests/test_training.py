@@ -104,3 +104,10 @@ def test_the_daemon_retrains_in_another_process_when_it_is_due(
     assert caplog.text.count("Retraining") == 1
     contest = (challenger := versions(bot)[1])["figures"]["contest"]
     assert challenger["active"] is (contest["merit"] > contest["incumbent_merit"])
+
+
+def test_a_partly_fetched_period_is_not_calibrated_on(site, quick, database):
+    with database.write() as connection:
+        connection.exec_driver_sql(f"UPDATE spans SET since = {NOW - 90 * DAY}")
+    assert "some are not stored" in quick("train", *ON_SITE).err
+    assert "only part" in quick("evaluate", *ON_SITE, "--since", date_text(NOW - 95 * DAY)).err

@@ -135,3 +135,14 @@ def test_a_days_watching_and_history_fit_the_quota(maximum, sites, tags):
     assert polls + rereads + pace.spare_requests <= maximum
     assert pace.spare_requests > maximum / 3
     assert pace.poll_seconds >= 60
+
+
+def test_a_closure_after_the_last_rereading_is_still_learned(live, watcher):
+    live.add(question(1, 25), question(2, 20))
+    watcher.poll()
+    watcher.fill()
+    live.site.close(2, NOW + 1, [1])
+    live.sandbox.clock.advance(DAY)
+    watcher.poll()
+    watcher.fill()
+    assert rows(watcher.database, "SELECT source_id, target_id FROM links") == [(2, 1)]

@@ -31,9 +31,9 @@ def backfill(
 
     Example: bot backfill --site askubuntu --since 2024-01-01
     """
-    workspace, reporter = workspace_of(context), TerminalReporter()
+    workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
     database, settings = workspace.database, workspace.settings
-    backlog = Backlog(site, span_of(since, until), tags or settings.tags, hindsight)
+    backlog = Backlog(site, span_of(since, until), settings.tags, hindsight)
     if offline:
         with database.read() as connection:
             sites.get(connection, site)
@@ -54,6 +54,7 @@ def backfill(
     print(f"{site}: matched {done.matched:,} questions and flagged {done.flagged:,}. {searched}")
     if not fetched_all:
         raise UserError(
-            "Today's quota ran out before everything was fetched. Run this again tomorrow, with "
-            "--rematch so that today's questions meet the fuller history too."
+            "Today's quota, less what a daemon needs, ran out before everything was fetched. "
+            "Run this again tomorrow, with --rematch so that today's questions meet the fuller "
+            "history too. A running daemon fetches the rest by itself."
         )

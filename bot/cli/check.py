@@ -10,7 +10,7 @@ from bot.cli.context import Workspace, workspace_of
 from bot.cli.export import suggestion_rows
 from bot.cli.options import AsJson, Site, question_id
 from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_suggestions
-from bot.domain import END_OF_TIME, Question
+from bot.domain import Question
 from bot.errors import UserError
 from bot.jobs.fetch import connect, fetch_by_id
 from bot.matching.coverage import coverage
@@ -44,7 +44,7 @@ def check(
 
     with workspace.database.read() as connection:
         targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
-        verdicts = curation.verdicts_on(connection, site, question.id, END_OF_TIME)
+        verdicts = curation.verdicts_on(connection, site, question.id)
         print(coverage(connection, workspace.settings, site), file=sys.stderr)
     if as_json:
         print(json.dumps(list(suggestion_rows(site, StoredMatch(match, verdicts))), indent=2))

@@ -45,11 +45,13 @@ def open_workspace(settings: Settings, data: Path) -> Iterator[Workspace]:
         yield Workspace(settings, data, database)
 
 
-def workspace_of(context: typer.Context) -> Workspace:
-    """Open until the command ends."""
+def workspace_of(context: typer.Context, **options: list[str] | None) -> Workspace:
+    """Open until the command ends. An option that was given replaces the setting of its name."""
     invocation: Invocation = context.obj
     data = invocation.data or platformdirs.user_data_path("askedbefore")
-    return context.with_resource(open_workspace(load_settings(invocation.config), data))
+    given = {name: list(dict.fromkeys(values)) for name, values in options.items() if values}
+    settings = load_settings(invocation.config).model_copy(update=given)
+    return context.with_resource(open_workspace(settings, data))
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def demo(
     """
     path = dump.expanduser() if dump else Path(str(files("bot.demo") / "site"))
     opened = Dump.open(path)
-    site = _site_of(path) if dump else _BUILT_IN_SITE
+    site = opened.named_site or (_site_of(path) if dump else _BUILT_IN_SITE)
     own_settings = load_settings(context.obj.config)
 
     from bot.demo.rehearsal import Rehearsal
@@ -57,8 +57,8 @@ def demo(
 
 
 def _site_of(path: Path) -> str:
-    name = re.sub(r"(-posts|-postlinks)?\.7z$", "", path.resolve().name.lower())
-    return site_name(re.sub(r"[^a-z0-9.]+", "-", name).strip(".-") or _BUILT_IN_SITE)
+    name = path.resolve().name.lower().removesuffix(".7z")
+    return site_name("-".join(re.findall(r"[a-z0-9]+(?:\.[a-z0-9]+)*", name)) or _BUILT_IN_SITE)
 
 
 def _print_flagged(workspace: Workspace, site: str, played: int) -> None:

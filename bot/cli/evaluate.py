@@ -51,14 +51,14 @@ def evaluate(
     """
     if plot:
         _check_plot(plot)
-    workspace = workspace_of(context)
+    workspace = workspace_of(context, tags=tags)
     with workspace.database.read() as connection:
         active = sites.get(connection, site).model
     chosen = Versions(workspace.data).resolve(site, model) if model else active
 
     from bot.jobs import evaluate as job
 
-    period, tags = span_of(since, until), tags or workspace.settings.tags
+    period, tags = span_of(since, until), workspace.settings.tags
     evaluation, outcomes = job.evaluate(
         workspace.engine(), site, chosen, period, TerminalReporter(), tags, others
     )

@@ -39,10 +39,10 @@ def export(
 
     Example: bot export --site askubuntu --format csv > suggestions.csv
     """
-    workspace = workspace_of(context)
+    workspace = workspace_of(context, tags=tags)
     with workspace.database.read() as connection:
         sites.get(connection, site)
-        tags = tags or workspace.settings.tags
+        tags = workspace.settings.tags
         stored = results.every(connection, site, span_of(since, until), tags)
         rows = (row for one in stored for row in suggestion_rows(site, one))
         if format_ is Format.JSONL:

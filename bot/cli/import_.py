@@ -22,8 +22,8 @@ def import_dump(
     Example: bot import askubuntu.com.7z --site askubuntu
     """
     dump = Dump.open(path.expanduser())
-    workspace, reporter = workspace_of(context), TerminalReporter()
-    tags = tags or workspace.settings.tags
+    workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
+    tags = workspace.settings.tags
     done = ingest(workspace.database, site, dump, reporter, tags, span_of(None, until).until)
     print(
         f"{site}: {done.questions:,} questions, {done.answers:,} answers and {done.links:,} links.",

@@ -1,6 +1,5 @@
 import logging
 import sys
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -31,13 +30,10 @@ def run(
 
     Example: bot run --site askubuntu
     """
-    workspace = workspace_of(context)
+    workspace = workspace_of(context, sites=sites, tags=tags)
     settings = workspace.settings
-    watched = list(dict.fromkeys(sites or settings.sites))
-    if not watched:
+    if not settings.sites:
         raise UserError("There is no site to watch. Give --site, or set `sites` in the config.")
-    settings = settings.model_copy(update={"sites": watched, "tags": tags or settings.tags})
-    workspace = replace(workspace, settings=settings)
 
     from bot.jobs.daemon import Daemon
     from bot.jobs.retrain import Retrainer
@@ -58,7 +54,7 @@ def run(
         daemon.running(),
         serve_on_loopback(app, settings.web.port) as address,
     ):
-        log.info("Polling %s every %.0f s.", ", ".join(watched), daemon.pace().poll_seconds)
+        log.info("Polling %s every %.4g s.", ", ".join(settings.sites), daemon.pace().poll_seconds)
         if not settings.chat.room:
             log.info("chat.room is not set, so nothing will be announced.")
         print(f"The queue is at {address}/", flush=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from bot.config import ApiSettings, ChatSettings, PollingSettings, Settings
+from bot.config import ApiSettings, ChatSettings, FlaggingSettings, PollingSettings, Settings
 from bot.errors import UserError
 from bot.jobs.daemon import Daemon
 from bot.jobs.embed import index_site
@@ -23,6 +23,8 @@ _POLL_SECONDS = 0.15
 # Long enough for the API's cache to let go of the page without the question.
 _SEEN_AFTER_SECONDS = 61
 _PATIENCE_SECONDS = 180
+# The shipped model is modest on a site that it doesn't know, and a silent demo shows nothing.
+_TALKATIVE = FlaggingSettings(precision=0.2)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Rehearsal:
             chat=ChatSettings(**values["chat"]),
             polling=PollingSettings(**values["polling"]),
             model=own.model,
-            flagging=own.flagging,
+            flagging=own.flagging if own.flagging.model_fields_set else _TALKATIVE,
         )
 
     def play(self, engine: Engine, reporter: Reporter) -> int:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from sqlalchemy import Connection
+
 from bot.config import Settings
 from bot.domain import DAY, Span
 from bot.jobs.embed import index_site
@@ -48,12 +50,7 @@ def fetch_lacking(
     if backlog.hindsight:
         parts.append(Span(until, now))
     with database.read() as connection:
-        gaps = [
-            (tag, gap)
-            for part in parts
-            for tag in backlog.tags or [progress.WHOLE_SITE]
-            for gap in progress.gaps(connection, site, tag, part)
-        ]
+        gaps = _gaps(connection, backlog, parts)
     counts = [api.count(site, tag, gap)[0] for tag, gap in gaps]
     # Each page begins with the last item of the one before.
     requests = sum(max(1, math.ceil((count - 1) / (PAGE_SIZE - 1))) for count in counts)
@@ -71,7 +68,17 @@ def fetch_lacking(
             if next(pages, None) is None:
                 return True
             advance(1)
-    return False
+    with database.read() as connection:
+        return not _gaps(connection, backlog, parts)
+
+
+def _gaps(connection: Connection, backlog: Backlog, parts: list[Span]) -> list[tuple[str, Span]]:
+    return [
+        (tag, gap)
+        for part in parts
+        for tag in backlog.tags or [progress.WHOLE_SITE]
+        for gap in progress.gaps(connection, backlog.site, tag, part)
+    ]
 
 
 def _allowance(database: Database, api: Api, settings: Settings) -> int:

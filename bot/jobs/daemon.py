@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -48,7 +49,7 @@ class Daemon:
         self._engine, self._retrainer = engine, retrainer
         self._database, self._settings = engine.database, engine.settings
         self._stop = threading.Event()
-        self._has_history = threading.Event()
+        self._settled: list[str] = []
         self._memos = Memos(self._database)
         self._api = connect(self._database, self._settings.api, self._stop)
         chat = self._settings.chat
@@ -72,9 +73,9 @@ class Daemon:
         steps: list[Callable[[], object]] = [
             *(partial(self._reread, site) for site in watched),
             *(partial(self._poll, site) for site in watched),
-            partial(self._fetch_history, _FIRST_REQUESTS),
-            self._embed_history,
-            self._match,
+            lambda: self._fetch_history(self._polled_sites(), _FIRST_REQUESTS),
+            lambda: self._embed_history(self._polled_sites()),
+            lambda: self._match(self._polled_sites()),
             self._deliver,
             self._save_indexes,
         ]
@@ -93,14 +94,15 @@ class Daemon:
         """On leaving, each job finishes the step that it is in."""
         tick = min(_TICK_SECONDS, self._settings.polling.interval_seconds)
         jobs: list[tuple[str, float, Callable[[], object]]] = [
-            ("history", tick * _HISTORY_TICKS, self._fetch_history_in_background),
-            ("index", tick, self._after_first_history(self._embed_history)),
-            ("match", tick, self._after_first_history(self._match)),
+            ("history", tick * _HISTORY_TICKS, lambda: self._fetch_history(self._settled)),
+            ("index", tick, lambda: self._embed_history(self._settled)),
+            ("match", tick, lambda: self._match(self._settled)),
             ("deliver", tick, self._deliver),
             ("snapshot", _SNAPSHOT_SECONDS, self._save_indexes),
         ]
         for site in self._settings.sites:
             jobs.append((f"poll {site}", tick, partial(self._poll_if_due, site)))
+            jobs.append((f"settle {site}", tick, partial(self._settle_in, site)))
             jobs.append((f"reread {site}", tick, partial(self._reread_if_due, site)))
         if self._retrainer:
             jobs.append(("retrain", tick * _HISTORY_TICKS, self._retrainer.tend))
@@ -127,9 +129,8 @@ class Daemon:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        data = self._engine.data
-        refusal = f"Another daemon is using {data}. Stop it, or give another --data."
-        with only_one(data / "daemon.lock", refusal):
+        refusal = f"Another daemon is using {self._database}. Stop it, or give it these sites too."
+        with only_one(Path(f"{self._database}.daemon"), refusal):
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
                 self._engine.load_version(site, self._engine.active_version(site))
@@ -148,9 +149,6 @@ class Daemon:
 
     def _pause(self) -> float:
         return min(_FAILURE_PAUSE_SECONDS, self._settings.polling.interval_seconds)
-
-    def _after_first_history(self, step: Callable[[], object]) -> Callable[[], object]:
-        return lambda: self._has_history.is_set() and step()
 
     def _is_due(self, name: str, seconds: float) -> bool:
         """Remembered, so that restarting again and again can't drain the quota."""
@@ -175,32 +173,29 @@ class Daemon:
             polling, tags = self._settings.polling, self._settings.tags
             reread(self._database, self._api, polling, site, tags, self.pace().requests_a_reread)
 
-    def _fetch_history_in_background(self) -> None:
-        if not self._has_history.is_set():
-            while not self._polled_sites():
-                if self._stop.wait(self._pause() / _HISTORY_TICKS):
-                    return
+    def _settle_in(self, site: str) -> None:
+        """Lets the site be matched, once it has some history to be matched against."""
+        if site not in self._settled and site in self._polled_sites():
             try:
-                self._fetch_history(_FIRST_REQUESTS)
-                self._embed_history(_FIRST_BATCHES)
+                self._fetch_history([site], _FIRST_REQUESTS)
+                self._embed_history([site], _FIRST_BATCHES)
             finally:
-                self._has_history.set()
-        self._fetch_history()
+                self._settled.append(site)
 
-    def _fetch_history(self, requests: float = math.inf) -> None:
+    def _fetch_history(self, watched: Sequence[str], requests: float = math.inf) -> None:
         """The sites take turns, a request each."""
         if not self._settings.history.fill:
             return
         fill = partial(fill_history, self._database, self._api, self._settings.history)
-        turns = deque((site, fill(site, self._settings.tags)) for site in self._polled_sites())
+        turns = deque((site, fill(site, self._settings.tags)) for site in watched)
         while turns and requests > 0 and self.pace().spare_requests and not self._stop.is_set():
             site, pages = turns.popleft()
             if next(pages, None):
                 turns.append((site, pages))
                 requests -= 1
 
-    def _embed_history(self, batches: int | None = None) -> None:
-        for site in self._polled_sites():
+    def _embed_history(self, watched: Sequence[str], batches: int | None = None) -> None:
+        for site in watched:
             with self._database.read() as connection:
                 revision = sites.get(connection, site).revision
             after = self._embedded_through.get(site, 0)
@@ -210,9 +205,8 @@ class Daemon:
             if batches is None:
                 self._embedded_through[site] = revision
 
-    def _match(self) -> None:
+    def _match(self, busy: Sequence[str]) -> None:
         destination = self._chat.destination if self._chat else None
-        busy: Sequence[str] = self._polled_sites()
         while busy and not self._stop.is_set():
             busy = [site for site in busy if match_live(self._engine, site, destination)]
 

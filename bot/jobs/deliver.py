@@ -40,9 +40,9 @@ def deliver_next(database: Database, chat: Chat) -> bool:
         match = stored.match
         targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
         reason = reason_to_stay_quiet(match, sites.get(connection, site).time(time.time()))
-    if not reason and targets[match.suggestions[0].target_id].deleted_at:
-        reason = "its target is deleted"
-    if reason := reason or ("already judged" if stored.settled else None):
+        if not reason and not results.is_queued(connection, site, match.question.id):
+            reason = "judged, or its target blocked or deleted"
+    if reason:
         _move(database, announcement, State.DROPPED, note=reason)
         return True
 

@@ -60,7 +60,7 @@ def evaluate(
             "Give an earlier --since, or import a dump with PostLinks.xml."
         )
     version = engine.load_version(site, model)
-    if warning := _leak_warning(version, site, period):
+    if warning := _leak_warning(version, site, period) or _gap_warning(labels, period):
         reporter.say(warning)
     index_site(engine, site, reporter)
     searchable = labels.cases(Span(0, period.until), None, 0).batches()
@@ -72,7 +72,8 @@ def evaluate(
 
     def at_precision(wanted: float) -> Flagging:
         threshold = version.calibration.threshold_for_precision(wanted)
-        return metrics.flagging(product, [one for one in product if one.score >= threshold])
+        passing = [one for one in product if one.flaggable and one.score >= threshold]
+        return metrics.flagging(product, passing)
 
     # Among duplicates alone, precision would mean nothing.
     shares, precisions = (SHARES, _WANTED_PRECISIONS) if has_others else ((), ())
@@ -95,6 +96,15 @@ def evaluate(
         calibration=metrics.calibration(product) if has_others else [],
     )
     return evaluation, outcomes
+
+
+def _gap_warning(labels: Labels, period: Span) -> str | None:
+    if labels.is_complete(period):
+        return None
+    return (
+        "WARNING: only part of this period is stored, and closed questions are fetched first, so "
+        "these figures are too good. Import a dump, or run `bot backfill` over the period."
+    )
 
 
 def _leak_warning(version: ModelVersion, site: str, period: Span) -> str | None:

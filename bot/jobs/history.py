@@ -1,15 +1,17 @@
 """Fills a site's history from the API, the likeliest originals first."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from bot.config import HistorySettings
-from bot.domain import Span
+from bot.domain import DAY, Span
 from bot.jobs.fetch import fetch_by_id, fetch_span, store_page
 from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.store import links, progress
 from bot.store.database import Database
 
 _EXHAUSTED = 2**62
+_LATE_CLOSURE_DAYS, _LATE_CLOSURE_PAGES = 60, 15
 
 
 def fill_history(
@@ -18,6 +20,7 @@ def fill_history(
     """Yields after each request, so that the caller can stop when the quota runs low."""
     yield from fetch_originals(database, api, site)
     for tag in tags or [progress.WHOLE_SITE]:
+        yield from _late_closures(database, api, site, tag)
         # After a dump, what is missing is recent, and quickest fetched by date.
         if any(gap.since == 0 for gap in _gaps(database, site, tag)):
             closed = api.closed_newest_first
@@ -38,6 +41,23 @@ def fetch_originals(database: Database, api: Api, site: str) -> Iterator[Page]:
         if not ids:
             return
         yield fetch_by_id(database, api, site, ids)
+
+
+def _late_closures(database: Database, api: Api, site: str, tag: str) -> Iterator[Page]:
+    """Once a day, since many closures come after their question is last re-read."""
+    with database.write() as connection:
+        now = progress.polled_until(connection, site, tag)
+        swept_at = progress.cursor(connection, site, tag, "late closures")
+        if swept_at and now - swept_at < DAY:
+            return
+        progress.set_cursor(connection, site, tag, "late closures", now)
+    if swept_at:
+        for page in islice(api.closed_newest_first(site, tag, None), _LATE_CLOSURE_PAGES):
+            with database.write() as connection:
+                store_page(connection, site, page)
+            yield page
+            if (page.resume_at or 0) < now - _LATE_CLOSURE_DAYS * DAY:
+                return
 
 
 def _gaps(database: Database, site: str, tag: str) -> list[Span]:

@@ -49,7 +49,7 @@ class _Survey:
 
     def __init__(self, tags: Collection[str], until: int) -> None:
         self._tags, self._until = set(tags), until
-        self._present, self._tagged = _Ids(), _Ids()
+        self.present, self._tagged = _Ids(), _Ids()
         self.wanted = _Ids()
         self.size = self.tagged_count = self.taken_at = 0
         self.sample: list[Question] = []
@@ -60,7 +60,7 @@ class _Survey:
         self.taken_at = max(self.taken_at, post.created_at)
         if isinstance(post, Question) and not _is_deleted(post, self._until):
             self.size += 1
-            self._present.add(post.id)
+            self.present.add(post.id)
             if len(self.sample) < _COMPARED_QUESTIONS:
                 self.sample.append(post)
             if not self._tags or self._tags.intersection(post.tags):
@@ -70,11 +70,11 @@ class _Survey:
 
     def see_link(self, link: Link) -> None:
         is_closure = link.kind is LinkKind.DUPLICATE and link.created_at < self._until
-        if is_closure and link.source_id in self._tagged and link.target_id in self._present:
+        if is_closure and link.source_id in self._tagged and link.target_id in self.present:
             self.wanted.add(link.target_id)
 
     def is_dangling(self, link: Link) -> bool:
-        return link.source_id not in self._present or link.target_id not in self._present
+        return link.source_id not in self.present or link.target_id not in self.present
 
 
 def ingest(
@@ -86,6 +86,10 @@ def ingest(
     until: int = END_OF_TIME,
 ) -> Ingested:
     """Stores the site as it was at `until`: all of it, or the tags and their originals."""
+    if dump.named_site not in (None, site):
+        raise UserError(
+            f"By its name, {dump.posts.path} is {dump.named_site}'s dump. Check --site."
+        )
     survey = _Survey(tags, until)
     with reporter.task("Checking the dump", dump.size) as advance:
         dump.read_posts(survey.see_post, advance)
@@ -121,14 +125,16 @@ def _refuse_mistakes(
         raise UserError(f"No question in {dump.posts} is tagged {' or '.join(tags)}. Check --tag.")
     with database.read() as connection:
         stored = posts.by_id(connection, site, [question.id for question in survey.sample])
+        expected = posts.some_ids(connection, site, Span(0, survey.taken_at), _COMPARED_QUESTIONS)
+    agree = [id_ in survey.present for id_ in expected]
     # The API and the dump may round a date differently.
-    agree = [
+    same_dates = [
         abs(stored[q.id].created_at - q.created_at) <= 1 for q in survey.sample if q.id in stored
     ]
-    if sum(agree) < len(agree) / 2:
+    if any(sum(found) < len(found) / 2 for found in (agree, same_dates)):
         raise UserError(
-            f"{dump.posts} is from another site than the stored {site}: the same ids have "
-            "other dates. Check --site."
+            f"{dump.posts} is from another site than the stored {site}: their ids and dates "
+            "disagree. Check --site."
         )
 
 

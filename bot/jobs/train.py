@@ -7,7 +7,7 @@ from bot.domain import Span, date_text
 from bot.errors import UserError
 from bot.jobs.embed import index_site
 from bot.jobs.locks import only_one
-from bot.learning.fitting import FEWEST_DUPLICATES, fit_site
+from bot.learning.fitting import FEWEST_DUPLICATES, fit_site, held_out_period
 from bot.learning.labels import Labels
 from bot.learning.replay import PRODUCT, replay
 from bot.matching.engine import Engine
@@ -73,6 +73,12 @@ def _fit(engine: Engine, site: str, until: int, reporter: Reporter) -> ModelVers
         raise UserError(
             f"Training needs {FEWEST_DUPLICATES} questions closed as duplicates, and {site} has "
             f"{len(labels.originals)}. Import a dump with links, or let `bot run` gather more."
+        )
+    period = held_out_period(labels, until)
+    if not labels.is_complete(period):
+        raise UserError(
+            f"Calibrating needs every question since {date_text(period.since)}, and some are not "
+            f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
     index_site(engine, site, reporter)
     return fit_site(engine, labels, until, reporter)

@@ -45,7 +45,7 @@ def candidate_lists(
     with reporter.task(f"Replaying {labels.site}'s closures", len(cases)) as advance:
         for case in (case for batch in cases.batches() for case in batch):
             keep_link = _some_links(chance) if hide_links else None
-            evidence = searcher.evidence(Query.when_asked(case.question), keep_link)
+            evidence = searcher.evidence(Query.replayed(case.question), keep_link)
             if ids := list(evidence.candidates):
                 is_original = np.isin(ids, list(case.originals))
                 found.append(Candidates(case, ids, Ranked(features(evidence), is_original)))
@@ -93,7 +93,7 @@ def asim_examples(
     retrieved: bool,
 ) -> list[Example]:
     def texts(pair: Pair) -> tuple[str, str]:
-        query = Query.when_asked(labels.questions([pair.newer])[pair.newer])
+        query = Query.replayed(labels.questions([pair.newer])[pair.newer])
         return searcher.texts(query, [pair.older], fields)[0]
 
     return [Example(texts(pair), pair.label, labels.site, retrieved) for pair in pairs]
@@ -113,7 +113,7 @@ def held_out(
     cases, observed = labels.cases(period, _HELD_OUT_OTHERS, seed), []
     with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
         for batch in cases.batches():
-            shortlists = [searcher.shortlist(Query.when_asked(c.question), ranker) for c in batch]
+            shortlists = [searcher.shortlist(Query.replayed(c.question), ranker) for c in batch]
             for case, one in zip(
                 batch, classify(searcher, classifier, shortlists, fields), strict=True
             ):

@@ -46,11 +46,15 @@ class Learned:
     until: dict[str, int]
 
 
+def held_out_period(labels: Labels, until: int) -> Span:
+    dates = labels.duplicate_dates()
+    count = min(_MOST_HELD_OUT, int(len(dates) * _HELD_OUT_SHARE))
+    return Span(dates[-count], min(until, max(labels.asked.values()) + 1))
+
+
 def fit_site(engine: Engine, labels: Labels, until: int, reporter: Reporter) -> ModelVersion:
     """Starts from the shipped version, unless that would bring in the site's later data."""
-    site, dates = labels.site, labels.duplicate_dates()
-    held_count = min(_MOST_HELD_OUT, int(len(dates) * _HELD_OUT_SHARE))
-    period = Span(dates[-held_count], min(until, max(labels.asked.values()) + 1))
+    site, period = labels.site, held_out_period(labels, until)
     shipped = engine.versions.manifest(site, None)
     can_start_from_shipped = (
         shipped.encoder == engine.settings.model.encoder
@@ -75,7 +79,7 @@ def fit_site(engine: Engine, labels: Labels, until: int, reporter: Reporter) -> 
         manifest,
         fitted_on=inherited.fitted_on | manifest.fitted_on,
         learned_from=inherited.learned_from | manifest.learned_from,
-        calibrated_for=site if held_count >= FEWEST_DUPLICATES else None,
+        calibrated_for=site if manifest.figures["duplicates"] >= FEWEST_DUPLICATES else None,
         replaces=replaces,
     )
     return ModelVersion(manifest, learned.asim, learned.ranker, calibration)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.domain import Link, LinkKind, Question, Span, Verdict
-from bot.store import curation, links, posts
+from bot.store import curation, links, posts, progress
 from bot.store.database import Database
 from models.pairs import LinkGraph
 
@@ -52,6 +52,12 @@ class Labels:
         ]
         related = (pair for pair, verdict in self.verdicts.items() if verdict is Verdict.RELATED)
         return LinkGraph(self.asked, edges + [(*pair, False) for pair in related])
+
+    def is_complete(self, span: Span) -> bool:
+        """History is fetched closures first, so a partial span has far too many duplicates."""
+        stored = Span(span.since, min(span.until, max(self.asked.values())))
+        with self._database.read() as connection:
+            return progress.is_complete(connection, self.site, stored)
 
     def duplicate_dates(self) -> list[int]:
         return sorted(self.asked[id_] for id_ in self.originals)

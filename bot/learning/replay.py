@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from bot.domain import Relation
 from bot.learning.bm25 import Bm25
 from bot.learning.labels import Case
 from bot.matching.matcher import Classified, Matcher
@@ -23,7 +25,7 @@ def replay(
     """Each system's outcome for each case."""
     outcomes = defaultdict(list)
     for batch in batches:
-        considered = matcher.consider([Query.when_asked(case.question) for case in batch])
+        considered = matcher.consider([Query.replayed(case.question) for case in batch])
         for case, classified in zip(batch, considered, strict=True):
             if bm25:
                 outcomes[BM25].append(_outcome(case, *bm25.best(case.question, SHORTLIST)))
@@ -45,10 +47,9 @@ def _outcomes(matcher: Matcher, case: Case, found: Classified) -> Iterator[tuple
 
     match = matcher.conclude(found)
     targets = [one.target_id for one in match.suggestions]
-    yield (
-        PRODUCT,
-        _outcome(case, targets, [one.confidence for one in match.suggestions], match.flagged),
-    )
+    outcome = _outcome(case, targets, [one.confidence for one in match.suggestions])
+    flaggable = any(one.relation is Relation.DUPLICATE for one in match.suggestions[:1])
+    yield PRODUCT, replace(outcome, flagged=match.flagged, flaggable=flaggable)
 
 
 def _nearest(searcher: Searcher, query: Query) -> tuple[list[int], list[float]]:
@@ -59,9 +60,7 @@ def _nearest(searcher: Searcher, query: Query) -> tuple[list[int], list[float]]:
     return ids, [float(whole @ vector) for whole, _ in best.values()]
 
 
-def _outcome(
-    case: Case, targets: Sequence[int], scores: Sequence[float], flagged: bool = False
-) -> Outcome:
+def _outcome(case: Case, targets: Sequence[int], scores: Sequence[float]) -> Outcome:
     ranks = (rank for rank, id_ in enumerate(targets, start=1) if id_ in case.originals)
     score = scores[0] if scores else 0.0
-    return Outcome(bool(case.originals), next(ranks, None), score, case.weight, flagged)
+    return Outcome(bool(case.originals), next(ranks, None), score, case.weight)

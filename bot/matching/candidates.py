@@ -73,9 +73,9 @@ def gather(
     sent = usable(history.sent(voters))
     closeness = {id_: float(loaded[id_][0] @ vector) for id_ in voters}
 
-    rules = curation.rules(connection, site)
+    rules = curation.rules(connection, site) if query.curated else {}
     pinned = {id_ for id_, rule in rules.items() if rule is TargetRule.PINNED}
-    verdicts = curation.verdicts_on(connection, site, own_id, query.as_of)
+    verdicts = curation.verdicts_on(connection, site, own_id) if query.curated else {}
     rejected = {id_ for id_, verdict in verdicts.items() if verdict is not Verdict.DUPLICATE}
     proposed = {*voters[:NEAREST], *_most_voted(sent, closeness), *pinned}
     proposed -= (rules.keys() - pinned) | rejected | {own_id}

@@ -62,7 +62,7 @@ class Engine:
             return self._matchers[site][1]
 
     def matcher_for(self, site: str, version: ModelVersion) -> Matcher:
-        return Matcher(self.searcher(site), version, self.settings.flagging)
+        return Matcher(self.searcher(site), version, self.settings)
 
     def searcher(self, site: str) -> Searcher:
         return Searcher(self.database, site, self.index(site), self.encoder())

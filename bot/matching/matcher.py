@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.config import FlaggingSettings
+from bot.config import Settings
 from bot.domain import DAY, Match, Relation, Span, Suggestion
 from bot.matching.coverage import searched_share
 from bot.matching.query import Query
 from bot.matching.shortlist import Searcher, Shortlist
 from bot.store import posts, sites
 from models.asim.reading import PairClassifier
-from models.pairs import DUPLICATE, RELATIONS
+from models.pairs import RELATIONS
 from models.text import UnitText
 from models.version import ModelVersion
 
@@ -39,10 +39,9 @@ def classify(
 
 
 class Matcher:
-    def __init__(
-        self, searcher: Searcher, version: ModelVersion, flagging: FlaggingSettings
-    ) -> None:
-        self.searcher, self.version, self._flagging = searcher, version, flagging
+    def __init__(self, searcher: Searcher, version: ModelVersion, settings: Settings) -> None:
+        self.searcher, self.version, self._flagging = searcher, version, settings.flagging
+        self._tags = settings.tags
         self._classifier = PairClassifier(
             version.asim, searcher.encoder, version.manifest.max_tokens
         )
@@ -76,11 +75,9 @@ class Matcher:
 
     def _suggestions(self, classified: Classified) -> Iterator[Suggestion]:
         shortlist = classified.shortlist
-        confidences = self.version.calibration.confidences(shortlist.scores, classified.relations)
-        # Either the community would close it, or else the relation is as ASIM reads it. So the
-        # chance of `duplicate` is never below the confidence.
-        chances = classified.relations * (1 - confidences[:, None])
-        chances[:, DUPLICATE] += confidences
+        calibration = self.version.calibration
+        confidences = calibration.confidences(shortlist.scores, classified.relations)
+        chances = calibration.probabilities(classified.relations, confidences)
         threshold = self._threshold(shortlist.query)
         for rank, row in enumerate(np.argsort(-confidences, kind="stable"), start=1):
             target, relation = shortlist.targets[row], Relation(RELATIONS[chances[row].argmax()])
@@ -108,7 +105,7 @@ class Matcher:
         asked = query.question.created_at
         with self.searcher.database.read() as connection:
             recent = Span(asked - _RATE_DAYS * DAY, asked)
-            count = posts.count_questions(connection, self.searcher.site, recent)
+            count = posts.count_questions(connection, self.searcher.site, recent, self._tags)
         return calibration.threshold_for_share(budget * _RATE_DAYS / max(1, count))
 
 

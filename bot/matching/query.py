@@ -12,10 +12,17 @@ class Query:
     as_of: int
     # Targets may be newer than the question.
     hindsight: bool = False
+    # Pins, blocks and rejected pairs apply, whenever they were made.
+    curated: bool = True
 
     @classmethod
     def when_asked(cls, question: Question) -> "Query":
         return cls(question, question.created_at)
+
+    @classmethod
+    def replayed(cls, question: Question) -> "Query":
+        """For measuring and training, where today's curation would be news from the future."""
+        return cls(question, question.created_at, curated=False)
 
     @property
     def targets_before(self) -> int:

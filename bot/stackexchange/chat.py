@@ -11,15 +11,15 @@ from urllib.parse import urlsplit
 
 import requests
 from lxml import html
-from urllib3.exceptions import MaxRetryError
 
 from bot.config import ChatSettings
 from bot.domain import HOUR
 from bot.errors import UserError
-from bot.stackexchange.transport import USER_AGENT
+from bot.stackexchange.transport import USER_AGENT, never_connected
 
 _TIMEOUT_SECONDS = 30
 _RECENT_MESSAGES = 100
+_WAIT = re.compile(r"again in (\d+) second")
 
 
 class ChatError(UserError):
@@ -61,13 +61,12 @@ class Chat:
     def send(self, text: str) -> int | None:
         """The message's id, or None when the room already ends with the same text."""
         response = self._post_to_room("messages/new", {"text": text})
-        if response.status_code == 409:
-            wait = re.search(r"again in (\d+) second", response.text)
-            raise ChatThrottled("Chat asked for a pause.", int(wait[1]) if wait else 10)
+        if response.status_code == 409 and (wait := _WAIT.search(response.text)):
+            raise ChatThrottled("Chat asked for a pause.", int(wait[1]))
         if 300 <= response.status_code < 500:
             raise ChatError(
-                f"Chat refused a message with HTTP {response.status_code}. Check chat.room, "
-                "and that the account has 20 reputation and may talk there."
+                f"Chat refused a message with HTTP {response.status_code} {response.text[:100]!r}. "
+                "Check chat.room, and that the account has 20 reputation and may talk there."
             )
         try:
             message_id: int | None = response.json()["id"]
@@ -162,8 +161,7 @@ class Chat:
                 verb, url, data=form, timeout=_TIMEOUT_SECONDS, allow_redirects=verb == "GET"
             )
         except requests.RequestException as error:
-            never_connected = bool(error.args) and isinstance(error.args[0], MaxRetryError)
-            kind = ChatError if verb == "GET" or never_connected else ChatOutcomeUnknown
+            kind = ChatError if verb == "GET" or never_connected(error) else ChatOutcomeUnknown
             raise kind(f"No reply from {url} ({type(error).__name__}).") from None
 
     def _given_cookies(self) -> list[dict[str, str]]:

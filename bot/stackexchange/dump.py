@@ -13,6 +13,7 @@ from py7zr.io import NullIO, Py7zIO, WriterFactory
 
 from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, timestamp
 from bot.errors import UserError
+from bot.sites import site_name
 from bot.stackexchange.dump_xml import RowParser
 
 _CHUNK_BYTES = 1 << 18
@@ -20,6 +21,7 @@ _LINK_KINDS = {"1": LinkKind.LINKED, "3": LinkKind.DUPLICATE}
 # Watermarks that were planted in one year's dumps. They are on no site.
 _INVENTED_POSTS = {"1000000001", "1000000010"}
 _TABLE_ARCHIVE = re.compile(r"(.+)-(posts|postlinks)\.7z", re.IGNORECASE)
+_PUBLISHED_NAME = re.compile(r"((?:[a-z0-9]+\.)+(?:com|net))(-posts)?(\.7z)?")
 
 Row = Mapping[str, str]
 BytesRead = Callable[[int], object]
@@ -61,6 +63,13 @@ class Dump:
     @property
     def size(self) -> int:
         return self.posts.size + (self.links.size if self.links else 0)
+
+    @property
+    def named_site(self) -> str | None:
+        """The site, if the archive or folder has its published name."""
+        holder = self.posts.path if self.posts.member else self.posts.path.resolve().parent
+        published = _PUBLISHED_NAME.fullmatch(holder.name.lower())
+        return site_name(published[1]) if published else None
 
     def read_posts(
         self, take: Callable[[Question | Answer], object], advance: BytesRead | None = None

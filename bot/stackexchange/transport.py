@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
+from urllib3.exceptions import MaxRetryError
 
 from bot.config import ApiSettings
 from bot.stackexchange.throttle import ApiError, ApiUnavailable, Throttle
@@ -70,7 +71,7 @@ class Transport:
             )
         except requests.RequestException as error:
             # Only its kind is kept: its text quotes the address, which holds the key.
-            kind, sent = type(error).__name__, not isinstance(error, requests.ConnectionError)
+            kind, sent = type(error).__name__, not never_connected(error)
         reason = f"no reply from {self._settings.url} ({kind}); check the network and api.url"
         raise self._unavailable(method, _UNSEEN_BACKOFF_SECONDS if sent else 0, reason)
 
@@ -112,6 +113,11 @@ class Transport:
     def _unavailable(self, method: str, seconds: float, reason: str) -> ApiUnavailable:
         self._throttle.back_off(method, seconds, reason)
         return ApiUnavailable(f"The API is unavailable: {reason}.")
+
+
+def never_connected(error: requests.RequestException) -> bool:
+    """`ConnectionError` alone won't do: it also covers a reply that broke off."""
+    return bool(error.args) and isinstance(error.args[0], MaxRetryError)
 
 
 def _site_time(response: requests.Response) -> int:

@@ -32,12 +32,9 @@ def give_verdict(
         links.save(connection, site, [confirmed], given_at)
 
 
-def verdicts_on(
-    connection: Connection, site: str, question_id: int, as_of: int
-) -> dict[int, Verdict]:
+def verdicts_on(connection: Connection, site: str, question_id: int) -> dict[int, Verdict]:
     found = select(verdicts).filter_by(site=site, question_id=question_id)
-    rows = connection.execute(found.where(verdicts.c.given_at < as_of))
-    return {row.target_id: Verdict(row.verdict) for row in rows}
+    return {row.target_id: Verdict(row.verdict) for row in connection.execute(found)}
 
 
 def verdicts_before(

@@ -10,17 +10,17 @@ from sqlalchemy import (
     Connection,
     case,
     delete,
-    exists,
     func,
     or_,
     select,
+    union,
     update,
 )
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store import sites
-from bot.store.statements import IS_OPEN, AnyRow, asked_in, insert, tagged
-from bot.store.tables import answers, matches, questions, vectors
+from bot.store.statements import IS_OPEN, SUGGESTED_FOR_QUESTION, AnyRow, asked_in, insert, tagged
+from bot.store.tables import answers, questions, suggestions, vectors
 
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
@@ -166,6 +166,11 @@ def dates(
     }
 
 
+def some_ids(connection: Connection, site: str, span: Span, limit: int) -> list[int]:
+    oldest = select(questions.c.id).where(asked_in(site, span)).order_by(questions.c.created_at)
+    return list(connection.scalars(oldest.limit(limit)))
+
+
 def count_questions(
     connection: Connection, site: str, span: Span | None = None, tags: Collection[str] = ()
 ) -> int:
@@ -180,12 +185,13 @@ def count_answers(connection: Connection, site: str) -> int:
 def to_reread(
     connection: Connection, site: str, since: int, tags: Collection[str], limit: int
 ) -> list[int]:
-    """Polled questions that are recent or still flagged, those read longest ago first."""
-    flagged = exists().where(matches.c.id == questions.c.match_id, matches.c.flagged)
-    wanted = select(questions.c.id).where(
-        questions.c.site == site,
-        questions.c.live,
-        tagged(tags),
-        or_(questions.c.created_at >= since, IS_OPEN & flagged),
+    """Recent polled questions, and open flagged ones with their targets: the stalest first."""
+    polled = (questions.c.site == site) & questions.c.live & tagged(tags)
+    recent = select(questions.c.id).where(polled, questions.c.created_at >= since)
+    flagged = select(suggestions.c.question_id, suggestions.c.target_id).where(
+        polled, IS_OPEN, SUGGESTED_FOR_QUESTION, suggestions.c.flagged
     )
-    return list(connection.scalars(wanted.order_by(questions.c.seen_at).limit(limit)))
+    ids = union(recent, *(flagged.with_only_columns(column) for column in flagged.selected_columns))
+    row = questions.alias()
+    stalest = select(row.c.id).where(row.c.site == site, row.c.id.in_(ids)).order_by(row.c.seen_at)
+    return list(connection.scalars(stalest.limit(limit)))

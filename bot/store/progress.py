@@ -62,6 +62,13 @@ def gaps(connection: Connection, site: str, tag: str, within: Span) -> list[Span
     return [gap for gap in reversed(found) if gap.since < gap.until]
 
 
+def is_complete(connection: Connection, site: str, span: Span) -> bool:
+    """For the whole site, or for every tag that it is fetched by."""
+    tags = fetched_tags(connection, site)
+    scopes = [tag for tag in tags if tag != WHOLE_SITE] or [WHOLE_SITE]
+    return not any(gaps(connection, site, tag, span) for tag in scopes)
+
+
 def fetched_tags(connection: Connection, site: str) -> list[str]:
     tags = select(spans.c.tag).where(spans.c.site == site).distinct().order_by(spans.c.tag)
     return list(connection.scalars(tags))

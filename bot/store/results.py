@@ -17,14 +17,15 @@ from sqlalchemy import (
     insert,
     or_,
     select,
+    true,
     tuple_,
     update,
 )
 
-from bot.domain import Match, Question, Relation, Span, Suggestion, Verdict
+from bot.domain import Match, Question, Relation, Span, Suggestion, TargetRule, Verdict
 from bot.store import posts
-from bot.store.statements import IS_OPEN, AnyRow, asked_in
-from bot.store.tables import matches, questions, suggestions, verdicts
+from bot.store.statements import IS_OPEN, SUGGESTED_FOR_QUESTION, AnyRow, asked_in
+from bot.store.tables import matches, questions, suggestions, target_rules, verdicts
 
 _SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
 _SUGGESTION_FIELDS = (
@@ -43,12 +44,6 @@ _LATEST_MATCH = matches.c.id == questions.c.match_id
 class StoredMatch:
     match: Match
     verdicts: dict[int, Verdict]  # by target
-
-    @property
-    def settled(self) -> bool:
-        """Someone has named the original, or judged the best target."""
-        best = {suggestion.target_id for suggestion in self.match.suggestions[:1]}
-        return Verdict.DUPLICATE in self.verdicts.values() or bool(best & self.verdicts.keys())
 
 
 def save(connection: Connection, site: str, match: Match, live: bool) -> None:
@@ -133,8 +128,11 @@ class Backlog:
         connection.execute(update(questions).where(window).values(matched_hash=None))
 
     def _unmatched(self) -> ColumnElement[bool]:
+        # Hindsight must not take the place of what moderators are about to see.
+        queued = _queue(self.site, closed_too=False).correlate(None)
         return and_(
             asked_in(self.site, self.span, self.tags),
+            questions.c.id.not_in(queued) if self.hindsight else true(),
             or_(
                 questions.c.text_hash.is_distinct_from(questions.c.matched_hash),
                 exists().where(_LATEST_MATCH, matches.c.hindsight != self.hindsight),
@@ -148,8 +146,13 @@ def count_matched(connection: Connection, site: str) -> int:
 
 
 def count_flagged(connection: Connection, site: str, span: Span, besides: int) -> int:
+    """Deleted questions count too: they may have been announced."""
     flagged = select(func.count()).where(
-        asked_in(site, span), _LATEST_MATCH, matches.c.flagged, questions.c.id != besides
+        questions.c.site == site,
+        questions.c.created_at.between(span.since, span.until - 1),
+        questions.c.id != besides,
+        _LATEST_MATCH,
+        matches.c.flagged,
     )
     return connection.execute(flagged).scalar_one()
 
@@ -167,21 +170,36 @@ def count_queue(connection: Connection, site: str) -> int:
     return connection.execute(counted).scalar_one()
 
 
+def is_queued(connection: Connection, site: str, question_id: int) -> bool:
+    queued = _queue(site, closed_too=False).where(questions.c.id == question_id)
+    return connection.scalar(queued) is not None
+
+
 def _queue(site: str, closed_too: bool) -> Select[Any]:
-    judged = exists().where(
-        verdicts.c.site == site,
-        verdicts.c.question_id == questions.c.id,
-        or_(verdicts.c.target_id == suggestions.c.target_id, verdicts.c.verdict == "duplicate"),
-    )
     flagged = select(questions.c.id).where(
         questions.c.site == site,
         questions.c.live,
-        suggestions.c.site == site,
-        suggestions.c.question_id == questions.c.id,
+        SUGGESTED_FOR_QUESTION,
         suggestions.c.rank == 1,
         suggestions.c.flagged,
+        _LATEST_MATCH,
+        ~matches.c.hindsight,
     )
-    return flagged if closed_too else flagged.where(IS_OPEN, ~judged)
+    if closed_too:
+        return flagged
+    target_id, target = suggestions.c.target_id, questions.alias()
+    judged = exists().where(
+        verdicts.c.site == site,
+        verdicts.c.question_id == questions.c.id,
+        or_(verdicts.c.target_id == target_id, verdicts.c.verdict == Verdict.DUPLICATE),
+    )
+    blocked = exists().where(
+        target_rules.c.site == site,
+        target_rules.c.question_id == target_id,
+        target_rules.c.rule == TargetRule.BLOCKED,
+    )
+    gone = exists().where(target.c.site == site, target.c.id == target_id, target.c.deleted_at > 0)
+    return flagged.where(IS_OPEN, ~judged, ~blocked, ~gone)
 
 
 def load(connection: Connection, site: str, ids: Collection[int]) -> dict[int, StoredMatch]:
@@ -196,9 +214,6 @@ def every(
 
 
 def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[StoredMatch]:
-    of_question = and_(
-        suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
-    )
     of_pair = and_(
         verdicts.c.site == suggestions.c.site,
         verdicts.c.question_id == suggestions.c.question_id,
@@ -207,7 +222,7 @@ def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[Stor
     found = (
         select(*posts.QUESTION_COLUMNS, *matches.c[_SHARED_FIELDS], suggestions, verdicts.c.verdict)
         .join_from(questions, matches, _LATEST_MATCH)
-        .outerjoin(suggestions, of_question)
+        .outerjoin(suggestions, SUGGESTED_FOR_QUESTION)
         .outerjoin(verdicts, of_pair)
         .where(which)
         .order_by(questions.c.id, suggestions.c.rank)

@@ -7,11 +7,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, or_, true
 from sqlalchemy.dialects.sqlite import insert
 
 from bot.domain import Span
-from bot.store.tables import questions
+from bot.store.tables import questions, suggestions
 
-__all__ = ["IS_OPEN", "AnyRow", "asked_in", "insert", "tagged", "upsert"]
+__all__ = ["IS_OPEN", "SUGGESTED_FOR_QUESTION", "AnyRow", "asked_in", "insert", "tagged", "upsert"]
 
 AnyRow = Row[*tuple[Any, ...]]
+SUGGESTED_FOR_QUESTION = and_(
+    suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
+)
 IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
 
 

@@ -74,7 +74,7 @@ questions = Table(
     Column("title", Text, nullable=False),
     # Last, so that SQLite can read the other columns without following a long body's pages.
     Column("body", Text, nullable=False),
-    Index("questions_by_date", "site", "created_at", "id"),
+    Index("questions_by_date", "site", "created_at", "id", "deleted_at"),
     Index("questions_by_revision", "site", "revision", "id"),
     Index("questions_by_live", "site", "live", "created_at"),
 )
@@ -119,7 +119,8 @@ vectors = Table(
     # Both are null once the question is deleted, which tells each index to drop it.
     Column("vector", LargeBinary),
     Column("title_vector", LargeBinary),
-    Index("vectors_by_revision", "site", "encoder", "revision"),
+    Index("vectors_by_revision", "site", "encoder", "revision", "text_hash"),
+    Index("vectors_by_question", "site", "question_id"),
 )
 
 # Dates for which every question is stored: every one with `tag`, or all where `tag` is empty.

@@ -122,7 +122,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("site", "id", name=op.f("pk_questions")),
     )
     with op.batch_alter_table("questions", schema=None) as batch_op:
-        batch_op.create_index("questions_by_date", ["site", "created_at", "id"], unique=False)
+        batch_op.create_index(
+            "questions_by_date", ["site", "created_at", "id", "deleted_at"], unique=False
+        )
         batch_op.create_index("questions_by_live", ["site", "live", "created_at"], unique=False)
         batch_op.create_index("questions_by_revision", ["site", "revision", "id"], unique=False)
 
@@ -182,7 +184,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("site", "encoder", "question_id", name=op.f("pk_vectors")),
     )
     with op.batch_alter_table("vectors", schema=None) as batch_op:
-        batch_op.create_index("vectors_by_revision", ["site", "encoder", "revision"], unique=False)
+        batch_op.create_index("vectors_by_question", ["site", "question_id"], unique=False)
+        batch_op.create_index(
+            "vectors_by_revision", ["site", "encoder", "revision", "text_hash"], unique=False
+        )
 
     op.create_table(
         "verdicts",

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -33,6 +35,13 @@ def test_asim_counts_as_far_as_it_predicts(asim_weight):
     calibration = Calibration.fit(observed(6000, 0, asim_weight))
     assert calibration.weights[2] == pytest.approx(asim_weight, abs=0.25)
     assert calibration.weights_without_asim[2:5] == [0, 0, 0]
+
+
+def test_every_relation_can_show_however_rare_it_was_in_training():
+    rare = [replace(one, relations=one.relations * [1, 0.01, 0.01, 1]) for one in observed(500, 0)]
+    relations = np.concatenate([one.relations for one in rare])
+    chances = Calibration.fit(rare).probabilities(relations, np.zeros(len(rare)))
+    assert set(chances.argmax(1)) == {0, 1, 2, 3}
 
 
 def test_a_precision_out_of_reach_flags_only_what_is_that_sure():

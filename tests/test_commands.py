@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -211,3 +212,12 @@ def test_status_loads_no_torch(indexed_history, data):
 def test_backfill_needs_no_quota_when_nothing_is_lacking(bot, indexed_history, live):
     live.sandbox.rules.keyless_quota = 2
     assert bot("backfill", *ON_SITE, "--until", "2024-02-01", api={"key": None}).code == 0
+
+
+def test_a_title_prints_in_any_locale(load, data):
+    load([question(1, 1, "Café \N{SNOWMAN}")])
+    command = [sys.executable, "-m", "bot", "--data", data, "targets", *ON_SITE, "--pin", "1"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert b"Caf? ?" in done.stdout

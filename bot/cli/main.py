@@ -1,5 +1,6 @@
 """The `bot` command. Commands import the models late, so the quick ones stay quick."""
 
+import io
 import logging
 import os
 import sys
@@ -76,6 +77,8 @@ def options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A title may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="replace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[StderrHandler()])
     logging.getLogger("bot").setLevel(logging.INFO)
     try:

@@ -28,7 +28,10 @@ def announcement_text(site: str, match: Match, targets: Mapping[int, Question]) 
             f"({', '.join(_remarks(site, match, best))})."
         )
         if shown := others[:other_count]:
-            links = (f"[{one.relation}]({question_url(site, one.target_id)})" for one in shown)
+            links = (
+                f"[{one.target_id}]({question_url(site, one.target_id)}) ({one.relation})"
+                for one in shown
+            )
             text += f" Also: {', '.join(links)}."
         text += " Stack Exchange, CC BY-SA."
         if len(text.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # as a browser counts

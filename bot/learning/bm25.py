@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -41,13 +42,14 @@ class Bm25:
         earlier = bisect_left(self._dates, question.created_at)
         scores = np.zeros(earlier)
         mean_length = max(1, self._lengths[:earlier].sum()) / max(1, earlier)
-        for term in sorted(set(_terms(question)) & self._columns.keys()):
+        terms = Counter(_terms(question))
+        for term in sorted(terms.keys() & self._columns.keys()):
             column = self._columns[term]
             postings = slice(*self._counts.indptr[column : column + 2])
             rows, counts = self._counts.indices[postings], self._counts.data[postings]
             rows, counts = rows[rows < earlier], counts[rows < earlier]
             rarity = np.log1p((earlier - len(rows) + 0.5) / (len(rows) + 0.5))
             length = 1 - _B + _B * self._lengths[rows] / mean_length
-            scores[rows] += rarity * counts * (_K1 + 1) / (counts + _K1 * length)
+            scores[rows] += terms[term] * rarity * counts * (_K1 + 1) / (counts + _K1 * length)
         best = [row for row in np.argsort(-scores, kind="stable")[:count] if scores[row] > 0]
         return [self._ids[row] for row in best], [float(scores[row]) for row in best]

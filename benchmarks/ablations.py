@@ -65,7 +65,7 @@ def ranks(ranker: Ranker, tested: list[Candidates]) -> list[float]:
         for one in tested
         if one.case.originals
     )
-    return [hit.argmax() + 1 if hit.any() else np.inf for hit in hits]
+    return [int(hit.argmax()) + 1 if hit.any() else np.inf for hit in hits]
 
 
 def summary(found: list[float]) -> str:

@@ -42,7 +42,8 @@ def main(dumps: Path) -> None:
     dump = Dump.open(dumps / f"{SITE}.7z")
     played = PlayedSite.from_dump(SITE, dump)
     cases = every_case(dump, played)
-    outcomes, shares = defaultdict(list), []
+    outcomes: dict[str, list[metrics.Outcome]] = defaultdict(list)
+    shares = []
     for start, end in pairwise(MONTHS):
         with (
             sandbox_for(played, Clock(start)).serve() as url,
@@ -50,7 +51,8 @@ def main(dumps: Path) -> None:
         ):
             values = sandbox_settings(url, SITE, poll_seconds=60)
             values["polling"]["first_poll_days"] = 1
-            settings = Settings(**values | {"history": {"closures": 200}})
+            values["history"] = {"closures": 200}
+            settings = Settings(**values)
             with open_workspace(settings, Path(data)) as workspace:
                 engine = workspace.engine()
                 shares.append(fetch_first_day(engine))

@@ -5,8 +5,11 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from contextlib import contextmanager
 
 import pytest
+import requests
+import yaml
 
 from bot.domain import Question, timestamp
 from bot.matching.matcher import Matcher
@@ -221,3 +224,23 @@ def test_a_title_prints_in_any_locale(load, data):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert b"Caf? ?" in done.stdout
+
+
+@contextmanager
+def started(*arguments):
+    command = [sys.executable, "-m", "bot", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+def test_the_sandboxs_own_settings_lead_a_daemon_to_it_and_serve_shows_the_queue(bot, data):
+    with started("sandbox", DEMO_SITE, *ON_SITE, "--start", "2025-07-01", "--speed", "0") as out:
+        settings = yaml.safe_load("".join(iter(out.readline, "\n")))
+        assert "149 of the site's 149 questions" in bot("run", "--once", **settings).out
+    with started("--data", data, "serve", "--port", "0") as out:
+        page = requests.get(f"{out.readline().split()[-1]}?show=all", timeout=30)
+    assert 'class="flagged"' in page.text

@@ -32,6 +32,7 @@ def test_a_dump_becomes_units_and_dated_links(load, database):
 
 def test_importing_twice_changes_nothing(load, database):
     load(POSTS, LINKS)
+    load(POSTS, LINKS, site="superuser")
     before = everything(database)
     load(POSTS, LINKS)
     assert everything(database) == before

@@ -36,7 +36,7 @@ def advance_poll(connection: Connection, site: str, tag: str, stored: Span) -> N
 
 
 def add_span(connection: Connection, site: str, tag: str, span: Span) -> None:
-    if span.since >= span.until:
+    if not gaps(connection, site, tag, span):
         return
     touching = and_(
         spans.c.site == site,

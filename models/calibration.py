@@ -12,7 +12,7 @@ from models.pairs import DIRECT, DUPLICATE, INDIRECT
 
 Floats = NDArray[np.float64]
 
-INPUTS = ("score", "rivals", "duplicate", "direct", "indirect", "bias")
+# The weights, in order: score, rivals, duplicate, direct, indirect, bias.
 _ASIM_INPUTS = slice(2, 5)
 _UNFITTED = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 # Pulls each weight to its earlier value, which matters only where closures are few.

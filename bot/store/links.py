@@ -69,9 +69,8 @@ def before(connection: Connection, site: str, as_of: int) -> list[Link]:
     return [to_link(row) for row in connection.execute(found)]
 
 
-def count(connection: Connection, site: str, kind: LinkKind | None = None) -> int:
-    counted = select(func.count()).where(links.c.site == site)
-    return connection.execute(counted.where(links.c.kind == kind) if kind else counted).scalar_one()
+def count(connection: Connection, site: str) -> int:
+    return connection.execute(select(func.count()).where(links.c.site == site)).scalar_one()
 
 
 def to_link(row: AnyRow) -> Link:

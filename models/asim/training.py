@@ -19,7 +19,7 @@ _LEARNING_RATE = 0.0012
 _GENERAL_LEARNING_RATE = 0.006
 _WEIGHT_DECAY = 0.05
 _GRADIENT_NORM = 5
-# Left free, the learned layers memorise their sites and do worse than cosine on any other.
+# Left free, the learned layers memorise their sites and can do worse than cosine on others.
 _LEARNED_PENALTY = 0.3
 _EMBEDDING_BATCH = 512
 

@@ -11,7 +11,8 @@ sites: []
 # --tag is given. Their originals are kept whatever their tags.
 tags: []
 
-# A SQLite database elsewhere than in the data folder, such as sqlite:////srv/bot/askedbefore.db.
+# A database other than the SQLite file in the data folder: sqlite:////srv/bot/askedbefore.db, or
+# postgresql://user:password@host/askedbefore, which needs the `postgresql` extra.
 database_url:
 
 api:
@@ -70,6 +71,8 @@ model:
   device: auto
   # A sentence-transformers name or folder. Any other than this needs `bot train` for each site.
   encoder: sentence-transformers/all-MiniLM-L6-v2
+  # Run the encoder in 8-bit integers on a CPU. docs/scale.md has the gain and the cost.
+  int8: false
 
 training:
   # ASIM's passes over the pairs.
@@ -80,6 +83,38 @@ training:
   # How often `bot run` trains a new version, which serves only if it wins. 0 turns this off.
   retrain_days: 30
 
+index:
+  # A site with more questions than this moves to a compressed, approximate index.
+  exact_limit: 50000
+
 web:
-  # The queue page, on 127.0.0.1. 0 takes any free port.
+  # The moderators' pages. 0 takes any free port.
   port: 8470
+  # Any address but loopback needs sign_in and public_url.
+  host: 127.0.0.1
+  # The address that browsers use, such as https://duplicates.example.org, where a proxy stands in
+  # front. It needs sign_in.
+  public_url:
+  # The most flags and comments that one person may send through the pages in a UTC day.
+  daily_writes: 50
+
+sign_in:
+  # An app from stackapps.com, whose OAuth domain is public_url's. It needs api.key too. Without
+  # one, anyone at this machine is the operator, and nothing can be sent to the site.
+  client_id:
+  client_secret:
+  url: https://stackoverflow.com
+  # A person may review a site as its moderator,
+  moderators: true
+  # or with this much reputation there,
+  reputation:
+  # or by account: the number in a network profile's address, stackexchange.com/users/NUMBER.
+  accounts: []
+  # Ask for write access, so that people can flag and comment from the page.
+  writing: true
+
+logging:
+  # debug, info, warning or error.
+  level: info
+  # text, or json for an object on each line.
+  format: text

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file, save
 
 from models.asim.network import Asim, Shape
+from models.asim.reading import Embedder, PairClassifier
 from models.calibration import Calibration
 from models.manifest import Manifest
 from models.ranker import Ranker
@@ -21,6 +22,9 @@ class ModelVersion:
     asim: Asim
     ranker: Ranker
     calibration: Calibration
+
+    def classifier(self, embedder: Embedder) -> PairClassifier:
+        return PairClassifier(self.asim, embedder, self.manifest.max_tokens)
 
     def save(self, folder: Path) -> None:
         """The folder appears whole or not at all."""

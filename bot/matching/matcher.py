@@ -12,7 +12,7 @@ from bot.matching.coverage import searched_share
 from bot.matching.query import Query
 from bot.matching.shortlist import Searcher, Shortlist
 from bot.store import posts, sites
-from models.asim.reading import PairClassifier
+from models.classifier import Classifier
 from models.pairs import RELATIONS
 from models.text import UnitText
 from models.version import ModelVersion
@@ -28,7 +28,7 @@ class Classified:
 
 def classify(
     searcher: Searcher,
-    classifier: PairClassifier,
+    classifier: Classifier,
     shortlists: Sequence[Shortlist],
     fields: Sequence[str],
 ) -> list[Classified]:
@@ -42,9 +42,7 @@ class Matcher:
     def __init__(self, searcher: Searcher, version: ModelVersion, settings: Settings) -> None:
         self.searcher, self.version, self._flagging = searcher, version, settings.flagging
         self._tags = settings.tags
-        self._classifier = PairClassifier(
-            version.asim, searcher.encoder, version.manifest.max_tokens
-        )
+        self._classifier = version.classifier(searcher.encoder)
 
     def match(self, queries: Sequence[Query]) -> list[Match]:
         return [self.conclude(classified) for classified in self.consider(queries)]

@@ -1,0 +1,42 @@
+"""The kinds of value that settings take."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, HttpUrl, PositiveInt
+
+from bot.errors import UserError
+from bot.sites import site_name, tag_name
+
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+
+
+def _site(text: str) -> str:
+    try:
+        return site_name(text)
+    except UserError:
+        raise ValueError(f"{text!r} is not a site's name or address") from None
+
+
+def _address(text: str) -> str:
+    url = HttpUrl(text)
+    if url.scheme != "https" and not is_loopback(text):
+        raise ValueError("must begin with https://, or credentials would travel in the clear")
+    return text.strip().rstrip("/")
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in LOOPBACK_HOSTS
+
+
+Address = Annotated[str, AfterValidator(_address)]
+_OneOrMore = BeforeValidator(
+    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+)
+Sites = Annotated[list[Annotated[str, AfterValidator(_site)]], _OneOrMore]
+Tags = Annotated[list[Annotated[str, AfterValidator(tag_name)]], _OneOrMore]
+Ids = Annotated[list[PositiveInt], _OneOrMore]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -1,0 +1,93 @@
+"""Reads the settings from a file and the environment, and names what is wrong with them."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from bot.config.fields import Section
+from bot.config.schema import PREFIX, Settings
+from bot.errors import UserError
+
+
+def load_settings(file: Path | None) -> Settings:
+    """The file's settings, overridden by the environment's."""
+    values = _read(file) if file else {}
+    where = f"{file} or the environment" if file else "the environment"
+    # Checked here because the library takes such names for its own options.
+    if unknown := [name for name in values if name not in Settings.model_fields]:
+        raise UserError(f"In {file}, {_unknown_setting([unknown[0]])}")
+    for variable in os.environ:
+        name = variable.lower().removeprefix(PREFIX.lower())
+        if name != variable.lower() and name.split("__")[0] not in Settings.model_fields:
+            raise UserError(
+                f"The environment's {variable} is not a setting. Two underscores follow a "
+                f"section's name, as in {PREFIX}API__KEY."
+            )
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        # The library's own text would repeat the value, which may be a secret.
+        problems = " ".join(_describe(problem) for problem in error.errors())
+        raise UserError(f"In {where}, {problems}") from None
+    except SettingsError as error:
+        raise UserError(f"In the environment, {error}. Write a list or section as JSON.") from None
+
+
+def _describe(problem: Any) -> str:
+    path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    if problem["type"] == "extra_forbidden":
+        return _unknown_setting(path)
+    reason = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        reason = "should be a section, with its settings indented below it"
+    return f"{'.'.join(path)}: {reason}." if path else f"{reason}."
+
+
+def _unknown_setting(path: list[str]) -> str:
+    known = list(Settings.model_fields)
+    for section, field in Settings.model_fields.items():
+        if isinstance(field.default, Section):
+            known += [f"{section}.{name}" for name in type(field.default).model_fields]
+    name = ".".join(path)
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    cure = f"Did you mean {close[0]}?" if close else "See config.example.yaml."
+    return f"{name} is not a setting. {cure}"
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        root = yaml.compose(file.read_bytes(), yaml.SafeLoader)
+    except OSError as error:
+        raise UserError(f"Can't read {file}: {error.strerror}. Check --config.") from None
+    except yaml.MarkedYAMLError as error:
+        # Without the library's excerpt of the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise UserError(
+            f"{file} is not valid YAML at line {line}. Indent with spaces, and put quotes "
+            "around a value that holds punctuation."
+        ) from None
+    except yaml.YAMLError:
+        raise UserError(f"{file} is not text. Save it as UTF-8.") from None
+    values = _as_text(root, file) if root else None
+    if not isinstance(values or {}, dict):
+        raise UserError(f"{file} should hold `name: value` lines. See config.example.yaml.")
+    return values or {}
+
+
+def _as_text(node: yaml.Node, file: Path) -> Any:
+    """Leaves typing to the schema: YAML would read a password of 0123 as the number 83."""
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_text(item, file) for item in node.value]
+    if not isinstance(node, yaml.MappingNode):
+        return None if node.tag.endswith(":null") or not node.value else node.value
+    values: dict[str, Any] = {}
+    for key, value in node.value:
+        if (name := str(key.value)) in values:
+            raise UserError(f"{file} sets {name} twice (line {key.start_mark.line + 1}). Keep one.")
+        values[name] = _as_text(value, file)
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,34 @@
+"""Where the moderators' pages are served, and who may use them."""
+
+from typing import Self
+
+from pydantic import Field, PositiveInt, SecretStr, model_validator
+
+from bot.config.fields import Address, Ids, Section
+
+
+class WebSettings(Section):
+    port: int = Field(default=8470, ge=0, le=65535)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    public_url: Address | None = None
+    daily_writes: int = Field(default=50, ge=0)
+
+
+class SignInSettings(Section):
+    client_id: PositiveInt | None = None
+    client_secret: SecretStr | None = None
+    url: Address = "https://stackoverflow.com"
+    moderators: bool = True
+    reputation: PositiveInt | None = None
+    accounts: Ids = Field(default=[])
+    writing: bool = True
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.client_id) != bool(self.client_secret):
+            raise ValueError("client_id and client_secret are needed together")
+        if not self.client_id and (self.reputation or self.accounts):
+            raise ValueError("a rule on who may enter needs client_id and client_secret")
+        if not (self.moderators or self.reputation or self.accounts):
+            raise ValueError("nobody could enter. Set moderators, reputation or accounts")
+        return self

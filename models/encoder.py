@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from models.devices import pick_device as pick_device
 from models.text import UnitText
 
 Vectors = NDArray[np.float32]
@@ -14,12 +15,6 @@ Vectors = NDArray[np.float32]
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # No encoder reads this far, and tokenising the rest of a pasted log is wasted time.
 _MAX_CHARACTERS = 4000
-
-
-def pick_device(setting: str) -> torch.device:
-    if setting == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    return torch.device(setting)
 
 
 class SentenceEncoder:
@@ -68,6 +63,15 @@ class SentenceEncoder:
             )
         # Each is a view of its padded batch, which a copy sets free.
         return [state.clone() for state in states]
+
+    def token_pieces(self, text: str, max_tokens: int) -> list[str]:
+        """The token that each row of `token_states` stands for."""
+        limit = min(max_tokens, self._max_tokens or max_tokens)
+        with self._turn:
+            tokens = self._model.tokenizer(
+                text[:_MAX_CHARACTERS], truncation=True, max_length=limit
+            )
+        return list(tokens.tokens())
 
     def _batch_size(self, texts: Sequence[str]) -> int:
         if self.device.type != "cpu":

@@ -1,0 +1,57 @@
+"""Where models run, in what precision, and in batches of what size."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import torch
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+def pick_device(setting: str) -> torch.device:
+    if setting == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device(setting)
+
+
+def mixed_precision(device: torch.device, training: bool = False) -> AbstractContextManager[Any]:
+    """For a forward pass and its loss. Changes nothing on a CPU.
+
+    float16 keeps more digits, but small gradients vanish in it. So training takes bfloat16, which
+    needs no scaling of the loss, and stays in float32 on a GPU that lacks it.
+    """
+    if device.type != "cuda":
+        return nullcontext()
+    if not training:
+        return torch.autocast("cuda", torch.float16)
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", torch.bfloat16) if native else nullcontext()
+
+
+class BatchLimit:
+    """A batch size that is halved, for good, whenever the device runs out of memory."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def attempt(self, work: Callable[[int], Result]) -> Result:
+        """Calls `work` with the size until it fits.
+
+        `work` must be safe to repeat: a training step clears its gradients, then adds them up over
+        parts of that size.
+        """
+        while True:
+            size = self.size
+            try:
+                return work(size)
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+            # Out here the traceback is gone, and with it the failed attempt's tensors.
+            torch.cuda.empty_cache()
+            self.size = size // 2
+            log.warning("The GPU ran out of memory; going on with batches of half the size.")

@@ -2,20 +2,18 @@
 
 import threading
 import zlib
-from functools import cache
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError
 
 from bot.config import Settings
-from bot.errors import UserError
+from bot.matching.encoders import load_encoder
 from bot.matching.index import SiteIndex
 from bot.matching.matcher import Matcher
 from bot.matching.shortlist import Searcher
 from bot.matching.versions import Versions, damaged, encoder_key
 from bot.store.database import Database
-from models.encoder import SentenceEncoder, pick_device
+from models.encoder import SentenceEncoder
 from models.version import ModelVersion
 
 
@@ -30,7 +28,7 @@ class Engine:
 
     def encoder(self) -> SentenceEncoder:
         with self._lock:
-            return _load_encoder(self.settings.model.encoder, self.settings.model.device)
+            return load_encoder(self.settings.model)
 
     def index(self, site: str) -> SiteIndex:
         with self._lock:
@@ -66,17 +64,3 @@ class Engine:
 
     def searcher(self, site: str) -> Searcher:
         return Searcher(self.database, site, self.index(site), self.encoder())
-
-
-@cache
-def _load_encoder(name: str, device_setting: str) -> SentenceEncoder:
-    device = pick_device(device_setting)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UserError(f"model.device is {device_setting}, but torch sees no such GPU. Use auto.")
-    try:
-        return SentenceEncoder(name, device)
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
-            "Check model.encoder; the first use downloads it from huggingface.co."
-        ) from None

@@ -60,10 +60,13 @@ class Attention(nn.Module):
     def forward(
         self, x: Tensor, y: Tensor, x_mask: Tensor, y_mask: Tensor
     ) -> tuple[Tensor, Tensor]:  # [B, n, k], [B, m, k] -> each side as told by the other
-        scores = x @ y.transpose(1, 2) / math.sqrt(x.shape[-1])  # [B, n, m]
+        scores = self.scores(x, y)
         over_y = scores.masked_fill(~y_mask.unsqueeze(1), -math.inf).softmax(dim=2)
         over_x = scores.masked_fill(~x_mask.unsqueeze(2), -math.inf).softmax(dim=1)
         return over_y @ y, over_x.transpose(1, 2) @ x
+
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:  # -> [B, n, m]
+        return x @ y.transpose(1, 2) / math.sqrt(x.shape[-1])
 
 
 class Fusion(nn.Module):

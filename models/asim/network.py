@@ -72,3 +72,13 @@ class Asim(nn.Module):
         x, y = self.matching_composition(x, newer_mask), self.matching_composition(y, older_mask)
         general = general + retrieved.unsqueeze(-1) * self.retrieved_bias
         return Logits(general, self.prediction(x, y, *masks))
+
+    def attention_scores(self, newer: Tensor, older: Tensor) -> Tensor:
+        """One pair's, before the softmax: [n, width], [m, width] -> [n, m]."""
+
+        def encoded(tokens: Tensor) -> Tensor:
+            words = self.word_embedding(tokens.unsqueeze(0))
+            mask = words.new_ones(words.shape[:2], dtype=torch.bool)
+            return shortcut(words, self.input_encoding(words, mask))
+
+        return self.attention.scores(encoded(newer), encoded(older))[0]

@@ -1,0 +1,28 @@
+"""Loads the encoder that the settings name, once in a process."""
+
+from functools import cache
+
+import torch
+
+from bot.config.schema import ModelSettings
+from bot.errors import UserError
+from models.devices import pick_device
+from models.encoder import SentenceEncoder
+
+
+def load_encoder(settings: ModelSettings) -> SentenceEncoder:
+    return _load(settings.encoder, settings.device)
+
+
+@cache
+def _load(name: str, device_setting: str) -> SentenceEncoder:
+    device = pick_device(device_setting)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(f"model.device is {device_setting}, but torch sees no such GPU. Use auto.")
+    try:
+        return SentenceEncoder(name, device)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
+            "Check model.encoder; the first use downloads it from huggingface.co."
+        ) from None

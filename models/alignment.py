@@ -1,0 +1,48 @@
+"""ASIM's attention between two texts, word by word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+_SPECIAL = frozenset(("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"))
+# SentencePiece and byte-level BPE mark where a word starts. WordPiece marks where it goes on.
+_STARTS, _GOES_ON = "▁Ġ", "##"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    newer_words: list[str]
+    older_words: list[str]
+    # [newer, older]. Each row is that word's attention over the older words, and sums to 1.
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def of_pieces(
+        cls, newer: Sequence[str], older: Sequence[str], scores: NDArray[np.float64]
+    ) -> "Alignment":
+        """A word gives the mean attention of its pieces, and gets the sum of theirs."""
+        (newer_words, rows), (older_words, columns) = _words(newer), _words(older)
+        if not (newer_words and older_words):
+            return cls(newer_words, older_words, np.zeros((len(newer_words), len(older_words))))
+        attention = softmax(np.where(columns.any(0), scores, -np.inf), axis=1)
+        weights = rows / rows.sum(1, keepdims=True) @ attention @ columns.T
+        return cls(newer_words, older_words, weights)
+
+
+def _words(pieces: Sequence[str]) -> tuple[list[str], NDArray[np.bool_]]:
+    """The words, and [words, pieces] saying which pieces make each."""
+    marks_starts = any(piece[0] in _STARTS for piece in pieces)
+    words: list[str] = []
+    owners = np.full(len(pieces), -1)
+    for place, piece in enumerate(pieces):
+        if piece in _SPECIAL:
+            continue
+        goes_on = piece[0] not in _STARTS if marks_starts else piece.startswith(_GOES_ON)
+        if not (goes_on and words):
+            words.append("")
+        words[-1] += piece.lstrip(_STARTS).removeprefix(_GOES_ON)
+        owners[place] = len(words) - 1
+    return words, owners == np.arange(len(words))[:, None]

@@ -32,6 +32,22 @@ class Verdict(StrEnum):
     WRONG = "wrong"
 
 
+class ReviewState(StrEnum):
+    WAITING = "waiting"
+    JUDGED = "judged"
+    CLOSED = "closed"
+    DELETED = "deleted"
+
+
+class Outcome(StrEnum):
+    """What the site did with a question, set against the bot's best target."""
+
+    RIGHT = "right"
+    OTHER_ORIGINAL = "other original"
+    OTHER_REASON = "other reason"
+    DELETED = "deleted"
+
+
 class TargetRule(StrEnum):
     PINNED = "pinned"
     BLOCKED = "blocked"

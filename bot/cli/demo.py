@@ -14,7 +14,7 @@ from bot.errors import UserError
 from bot.serving import serve_on_loopback
 from bot.sites import site_name
 from bot.stackexchange.dump import Dump
-from bot.store import outbox, posts, results, sites
+from bot.store import outbox, posts, queue, results, sites
 
 _BUILT_IN_SITE = "demo"
 
@@ -62,8 +62,9 @@ def _site_of(path: Path) -> str:
 
 
 def _print_flagged(workspace: Workspace, site: str, played: int) -> None:
+    ever_flagged = queue.View(sites=(site,), state=None)
     with workspace.database.read() as connection:
-        ids = results.queue(connection, site, played, closed_too=True)
+        ids = [entry.question_id for entry in queue.page(connection, ever_flagged, played)]
         stored = results.load(connection, site, ids)
         for match in (stored[id_].match for id_ in ids):
             targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])

@@ -10,7 +10,7 @@ from bot.errors import UserError
 from bot.matching.coverage import coverage
 from bot.serving import serve_on_loopback
 from bot.sites import site_name
-from bot.store import results
+from bot.store import queue
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,6 @@ def run(
 def _print_summary(workspace: Workspace) -> None:
     with workspace.database.read() as connection:
         for site in workspace.settings.sites:
-            queued = results.count_queue(connection, site)
+            queued = queue.count_flagged(connection, site)
             searched = coverage(connection, workspace.settings, site)
             print(f"{site}: {queued:,} flagged questions in the queue. {searched}")

@@ -11,7 +11,7 @@ from bot.cli.options import AsJson
 from bot.jobs.fetch import make_throttle
 from bot.matching.coverage import coverage
 from bot.matching.versions import Versions
-from bot.store import links, outbox, posts, results, sites
+from bot.store import links, outbox, posts, queue, results, sites
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
@@ -43,7 +43,7 @@ def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
             "matched": results.count_matched(connection, site.name),
             "lag_seconds": site.polled_at and round(time.time() - site.polled_at),
             "unmatched": results.count_unmatched_live(connection, site.name),
-            "queue": results.count_queue(connection, site.name),
+            "queue": queue.count_flagged(connection, site.name),
             "unsent": outbox.count_unfinished(connection, site.name),
             "announced": outbox.count_sent(connection, site.name),
             "quota": asdict(quota),

@@ -6,7 +6,7 @@ from bot.domain import DAY, Match
 from bot.jobs.announcement import announcement_text
 from bot.sites import question_url
 from bot.stackexchange.chat import Chat, ChatError, ChatOutcomeUnknown
-from bot.store import outbox, posts, results, sites
+from bot.store import outbox, posts, queue, results, sites
 from bot.store.database import Database
 from bot.store.outbox import Announcement, State
 
@@ -40,7 +40,7 @@ def deliver_next(database: Database, chat: Chat) -> bool:
         match = stored.match
         targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
         reason = reason_to_stay_quiet(match, sites.get(connection, site).time(time.time()))
-        if not reason and not results.is_queued(connection, site, match.question.id):
+        if not reason and not queue.is_flagged(connection, site, match.question.id):
             reason = "judged, or its target blocked or deleted"
     if reason:
         _move(database, announcement, State.DROPPED, note=reason)

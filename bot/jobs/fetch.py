@@ -10,7 +10,7 @@ from bot.config import ApiSettings
 from bot.domain import DAY, Span
 from bot.stackexchange.api import Api, Page
 from bot.stackexchange.throttle import Throttle
-from bot.store import links, posts, progress, sites
+from bot.store import entries, links, posts, progress, sites
 from bot.store.database import Database
 from bot.store.memos import Memos
 
@@ -32,7 +32,9 @@ def store_page(connection: Connection, site: str, page: Page) -> None:
     posts.save_answers(connection, site, answers, page.site_time)
     posts.drop_other_answers(connection, site, page.units)
     links.save(connection, site, page.links, page.site_time)
-    links.drop_other_closures(connection, site, [question.id for question in questions], page.links)
+    ids = [question.id for question in questions]
+    links.drop_other_closures(connection, site, ids, page.links)
+    entries.refresh(connection, site, ids)
 
 
 def count_site(database: Database, api: Api, site: str) -> int:
@@ -62,6 +64,7 @@ def fetch_by_id(database: Database, api: Api, site: str, ids: Sequence[int]) -> 
         posts.mark_deleted(connection, site, missing, page.site_time)
         # Left in place, links to an original that never arrived would have it asked for again.
         links.drop_to(connection, site, missing - posts.by_id(connection, site, missing).keys())
+        entries.refresh_with_target(connection, site, missing)
     return page
 
 

@@ -7,7 +7,7 @@ from bot.config import PollingSettings
 from bot.domain import DAY, Span
 from bot.jobs.fetch import fetch_by_id, site_time_now, store_page
 from bot.stackexchange.api import PAGE_SIZE, Api
-from bot.store import posts, progress, results, sites
+from bot.store import posts, progress, results, samples, sites
 from bot.store.database import Database
 
 
@@ -29,7 +29,9 @@ def poll(
                 results.enter_live_queue(connection, site, [u.question.id for u in page.units])
                 until = site_time if page.resume_at is None else page.resume_at
                 progress.advance_poll(connection, site, tag, Span(since, until))
+    quota = api.throttle.quota()
     with database.write() as connection:
+        samples.take(connection, site, site_time, quota.remaining)
         sites.change(connection, site, polled_at=time.time(), polled_site_time=site_time)
 
 

@@ -1,12 +1,17 @@
 """What people have told the bot: verdicts on pairs, and pinned or blocked targets."""
 
+from typing import Any
+
 from sqlalchemy import Connection, delete, select
 
 from bot.domain import Link, LinkKind, TargetRule, Verdict
-from bot.store import links
+from bot.store import entries, links
 from bot.store.statements import upsert
 from bot.store.tables import links as links_table
 from bot.store.tables import target_rules, verdicts
+
+# A row of `verdicts`, without its key.
+GivenVerdict = dict[str, Any]
 
 
 def give_verdict(
@@ -17,19 +22,34 @@ def give_verdict(
     verdict: Verdict,
     given_by: str,
     given_at: int,
+) -> GivenVerdict | None:
+    """Returns the verdict that it replaces."""
+    pair = {"site": site, "question_id": question_id, "target_id": target_id}
+    before = select(*verdicts.c["verdict", "given_by", "given_at", "text_hash", "shown"])
+    replaced = connection.execute(before.filter_by(**pair)).mappings().first()
+    given = {"verdict": verdict, "given_by": given_by, "given_at": given_at}
+    settled = entries.settled_by(connection, site, question_id, target_id)
+    put_verdict(connection, site, question_id, target_id, given | settled)
+    return dict(replaced) if replaced else None
+
+
+def put_verdict(
+    connection: Connection, site: str, question_id: int, target_id: int, given: GivenVerdict | None
 ) -> None:
     """A confirmed duplicate also becomes a link, so that it counts at once, like a closure."""
     pair = {"site": site, "question_id": question_id, "target_id": target_id}
-    given = {"verdict": verdict, "given_by": given_by, "given_at": given_at}
-    upsert(connection, verdicts, [pair | given])
+    connection.execute(delete(verdicts).filter_by(**pair))
     connection.execute(
         delete(links_table).filter_by(
             site=site, source_id=question_id, target_id=target_id, kind=LinkKind.CONFIRMED
         )
     )
-    if verdict is Verdict.DUPLICATE:
-        confirmed = Link(question_id, target_id, LinkKind.CONFIRMED, given_at)
-        links.save(connection, site, [confirmed], given_at)
+    if given:
+        upsert(connection, verdicts, [pair | given])
+        if given["verdict"] == Verdict.DUPLICATE:
+            confirmed = Link(question_id, target_id, LinkKind.CONFIRMED, given["given_at"])
+            links.save(connection, site, [confirmed], given["given_at"])
+    entries.refresh(connection, site, [question_id])
 
 
 def verdicts_on(connection: Connection, site: str, question_id: int) -> dict[int, Verdict]:
@@ -48,6 +68,9 @@ def set_rule(connection: Connection, site: str, question_id: int, rule: TargetRu
     connection.execute(delete(target_rules).filter_by(site=site, question_id=question_id))
     if rule:
         upsert(connection, target_rules, [{"site": site, "question_id": question_id, "rule": rule}])
+    entries.refresh_with_target(connection, site, [question_id])
+    if rule is not TargetRule.BLOCKED:
+        entries.refresh_displaced(connection, site)
 
 
 def rules(connection: Connection, site: str) -> dict[int, TargetRule]:

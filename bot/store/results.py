@@ -4,12 +4,10 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
     and_,
     delete,
     exists,
@@ -22,10 +20,10 @@ from sqlalchemy import (
     update,
 )
 
-from bot.domain import Match, Question, Relation, Span, Suggestion, TargetRule, Verdict
-from bot.store import posts
-from bot.store.statements import IS_OPEN, SUGGESTED_FOR_QUESTION, AnyRow, asked_in
-from bot.store.tables import matches, questions, suggestions, target_rules, verdicts
+from bot.domain import Match, Question, Relation, Span, Suggestion, Verdict
+from bot.store import entries, posts, queue
+from bot.store.statements import SUGGESTED_FOR_QUESTION, AnyRow, asked_in
+from bot.store.tables import matches, questions, suggestions, verdicts
 
 _SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
 _SUGGESTION_FIELDS = (
@@ -75,6 +73,9 @@ def save(connection: Connection, site: str, match: Match, live: bool) -> None:
             for suggestion in match.suggestions
         ]
         connection.execute(insert(suggestions), rows)
+    entries.refresh(connection, site, [question.id])
+    if live and match.flagged:
+        entries.note_flagging(connection, site, question.id, match.as_of)
 
 
 def enter_live_queue(connection: Connection, site: str, ids: Collection[int]) -> None:
@@ -129,10 +130,9 @@ class Backlog:
 
     def _unmatched(self) -> ColumnElement[bool]:
         # Hindsight must not take the place of what moderators are about to see.
-        queued = _queue(self.site, closed_too=False).correlate(None)
         return and_(
             asked_in(self.site, self.span, self.tags),
-            questions.c.id.not_in(queued) if self.hindsight else true(),
+            questions.c.id.not_in(queue.flagged_ids(self.site)) if self.hindsight else true(),
             or_(
                 questions.c.text_hash.is_distinct_from(questions.c.matched_hash),
                 exists().where(_LATEST_MATCH, matches.c.hindsight != self.hindsight),
@@ -155,51 +155,6 @@ def count_flagged(connection: Connection, site: str, span: Span, besides: int) -
         matches.c.flagged,
     )
     return connection.execute(flagged).scalar_one()
-
-
-def queue(
-    connection: Connection, site: str, limit: int, offset: int = 0, closed_too: bool = False
-) -> list[int]:
-    """Flagged live questions, the most confident first."""
-    ids = _queue(site, closed_too).order_by(suggestions.c.confidence.desc(), questions.c.id)
-    return list(connection.scalars(ids.limit(limit).offset(offset)))
-
-
-def count_queue(connection: Connection, site: str) -> int:
-    counted = select(func.count()).select_from(_queue(site, closed_too=False).subquery())
-    return connection.execute(counted).scalar_one()
-
-
-def is_queued(connection: Connection, site: str, question_id: int) -> bool:
-    queued = _queue(site, closed_too=False).where(questions.c.id == question_id)
-    return connection.scalar(queued) is not None
-
-
-def _queue(site: str, closed_too: bool) -> Select[Any]:
-    flagged = select(questions.c.id).where(
-        questions.c.site == site,
-        questions.c.live,
-        SUGGESTED_FOR_QUESTION,
-        suggestions.c.rank == 1,
-        suggestions.c.flagged,
-        _LATEST_MATCH,
-        ~matches.c.hindsight,
-    )
-    if closed_too:
-        return flagged
-    target_id, target = suggestions.c.target_id, questions.alias()
-    judged = exists().where(
-        verdicts.c.site == site,
-        verdicts.c.question_id == questions.c.id,
-        or_(verdicts.c.target_id == target_id, verdicts.c.verdict == Verdict.DUPLICATE),
-    )
-    blocked = exists().where(
-        target_rules.c.site == site,
-        target_rules.c.question_id == target_id,
-        target_rules.c.rule == TargetRule.BLOCKED,
-    )
-    gone = exists().where(target.c.site == site, target.c.id == target_id, target.c.deleted_at > 0)
-    return flagged.where(IS_OPEN, ~judged, ~blocked, ~gone)
 
 
 def load(connection: Connection, site: str, ids: Collection[int]) -> dict[int, StoredMatch]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from flask import Flask, Response, render_template, request
 
 from bot.config import Settings
-from bot.domain import Match, Question, date_text
+from bot.domain import Match, Question, ReviewState, date_text
 from bot.matching.coverage import Coverage, coverage
 from bot.sites import question_url, site_host, user_url
-from bot.store import posts, results, sites
+from bot.store import posts, queue, results, sites
 from bot.store.database import Database
 
 _PAGE_SIZE = 50
@@ -55,7 +55,15 @@ def create_app(database: Database, settings: Settings) -> Flask:
 
 def _queue(database: Database, settings: Settings, site: str, page: int, show_all: bool) -> Queue:
     with database.read() as connection:
-        ids = results.queue(connection, site, _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE, show_all)
+        ids = [
+            e.question_id
+            for e in queue.page(
+                connection,
+                queue.View(sites=(site,), state=None if show_all else ReviewState.WAITING),
+                _PAGE_SIZE + 1,
+                (page - 1) * _PAGE_SIZE,
+            )
+        ]
         stored = results.load(connection, site, ids)
         matches = [stored[id_].match for id_ in ids[:_PAGE_SIZE]]
         target_ids = {one.target_id for match in matches for one in match.suggestions}

@@ -1,7 +1,6 @@
-"""The schema. A change here needs a new revision in `migrations/versions`."""
+"""What the sites hold, and how much of it is stored."""
 
 from sqlalchemy import (
-    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -9,25 +8,12 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
-    MetaData,
     Table,
     Text,
-    UniqueConstraint,
     false,
 )
 
-from bot.domain import Relation
-
-metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s", "uq": "uq_%(table_name)s"})
-
-
-def _site_key() -> Column[str]:
-    return Column("site", Text, primary_key=True)
-
-
-def _id_key(name: str) -> Column[int]:
-    return Column(name, Integer, primary_key=True, autoincrement=False)
-
+from bot.store.tables.keys import id_key, metadata, site_key
 
 sites = Table(
     "sites",
@@ -49,8 +35,8 @@ sites = Table(
 questions = Table(
     "questions",
     metadata,
-    _site_key(),
-    _id_key("id"),
+    site_key(),
+    id_key("id"),
     Column("created_at", BigInteger, nullable=False),
     Column("edited_at", BigInteger),
     Column("closed_at", BigInteger),
@@ -82,8 +68,8 @@ questions = Table(
 answers = Table(
     "answers",
     metadata,
-    _site_key(),
-    _id_key("id"),
+    site_key(),
+    id_key("id"),
     Column("question_id", Integer, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("seen_at", BigInteger, nullable=False),
@@ -98,9 +84,9 @@ answers = Table(
 links = Table(
     "links",
     metadata,
-    _site_key(),
-    _id_key("source_id"),
-    _id_key("target_id"),
+    site_key(),
+    id_key("source_id"),
+    id_key("target_id"),
     Column("kind", Text, primary_key=True),
     Column("created_at", BigInteger, nullable=False),
     Column("seen_at", BigInteger, nullable=False),
@@ -111,9 +97,9 @@ links = Table(
 vectors = Table(
     "vectors",
     metadata,
-    _site_key(),
+    site_key(),
     Column("encoder", Text, primary_key=True),
-    _id_key("question_id"),
+    id_key("question_id"),
     Column("text_hash", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     # Both are null once the question is deleted, which tells each index to drop it.
@@ -127,7 +113,7 @@ vectors = Table(
 spans = Table(
     "spans",
     metadata,
-    _site_key(),
+    site_key(),
     Column("tag", Text, primary_key=True),
     Column("since", BigInteger, primary_key=True, autoincrement=False),
     Column("until", BigInteger, nullable=False),
@@ -137,84 +123,8 @@ spans = Table(
 cursors = Table(
     "cursors",
     metadata,
-    _site_key(),
+    site_key(),
     Column("tag", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
-)
-
-# One row each time a question is matched, so "nothing found" differs from "not matched yet".
-matches = Table(
-    "matches",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("site", Text, nullable=False),
-    Column("question_id", Integer, nullable=False),
-    Column("text_hash", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("as_of", BigInteger, nullable=False),
-    Column("matched_at", Double, nullable=False),
-    Column("hindsight", Boolean, nullable=False),
-    Column("calibrated", Boolean, nullable=False),
-    Column("searched_share", Double, nullable=False),
-    Column("flagged", Boolean, nullable=False),
-    Column("error", Text),
-)
-
-suggestions = Table(
-    "suggestions",
-    metadata,
-    _site_key(),
-    _id_key("question_id"),
-    _id_key("rank"),
-    Column("target_id", Integer, nullable=False),
-    Column("relation", Text, nullable=False),
-    *(Column(f"p_{relation}", Double, nullable=False) for relation in Relation),
-    Column("confidence", Double, nullable=False),
-    Column("flagged", Boolean, nullable=False),
-    Column("target_answered", Boolean, nullable=False),
-    Column("target_original_id", Integer),
-)
-
-verdicts = Table(
-    "verdicts",
-    metadata,
-    _site_key(),
-    _id_key("question_id"),
-    _id_key("target_id"),
-    Column("verdict", Text, nullable=False),
-    Column("given_by", Text, nullable=False),
-    Column("given_at", BigInteger, nullable=False),
-)
-
-# Originals that the operator has pinned or blocked.
-target_rules = Table(
-    "target_rules",
-    metadata,
-    _site_key(),
-    _id_key("question_id"),
-    Column("rule", Text, nullable=False),
-)
-
-outbox = Table(
-    "outbox",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("site", Text, nullable=False),
-    Column("question_id", Integer, nullable=False),
-    Column("destination", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("changed_at", Double, nullable=False),
-    Column("message_id", BigInteger),
-    Column("note", Text),
-    UniqueConstraint("site", "question_id", "destination"),
-    Index("outbox_by_state", "state", "id"),
-)
-
-# What must outlive a restart but belongs to no site's content: backoffs, quota, filters.
-memos = Table(
-    "memos",
-    metadata,
-    Column("key", Text, primary_key=True),
-    Column("value", JSON, nullable=False),
 )

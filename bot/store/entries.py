@@ -1,0 +1,176 @@
+"""Keeps each question's queue entry in step with its match, its verdicts and the site."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Integer,
+    Text,
+    and_,
+    bindparam,
+    exists,
+    or_,
+    select,
+    update,
+)
+
+from bot.domain import Outcome, ReviewState, TargetRule, Verdict
+from bot.store.links import IS_CLOSURE
+from bot.store.statements import AnyRow, upsert
+from bot.store.tables import links, matches, questions, suggestions, target_rules, verdicts
+from bot.store.tables import queue_entries as entries
+
+_BATCH = 500
+_IS_ENTRY = and_(entries.c.site == questions.c.site, entries.c.question_id == questions.c.id)
+
+# Built once: they run for every question that is matched.
+_SITE, _IDS = bindparam("site", type_=Text), bindparam("ids", type_=Integer, expanding=True)
+_MATCHED = (
+    select(*questions.c["id", "live", "created_at", "closed_at", "deleted_at", "tags"])
+    .add_columns(matches.c.hindsight, matches.c.text_hash, entries.c.flagged_target_id)
+    .join_from(questions, matches, matches.c.id == questions.c.match_id)
+    .outerjoin(entries, _IS_ENTRY)
+    .where(questions.c.site == _SITE, questions.c.id.in_(_IDS))
+)
+_USABLE = (
+    select(*suggestions.c["question_id", "target_id", "rank", "relation", "confidence", "flagged"])
+    .where(suggestions.c.site == _SITE, suggestions.c.question_id.in_(_IDS))
+    .where(
+        ~exists().where(
+            questions.c.site == _SITE,
+            questions.c.id == suggestions.c.target_id,
+            questions.c.deleted_at.is_not(None),
+        ),
+        ~exists().where(
+            target_rules.c.site == _SITE,
+            target_rules.c.question_id == suggestions.c.target_id,
+            target_rules.c.rule == TargetRule.BLOCKED,
+        ),
+    )
+    .order_by(suggestions.c.question_id, suggestions.c.rank)
+)
+_VERDICTS = select(verdicts).where(verdicts.c.site == _SITE, verdicts.c.question_id.in_(_IDS))
+_CLOSURES = select(links.c.source_id.label("question_id"), links.c.target_id).where(
+    links.c.site == _SITE, links.c.source_id.in_(_IDS), IS_CLOSURE
+)
+
+
+def refresh(connection: Connection, site: str, ids: Sequence[int]) -> None:
+    """Questions that were never matched have no entry, and get none."""
+    for start in range(0, len(ids), _BATCH):
+        values = {"site": site, "ids": ids[start : start + _BATCH]}
+        if matched := connection.execute(_MATCHED, values).all():
+            usable, given, closures = (
+                _by_question(connection, query, values) for query in (_USABLE, _VERDICTS, _CLOSURES)
+            )
+            rows = [_entry(one, usable[one.id], given[one.id], closures[one.id]) for one in matched]
+            upsert(connection, entries, [row | {"site": site} for row in rows])
+
+
+def refresh_with_target(connection: Connection, site: str, ids: Collection[int]) -> None:
+    """These questions' own entries, and those whose best target is one of them."""
+    if ids:
+        refresh(connection, site, list(ids))
+        _refresh_where(connection, site, entries.c.target_id.in_(ids))
+
+
+def refresh_displaced(connection: Connection, site: str) -> None:
+    """The entries whose first target was blocked or deleted, and may no longer be."""
+    _refresh_where(connection, site, entries.c.rank.is_distinct_from(1))
+
+
+def refresh_after_import(connection: Connection, site: str) -> None:
+    """A dump may close, reopen or delete any question."""
+    closed = questions.c.closed_at.is_not(None) | questions.c.deleted_at.is_not(None)
+    target = questions.alias()
+    changed = or_(
+        entries.c.outcome.is_not(None),
+        exists().where(_IS_ENTRY, closed),
+        exists().where(
+            target.c.site == site, target.c.id == entries.c.target_id, target.c.deleted_at > 0
+        ),
+    )
+    _refresh_where(connection, site, changed)
+
+
+def note_flagging(connection: Connection, site: str, question_id: int, at: int) -> None:
+    first = update(entries).filter_by(
+        site=site, question_id=question_id, flagged_at=None, state=ReviewState.WAITING
+    )
+    connection.execute(first.values(flagged_at=at, flagged_target_id=entries.c.target_id))
+
+
+def settled_by(
+    connection: Connection, site: str, question_id: int, target_id: int
+) -> dict[str, Any]:
+    """What a verdict on this pair must remember, so that only a new target brings it back."""
+    values = {"site": site, "ids": [question_id]}
+    shown = [row.target_id for row in connection.execute(_USABLE, values)]
+    if shown[:1] != [target_id]:
+        return {"text_hash": None, "shown": None}
+    return {"text_hash": connection.execute(_MATCHED, values).one().text_hash, "shown": shown}
+
+
+def _refresh_where(connection: Connection, site: str, which: ColumnElement[bool]) -> None:
+    found = select(entries.c.question_id).where(entries.c.site == site, which)
+    refresh(connection, site, connection.scalars(found).all())
+
+
+def _by_question(
+    connection: Connection, query: Executable, values: dict[str, Any]
+) -> dict[int, list[AnyRow]]:
+    grouped = defaultdict(list)
+    for row in connection.execute(query, values):
+        grouped[row.question_id].append(row)
+    return grouped
+
+
+def _entry(
+    question: AnyRow, usable: list[AnyRow], given: list[AnyRow], closures: list[AnyRow]
+) -> dict[str, Any]:
+    best = usable[0]._asdict() if usable else {}
+    target_id = best.get("target_id")
+    if question.deleted_at is not None:
+        state = ReviewState.DELETED
+    elif question.closed_at is not None:
+        state = ReviewState.CLOSED
+    elif any(_settles(verdict, question.text_hash, target_id) for verdict in given):
+        state = ReviewState.JUDGED
+    else:
+        state = ReviewState.WAITING
+    originals = [closure.target_id for closure in closures]
+    return {
+        "question_id": question.id,
+        "live": question.live and not question.hindsight,
+        "state": state,
+        # A question is flagged for its first target or not at all.
+        "flagged": best.get("rank") == 1 and best["flagged"],
+        "asked_at": question.created_at,
+        "tags": question.tags,
+        "target_id": target_id,
+        "rank": best.get("rank"),
+        "relation": best.get("relation"),
+        "confidence": best.get("confidence", 0),
+        "outcome": _outcome(state, question.flagged_target_id or target_id, originals),
+    }
+
+
+def _settles(verdict: AnyRow, text_hash: str, best_id: int | None) -> bool:
+    if verdict.verdict == Verdict.DUPLICATE or verdict.target_id == best_id:
+        return True
+    if verdict.shown is None:
+        return False
+    return verdict.text_hash == text_hash or best_id is None or best_id in verdict.shown
+
+
+def _outcome(state: ReviewState, target_id: int | None, originals: list[int]) -> Outcome | None:
+    if state in (ReviewState.WAITING, ReviewState.JUDGED):
+        return None
+    # Duplicates are often deleted later, which doesn't undo what the closure showed.
+    if originals:
+        return Outcome.RIGHT if target_id in originals else Outcome.OTHER_ORIGINAL
+    return Outcome.DELETED if state is ReviewState.DELETED else Outcome.OTHER_REASON

@@ -1,0 +1,156 @@
+"""Views of the review queue, and who is looking at which question."""
+
+import time
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, update
+
+from bot.domain import Outcome, Relation, ReviewState
+from bot.store.tables import decisions
+from bot.store.tables import queue_entries as entries
+
+# Long enough to read a hard one, and short enough that a closed tab holds nobody up.
+CLAIM_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Entry:
+    site: str
+    question_id: int
+    live: bool
+    state: ReviewState
+    flagged: bool
+    target_id: int | None
+    confidence: float
+    outcome: Outcome | None
+    claimed_by: str | None
+    claimed_until: float | None
+
+    def is_with_another(self, reviewer: str) -> bool:
+        return self.claimed_by not in (None, reviewer) and (self.claimed_until or 0) > time.time()
+
+
+_ENTRIES = select(*entries.c[tuple(field.name for field in fields(Entry))])
+
+
+@dataclass(frozen=True)
+class View:
+    """None stands for any value."""
+
+    sites: tuple[str, ...]
+    flagged: bool = True
+    state: ReviewState | None = ReviewState.WAITING
+    live: bool = True
+    tag: str | None = None
+    relation: Relation | None = None
+    asked_since: int | None = None
+    target_id: int | None = None
+
+    def condition(self, state: ReviewState | None = None) -> ColumnElement[bool]:
+        state = state or self.state
+        tests = [
+            entries.c.live == self.live,
+            entries.c.state == state if state else entries.c.state.in_(list(ReviewState)),
+            entries.c.flagged == self.flagged,
+            # The empty suffix keeps SQLite from starting at the site and sorting all its rows.
+            entries.c.site.concat("").in_(self.sites),
+        ]
+        if self.tag:
+            tests.append(entries.c.tags.contains(f"|{self.tag}|", autoescape=True))
+        if self.relation:
+            tests.append(entries.c.relation == self.relation)
+        if self.asked_since:
+            tests.append(entries.c.asked_at >= self.asked_since)
+        if self.target_id:
+            tests += [entries.c.site.in_(self.sites), entries.c.target_id == self.target_id]
+        return and_(*tests)
+
+
+def page(connection: Connection, view: View, limit: int, offset: int = 0) -> list[Entry]:
+    """The most confident first."""
+    # The index is in order within one state, so merging its heads beats sorting them all.
+    found = [
+        entry
+        for state in ([view.state] if view.state else ReviewState)
+        for entry in _best(connection, view.condition(state), offset + limit)
+    ]
+    found.sort(key=lambda entry: (entry.confidence, entry.question_id), reverse=True)
+    return found[offset : offset + limit]
+
+
+def count(connection: Connection, view: View, at_most: int | None = None) -> int:
+    rows = select(entries.c.question_id).where(view.condition()).limit(at_most)
+    return connection.execute(select(func.count()).select_from(rows.subquery())).scalar_one()
+
+
+def find(connection: Connection, site: str, question_id: int) -> Entry | None:
+    found = _best(connection, _is(site, question_id), 1)
+    return found[0] if found else None
+
+
+def flagged_ids(site: str) -> Select[Any]:
+    """The site's live questions that are flagged and await a verdict."""
+    return select(entries.c.question_id).where(View((site,)).condition())
+
+
+def count_flagged(connection: Connection, site: str) -> int:
+    return count(connection, View((site,)))
+
+
+def is_flagged(connection: Connection, site: str, question_id: int) -> bool:
+    entry = find(connection, site, question_id)
+    return bool(entry and entry.live and entry.flagged and entry.state is ReviewState.WAITING)
+
+
+def claim_next(connection: Connection, view: View, reviewer: str) -> Entry | None:
+    """The best question that nobody else holds, and that this reviewer hasn't skipped."""
+    skipped = exists().where(
+        decisions.c.site == entries.c.site,
+        decisions.c.question_id == entries.c.question_id,
+        decisions.c.reviewer.concat("") == reviewer,  # By question, not by reviewer.
+        decisions.c.verdict.is_(None),
+        decisions.c.undone_at.is_(None),
+    )
+    available = and_(view.condition(ReviewState.WAITING), _free_for(reviewer), ~skipped)
+    while found := _best(connection, available, 1):
+        if claim(connection, found[0].site, found[0].question_id, reviewer):
+            return found[0]
+    release(connection, reviewer)
+    return None
+
+
+def claim(connection: Connection, site: str, question_id: int, reviewer: str) -> bool:
+    """A reviewer holds one question at a time. False if someone else holds this one."""
+    release(connection, reviewer)
+    held = {"claimed_by": reviewer, "claimed_until": time.time() + CLAIM_SECONDS}
+    free = update(entries).where(_is(site, question_id), _free_for(reviewer))
+    return connection.execute(free.values(held)).rowcount == 1
+
+
+def release(connection: Connection, reviewer: str) -> None:
+    held = update(entries).where(entries.c.claimed_by == reviewer)
+    connection.execute(held.values(claimed_by=None, claimed_until=None))
+
+
+def _is(site: str, question_id: int) -> ColumnElement[bool]:
+    return and_(entries.c.site == site, entries.c.question_id == question_id)
+
+
+def _free_for(reviewer: str) -> ColumnElement[bool]:
+    return or_(
+        entries.c.claimed_by.is_(None),
+        entries.c.claimed_by == reviewer,
+        entries.c.claimed_until < time.time(),
+    )
+
+
+def _best(connection: Connection, which: ColumnElement[bool], limit: int) -> list[Entry]:
+    best = _ENTRIES.where(which).order_by(entries.c.confidence.desc(), entries.c.question_id.desc())
+    return [_entry(row._asdict()) for row in connection.execute(best.limit(limit))]
+
+
+def _entry(values: dict[str, Any]) -> Entry:
+    values["state"] = ReviewState(values["state"])
+    values["outcome"] = values["outcome"] and Outcome(values["outcome"])
+    return Entry(**values)

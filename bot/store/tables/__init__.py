@@ -1,0 +1,36 @@
+"""The schema. A change here needs a new revision in `migrations/versions`."""
+
+from bot.store.tables.content import answers, cursors, links, questions, sites, spans, vectors
+from bot.store.tables.keys import metadata
+from bot.store.tables.matching import matches, suggestions
+from bot.store.tables.operating import memos, outbox, samples
+from bot.store.tables.reviewing import (
+    decisions,
+    queue_entries,
+    sign_ins,
+    site_writes,
+    target_rules,
+    verdicts,
+)
+
+__all__ = [
+    "answers",
+    "cursors",
+    "decisions",
+    "links",
+    "matches",
+    "memos",
+    "metadata",
+    "outbox",
+    "questions",
+    "queue_entries",
+    "samples",
+    "sign_ins",
+    "site_writes",
+    "sites",
+    "spans",
+    "suggestions",
+    "target_rules",
+    "vectors",
+    "verdicts",
+]

@@ -3,8 +3,9 @@
 from bot.sandbox.api import ApiRequest
 from bot.sandbox.chat import ChatMessage
 from bot.sandbox.clock import Clock
-from bot.sandbox.credentials import ACCESS_TOKEN, CHAT_EMAIL, CHAT_PASSWORD, KEY
+from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD, CLIENT_ID, CLIENT_SECRET, KEY
 from bot.sandbox.faults import Fault
+from bot.sandbox.people import ACCESS_TOKEN, CURATOR, MODERATOR, NEWCOMER, Person
 from bot.sandbox.rules import Rules
 from bot.sandbox.server import Sandbox
 from bot.sandbox.site import PlayedSite
@@ -13,11 +14,17 @@ __all__ = [
     "ACCESS_TOKEN",
     "CHAT_EMAIL",
     "CHAT_PASSWORD",
+    "CLIENT_ID",
+    "CLIENT_SECRET",
+    "CURATOR",
     "KEY",
+    "MODERATOR",
+    "NEWCOMER",
     "ApiRequest",
     "ChatMessage",
     "Clock",
     "Fault",
+    "Person",
     "PlayedSite",
     "Rules",
     "Sandbox",

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import formatdate
 
 from flask import Request, Response
@@ -20,6 +20,7 @@ from bot.sandbox.errors import ApiError, ErrorId, bad_parameter, blocked_for
 from bot.sandbox.faults import Fault
 from bot.sandbox.filters import Filter, Item
 from bot.sandbox.methods import Method, Methods
+from bot.sandbox.people import People
 from bot.sandbox.rules import Rules
 from bot.sandbox.site import PlayedSite
 from bot.sandbox.throttle import Throttle
@@ -37,20 +38,23 @@ class ApiRequest:
 
 
 class Api:
-    def __init__(self, sites: Mapping[str, PlayedSite], clock: Clock, rules: Rules) -> None:
+    def __init__(
+        self, sites: Mapping[str, PlayedSite], clock: Clock, rules: Rules, people: People
+    ) -> None:
         self.requests: list[ApiRequest] = []
         self.faults: deque[Fault] = deque()
         self.stopping = threading.Event()
         self._sites = sites
         self._clock = clock
-        self._methods = Methods()
+        self._people = people
+        self.methods = Methods()
         self._throttle = Throttle(rules)
         self._cache = ResultCache()
         self._lock = threading.Lock()
 
     def reply(self, request: Request, path: str) -> Response:
         params = request.values.to_dict()
-        method, ids = self._methods.find(request.method, path)
+        method, ids = self.methods.find(request.method, path)
         with self._lock:
             at, now, error_id = time.monotonic(), self._clock.now(), None
             fault = self.faults.popleft() if self.faults else None
@@ -88,7 +92,8 @@ class Api:
     ) -> Item:
         if method is None:
             raise ApiError(ErrorId.NO_METHOD, "no method found with this name")
-        caller = identify(call.params, bearer, method.needs_token)
+        caller, grant = identify(call.params, bearer, method.needs_token, self._people.grants)
+        call = replace(call, grant=grant)
         quota = self._throttle.spend_quota(caller)
         self._throttle.refuse_during_backoff(method.route)
         if len(call.ids) > MOST_PER_CALL:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from bot.sandbox.errors import bad_parameter
+from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.filters import Filter, Item
+from bot.sandbox.people import Grant, Person
 from bot.sandbox.site import PlayedSite
 
 MOST_PER_CALL = 100
@@ -35,6 +36,7 @@ class Call:
     filter: Filter
     sites: Mapping[str, PlayedSite]
     now: int
+    grant: Grant | None = None
 
     @property
     def site(self) -> PlayedSite:
@@ -43,6 +45,15 @@ class Call:
         if name not in self.sites:
             raise bad_parameter(f"No site found for name `{name}`")
         return self.sites[name]
+
+    def writer(self, reputation: int) -> Person:
+        """The caller, if their token and their standing on the site allow a write."""
+        if not (self.grant and self.grant.may_write):
+            raise ApiError(ErrorId.ACCESS_DENIED, "This method needs the write_access scope.")
+        person = self.grant.person
+        if person.item(self.site.name) is None or person.reputation < reputation:
+            raise ApiError(ErrorId.WRITE_FAILED, f"This needs {reputation} reputation on the site.")
+        return person
 
     def integer(self, name: str, default: int | None = None) -> int:
         """Without a default, the parameter is required."""

@@ -7,7 +7,8 @@ from flask import Flask, Response, jsonify, request
 
 from bot.domain import date_text
 from bot.sandbox.chat import CHAT_COOKIE, Chat, ChatRefusal
-from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD, USER_ID, USER_NAME
+from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD
+from bot.sandbox.people import USER_ID, USER_NAME
 
 _ACCOUNT_COOKIE = "acct"
 _MESSAGE_POSTED = 1

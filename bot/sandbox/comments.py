@@ -1,34 +1,45 @@
-"""The API's method for commenting. A comment is acknowledged, not kept."""
+"""The API's method for commenting."""
 
-from itertools import count
+from dataclasses import dataclass
 
 from bot.sandbox.call import Call, Page
-from bot.sandbox.credentials import USER_ID, USER_NAME
 from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.filters import Item
-from bot.sandbox.items import user_item
 from bot.sandbox.markdown import render_links
+from bot.sandbox.people import Person
 
 _SHORTEST, _LONGEST = 15, 600
+_REPUTATION = 50
+
+
+@dataclass(frozen=True)
+class Comment:
+    site: str
+    post_id: int
+    by: Person
+    body: str
 
 
 class Comments:
     def __init__(self) -> None:
-        self._ids = count(1)
+        self.received: list[Comment] = []
 
     def add(self, call: Call) -> Page:
+        person = call.writer(_REPUTATION)
         post_id, body = call.ids[0], call.params.get("body", "").strip()
         if not call.site.has_post(post_id, call.now):
             raise ApiError(ErrorId.WRITE_FAILED, "There is no such post.")
         if not _SHORTEST <= len(body) <= _LONGEST:
             raise bad_parameter(f"body must have {_SHORTEST} to {_LONGEST} characters")
+        if not (is_preview := call.is_true("preview")):
+            self.received.append(Comment(call.site.name, post_id, person, body))
         item: Item = {
-            "owner": user_item(call.site, USER_ID, USER_NAME),
+            "owner": person.item(call.site.name),
             "edited": False,
             "score": 0,
             "creation_date": call.now,
             "post_id": post_id,
-            "comment_id": None if call.is_true("preview") else next(self._ids),
+            "comment_id": None if is_preview else len(self.received),
             "body": render_links(body),
         }
         return Page("comment", [item])

@@ -1,6 +1,7 @@
-"""The API's methods for flagging a question. A flag never closes one."""
+"""The API's methods for flagging a question. A moderator's duplicate flag closes it."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -10,6 +11,18 @@ from bot.sandbox.call import Call, Page
 from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.filters import Item
 from bot.sandbox.items import question_item
+from bot.sandbox.people import Person
+
+_REPUTATION = 15
+
+
+@dataclass(frozen=True)
+class Flag:
+    site: str
+    question_id: int
+    by: Person
+    target_id: int | None
+    is_retraction: bool
 
 
 class _Reason(Enum):
@@ -39,13 +52,16 @@ class _Option:
 
 @dataclass
 class _History:
-    raised: set[_Reason | None] = field(default_factory=set)
+    raised: dict[Person | None, set[_Reason | None]] = field(
+        default_factory=lambda: defaultdict(set)
+    )
     proposed_target_ids: list[int] = field(default_factory=list)
     changes: int = 0
 
 
 class Flags:
     def __init__(self) -> None:
+        self.received: list[Flag] = []
         self._histories: dict[tuple[str, int], _History] = {}
 
     def options(self, call: Call) -> Page:
@@ -54,9 +70,11 @@ class Flags:
             return Page("flag_option", [])
         history = self._history(call)
         tree = _tree(call, question, history)
-        return Page("flag_option", [_option_item(option, history) for option in tree])
+        raised = history.raised[call.grant.person if call.grant else None]
+        return Page("flag_option", [_option_item(option, raised) for option in tree])
 
     def add(self, call: Call) -> Page:
+        person = call.writer(_REPUTATION)
         question = call.site.visible_question(call.ids[0], call.now)
         if question is None:
             raise _refusal("There is no such question.")
@@ -65,17 +83,23 @@ class Flags:
         offered = {option.id: option for root in tree for option in root.with_descendants()}
         if (option := offered.get(call.integer("option_id"))) is None:
             raise _refusal("That option is not on offer for this question.")
-        is_retraction = option.reason in history.raised
-        target_id = None
+        is_retraction = option.reason in history.raised[person]
+        target_id = option.proposed_target_id
         if option.needs_target and not is_retraction:
             target_id = _checked_target_id(call, question)
         if option.reason is _Reason.MODERATOR and not (is_retraction or call.params.get("comment")):
             raise bad_parameter("comment")
         if not call.is_true("preview"):
-            history.raised ^= {option.reason}
+            history.raised[person] ^= {option.reason}
             history.changes += 1
             if target_id is not None and target_id not in history.proposed_target_ids:
                 history.proposed_target_ids.append(target_id)
+            self.received.append(
+                Flag(call.site.name, question.id, person, target_id, is_retraction)
+            )
+            if target_id is not None and person.is_moderator:
+                call.site.close(question.id, call.now, [target_id])
+                question = call.site.questions[question.id]
         return Page("question", [question_item(call.site, question, call.now)])
 
     def _history(self, call: Call) -> _History:
@@ -104,11 +128,11 @@ def _tree(call: Call, question: Question, history: _History) -> list[_Option]:
     return [spam, closing, duplicate_heading(), moderator]
 
 
-def _option_item(option: _Option, history: _History) -> Item:
+def _option_item(option: _Option, raised: set[_Reason | None]) -> Item:
     return {
-        "sub_options": [_option_item(each, history) for each in option.below] or None,
-        "has_flagged": any(each.reason in history.raised for each in option.with_descendants()),
-        "is_retraction": option.reason in history.raised,
+        "sub_options": [_option_item(each, raised) for each in option.below] or None,
+        "has_flagged": any(each.reason in raised for each in option.with_descendants()),
+        "is_retraction": option.reason in raised,
         "requires_question_id": option.needs_target,
         "requires_site": False,
         "requires_comment": option.reason is _Reason.MODERATOR,

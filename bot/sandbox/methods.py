@@ -30,7 +30,7 @@ class Method:
 
 class Methods:
     def __init__(self) -> None:
-        flags, comments = Flags(), Comments()
+        self.flags, self.comments = flags, comments = Flags(), Comments()
         self._all = [
             Method("/questions", reading.questions),
             Method("/questions/{ids}", reading.questions_by_id),
@@ -38,6 +38,7 @@ class Methods:
             Method("/questions/{ids}/linked", reading.linked),
             Method("/search/advanced", reading.search),
             Method("/sites", reading.sites),
+            Method("/me", reading.me, needs_token=True),
             Method("/filters/create", reading.create_filter, ("GET", "POST")),
             Method("/questions/{id}/flags/options", flags.options, needs_token=True),
             Method("/questions/{id}/flags/add", flags.add, ("POST",), needs_token=True),

@@ -83,3 +83,8 @@ def create_filter(call: Call) -> Page:
 
 def _question_page(call: Call, found: Iterable[Question]) -> Page:
     return call.page_of(found, "question", lambda each: question_item(call.site, each, call.now))
+
+
+def me(call: Call) -> Page:
+    profile = call.grant and call.grant.person.item(call.site.name)
+    return Page("user", [profile] if profile else [])

@@ -1,4 +1,4 @@
-"""The sandbox itself: the API and chat on one loopback address."""
+"""The sandbox itself: the API, sign-in and chat on one loopback address."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,11 @@ from bot.sandbox.api import Api, ApiRequest
 from bot.sandbox.chat import Chat
 from bot.sandbox.chat_pages import ChatPages
 from bot.sandbox.clock import Clock
+from bot.sandbox.comments import Comment
 from bot.sandbox.faults import Fault
+from bot.sandbox.flags import Flag
+from bot.sandbox.oauth import OAuthPages
+from bot.sandbox.people import People
 from bot.sandbox.rules import Rules
 from bot.sandbox.site import PlayedSite
 from bot.serving import serve_on_loopback
@@ -23,11 +27,20 @@ class Sandbox:
         self.clock = clock
         self.rules = rules or Rules()
         self.chat = Chat(clock, self.rules)
-        self._api = Api(self.sites, clock, self.rules)
+        self.people = People()
+        self._api = Api(self.sites, clock, self.rules, self.people)
 
     @property
     def requests(self) -> list[ApiRequest]:
         return self._api.requests
+
+    @property
+    def flags(self) -> list[Flag]:
+        return self._api.methods.flags.received
+
+    @property
+    def comments(self) -> list[Comment]:
+        return self._api.methods.comments.received
 
     def fail_next(self, fault: Fault, times: int = 1) -> None:
         """Faults queue up, and each API request takes one."""
@@ -38,6 +51,7 @@ class Sandbox:
         app = Flask(__name__, static_folder=None)
         app.route("/2.3/<path:path>", methods=["GET", "POST"])(self._reply_to_api_request)
         ChatPages(self.chat).add_to(app)
+        OAuthPages(self.people).add_to(app)
         self._api.stopping.clear()
         with serve_on_loopback(app, port) as url:
             try:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.config import ApiSettings
 from bot.domain import KnowledgeUnit, Link, Span
+from bot.stackexchange.filters import Filters
 from bot.stackexchange.items import to_links, to_unit
 from bot.stackexchange.throttle import ApiUnavailable, Memory, Throttle
 from bot.stackexchange.transport import Reply, Transport
@@ -40,14 +41,13 @@ class Page:
 class Api:
     def __init__(self, settings: ApiSettings, memory: Memory, throttle: Throttle) -> None:
         self.throttle = throttle
-        self._url = settings.url
-        self._memory = memory
         self._transport = Transport(settings, throttle)
+        self._filters = Filters(settings.url, memory, self._transport)
 
     def count(self, site: str, tag: str = "", span: Span | None = None) -> tuple[int, int]:
         """How many questions there are, and the site's time."""
         window = {"fromdate": span.since, "todate": span.until - 1} if span else {}
-        params = {"site": site, "tagged": tag or None, "filter": self._filter(_COUNT_FILTER)}
+        params = {"site": site, "tagged": tag or None, "filter": self._filters.get(_COUNT_FILTER)}
         reply = self._transport.get("/questions", params | window)
         return reply.body["total"], reply.site_time
 
@@ -102,16 +102,7 @@ class Api:
             yield _page(site, reply, bound)
 
     def _common(self, site: str) -> dict[str, Any]:
-        return {"site": site, "pagesize": PAGE_SIZE, "filter": self._filter(_UNIT_FILTER)}
-
-    def _filter(self, recipe: Mapping[str, str]) -> str:
-        """Filters never expire, so each is made once."""
-        key = f"filter {self._url} {recipe['base']} {recipe['include']}"
-        if (made := self._memory.get(key)) is None:
-            reply = self._transport.get("/filters/create", {**recipe, "unsafe": "false"})
-            made = reply.body["items"][0]["filter"]
-            self._memory.put(key, made)
-        return str(made)
+        return {"site": site, "pagesize": PAGE_SIZE, "filter": self._filters.get(_UNIT_FILTER)}
 
 
 def _page(site: str, reply: Reply, resume_at: int | None = None) -> Page:

@@ -30,6 +30,14 @@ class ApiUnavailable(ApiError):
     """The same request may work later."""
 
 
+class OutcomeUnknown(ApiUnavailable):
+    """The request may have had its effect."""
+
+
+class TokenRefused(ApiError):
+    """The person's token has expired, or was revoked."""
+
+
 @dataclass(frozen=True)
 class Quota:
     maximum: int
@@ -44,13 +52,16 @@ class Throttle:
         has_key: bool,
         patience_seconds: float = 90,
         stop: threading.Event | None = None,
+        for_token: bool = False,
     ) -> None:
         self._memory = memory
         self._url = api_url
         self._has_key = has_key
         self._patience = patience_seconds
         self._stop = stop or threading.Event()
-        self._quota_key = f"quota {api_url} {'keyed' if has_key else 'keyless'}"
+        # What people do with their tokens comes out of other quotas than the daemon's.
+        spender = "tokens" if for_token else "keyed" if has_key else "keyless"
+        self._quota_key = f"quota {api_url} {spender}"
         self._spacing = threading.Lock()
         self._next_slot = 0.0
 

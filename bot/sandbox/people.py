@@ -1,0 +1,60 @@
+"""The sandbox's users, their tokens, and the API's method that describes them."""
+
+import secrets
+from dataclasses import dataclass
+
+from bot.sandbox.filters import Item
+from bot.sites import user_url
+
+ACCESS_TOKEN = "sandbox-token))"
+USER_ID = 4242
+USER_NAME = "sandbox-bot"
+
+
+@dataclass(frozen=True)
+class Person:
+    account_id: int
+    name: str
+    reputation: int
+    is_moderator: bool = False
+    # Where they have a profile. None means on every site.
+    sites: tuple[str, ...] | None = None
+
+    def item(self, site: str) -> Item | None:
+        if self.sites is not None and site not in self.sites:
+            return None
+        # On a real site the two ids are unrelated, so a client must not mix them up.
+        user_id = self.account_id + 1000
+        return {
+            "account_id": self.account_id,
+            "user_id": user_id,
+            "link": user_url(site, user_id),
+            "display_name": self.name,
+            "reputation": self.reputation,
+            "user_type": "moderator" if self.is_moderator else "registered",
+        }
+
+
+@dataclass(frozen=True)
+class Grant:
+    person: Person
+    may_write: bool
+
+
+MODERATOR = Person(1, "sandbox-moderator", 40_000, is_moderator=True)
+CURATOR = Person(2, "sandbox-curator", 5000)
+NEWCOMER = Person(3, "sandbox-newcomer", 1)
+
+
+class People:
+    def __init__(self) -> None:
+        self.everyone = [MODERATOR, CURATOR, NEWCOMER]
+        self.grants = {ACCESS_TOKEN: Grant(Person(USER_ID - 1000, USER_NAME, 100), True)}
+
+    def issue_token(self, grant: Grant) -> str:
+        token = f"{secrets.token_urlsafe(16)}))"
+        self.grants[token] = grant
+        return token
+
+    def revoke(self, person: Person) -> None:
+        self.grants = {token: one for token, one in self.grants.items() if one.person != person}

@@ -1,6 +1,5 @@
 import os
-import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -16,7 +15,11 @@ from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.stackexchange import throttle
 from bot.stackexchange.dump import Dump
+from bot.store.copying import copy_rows
+from bot.store.database import open_database
 from tests.support import NOW, SITE, demo_history, write_dump
+
+pytest_plugins = ["tests.postgresql"]
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +34,7 @@ class Live:
 
     sandbox: Sandbox
     url: str
+    database_url: str | None = None
 
     @property
     def site(self):
@@ -43,6 +47,8 @@ class Live:
     def values(self, **sections):
         values = sandbox_settings(self.url, SITE, poll_seconds=0.05)
         values["flagging"] = {"precision": 0.2}
+        if self.database_url:
+            values["database_url"] = self.database_url
         for name, changes in sections.items():
             values[name] = values.get(name, {}) | changes if isinstance(changes, dict) else changes
         return values
@@ -58,12 +64,14 @@ class Live:
 
 
 @pytest.fixture
-def live(monkeypatch):
+def live(monkeypatch, request):
+    on_both = "database_url" in request.fixturenames
+    database_url = request.getfixturevalue("database_url") if on_both else None
     monkeypatch.setattr(throttle, "_SECONDS_BETWEEN_REQUESTS", 0)
     rules = Rules(key_quota=10**8, requests_per_second=10_000, chat_seconds_between_messages=0)
     sandbox = Sandbox([PlayedSite(SITE, [])], Clock(NOW), rules)
     with sandbox.serve() as url:
-        yield Live(sandbox, url)
+        yield Live(sandbox, url, database_url)
 
 
 @pytest.fixture
@@ -115,10 +123,11 @@ def _history_database(tmp_path_factory):
 def indexed_history(_history_database, database):
     """The demo site's history, imported and embedded once for all tests."""
     with (
-        closing(sqlite3.connect(_history_database)) as source,
-        closing(sqlite3.connect(str(database))) as target,
+        open_database(f"sqlite:///{_history_database}") as history,
+        history.read() as source,
+        database.write() as target,
     ):
-        source.backup(target)
+        copy_rows(source, target, lambda count: None)
 
 
 @dataclass

@@ -7,7 +7,10 @@ from bot.errors import UserError
 from bot.jobs.ingest import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from tests.support import NOW, SITE, answer, closure, everything, question, rows, write_dump
+from tests.postgresql import everything
+from tests.support import NOW, SITE, answer, closure, question, rows, write_dump
+
+pytestmark = pytest.mark.usefixtures("database_url")
 
 POSTS = [
     answer(2, 1, 29),

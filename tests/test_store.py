@@ -4,24 +4,39 @@ from alembic.runtime.migration import MigrationContext
 
 from bot.domain import Span
 from bot.errors import UserError
-from bot.store import progress
+from bot.store import posts, progress, sites
 from bot.store.database import Database
 from bot.store.history import LATEST_LINKS, History
 from bot.store.tables import metadata
-from tests.support import NOW, SITE, closure, question, rows
+from tests.support import NOW, SITE, answer, closure, question, rows
 
 
-def test_the_migrations_make_the_schema_that_the_code_uses(database):
+def test_the_migrations_make_the_schema_that_the_code_uses(database_url, database):
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    assert rows(database, "PRAGMA journal_mode") == [("wal",)]
 
 
-def test_a_database_from_a_newer_release_is_refused(database):
+def test_any_text_is_stored_and_read_back_with_its_hash(database_url, load, database):
+    load([question(1)])
+    odd = question(2, 0, "a\0b \ud83d é 🙂", body="'; -- %s :x \0", author="\0")
     with database.write() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(UserError, match="newer release"):
-        Database(f"sqlite:///{database}")
+        posts.save_questions(connection, SITE, [odd], NOW, imported=False)
+        posts.save_answers(connection, SITE, [answer(3, 2, body="c\0")], NOW)
+        assert sites.find(connection, "a\0") is None
+        unit = posts.units(connection, SITE, [2])[2]
+    assert (unit.question.title, unit.answers[0].body) == ("a\ufffdb \ufffd é 🙂", "c\ufffd")
+    hashes = rows(database, "SELECT text_hash FROM questions WHERE id = 2")
+    assert hashes == [(unit.question.text_hash,)]
+
+
+def test_ids_of_any_size_and_number_can_be_looked_up(database_url, load, database):
+    load([question(1), question(69_999), answer(2, 69_999)])
+    ids = [*range(70_000), 2**40, 2**70]
+    with database.read() as connection:
+        units = posts.units(connection, SITE, ids)
+        assert {id_: len(unit.answers) for id_, unit in units.items()} == {1: 0, 69_999: 1}
+        assert History(connection, SITE, NOW).facts([1, 2**40]).keys() == {1}
+        assert posts.dates(connection, SITE, Span(2**32, 2**40)) == {}
 
 
 def test_a_file_that_is_no_database_is_refused(tmp_path):
@@ -30,7 +45,7 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
         Database(f"sqlite:///{tmp_path}/notes.db")
 
 
-def test_gaps_are_what_neither_the_tag_nor_the_whole_site_covers(database):
+def test_gaps_are_what_neither_the_tag_nor_the_whole_site_covers(database_url, database):
     with database.write() as connection:
         for tag, span in [("", Span(10, 20)), ("", Span(20, 30)), ("apt", Span(25, 50))]:
             progress.add_span(connection, SITE, tag, span)
@@ -42,8 +57,8 @@ def test_gaps_are_what_neither_the_tag_nor_the_whole_site_covers(database):
 def test_reading_history_costs_the_same_with_ten_times_the_links(load, database):
     def steps_with(duplicates, site):
         ids = range(2, duplicates + 2)
-        posts = [question(1, 9999), *(question(id_, id_ + 1) for id_ in ids)]
-        load(posts, [closure(id_, 1, id_) for id_ in ids], site=site)
+        asked = [question(1, 9999), *(question(id_, id_ + 1) for id_ in ids)]
+        load(asked, [closure(id_, 1, id_) for id_ in ids], site=site)
         steps = []
         with database.read() as connection:
             driver = connection.connection.driver_connection

@@ -3,56 +3,66 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib.resources import files
-from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL, Connection, make_url
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from bot.errors import UserError
+from bot.store.postgresql import PostgreSQL
+from bot.store.sqlite import SQLite
 
 _LOCK_WAIT_SECONDS = 120
 
 
 class Database:
     def __init__(self, url: str | URL) -> None:
-        self._engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS})
-        event.listen(self._engine, "connect", _configure_sqlite)
-        event.listen(self._engine, "begin", _begin)
-        self._writer = self._engine.execution_options(writing=True)
+        url = _parse(url)
+        kind = SQLite if url.get_backend_name() == "sqlite" else PostgreSQL
+        self._backend = kind(url, _LOCK_WAIT_SECONDS)
         try:
             self._upgrade()
         except DatabaseError as error:
+            self.close()
             raise UserError(f"Can't open the database {self}: {error.orig}.") from None
+        except UserError:
+            self.close()
+            raise
 
     def __str__(self) -> str:
-        return str(self._engine.url.database)
+        """Never with a password."""
+        return str(self._backend)
 
     def read(self) -> Connection:
         """One consistent view, for use in a `with`."""
-        return self._engine.connect()
+        return self._backend.read()
 
     def write(self) -> AbstractContextManager[Connection]:
-        return self._writer.begin()
+        """One writer at a time, across processes."""
+        return self._backend.write()
+
+    def exclusive(self, name: str, refusal: str) -> AbstractContextManager[None]:
+        """Held by one process at a time, and freed if that process is killed."""
+        return self._backend.exclusive(name, refusal)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     def _upgrade(self) -> None:
         config = alembic_config()
         scripts = ScriptDirectory.from_config(config)
         with self.read() as connection:
-            current = MigrationContext.configure(connection).get_current_revision()
-        if current == scripts.get_current_head():
-            return
-        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            current = set(MigrationContext.configure(connection).get_current_heads())
+        if current - {script.revision for script in scripts.walk_revisions()}:
             raise UserError(f"The database {self} is from a newer release. Upgrade askedbefore.")
-        with self.write() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+        self._backend.prepare()
+        if current != {scripts.get_current_head()}:
+            with self.write() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
 
 
 @contextmanager
@@ -70,12 +80,16 @@ def alembic_config() -> Config:
     return config
 
 
-def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # `_begin` starts transactions, not the driver.
-    connection.execute("PRAGMA journal_mode = WAL")
-
-
-def _begin(connection: Connection) -> None:
-    # A writer that began as a reader would fail at once, without waiting for the lock.
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+def _parse(given: str | URL) -> URL:
+    # The parser's own complaint, or an attempt to connect, would show part of the password.
+    unreadable = UserError(
+        "database_url can't be read. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+        "with %40 for an @ in the password."
+    )
+    try:
+        url = make_url(given)
+    except (ArgumentError, ValueError):
+        raise unreadable from None
+    if url.password and "@" in f"{url.host}{url.database}":
+        raise unreadable
+    return url

@@ -1,9 +1,10 @@
 """Questions and their answers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -19,12 +20,23 @@ from sqlalchemy import (
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store import sites
-from bot.store.statements import IS_OPEN, SUGGESTED_FOR_QUESTION, AnyRow, asked_in, insert, tagged
+from bot.store.statements import (
+    IS_OPEN,
+    SUGGESTED_FOR_QUESTION,
+    AnyRow,
+    asked_in,
+    insert,
+    rows_among,
+    tagged,
+)
 from bot.store.tables import answers, questions, suggestions, vectors
 
+Post = TypeVar("Post", Question, Answer)
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
 QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
+# PostgreSQL can't hold the first, and neither database the rest.
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 def save_questions(
@@ -37,7 +49,7 @@ def save_questions(
         {name: getattr(question, name) for name in _QUESTION_FIELDS}
         | {"site": site, "seen_at": seen_at, "revision": revision, "imported": imported}
         | {"text_hash": question.text_hash, "tags": f"|{'|'.join(question.tags)}|"}
-        for question in found
+        for question in map(_storable, found)
     ]
     statement = insert(questions)
     new, old = statement.excluded, questions.c
@@ -65,7 +77,7 @@ def save_answers(connection: Connection, site: str, found: Sequence[Answer], see
     rows = [
         {name: getattr(answer, name) for name in _ANSWER_FIELDS}
         | {"site": site, "seen_at": seen_at}
-        for answer in found
+        for answer in map(_storable, found)
     ]
     statement = insert(answers)
     new = statement.excluded
@@ -77,6 +89,17 @@ def save_answers(connection: Connection, site: str, found: Sequence[Answer], see
         ),
         rows,
     )
+
+
+def _storable(post: Post) -> Post:
+    """Comes before the hash is taken, so that the text that is read back has the same one."""
+    texts = {name: getattr(post, name, None) or "" for name in ("title", "body", "author")}
+    mended: dict[str, Any] = {
+        name: _UNSTORABLE.sub("\ufffd", text)
+        for name, text in texts.items()
+        if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text))
+    }
+    return replace(post, **mended) if mended else post
 
 
 def drop_other_answers(connection: Connection, site: str, units: Sequence[KnowledgeUnit]) -> None:
@@ -134,8 +157,8 @@ def split_tags(column: str) -> tuple[str, ...]:
 
 def by_id(connection: Connection, site: str, ids: Collection[int]) -> dict[int, Question]:
     """Deleted questions too."""
-    found = select(*QUESTION_COLUMNS).where(questions.c.site == site, questions.c.id.in_(ids))
-    return {row.id: to_question(row) for row in connection.execute(found)}
+    found = select(*QUESTION_COLUMNS).where(questions.c.site == site)
+    return {row.id: to_question(row) for row in rows_among(connection, found, questions.c.id, ids)}
 
 
 def units(
@@ -144,12 +167,12 @@ def units(
     """Answers come oldest first, since their scores are news from after `as_of`."""
     found = (
         select(*(answers.c[name] for name in _ANSWER_FIELDS))
-        .where(answers.c.site == site, answers.c.question_id.in_(ids), answers.c.created_at < as_of)
+        .where(answers.c.site == site, answers.c.created_at < as_of)
         .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
     )
     answered = defaultdict(list)
-    for row in connection.execute(found).mappings():
-        answered[row["question_id"]].append(Answer(**row))
+    for row in rows_among(connection, found, answers.c.question_id, ids):
+        answered[row.question_id].append(Answer(**row._mapping))
     return {
         id_: KnowledgeUnit(question, tuple(answered[id_]))
         for id_, question in by_id(connection, site, ids).items()

@@ -1,21 +1,34 @@
 """Pieces of SQL that several of the store's modules share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, or_, true
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, or_, true
+
+# SQLite spells ON CONFLICT the same way, and its compiler takes this statement too.
+from sqlalchemy.dialects.postgresql import insert
 
 from bot.domain import Span
 from bot.store.tables import questions, suggestions
 
-__all__ = ["IS_OPEN", "SUGGESTED_FOR_QUESTION", "AnyRow", "asked_in", "insert", "tagged", "upsert"]
+__all__ = [
+    "IS_OPEN",
+    "SUGGESTED_FOR_QUESTION",
+    "AnyRow",
+    "asked_in",
+    "insert",
+    "rows_among",
+    "tagged",
+    "upsert",
+]
 
 AnyRow = Row[*tuple[Any, ...]]
 SUGGESTED_FOR_QUESTION = and_(
     suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
 )
 IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
+# SQLite takes 32,766 parameters in a statement, and PostgreSQL 65,535.
+_IDS_AT_ONCE = 10_000
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -25,6 +38,19 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
     keys = table.primary_key.columns.keys()
     changes = {name: statement.excluded[name] for name in rows[0] if name not in keys}
     connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def rows_among(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    column: ColumnElement[int],
+    ids: Collection[int],
+) -> Iterator[AnyRow]:
+    """The query's rows for any number of ids, of any size."""
+    possible = [id_ for id_ in ids if 0 <= id_ < 2**31]
+    for start in range(0, len(possible), _IDS_AT_ONCE):
+        some = possible[start : start + _IDS_AT_ONCE]
+        yield from connection.execute(query.where(column.in_(some))).all()
 
 
 def tagged(tags: Collection[str]) -> ColumnElement[bool]:

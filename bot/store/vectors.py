@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, tu
 from bot.domain import Question
 from bot.store import posts, sites
 from bot.store.links import IS_CLOSURE
-from bot.store.statements import upsert
+from bot.store.statements import rows_among, upsert
 from bot.store.tables import links, questions, vectors
 
 Vectors = NDArray[np.float32]
@@ -58,9 +58,9 @@ def load(
 ) -> dict[int, tuple[Vectors, Vectors]]:
     """Each question's whole vector and its title's."""
     found = select(vectors.c.question_id, vectors.c.vector, vectors.c.title_vector).where(
-        _of(site, encoder), vectors.c.question_id.in_(ids), vectors.c.vector.is_not(None)
+        _of(site, encoder), vectors.c.vector.is_not(None)
     )
-    rows = connection.execute(found).all()
+    rows = list(rows_among(connection, found, vectors.c.question_id, ids))
     if not rows:
         return {}
     both = _read(b"".join(whole + title for _, whole, title in rows)).reshape(len(rows), 2, -1)
@@ -82,7 +82,7 @@ def changes(
         .join(questions, and_(questions.c.site == site, questions.c.id == vectors.c.question_id))
         .where(_of(site, encoder), vectors.c.revision > after_revision)
     )
-    for rows in connection.execute(found).partitions(20_000):
+    for rows in connection.execute(found.execution_options(yield_per=20_000)).partitions():
         yield [VectorChange(id_, date, _read(blob) if blob else None) for id_, date, blob in rows]
 
 
@@ -98,8 +98,8 @@ def count_lacking(connection: Connection, site: str, encoder: str) -> int:
 def lacking_among(
     connection: Connection, site: str, encoder: str, ids: Collection[int]
 ) -> list[Question]:
-    found = select(*posts.QUESTION_COLUMNS).where(_lacking(site, encoder), questions.c.id.in_(ids))
-    return [posts.to_question(row) for row in connection.execute(found)]
+    found = select(*posts.QUESTION_COLUMNS).where(_lacking(site, encoder))
+    return [posts.to_question(row) for row in rows_among(connection, found, questions.c.id, ids)]
 
 
 def lacking(

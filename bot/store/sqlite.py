@@ -1,0 +1,51 @@
+"""Transactions and locks on SQLite."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, create_engine, event
+
+from bot.errors import UserError
+
+
+class SQLite:
+    def __init__(self, url: URL, lock_wait_seconds: float) -> None:
+        waiting = {"timeout": lock_wait_seconds}
+        self.engine = create_engine(url, connect_args=waiting, max_overflow=-1)
+        event.listen(self.engine, "connect", _leave_transactions_to_us)
+        event.listen(self.engine, "begin", _begin)
+        # A writer that began as a reader would fail at once, without waiting for the lock.
+        self._writer = self.engine.execution_options(begin_with="BEGIN IMMEDIATE")
+
+    def __str__(self) -> str:
+        return str(self.engine.url.database)
+
+    def prepare(self) -> None:
+        """Lets readers work beside a writer. The file remembers it."""
+        with self.engine.connect().execution_options(begin_with="") as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def read(self) -> Connection:
+        return self.engine.connect()
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._writer.begin()
+
+    @contextmanager
+    def exclusive(self, name: str, refusal: str) -> Iterator[None]:
+        try:
+            held = FileLock(f"{self}.{name}").acquire(timeout=0)
+        except Timeout:
+            raise UserError(refusal) from None
+        with held:
+            yield
+
+
+def _leave_transactions_to_us(connection: Any, _: object) -> None:
+    connection.isolation_level = None
+
+
+def _begin(connection: Connection) -> None:
+    connection.exec_driver_sql(connection.get_execution_options().get("begin_with", "BEGIN"))

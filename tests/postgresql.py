@@ -1,0 +1,126 @@
+"""Runs a test on both SQLite and PostgreSQL.
+
+A test that names the fixture `database_url` runs twice, and `workspace_for`, `database`, `bot`
+and `live.values()` follow it. For a whole module:
+
+    pytestmark = pytest.mark.usefixtures("database_url")
+
+The tests start a server of their own, unless TEST_POSTGRESQL_URL names one to make databases on.
+"""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from sqlalchemy import NullPool, create_engine, make_url, select
+
+from bot.store.tables import metadata
+
+PASSWORD = "hunter2-secret"
+
+
+def everything(database):
+    """Each table's rows, in an order that is the same on both."""
+    with database.read() as connection:
+        return {
+            name: sorted(map(tuple, connection.execute(select(table))), key=repr)
+            for name, table in metadata.tables.items()
+        }
+
+
+def _missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+class Server:
+    """On loopback, with its files in `folder`."""
+
+    def __init__(self, folder):
+        found = shutil.which("pg_ctl") or max(
+            Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None
+        )
+        if not found:
+            _missing("PostgreSQL")
+        self._programs, self._folder = Path(found).parent, folder
+        # PostgreSQL refuses to run as root.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        (folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run(
+            *("initdb", "--no-sync", "--encoding=UTF8", "--no-locale", "--username=bot"),
+            *("--auth=password", "--pwfile=password"),
+        )
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self._port = free.getsockname()[1]
+        self.url = f"postgresql://bot:{PASSWORD}@127.0.0.1:{self._port}/postgres"
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off"
+        self._run("pg_ctl", "start", "--log=log", "--timeout=300", "-o", options)
+
+    def stop(self, mode="fast"):
+        if (self._folder / "cluster" / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", f"--mode={mode}", "--timeout=300")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "--pgdata=cluster", *arguments]
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
+        )
+
+
+@contextmanager
+def fresh_database(server_url, options=""):
+    if not find_spec("psycopg"):
+        _missing("psycopg")
+    name, url = f"test_{secrets.token_hex(8)}", make_url(server_url)
+    admin = create_engine(
+        url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT", poolclass=NullPool
+    )
+    with admin.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name} {options}")
+    try:
+        yield url.set(database=name).render_as_string(hide_password=False)
+    finally:
+        with admin.connect() as connection:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def own_postgresql():
+    """A server that a test may stop, if it starts it again."""
+    # Not under pytest's folder, which only its owner may enter.
+    with tempfile.TemporaryDirectory(prefix="askedbefore-postgresql-") as folder:
+        server = Server(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop("immediate")
+
+
+@pytest.fixture(scope="session")
+def postgresql_server_url(request):
+    return os.environ.get("TEST_POSTGRESQL_URL") or request.getfixturevalue("own_postgresql").url
+
+
+@pytest.fixture
+def postgresql_url(postgresql_server_url):
+    with fresh_database(postgresql_server_url) as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, data):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql_url")
+    data.mkdir(exist_ok=True)
+    return f"sqlite:///{data}/askedbefore.db"

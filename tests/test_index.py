@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
 from bot.jobs.embed import embed_lacking, index_site
+from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
-from bot.store import posts
+from bot.store import posts, sites
 from tests.support import NOW, SITE, closure, question, rows
 
 # Ids run against dates, as they do for migrated questions.
@@ -55,11 +57,22 @@ def test_a_restart_loads_the_snapshot(indexed, workspace_for):
     assert len(workspace_for().engine().index(SITE)) == 3
 
 
-@pytest.mark.parametrize("trouble", ["truncated", "missing", "another database's"])
+@pytest.mark.parametrize(
+    "trouble", ["truncated", "corrupted", "missing", "another database's", "another encoder's"]
+)
 def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, workspace_for, data, trouble):
     (snapshot,) = (data / "indexes").glob("*.index")
     if trouble == "truncated":
         snapshot.write_bytes(snapshot.read_bytes()[:-100])
+    elif trouble == "corrupted":
+        content = snapshot.read_bytes()
+        snapshot.write_bytes(content[:-600] + bytes(400) + content[-200:])
+    elif trouble == "another encoder's":
+        other = Snapshot(data / "indexes", SITE, "another encoder")
+        with indexed.database.read() as connection:
+            owner = sites.get(connection, SITE)
+        other.save(load_file(snapshot)["index"], owner, owner.revision)
+        other.file.replace(snapshot)
     elif trouble == "missing":
         snapshot.unlink()
     else:
@@ -68,6 +81,13 @@ def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, workspace_for, dat
     restarted = workspace_for().engine()
     assert len(restarted.index(SITE)) == 0
     assert nearest(restarted, "wifi disconnects") == [10, 20, 30]
+
+
+def test_a_snapshot_without_a_checksum_still_loads(indexed, workspace_for, data):
+    (snapshot,) = (data / "indexes").glob("*.index")
+    ((uid, revision),) = rows(indexed.database, "SELECT uid, revision FROM sites")
+    save_file(load_file(snapshot), snapshot, {"database": uid, "revision": str(revision)})
+    assert len(workspace_for().engine().index(SITE)) == 3
 
 
 def test_originals_are_embedded_first_and_the_rest_after_a_restart(load, engine, database):

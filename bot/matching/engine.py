@@ -34,7 +34,9 @@ class Engine:
         with self._lock:
             if site not in self._indexes:
                 folder = self.data / "indexes"
-                self._indexes[site] = SiteIndex(self.database, site, self.encoder_key, folder)
+                self._indexes[site] = SiteIndex(
+                    self.database, site, self.encoder_key, folder, self.settings.index.exact_limit
+                )
             return self._indexes[site]
 
     def active_version(self, site: str) -> str | None:

@@ -1,99 +1,137 @@
-"""A site's FAISS index: a cache of the vectors in the database, searched as of a time."""
+"""A site's index: a cache of the vectors in the database, searched as of a time."""
 
 import logging
 import threading
-from hashlib import blake2b
 from pathlib import Path
-from typing import Any
 
 import faiss
 import numpy as np
-from filelock import FileLock
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from sqlalchemy import Connection
 
-from bot.domain import END_OF_TIME
+from bot.config.schema import IndexSettings
+from bot.matching.faiss_indexes import CompactIndex, ExactIndex, from_faiss, labels_of
+from bot.matching.snapshot import Snapshot
 from bot.store import sites, vectors
 from bot.store.database import Database
-from bot.store.vectors import VectorChange, Vectors
+from bot.store.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
-# A label is a question's date above its id, so "asked before" is a range of labels, which FAISS
-# tests inside the search.
-_ID_BITS = 31
+Index = ExactIndex | CompactIndex
+
+_FEWEST_TO_COMPRESS = 1000
+# A compact index is asked for this many more than are wanted, and the stored vectors decide.
+_SPARE = 60
 
 
 class SiteIndex:
-    def __init__(self, database: Database, site: str, encoder: str, folder: Path) -> None:
+    """Exact up to `exact_limit` vectors, and compact beyond."""
+
+    def __init__(
+        self,
+        database: Database,
+        site: str,
+        encoder: str,
+        folder: Path,
+        exact_limit: int = IndexSettings().exact_limit,
+    ) -> None:
         self._database, self._site, self.encoder = database, site, encoder
-        self._file = folder / f"{site}-{blake2b(encoder.encode(), digest_size=4).hexdigest()}.index"
+        self._exact_limit = max(exact_limit, _FEWEST_TO_COMPRESS)
+        self._snapshot = Snapshot(folder, site, encoder)
         self._lock = threading.RLock()
-        self._index: Any = None  # Made when the first vector gives its width.
+        self._index: Index | None = None  # Made when the first vector gives its width.
         self._revision = self._saved_revision = 0
         with database.read() as connection:
             self._owner = sites.get(connection, site)
-        self._load()
+        if loaded := self._snapshot.load(self._owner):
+            index = from_faiss(loaded[0])
+            if isinstance(index, CompactIndex) == (index.faiss.ntotal > self._exact_limit):
+                self._index = index
+                self._revision = self._saved_revision = loaded[1]
 
     def __len__(self) -> int:
-        return self._index.ntotal if self._index else 0
+        return self._index.faiss.ntotal if self._index else 0
 
     def catch_up(self) -> None:
-        with self._lock, self._database.read() as connection:
-            revision = sites.get(connection, self._site).revision
-            if revision != self._revision:
-                for batch in vectors.changes(connection, self._site, self.encoder, self._revision):
-                    self._apply(batch)
-                self._revision = revision
+        with self._lock:
+            with self._database.read() as connection:
+                owner = sites.get(connection, self._site)
+                if owner.uid != self._owner.uid or owner.revision < self._revision:
+                    self._owner, self._index = owner, None  # The database was restored.
+                    self._revision = self._saved_revision = 0
+                if owner.revision == self._revision:
+                    return
+                compressing = not self._apply_changes(connection)
+                if compressing:
+                    self._index, self._revision = None, 0
+                    self._index = self._compress(connection)
+                self._revision = owner.revision
+            if compressing:  # So that no other process has to.
+                self._write()
 
     def nearest(self, vector: Vectors, count: int, before: int) -> list[int]:
         """The ids of the closest questions that were asked before a time, closest first."""
         with self._lock:
-            if not self._index:
-                return []
-            earlier = faiss.IDSelectorRange(0, min(before, END_OF_TIME) << _ID_BITS)
-            options = faiss.SearchParameters()
-            options.sel = earlier
-            _, labels = self._index.search(vector[None], count, params=options)
-        return [int(label) & ((1 << _ID_BITS) - 1) for label in labels[0] if label >= 0]
+            if not isinstance(self._index, CompactIndex):
+                return self._index.search(vector, count, before) if self._index else []
+            rough = self._index.search(vector, count + _SPARE, before)
+        with self._database.read() as connection:
+            ids, stored = vectors.wholes(connection, self._site, self.encoder, rough)
+        return (
+            [ids[row] for row in np.argsort(-stored @ vector, kind="stable")[:count]] if ids else []
+        )
 
     def save(self) -> None:
+        """Also trains a compact index again once the site has grown fourfold."""
+        with self._database.read() as connection:
+            index, revision = self._index, sites.get(connection, self._site).revision
+            if isinstance(index, CompactIndex) and index.is_outgrown_by(self._count(connection)):
+                index = self._compress(connection)  # Searches go on meanwhile, in the old one.
+                with self._lock:
+                    self._index, self._revision, self._saved_revision = index, revision, 0
+        self.catch_up()
+        self._write()
+
+    def _apply_changes(self, connection: Connection) -> bool:
+        """False, and unfinished, when they are too many for an exact index."""
+        may_hold_them = self._index is not None
+        for batch in vectors.changes(connection, self._site, self.encoder, self._revision):
+            labels = labels_of(batch.ids, batch.dates)
+            if may_hold_them and self._index:
+                self._index.remove(labels)  # FAISS would keep both old and new.
+            if batch.present.any():
+                self._index = self._index or ExactIndex.empty(batch.vectors.shape[1])
+                self._index.add(labels[batch.present], batch.vectors)
+            if isinstance(self._index, ExactIndex) and len(self) > self._exact_limit:
+                return False
+        return True
+
+    def _compress(self, connection: Connection) -> CompactIndex:
+        """From the database, a batch at a time."""
+        size = self._count(connection)
+        log.info("Building a compact index of %s's %s vectors.", self._site, f"{size:,}")
+        share = CompactIndex.training_size(size) / size
+        index = CompactIndex.trained(
+            vectors.sample(connection, self._site, self.encoder, share), size
+        )
+        for batch in vectors.changes(connection, self._site, self.encoder, after_revision=0):
+            if batch.present.any():
+                index.add(labels_of(batch.ids, batch.dates)[batch.present], batch.vectors)
+        return index
+
+    def _count(self, connection: Connection) -> int:
+        return vectors.count(connection, self._site, self.encoder)
+
+    def _write(self) -> None:
         with self._lock:
-            self.catch_up()
             if not self._index or self._revision == self._saved_revision:
                 return
-            content, revision = faiss.serialize_index(self._index), self._revision
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        partial = self._file.with_suffix(".partial")
-        with FileLock(self._file.with_suffix(".lock")):
-            origin = {"database": self._owner.uid, "revision": str(revision)}
-            save_file({"index": content}, partial, origin)
-            partial.replace(self._file)
-        self._saved_revision = revision
-
-    def _load(self) -> None:
-        if not self._file.exists():
-            return
+            content = faiss.serialize_index(self._index.faiss)
+            owner, revision = self._owner, self._revision
         try:
-            with safe_open(self._file, "numpy") as snapshot:
-                origin = snapshot.metadata()
-                revision = int(origin["revision"])
-                # A snapshot that is ahead of the database outlived a restore from backup.
-                if origin["database"] == self._owner.uid and revision <= self._owner.revision:
-                    self._index = faiss.deserialize_index(snapshot.get_tensor("index"))
-                    self._revision = self._saved_revision = revision
-                    return
-        except (SafetensorError, RuntimeError):
-            log.warning("%s is damaged; rebuilding it from the database.", self._file)
-        self._file.unlink(missing_ok=True)
-
-    def _apply(self, changes: list[VectorChange]) -> None:
-        def labels(some: list[VectorChange]) -> Any:
-            return np.array([c.created_at << _ID_BITS | c.question_id for c in some], np.int64)
-
-        if self._index and self._revision:
-            self._index.remove_ids(labels(changes))  # FAISS would keep both old and new.
-        if present := [change for change in changes if change.vector is not None]:
-            rows = np.array([change.vector for change in present])
-            self._index = self._index or faiss.IndexIDMap(faiss.IndexFlatIP(rows.shape[1]))
-            self._index.add_with_ids(rows, labels(present))
+            self._snapshot.save(content, owner, revision)
+            self._saved_revision = revision
+        except OSError as error:  # It is only a cache.
+            log.warning(
+                "Can't save %s, so the next start is slower: %s", self._snapshot.file, error
+            )

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Integer, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Engine, Integer, create_engine, event, func, select, true
 from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
@@ -109,7 +109,7 @@ class _Lock:
 
     def hold(self) -> None:
         with self._guard:
-            if self._released or self._ask(select(True)):
+            if self._released or self._ask(select(true())):
                 return
             self._disconnect()
             self._connection = self._engine.connect()

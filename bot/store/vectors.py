@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    and_,
+    bindparam,
+    cast,
+    exists,
+    func,
+    select,
+    tuple_,
+)
 
 from bot.domain import Question
 from bot.store import posts, sites
@@ -16,13 +27,22 @@ from bot.store.tables import links, questions, vectors
 Vectors = NDArray[np.float32]
 # Half the bytes of float32, for cosines that differ in the fourth decimal.
 STORED_TYPE = np.dtype("<f2")
+_CHANGES_AT_ONCE = 10_000
+# Built once: it runs for every search of a compact index.
+_WHOLES = select(vectors.c.question_id, vectors.c.vector).where(
+    vectors.c.site == bindparam("site"),
+    vectors.c.encoder == bindparam("encoder"),
+    vectors.c.question_id.in_(bindparam("ids", expanding=True)),
+    vectors.c.vector.is_not(None),
+)
 
 
 @dataclass(frozen=True)
-class VectorChange:
-    question_id: int
-    created_at: int
-    vector: Vectors | None  # None when the question is gone
+class Changes:
+    ids: NDArray[np.int64]
+    dates: NDArray[np.int64]
+    present: NDArray[np.bool_]  # False where the question is gone
+    vectors: Vectors  # of those that are present
 
 
 def save(
@@ -67,6 +87,14 @@ def load(
     return {row[0]: (pair[0], pair[1]) for row, pair in zip(rows, both, strict=True)}
 
 
+def wholes(
+    connection: Connection, site: str, encoder: str, ids: list[int]
+) -> tuple[list[int], Vectors]:
+    """Those of the ids that have a vector, and a row for each."""
+    rows = connection.execute(_WHOLES, {"site": site, "encoder": encoder, "ids": ids}).all()
+    return [row[0] for row in rows], _matrix([row[1] for row in rows])
+
+
 def is_current(connection: Connection, site: str, encoder: str, question: Question) -> bool:
     stored = select(vectors.c.text_hash).where(
         _of(site, encoder), vectors.c.question_id == question.id
@@ -76,14 +104,28 @@ def is_current(connection: Connection, site: str, encoder: str, question: Questi
 
 def changes(
     connection: Connection, site: str, encoder: str, after_revision: int
-) -> Iterator[list[VectorChange]]:
+) -> Iterator[Changes]:
     found = (
         select(vectors.c.question_id, questions.c.created_at, vectors.c.vector)
         .join(questions, and_(questions.c.site == site, questions.c.id == vectors.c.question_id))
         .where(_of(site, encoder), vectors.c.revision > after_revision)
     )
-    for rows in connection.execute(found.execution_options(yield_per=20_000)).partitions():
-        yield [VectorChange(id_, date, _read(blob) if blob else None) for id_, date, blob in rows]
+    for rows in connection.execute(
+        found.execution_options(yield_per=_CHANGES_AT_ONCE)
+    ).partitions():
+        ids, dates, blobs = zip(*rows, strict=True)
+        present = np.array([blob is not None for blob in blobs])
+        matrix = _matrix(list(filter(None, blobs)))
+        yield Changes(np.array(ids, np.int64), np.array(dates, np.int64), present, matrix)
+
+
+def sample(connection: Connection, site: str, encoder: str, share: float) -> Vectors:
+    """About that share of the whole vectors, from all over the site, and the same each time."""
+    scattered = cast(vectors.c.question_id, BigInteger) * 2_654_435_761 % 2**32
+    found = select(vectors.c.vector).where(
+        _of(site, encoder), scattered < int(share * 2**32), vectors.c.vector.is_not(None)
+    )
+    return _matrix(connection.scalars(found.order_by(vectors.c.question_id)).all())
 
 
 def count(connection: Connection, site: str, encoder: str) -> int:
@@ -139,6 +181,10 @@ def _lacking(site: str, encoder: str) -> ColumnElement[bool]:
         vectors.c.text_hash == questions.c.text_hash,
     )
     return and_(questions.c.site == site, questions.c.deleted_at.is_(None), ~current)
+
+
+def _matrix(blobs: Sequence[bytes]) -> Vectors:
+    return _read(b"".join(blobs)).reshape(len(blobs), -1 if blobs else 0)
 
 
 def _read(blob: bytes) -> Vectors:

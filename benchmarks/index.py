@@ -130,7 +130,7 @@ def _milliseconds(search: Callable[[Vectors], object], queries: Vectors) -> floa
 
 
 def _open(url: str, folder: Path) -> tuple[float, int, int]:
-    """The seconds that it takes to get the index, and the bytes that it adds: to stay, and at most."""
+    """The seconds it takes to get the index, and the bytes it adds: to stay, and at most."""
     faiss.omp_set_num_threads(1)
     with open_database(url) as database:
         before, started = resident(), time.process_time()

@@ -5,7 +5,8 @@ import json
 from tests.support import LOCK_AGAIN, LOCK_BODY, SITE, demo_history, question, write_dump
 
 
-def test_import_watch_backfill_and_export(database_url, bot, live, tmp_path):
+def test_import_watch_backfill_and_export(database_url, bot, live, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     posts, links = demo_history()
     live.add(*posts, question(9001, 0.01, LOCK_AGAIN, body=f"{LOCK_BODY}\0", tags=("apt",)))
     for command in (

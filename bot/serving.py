@@ -1,8 +1,9 @@
-"""Serves a WSGI application on loopback, from a background thread."""
+"""Serves a WSGI application from a background thread."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from ipaddress import IPv4Address, IPv6Address
 from typing import Any
 from wsgiref.types import WSGIApplication
 
@@ -11,20 +12,39 @@ from waitress.server import create_server
 
 from bot.errors import UserError
 
+# Thirty times the longest post that a site accepts.
+MAX_REQUEST_BYTES = 1_000_000
+# Some pages wait for the API, and must not hold up the rest.
+_THREADS = 8
+
+
+def serve_on_loopback(app: WSGIApplication, port: int = 0) -> AbstractContextManager[str]:
+    return serve(app, IPv4Address("127.0.0.1"), port)
+
 
 @contextmanager
-def serve_on_loopback(app: WSGIApplication, port: int = 0) -> Iterator[str]:
+def serve(app: WSGIApplication, host: IPv4Address | IPv6Address, port: int) -> Iterator[str]:
     """Yields the server's address. Port 0 takes any free one."""
     sockets: dict[int, Any] = {}
     try:
-        server: Any = create_server(app, map=sockets, host="127.0.0.1", port=port)
+        server: Any = create_server(
+            app,
+            map=sockets,
+            host=str(host),
+            port=port,
+            threads=_THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+        )
     except OSError as error:
         wasyncore.close_all(sockets)
-        raise UserError(f"Can't listen on port {port}: {error.strerror}. Choose another.") from None
+        raise UserError(
+            f"Can't listen on port {port} of {host}: {error.strerror}. Choose another."
+        ) from None
     thread = threading.Thread(target=server.run, name=f"http-{server.effective_port}", daemon=True)
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.effective_port}"
+        name = f"[{host}]" if host.version == 6 else host
+        yield f"http://{name}:{server.effective_port}"
     finally:
         server.task_dispatcher.shutdown()
         # Closed from the loop's own thread, which ends once it has no socket left.

@@ -31,6 +31,10 @@ def question_url(site: str, question_id: int) -> str:
     return f"https://{site_host(site)}/q/{question_id}"
 
 
+def answer_url(site: str, answer_id: int) -> str:
+    return f"https://{site_host(site)}/a/{answer_id}"
+
+
 def user_url(site: str, user_id: int) -> str:
     return f"https://{site_host(site)}/users/{user_id}"
 
@@ -41,6 +45,14 @@ def question_in_url(site: str, url: str) -> int | None:
     if found and (found["host"] or site_host(site)).lower() == site_host(site):
         return int(found["id"])
     return None
+
+
+def question_id(site: str, text: str) -> int:
+    if re.fullmatch(r"[0-9]{1,9}", text.strip()):
+        return int(text)
+    if found := question_in_url(site, text):
+        return found
+    raise UserError(f"{text!r} is not a question's id, or its URL on {site_host(site)}.")
 
 
 def tag_name(text: str) -> str:

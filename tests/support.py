@@ -1,5 +1,6 @@
 """Small sites for tests, as values and as dump files."""
 
+import time
 from functools import cache
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
@@ -96,6 +97,14 @@ def read_all(dump):
 def rows(database, query):
     with database.read() as connection:
         return [tuple(row) for row in connection.exec_driver_sql(query)]
+
+
+def wait_until(holds):
+    for _ in range(3000):
+        if holds():
+            return
+        time.sleep(0.1)
+    raise AssertionError("it never happened")
 
 
 def everything(database):

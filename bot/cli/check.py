@@ -1,21 +1,19 @@
-import html
 import json
 import sys
-import time
 from typing import Annotated
 
 import typer
 
-from bot.cli.context import Workspace, workspace_of
+from bot.cli.context import workspace_of
 from bot.cli.export import suggestion_rows
-from bot.cli.options import AsJson, Site, question_id
+from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_suggestions
-from bot.domain import Question
 from bot.errors import UserError
-from bot.jobs.fetch import connect, fetch_by_id
 from bot.matching.coverage import coverage
-from bot.matching.query import Query
-from bot.store import curation, posts, sites
+from bot.review import relay
+from bot.review.checking import query_for
+from bot.review.desk import Desk
+from bot.store import curation, posts
 from bot.store.results import StoredMatch
 
 
@@ -34,13 +32,11 @@ def check(
     if bool(url_or_id) == bool(title and title.strip()) or (url_or_id and body):
         raise UserError("Give either a question's URL or id, or --title with an optional --body.")
     workspace = workspace_of(context)
-    with workspace.database.read() as connection:
-        now = sites.get(connection, site).time(time.time()) + 1
-    if url_or_id:
-        question = _question(workspace, site, question_id(site, url_or_id))
-    else:
-        question = Question(0, now, title or "", f"<p>{html.escape(body)}</p>" if body else "")
-    (match,) = workspace.engine().matcher(site).match([Query(question, now)])
+    desk = Desk(workspace.database, workspace.settings, workspace.engine)
+    query = query_for(desk, site, url_or_id or "", title or "", body)
+    question = query.question
+    match = relay.ask(workspace.data, workspace.settings, site, query)
+    match = match or desk.engine().matcher(site).match([query])[0]
 
     with workspace.database.read() as connection:
         targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
@@ -58,14 +54,3 @@ def check(
     print("* is flagged." if match.flagged else "Nothing is flagged.", ATTRIBUTION)
     if not match.calibrated:
         print(NOT_CALIBRATED)
-
-
-def _question(workspace: Workspace, site: str, id_: int) -> Question:
-    database = workspace.database
-    with database.read() as connection:
-        if stored := posts.by_id(connection, site, [id_]):
-            return stored[id_]
-    page = fetch_by_id(database, connect(database, workspace.settings.api), site, [id_])
-    if not page.units:
-        raise UserError(f"{site} has no question {id_}. It may be deleted, or be an answer's id.")
-    return page.units[0].question

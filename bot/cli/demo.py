@@ -45,13 +45,14 @@ def demo(
         with workspace.database.read() as connection:
             if sites.every(connection):
                 raise UserError(f"{data} already holds data. Give the demo an empty --data folder.")
-        app = create_app(workspace.database, workspace.settings)
+        engine = workspace.engine()
+        app = create_app(workspace.database, workspace.settings, lambda: engine)
         address = stack.enter_context(serve_on_loopback(app))
-        played = rehearsal.play(workspace.engine(), TerminalReporter())
+        played = rehearsal.play(engine, TerminalReporter())
         _print_flagged(workspace, site, played)
         print(ATTRIBUTION if dump else "The site is model-written, and its links lead nowhere.")
         if not once:
-            print(f"The queue is at {address}/?show=all\nThe chat room is at {rehearsal.room_url}")
+            print(f"The queue is at {address}/?state=all\nThe chat room is at {rehearsal.room_url}")
             print("Press Ctrl-C to stop.", flush=True)
             stack.enter_context(stop_signal()).wait()
 

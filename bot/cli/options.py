@@ -1,13 +1,12 @@
 """Options that several commands share."""
 
-import re
 from typing import Annotated, Any
 
 import typer
 
 from bot.domain import END_OF_TIME, Span, timestamp
 from bot.errors import UserError
-from bot.sites import question_in_url, site_host, site_name, tag_name
+from bot.sites import site_name, tag_name
 
 
 def _date(text: str) -> int:
@@ -42,11 +41,3 @@ def span_of(since: int | None, until: int | None) -> Span:
     if span.since >= span.until:
         raise UserError("--until must be later than --since, and its own day is left out.")
     return span
-
-
-def question_id(site: str, text: str) -> int:
-    if re.fullmatch(r"[0-9]{1,9}", text.strip()):
-        return int(text)
-    if found := question_in_url(site, text):
-        return found
-    raise UserError(f"{text!r} is not a question's id, or its URL on {site_host(site)}.")

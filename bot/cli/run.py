@@ -8,7 +8,8 @@ from bot.cli.context import Workspace, stop_signal, workspace_of
 from bot.cli.options import Tags
 from bot.errors import UserError
 from bot.matching.coverage import coverage
-from bot.serving import serve_on_loopback
+from bot.review import relay
+from bot.serving import serve
 from bot.sites import site_name
 from bot.store import queue
 
@@ -26,7 +27,7 @@ def run(
     tags: Tags = None,
     once: Annotated[bool, typer.Option("--once", help="Make one full cycle and exit.")] = False,
 ) -> None:
-    """Watch sites: match new questions, announce the flagged ones, and serve the queue page.
+    """Watch sites: match new questions, announce the flagged ones, and serve the moderators' pages.
 
     Example: bot run --site askubuntu
     """
@@ -47,17 +48,18 @@ def run(
     config = ["--config", str(context.obj.config)] if context.obj.config else []
     bot = [sys.executable, "-P", "-m", "bot", *config, "--data", str(workspace.data)]
     daemon = Daemon(engine, Retrainer(workspace.database, settings, bot))
+    app = create_app(workspace.database, settings, lambda: engine)
     daemon.check_sites()
-    app = create_app(workspace.database, settings)
     with (
         stop_signal() as stop,
         daemon.running(),
-        serve_on_loopback(app, settings.web.port) as address,
+        serve(app, settings.web.host, settings.web.port) as address,
+        relay.offer(engine),
     ):
         log.info("Polling %s every %.4g s.", ", ".join(settings.sites), daemon.pace().poll_seconds)
         if not settings.chat.room:
             log.info("chat.room is not set, so nothing will be announced.")
-        print(f"The queue is at {address}/", flush=True)
+        print(f"The queue is at {settings.web.public_url or address}/", flush=True)
         stop.wait()
         log.info("Finishing the steps under way.")
 

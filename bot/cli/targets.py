@@ -4,10 +4,11 @@ import typer
 from sqlalchemy import Connection
 
 from bot.cli.context import workspace_of
-from bot.cli.options import Site, question_id
+from bot.cli.options import Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
 from bot.errors import UserError
+from bot.sites import question_id
 from bot.store import curation, posts, sites
 
 

@@ -1,17 +1,30 @@
 """Where the moderators' pages are served, and who may use them."""
 
-from typing import Self
+from ipaddress import IPv4Address
+from typing import Annotated, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, SecretStr, model_validator
+from pydantic import BeforeValidator, Field, IPvAnyAddress, PositiveInt, SecretStr, model_validator
 
 from bot.config.fields import Address, Ids, Section
 
 
+def _without_localhost(host: object) -> object:
+    return "127.0.0.1" if host == "localhost" else host
+
+
 class WebSettings(Section):
     port: int = Field(default=8470, ge=0, le=65535)
-    host: str = Field(default="127.0.0.1", min_length=1)
+    host: Annotated[IPvAnyAddress, BeforeValidator(_without_localhost)] = IPv4Address("127.0.0.1")
     public_url: Address | None = None
     daily_writes: int = Field(default=50, ge=0)
+    metrics_token: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _is_at_the_root(self) -> Self:
+        if self.public_url and any(urlsplit(self.public_url)[2:]):
+            raise ValueError("public_url takes no path. Give the pages a host name of their own")
+        return self
 
 
 class SignInSettings(Section):

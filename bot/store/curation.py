@@ -52,6 +52,15 @@ def put_verdict(
     entries.refresh(connection, site, [question_id])
 
 
+def verdict_by(
+    connection: Connection, site: str, question_id: int, target_id: int
+) -> tuple[Verdict, str] | None:
+    """The pair's verdict, and who gave it."""
+    found = select(verdicts).filter_by(site=site, question_id=question_id, target_id=target_id)
+    row = connection.execute(found).first()
+    return (Verdict(row.verdict), row.given_by) if row else None
+
+
 def verdicts_on(connection: Connection, site: str, question_id: int) -> dict[int, Verdict]:
     found = select(verdicts).filter_by(site=site, question_id=question_id)
     return {row.target_id: Verdict(row.verdict) for row in connection.execute(found)}

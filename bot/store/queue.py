@@ -27,8 +27,9 @@ class Entry:
     claimed_by: str | None
     claimed_until: float | None
 
-    def is_with_another(self, reviewer: str) -> bool:
-        return self.claimed_by not in (None, reviewer) and (self.claimed_until or 0) > time.time()
+    @property
+    def holder(self) -> str | None:
+        return self.claimed_by if (self.claimed_until or 0) > time.time() else None
 
 
 _ENTRIES = select(*entries.c[tuple(field.name for field in fields(Entry))])

@@ -1,72 +1,98 @@
-"""The queue page."""
+"""The moderators' pages, put together."""
 
-from dataclasses import dataclass
+import hashlib
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from flask import Flask, Response, render_template, request
+from flask import Flask
+from flask_wtf import CSRFProtect
 
 from bot.config import Settings
-from bot.domain import Match, Question, ReviewState, date_text
-from bot.matching.coverage import Coverage, coverage
-from bot.sites import question_url, site_host, user_url
-from bot.store import posts, queue, results, sites
+from bot.errors import UserError
+from bot.review.desk import Desk
+from bot.serving import MAX_REQUEST_BYTES
 from bot.store.database import Database
+from bot.store.memos import Memos
+from bot.web import (
+    actions,
+    activity,
+    check,
+    cleanup,
+    failures,
+    guard,
+    originals,
+    queue,
+    review,
+    sign_in,
+    statistics,
+    templating,
+)
 
-_PAGE_SIZE = 50
-_TARGETS_SHOWN = 3
+if TYPE_CHECKING:
+    from bot.matching.engine import Engine
+
+_SECRET = "web secret"
 
 
-@dataclass(frozen=True)
-class Queue:
-    site: str
-    coverage: Coverage
-    matches: list[Match]
-    targets: dict[int, Question]
-    has_more: bool
-
-
-def create_app(database: Database, settings: Settings) -> Flask:
+def create_app(
+    database: Database, settings: Settings, load_engine: Callable[[], "Engine"]
+) -> Flask:
+    """`load_engine` is called when a page first needs the models."""
+    _refuse_exposure(settings)
+    public = urlsplit(settings.web.public_url or "")
+    secret = _secret(Memos(database))
     app = Flask(__name__)
-    # Another name means that a page elsewhere has pointed its own domain at this machine.
-    app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
-    app.jinja_env.globals.update(
-        question_url=question_url, user_url=user_url, site_host=site_host, date_text=date_text
+    app.config.update(
+        SECRET_KEY=secret,
+        # Another name means that a page elsewhere has pointed its own domain at this machine.
+        TRUSTED_HOSTS=["127.0.0.1", "localhost", "[::1]", *filter(None, [public.netloc])],
+        # Cookies ignore the port, so two bots on one machine need different names.
+        SESSION_COOKIE_NAME=f"askedbefore-{hashlib.sha256(secret.encode()).hexdigest()[:8]}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=public.scheme == "https",
+        WTF_CSRF_TIME_LIMIT=None,
+        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
     )
-
-    @app.get("/")
-    def queue_page() -> str:
-        page = min(max(1, request.args.get("page", 1, int)), 1_000_000)
-        show_all = request.args.get("show") == "all"
-        with database.read() as connection:
-            names = [site.name for site in sites.every(connection)]
-        queues = [_queue(database, settings, site, page, show_all) for site in names]
-        return render_template(
-            "queue.html", queues=queues, page=page, show_all=show_all, shown=_TARGETS_SHOWN
-        )
-
-    @app.after_request
-    def forbid_scripts(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = (
-            "default-src 'none'; style-src 'self'; frame-ancestors 'none'"
-        )
-        return response
-
+    app.extensions["desk"] = Desk(database, settings, load_engine)
+    app.register_blueprint(guard.pages)
+    CSRFProtect(app)
+    templating.equip(app.jinja_env)
+    for module in (
+        failures,
+        sign_in,
+        queue,
+        review,
+        actions,
+        cleanup,
+        check,
+        originals,
+        statistics,
+        activity,
+    ):
+        app.register_blueprint(module.pages)
     return app
 
 
-def _queue(database: Database, settings: Settings, site: str, page: int, show_all: bool) -> Queue:
-    with database.read() as connection:
-        ids = [
-            e.question_id
-            for e in queue.page(
-                connection,
-                queue.View(sites=(site,), state=None if show_all else ReviewState.WAITING),
-                _PAGE_SIZE + 1,
-                (page - 1) * _PAGE_SIZE,
-            )
-        ]
-        stored = results.load(connection, site, ids)
-        matches = [stored[id_].match for id_ in ids[:_PAGE_SIZE]]
-        target_ids = {one.target_id for match in matches for one in match.suggestions}
-        targets = posts.by_id(connection, site, target_ids)
-        searched = coverage(connection, settings, site)
-    return Queue(site, searched, matches, targets, len(ids) > _PAGE_SIZE)
+def _refuse_exposure(settings: Settings) -> None:
+    web, has_sign_in = settings.web, bool(settings.sign_in.client_id)
+    if not has_sign_in and (web.public_url or not web.host.is_loopback):
+        raise UserError(
+            f"On {web.public_url or web.host} the pages would be open to anyone. Set "
+            "sign_in.client_id and sign_in.client_secret, or serve on 127.0.0.1."
+        )
+    if not web.host.is_loopback and not web.public_url:
+        raise UserError(f"To serve on {web.host}, set web.public_url to the address people use.")
+    if has_sign_in and not settings.api.key:
+        raise UserError(
+            "Signing in needs api.key: the key of the app that sign_in.client_id names."
+        )
+
+
+def _secret(memos: Memos) -> str:
+    """Signs the cookie. It is stored, so that a restart signs nobody out."""
+    if memos.get(_SECRET) is None:
+        memos.put(_SECRET, secrets.token_urlsafe(32))
+    return str(memos.get(_SECRET))

@@ -1,0 +1,120 @@
+"""Everything that one review shows."""
+
+import re
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.domain import (
+    Answer,
+    KnowledgeUnit,
+    Match,
+    Question,
+    Relation,
+    Suggestion,
+    TargetRule,
+    Verdict,
+)
+from bot.sites import question_url
+from bot.stackexchange.personal import COMMENT_LENGTHS
+from bot.store import curation, posts, results
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]]")
+_COMMENT_LINKS = 3
+
+
+@dataclass(frozen=True)
+class Target:
+    question: Question
+    # None for an original that a person named.
+    suggestion: Suggestion | None
+    verdict: Verdict | None
+
+    @property
+    def relation(self) -> Relation:
+        return self.suggestion.relation if self.suggestion else Relation.DUPLICATE
+
+
+@dataclass(frozen=True)
+class Case:
+    site: str
+    match: Match
+    targets: list[Target]  # best first
+
+    def target(self, id_: int | None) -> Target | None:
+        """That one, or else the first that hasn't been rejected."""
+        named = (target for target in self.targets if target.question.id == id_)
+        standing = (
+            target for target in self.targets if target.verdict in (None, Verdict.DUPLICATE)
+        )
+        return next(named, None) or next(standing, None) or next(iter(self.targets), None)
+
+    def comment(self, first: Target) -> str:
+        """A draft, for the person to edit."""
+        text = f"This may have been asked before: {self._link(first.question)}."
+        others = [
+            target
+            for target in self.targets
+            if target is not first
+            and target.verdict is not Verdict.WRONG
+            and target.relation in (Relation.DUPLICATE, Relation.DIRECT)
+        ]
+        for count in range(min(len(others), _COMMENT_LINKS - 1), 0, -1):
+            links = ", ".join(self._link(target.question) for target in others[:count])
+            if len(longer := f"{text} See also {links}.") in COMMENT_LENGTHS:
+                return longer
+        return text
+
+    def _link(self, question: Question) -> str:
+        # The wide at-sign reads the same and pings nobody.
+        title = _MARKDOWN.sub(r"\\\g<0>", question.title).replace(
+            "@", "\N{FULLWIDTH COMMERCIAL AT}"
+        )
+        return f"[{title}]({question_url(self.site, question.id)})"
+
+
+def load_cases(connection: Connection, site: str, ids: list[int], limit: int) -> dict[int, Case]:
+    """With at most `limit` suggested targets each, none of them blocked or deleted."""
+    stored = results.load(connection, site, ids)
+    rules = curation.rules(connection, site)
+    wanted = {
+        id_: [
+            one
+            for one in found.match.suggestions
+            if rules.get(one.target_id) is not TargetRule.BLOCKED
+        ][:limit]
+        for id_, found in stored.items()
+    }
+    target_ids = {one.target_id for suggestions in wanted.values() for one in suggestions}
+    questions = posts.by_id(connection, site, target_ids)
+    return {
+        id_: Case(
+            site,
+            found.match,
+            [
+                Target(questions[one.target_id], one, found.verdicts.get(one.target_id))
+                for one in wanted[id_]
+                if not questions[one.target_id].deleted_at
+            ],
+        )
+        for id_, found in stored.items()
+    }
+
+
+def load_case(connection: Connection, site: str, id_: int) -> Case | None:
+    """With every target, after any original that a person named."""
+    if (case := load_cases(connection, site, [id_], limit=10).get(id_)) is None:
+        return None
+    confirmed = {
+        target_id
+        for target_id, verdict in curation.verdicts_on(connection, site, id_).items()
+        if verdict is Verdict.DUPLICATE
+    }
+    named = posts.by_id(connection, site, confirmed - {one.question.id for one in case.targets})
+    first = [Target(question, None, Verdict.DUPLICATE) for question in named.values()]
+    return Case(site, case.match, first + case.targets)
+
+
+def best_answer(unit: KnowledgeUnit) -> Answer | None:
+    accepted_id = unit.question.accepted_answer_id
+    return max(unit.answers, key=lambda one: (one.id == accepted_id, one.score), default=None)

@@ -1,0 +1,60 @@
+"""Verdicts, skips and their undoing. None of them touches the site."""
+
+import time
+
+from sqlalchemy import Connection
+
+from bot.domain import Verdict
+from bot.errors import UserError
+from bot.review.reviewer import Reviewer
+from bot.store import curation, decisions, sites
+from bot.store.decisions import Decision
+
+
+def decide(
+    connection: Connection,
+    reviewer: Reviewer,
+    site: str,
+    question_id: int,
+    target_id: int,
+    verdict: Verdict,
+) -> None:
+    if question_id == target_id:
+        raise UserError("A question can't be its own original. Give another one.")
+    if curation.verdict_by(connection, site, question_id, target_id) == (
+        verdict,
+        reviewer.signature,
+    ):
+        return  # A form that was sent twice needs only one undo.
+    now = sites.get(connection, site).time(time.time())
+    replaced = curation.give_verdict(
+        connection, site, question_id, target_id, verdict, reviewer.signature, now
+    )
+    decided = {"target_id": target_id, "verdict": verdict, "replaced": replaced}
+    _record(connection, reviewer, site, question_id, **decided)
+
+
+def skip(connection: Connection, reviewer: Reviewer, site: str, question_id: int) -> None:
+    """It stays in the queue, and is handed to others but not again to this reviewer."""
+    _record(connection, reviewer, site, question_id)
+
+
+def undo(connection: Connection, reviewer: Reviewer, decision_id: int) -> Decision:
+    """Only the last one, and by its id, so that a form sent twice doesn't undo two."""
+    last = decisions.last_standing(connection, reviewer.key)
+    if last is None or last.id != decision_id or last.site not in reviewer.sites:
+        raise UserError("That is no longer your last decision. Reload the page.")
+    decisions.mark_undone(connection, last)
+    if last.target_id is not None:
+        pair = last.site, last.question_id, last.target_id
+        # Someone else's later verdict is not this reviewer's to take back.
+        if curation.verdict_by(connection, *pair) == (last.verdict, reviewer.signature):
+            curation.put_verdict(connection, *pair, last.replaced)
+    return last
+
+
+def _record(
+    connection: Connection, reviewer: Reviewer, site: str, question_id: int, **decided: object
+) -> None:
+    who = {"reviewer": reviewer.key, "reviewer_name": reviewer.name}
+    decisions.add(connection, site=site, question_id=question_id, **who, **decided)

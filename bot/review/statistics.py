@@ -1,0 +1,81 @@
+"""How the watching of one site has gone, period by period."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from sqlalchemy import Connection
+
+from bot.domain import DAY, Outcome
+from bot.store import flaggings, samples
+from bot.store.flaggings import Flagging
+
+Series = list[tuple[int, float]]  # the start of each period that has a value, and the value
+
+_MOST_PERIODS = 45
+_PERIOD_DAYS = (1, 7, 30, 91)
+
+
+@dataclass(frozen=True)
+class Share:
+    part: int
+    whole: int
+
+    @property
+    def value(self) -> float | None:
+        return self.part / self.whole if self.whole else None
+
+
+@dataclass(frozen=True)
+class Statistics:
+    period_days: int
+    by_verdicts: Share
+    by_closures: Share
+    minutes: float | None
+    verdict_series: Series
+    closure_series: Series
+    minute_series: Series
+    queue_series: Series
+    quota_series: Series
+
+
+def statistics(connection: Connection, site: str, since: int, now: int) -> Statistics:
+    flagged = flaggings.since(connection, site, since)
+    readings = samples.since(connection, site, since)
+    first = min([now, *(one.flagged_at for one in flagged[:1]), *(one.at for one in readings[:1])])
+    days = next((d for d in _PERIOD_DAYS if now - first <= _MOST_PERIODS * d * DAY), 365)
+    periods = defaultdict(list)
+    for one in flagged:
+        periods[one.flagged_at - one.flagged_at % (days * DAY)].append(one)
+
+    def series(measure: Callable[[Sequence[Flagging]], float | None]) -> Series:
+        values = ((start, measure(some)) for start, some in periods.items())
+        return [(start, value) for start, value in values if value is not None]
+
+    return Statistics(
+        days,
+        _by_verdicts(flagged),
+        _by_closures(flagged),
+        _minutes(flagged),
+        series(lambda some: _by_verdicts(some).value),
+        series(lambda some: _by_closures(some).value),
+        series(_minutes),
+        [(reading.at, reading.queue) for reading in readings],
+        [(reading.at, reading.quota) for reading in readings],
+    )
+
+
+def _by_verdicts(flagged: Sequence[Flagging]) -> Share:
+    return Share(sum(one.confirmed for one in flagged), sum(one.judged for one in flagged))
+
+
+def _by_closures(flagged: Sequence[Flagging]) -> Share:
+    return Share(sum(one.outcome == Outcome.RIGHT for one in flagged), len(flagged))
+
+
+def _minutes(flagged: Sequence[Flagging]) -> float | None:
+    """What a first poll finds was asked before the bot was there to be quick."""
+    waits = [one.flagged_at - one.asked_at for one in flagged]
+    prompt = [seconds / 60 for seconds in waits if seconds <= DAY]
+    return median(prompt) if prompt else None

@@ -1,0 +1,68 @@
+"""Why a target was suggested: its history, and the words that ASIM read side by side."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.domain import Question
+from bot.review.desk import Desk
+from bot.store import originals, posts, vectors
+
+_COMPARED = 200
+# The cosine from which two questions are called much alike. It ranks nothing.
+_ALIKE = 0.65
+_EXAMPLES = 3
+_WORD_PAIRS = 8
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What was closed against a target, the question under review aside."""
+
+    closures: int
+    alike: int
+    examples: list[Question]  # the most alike
+
+
+def precedent(
+    connection: Connection, site: str, encoder: str, question_id: int, target_id: int
+) -> Precedent:
+    latest = originals.latest_duplicates(connection, site, target_id, _COMPARED)
+    closures = originals.count_closures(connection, site, [target_id])[target_id]
+    embedded = vectors.load(connection, site, encoder, [question_id, *latest])
+    cosines = {}
+    if own := embedded.pop(question_id, None):
+        cosines = {id_: float(whole @ own[0]) for id_, (whole, _) in embedded.items()}
+    alike = sorted((id_ for id_ in cosines if cosines[id_] >= _ALIKE), key=lambda i: -cosines[i])
+    examples = posts.by_id(connection, site, alike[:_EXAMPLES])
+    return Precedent(
+        closures - (question_id in latest), len(alike), [examples[i] for i in alike[:_EXAMPLES]]
+    )
+
+
+def aligned_words(desk: Desk, site: str, question_id: int, target_id: int) -> list[tuple[str, str]]:
+    """The pairs with the most attention, each word once. It loads the models."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    from bot.matching.explanation import align
+
+    with desk.database.read() as connection:
+        units = posts.units(connection, site, [question_id, target_id])
+    alignment = align(desk.engine(), site, units[question_id], units[target_id])
+    if alignment is None:
+        return []
+
+    def telling(words: list[str]) -> list[tuple[int, str]]:
+        lowered = enumerate(map(str.lower, words))
+        return [(i, w) for i, w in lowered if len(w) > 2 and w not in ENGLISH_STOP_WORDS]
+
+    weighed = [
+        (float(alignment.weights[row, column]), newer, older)
+        for row, newer in telling(alignment.newer_words)
+        for column, older in telling(alignment.older_words)
+    ]
+    pairs: dict[str, str] = {}
+    for _, newer, older in sorted(weighed, reverse=True):
+        if len(pairs) < _WORD_PAIRS and newer not in pairs and older not in pairs.values():
+            pairs[newer] = older
+    return list(pairs.items())

@@ -1,0 +1,48 @@
+"""Who judged or skipped what on the pages, and when."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select, update
+
+from bot.domain import Verdict
+from bot.store.curation import GivenVerdict
+from bot.store.tables import decisions
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A skip has no target and no verdict."""
+
+    id: int
+    site: str
+    question_id: int
+    target_id: int | None
+    verdict: Verdict | None
+    replaced: GivenVerdict | None
+    reviewer: str
+    reviewer_name: str
+    made_at: float
+    undone_at: float | None
+
+
+_NEWEST = select(decisions).order_by(decisions.c.id.desc())
+
+
+def add(connection: Connection, **columns: object) -> None:
+    connection.execute(insert(decisions), columns | {"made_at": time.time()})
+
+
+def last_standing(connection: Connection, reviewer: str) -> Decision | None:
+    standing = _NEWEST.filter_by(reviewer=reviewer, undone_at=None).limit(1)
+    row = connection.execute(standing).mappings().first()
+    return Decision(**row) if row else None
+
+
+def mark_undone(connection: Connection, decision: Decision) -> None:
+    connection.execute(update(decisions).filter_by(id=decision.id).values(undone_at=time.time()))
+
+
+def latest(connection: Connection, site: str, limit: int, offset: int) -> list[Decision]:
+    found = _NEWEST.filter_by(site=site).limit(limit).offset(offset)
+    return [Decision(**row) for row in connection.execute(found).mappings()]

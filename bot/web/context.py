@@ -1,0 +1,42 @@
+"""What each request is served with, and the parameters that many pages share."""
+
+from flask import abort, current_app, g, request
+
+from bot.review.desk import Desk
+from bot.review.reviewer import Reviewer
+
+LARGEST_ID = 2**31 - 1
+_LAST_PAGE = 4000
+
+
+def desk() -> Desk:
+    found: Desk = current_app.extensions["desk"]
+    return found
+
+
+def reviewer() -> Reviewer:
+    found: Reviewer = g.reviewer
+    return found
+
+
+def permitted(site: str) -> str:
+    if site not in reviewer().sites:
+        abort(404, "No such site is stored, or you may not review it.")
+    return site
+
+
+def chosen_site() -> str | None:
+    """For pages that show one site at a time. None while no site is stored."""
+    named = request.values.get("site")
+    return permitted(named) if named else next(iter(reviewer().sites), None)
+
+
+def number(name: str, largest: int = LARGEST_ID) -> int | None:
+    text = request.values.get(name, "").strip()
+    if text and not (text.isdecimal() and len(text) < 11 and 1 <= int(text) <= largest):
+        abort(400, f"{name} must be a whole number from 1 to {largest:,}.")
+    return int(text) if text else None
+
+
+def page_number() -> int:
+    return number("page", _LAST_PAGE) or 1

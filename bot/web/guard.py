@@ -1,0 +1,63 @@
+"""What holds for every request: who is asking, and what a browser may do with the reply."""
+
+from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from bot.review.reviewer import Reviewer, admit, operator
+from bot.stackexchange.personal import Profile
+from bot.store import sign_ins, sites
+from bot.web.context import desk, permitted
+from bot.web.post_html import IMAGE_HOSTS
+
+pages = Blueprint("guard", __name__)
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    f"img-src 'self' {' '.join(f'https://{host}' for host in IMAGE_HOSTS)}; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+@pages.before_app_request
+def identify() -> ResponseReturnValue | None:
+    g.reviewer = None
+    if request.routing_exception or request.endpoint == "static":
+        return None
+    # Some pages spend quota or hold a question, so another site may link to them but not load them.
+    is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    if is_foreign and request.headers.get("Sec-Fetch-Dest") != "document":
+        abort(403, "Another site's page may not load this one.")
+    if request.blueprint == "sign_in":
+        return None
+    g.reviewer = _reviewer()
+    if g.reviewer is None:
+        if request.method not in ("GET", "HEAD"):
+            abort(403, "You are signed out, so nothing was changed. Sign in and try again.")
+        return redirect(url_for("sign_in.page", next=request.full_path.rstrip("?")))
+    if request.view_args and "site" in request.view_args:
+        permitted(request.view_args["site"])
+    return None
+
+
+@pages.after_app_request
+def confine(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = _POLICY
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Referrer-Policy"] = "same-origin"
+    if request.endpoint != "static":
+        response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _reviewer() -> Reviewer | None:
+    rules = desk().settings.sign_in
+    with desk().database.read() as connection:
+        stored = [site.name for site in sites.every(connection)]
+        if not rules.client_id:
+            return operator(stored)
+        signed_in = sign_ins.find(connection, session.get("key", ""))
+    if signed_in is None:
+        return None
+    # The rules are applied each time, so that a change in them reaches people who are signed in.
+    profiles = {site: Profile(**fields) for site, fields in signed_in.profiles.items()}
+    return admit(rules, stored, profiles, signed_in.token)

@@ -1,0 +1,42 @@
+"""A post's HTML, made safe to put in a page."""
+
+from urllib.parse import urlsplit
+
+import nh3
+from markupsafe import Markup
+
+from bot.sites import site_host
+
+# The sites' own uploads. An image from anywhere else would tell a stranger who is reviewing.
+IMAGE_HOSTS = ("i.sstatic.net", "i.stack.imgur.com")
+_TAGS = {
+    *("p", "br", "hr", "blockquote", "pre", "code", "kbd", "a", "img"),
+    *("b", "strong", "i", "em", "s", "strike", "del", "sub", "sup"),
+    *("ul", "ol", "li", "dl", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6"),
+    *("table", "thead", "tbody", "tr", "th", "td"),
+}
+
+
+def post_html(body: str, site: str) -> Markup:
+    return Markup(
+        nh3.clean(
+            body,
+            tags=_TAGS,
+            attributes={"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}},
+            attribute_filter=_own_images_only,
+            set_tag_attribute_values={"a": {"target": "_blank"}},
+            link_rel="noopener noreferrer nofollow",
+            url_schemes={"http", "https"},
+            url_relative=("rewrite_with_base", f"https://{site_host(site)}/"),
+        )
+    )
+
+
+def _own_images_only(tag: str, attribute: str, value: str) -> str | None:
+    if attribute != "src":
+        return value
+    try:
+        url = urlsplit(value)
+    except ValueError:
+        return None
+    return url._replace(scheme="https").geturl() if url.netloc in IMAGE_HOSTS else None

@@ -1,0 +1,42 @@
+// Each key presses the button or link that names it, so everything also works by mouse.
+
+// A second key pressed while the page is being replaced would judge a question unseen.
+let leaving = false;
+addEventListener("pageshow", () => { leaving = false; });
+addEventListener("submit", (event) => {
+  if (event.submitter?.formMethod === "dialog") return;
+  if (leaving) event.preventDefault();
+  leaving = true;
+  // Loading may be stopped, and then the page stays.
+  setTimeout(() => { leaving = false; }, 10_000);
+});
+
+addEventListener("keydown", (event) => {
+  if (leaving || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  // The focus lingers for a moment in a dialog that has just closed.
+  const dialog = event.target.closest("dialog");
+  if (dialog ? dialog.open : event.target.closest("input, textarea, select")) return;
+  // By Shift alone, so that Caps Lock can't turn a stray f into a flag.
+  const key = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (control) {
+    event.preventDefault();
+    control.click();
+  }
+});
+
+for (const button of document.querySelectorAll("[data-opens]")) {
+  const dialog = document.getElementById(button.dataset.opens);
+  button.addEventListener("click", () => dialog.open || dialog.showModal());
+}
+
+for (const link of document.querySelectorAll("[data-copies]")) {
+  link.addEventListener("click", () => {
+    const address = link.dataset.copies;
+    navigator.clipboard.writeText(address).catch(() => prompt("Copy the target's address:", address));
+  });
+}
+
+for (const select of document.querySelectorAll("[data-submits-on-change] select")) {
+  select.addEventListener("change", () => select.form.requestSubmit());
+}

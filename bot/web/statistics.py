@@ -1,0 +1,39 @@
+from flask import Blueprint, render_template
+
+from bot.domain import DAY
+from bot.matching.coverage import coverage
+from bot.review.statistics import statistics
+from bot.store import queue
+from bot.web.charts import plot
+from bot.web.context import chosen_site, desk, number
+
+pages = Blueprint("statistics", __name__)
+
+_SPANS = {30: "30 days", 90: "90 days", 365: "A year", 36_500: "All time"}
+
+
+@pages.get("/statistics")
+def page() -> str:
+    site, days = chosen_site(), number("days", max(_SPANS)) or 90
+    if site is None:
+        return render_template("statistics.html", site=None)
+    now = desk().site_time(site)
+    with desk().database.read() as connection:
+        figures = statistics(connection, site, max(0, now - days * DAY), now)
+        searched = coverage(connection, desk().settings, site)
+        waiting = queue.count_flagged(connection, site)
+    precision = {"by verdicts": figures.verdict_series, "by closures": figures.closure_series}
+    return render_template(
+        "statistics.html",
+        site=site,
+        days=days,
+        spans=_SPANS,
+        figures=figures,
+        coverage=searched,
+        waiting=waiting,
+        quota=desk().api.throttle.quota(),
+        precision=plot(precision, "{:.0%}", top=1),
+        minutes=plot({"minutes": figures.minute_series}, "{:,.1f}"),
+        queue_length=plot({"waiting": figures.queue_series}, "{:,.0f}"),
+        quota_left=plot({"requests": figures.quota_series}, "{:,.0f}"),
+    )

@@ -1,0 +1,25 @@
+"""The functions that templates may call."""
+
+from jinja2 import Environment
+
+from bot.domain import Relation, ReviewState, date_text
+from bot.matching.coverage import MOSTLY_SEARCHED
+from bot.sites import answer_url, question_url, site_host, user_url
+from bot.web.post_html import post_html
+
+
+def equip(environment: Environment) -> None:
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals.update(
+        question_url=question_url,
+        answer_url=answer_url,
+        user_url=user_url,
+        site_host=site_host,
+        date_text=date_text,
+        relations=list(Relation),
+        states=list(ReviewState),
+        mostly_searched=MOSTLY_SEARCHED,
+    )
+    environment.filters.update(
+        post_html=post_html, percent="{:.0%}".format, thousands="{:,}".format
+    )

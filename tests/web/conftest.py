@@ -1,0 +1,58 @@
+from contextlib import ExitStack
+
+import pytest
+
+from bot.serving import serve_on_loopback
+from bot.web.app import create_app
+from tests.support import answer, question
+from tests.web.support import Visitor, sign_in_settings, store_match
+
+
+@pytest.fixture
+def serve(workspace_for):
+    """Each call starts the pages anew, on the same data, and returns their address."""
+    with ExitStack() as stack:
+
+        def serve_(**sections):
+            workspace = workspace_for(**sections)
+            app = create_app(workspace.database, workspace.settings, workspace.engine)
+            return stack.enter_context(serve_on_loopback(app))
+
+        yield serve_
+
+
+@pytest.fixture
+def originals(live, load):
+    """Questions 1 to 5, on the site and stored. The last has no answer."""
+    posts = [question(id_, 100) for id_ in range(1, 6)]
+    posts += [answer(100 + id_, id_, 99, f"<p>Answer to {id_}.</p>") for id_ in range(1, 5)]
+    live.add(*posts)
+    load(posts)
+
+
+@pytest.fixture
+def ask(live, database, originals):
+    """Puts a question on the site, and stores it as matched."""
+
+    def ask_(id_, confidence=0.6, targets=(1, 2, 3), days_ago=0.01, title=None, match=(), **fields):
+        asked = question(id_, days_ago, title, **fields)
+        live.add(asked)
+        store_match(database, asked, targets, confidence, **dict(match))
+
+    return ask_
+
+
+@pytest.fixture
+def operator(serve):
+    return Visitor(serve())
+
+
+@pytest.fixture
+def signed_in(live, serve):
+    def visitor(person, address=None, **sections):
+        rules = sign_in_settings(live, **sections.pop("sign_in", {"reputation": 3000}))
+        one = Visitor(address or serve(sign_in=rules, **sections))
+        assert one.sign_in(person).status == 200
+        return one
+
+    return visitor

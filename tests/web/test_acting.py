@@ -1,0 +1,161 @@
+"""Flags and comments, from the button to the sandbox."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.sandbox import CURATOR, MODERATOR, Fault, faults
+from bot.stackexchange import personal, transport
+from tests.support import NOW, SHARED, SITE, rows
+
+REVIEW = f"/review/{SITE}/10"
+FLAG, POST = "as duplicate", "Post the comment"
+LOG = "SELECT kind, state FROM site_writes"
+
+
+@pytest.fixture
+def curator(ask, signed_in):
+    ask(10)
+    return signed_in(CURATOR, api={"timeout_seconds": 3})
+
+
+@pytest.mark.usefixtures("database_url")
+@pytest.mark.parametrize("in_header", [False, True])
+def test_a_flag_arrives_once_in_the_persons_name(live, ask, database, signed_in, in_header):
+    ask(10)
+    curator = signed_in(CURATOR, api={"key_in_header": in_header})
+    page = curator.get(REVIEW)
+    assert "closes the question at once" in page.text
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: curator.press(page, FLAG), range(3)))
+    assert "not sent again" in curator.press(page, FLAG).alert
+    (flag,) = live.sandbox.flags
+    assert (flag.question_id, flag.target_id, flag.by) == (10, 1, CURATOR)
+    assert rows(database, "SELECT target_id, verdict FROM verdicts") == [(1, "duplicate")]
+    assert "flagged question 10 as a duplicate of 1 sent" in curator.get("/activity").text
+
+
+def test_a_flag_that_was_raised_on_the_site_is_never_retracted(live, curator):
+    (token,) = (t for t, grant in live.sandbox.people.grants.items() if grant.person == CURATOR)
+
+    class Nowhere(dict):
+        put = dict.__setitem__
+
+    on_the_site = personal.PersonalApi(live.settings().api, Nowhere(), token)
+    on_the_site.flag(SITE, 10, on_the_site.duplicate_option(SITE, 10), 2)
+    assert "already flagged" in curator.press(curator.get(REVIEW), FLAG).alert
+    assert [flag.is_retraction for flag in live.sandbox.flags] == [False]
+
+
+def test_another_persons_proposal_is_not_endorsed(live, curator, signed_in):
+    curator.press(curator.get(f"{REVIEW}?target=2"), FLAG)
+    moderator = signed_in(MODERATOR, curator.address)
+    moderator.press(moderator.get(f"{REVIEW}?target=1"), "Close as duplicate")
+    assert [flag.target_id for flag in live.sandbox.flags] == [2, 1]
+    assert live.site.closure(live.site.questions[10], NOW).original_ids == (1,)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs the recorded API replies")
+def test_the_duplicate_option_is_found_in_a_recorded_reply():
+    recorded = json.loads((SHARED / "api-samples" / "18-flag-options.json").read_bytes())
+    assert next(personal._duplicate_options(recorded["items"])) == (45465, False)
+
+
+@pytest.mark.parametrize("button", [FLAG, POST])
+@pytest.mark.parametrize("meanwhile", ["closed", "deleted", "edited"])
+def test_the_question_is_read_again_just_before(live, curator, database, button, meanwhile):
+    page = curator.get(REVIEW)
+    match meanwhile:
+        case "closed":
+            live.site.close(10, NOW)
+        case "deleted":
+            live.site.delete(10, NOW)
+        case "edited":
+            live.site.edit(10, NOW, title="Something else")
+    assert f"has been {meanwhile}" in curator.press(page, button).alert
+    assert live.sandbox.flags == live.sandbox.comments == rows(database, LOG) == []
+
+
+def test_an_unanswered_original_is_not_flagged(live, ask, curator):
+    ask(11, targets=(5,))
+    assert "no answer" in curator.press(curator.get(f"/review/{SITE}/11"), FLAG).alert
+    assert live.requests("/questions/{id}/flags/add") == []
+
+
+def test_a_comment_is_drafted_with_links_and_sent_as_edited(live, curator):
+    page = curator.get(REVIEW)
+    (draft,) = page.all("//textarea/text()")
+    assert "(https://askubuntu.com/q/1)" in draft
+    assert "(https://askubuntu.com/q/2)" in draft
+    refused = curator.press(page, POST, comment="</textarea> no")
+    assert "15 to 600" in refused.alert
+    assert refused.all("//dialog[@open]//textarea/text()") == ["</textarea> no"]
+    curator.press(refused, POST, comment=f"Hello!\r\n{draft}")
+    assert [(one.post_id, one.by, one.body) for one in live.sandbox.comments] == [
+        (10, CURATOR, f"Hello! {draft}")
+    ]
+
+
+def spoil_the_write(live, monkeypatch, fault):
+    post = transport.Transport.post
+
+    def spoiled(self, *arguments):
+        live.sandbox.fail_next(fault)
+        return post(self, *arguments)
+
+    monkeypatch.setattr(transport.Transport, "post", spoiled)
+
+
+@pytest.mark.parametrize(("button", "kind"), [(FLAG, "flag"), (POST, "comment")])
+def test_a_write_whose_outcome_is_unknown_is_never_repeated(
+    live, curator, database, monkeypatch, button, kind
+):
+    page = curator.get(REVIEW)
+    with monkeypatch.context() as patch:
+        patch.setattr(faults, "HANG_SECONDS", 60)
+        spoil_the_write(live, patch, Fault.HANG)
+        assert "may or may not have arrived" in curator.press(page, button).alert
+    assert "not sent again" in curator.press(page, button).alert
+    assert len(live.sandbox.flags + live.sandbox.comments) == 1
+    assert rows(database, LOG) == [(kind, "unknown")]
+
+
+def test_a_refused_write_may_be_tried_again(live, curator, database, monkeypatch):
+    page = curator.get(REVIEW)
+    with monkeypatch.context() as patch:
+        spoil_the_write(live, patch, Fault.UNAVAILABLE)
+        assert "maintenance" in curator.press(page, FLAG).alert
+    assert rows(database, "SELECT * FROM verdicts") == []
+    curator.press(page, FLAG)
+    assert rows(database, LOG) == [("flag", "refused"), ("flag", "sent")]
+
+
+def test_the_daily_cap_is_each_persons_own(live, ask, signed_in):
+    ask(10)
+    ask(11)
+    curator = signed_in(CURATOR, web={"daily_writes": 1})
+    curator.press(curator.get(REVIEW), POST)
+    assert "cap of 1" in curator.press(curator.get(f"/review/{SITE}/11"), FLAG).alert
+    moderator = signed_in(MODERATOR, curator.address)
+    moderator.press(moderator.get(f"/review/{SITE}/11"), FLAG)
+    assert [flag.by for flag in live.sandbox.flags] == [MODERATOR]
+
+
+def test_a_revoked_token_asks_for_a_new_sign_in(live, curator):
+    live.sandbox.people.revoke(CURATOR)
+    assert "Sign in again" in curator.press(curator.get(REVIEW), FLAG).alert
+    curator.sign_in(CURATOR)
+    curator.press(curator.get(REVIEW), FLAG)
+    assert len(live.sandbox.flags) == 1
+
+
+def test_without_write_access_the_link_is_offered_for_copying(live, ask, signed_in, database):
+    ask(10)
+    reader = signed_in(MODERATOR, sign_in={"writing": False})
+    page = reader.get(REVIEW)
+    assert page.all("//a[@data-key='g']/@data-copies") == ["https://askubuntu.com/q/1"]
+    assert not page.all("//*[@data-key='F']")
+    forged = reader.post(f"{REVIEW}/flag?target=1", dict(page.root.forms[0].form_values()))
+    assert "write access" in forged.alert
+    assert rows(database, "SELECT sealed_token FROM sign_ins") == [(None,)]

@@ -1,0 +1,120 @@
+import pytest
+from alembic import command
+from sqlalchemy import select
+
+from bot.domain import DAY, TargetRule, Verdict
+from bot.jobs.fetch import connect, fetch_by_id
+from bot.store import curation
+from bot.store.database import alembic_config
+from bot.store.tables import queue_entries
+from tests.support import NOW, SITE, question
+from tests.web.support import store_match
+
+pytestmark = pytest.mark.usefixtures("database_url")
+
+
+@pytest.fixture
+def reread(live, database):
+    def reread_(*ids):
+        live.sandbox.clock.advance(60)
+        fetch_by_id(database, connect(database, live.settings().api), SITE, ids)
+
+    return reread_
+
+
+def test_the_queue_is_ordered_by_confidence_and_filtered(ask, database, operator):
+    ask(10, 0.6, tags=("c++", "apt"))
+    ask(11, 0.9, days_ago=10, tags=("c",))
+    ask(12, 0.2)
+    ask(13, 0.4, match={"searched_share": 0.03, "calibrated": False})
+    ask(14, targets=(), match={"error": "the question has no text"})
+    ask(15, match={"live": False})
+    store_match(database, question(1, 9), (), site="superuser", live=False)
+    store_match(database, question(20), (1,), 0.7, site="superuser")
+    for query, expected in {
+        "": [11, 20, 10],
+        "site=askubuntu": [11, 10],
+        "tag=C%2B%2B": [10],
+        "tag=%25": [],
+        "age=7": [20, 10],
+        "tab=other": [13, 12, 14],
+        "tab=other&relation=direct": [13, 12],
+        "state=closed": [],
+    }.items():
+        assert operator.get(f"/?{query}").listed == expected, query
+    others = operator.get("/?tab=other").text
+    for remark in ("Searched 3%", "not yet calibrated", "Set aside", "CC BY-SA", "Flagged 3"):
+        assert remark in others
+
+
+def test_pages_of_the_queue_miss_and_repeat_nothing(ask, operator):
+    for id_ in range(10, 40):
+        ask(id_, closed_at=NOW if id_ % 2 else None)
+    first = operator.get("/?show=all")
+    second = operator.get("/" + first.all("//a[text()='Next']/@href")[0])
+    assert first.listed + second.listed == list(range(39, 9, -1))
+
+
+def test_what_the_site_closes_or_deletes_leaves_the_queue_with_its_outcome(
+    live, ask, operator, reread
+):
+    for id_ in (10, 11, 12, 13, 14):
+        ask(id_)
+    live.site.close(10, NOW, [1])
+    live.site.close(11, NOW, [2])
+    live.site.close(12, NOW)
+    live.site.delete(13, NOW)
+    reread(10, 11, 12, 13, 14)
+    assert operator.get("/").listed == [14]
+    marks = operator.get("/?state=all").all("//article/p/span[contains(@class, 'mark')]/text()")
+    assert marks == [
+        "deleted",
+        *("closed", "not as a duplicate"),
+        *("closed", "as a duplicate of another"),
+        *("closed", "the bot was right"),
+    ]
+    assert "1 of 5 flagged" in operator.get("/statistics").text
+
+    live.site.reopen(10)
+    reread(10)
+    assert operator.get("/").listed == [14, 10]
+    assert "0 of 5 flagged" in operator.get("/statistics").text
+
+
+def test_a_blocked_or_deleted_target_unflags_its_questions(live, ask, operator, reread):
+    ask(10)
+    ask(11, targets=(2, 3))
+    operator.press(operator.get("/originals"), "Block", question="1")
+    live.site.delete(2, NOW)
+    reread(2)
+    assert operator.get("/").listed == []
+    assert operator.get("/?tab=other").all("//li//a[@class='title']/text()") == ["Question 3"] * 2
+    operator.press(operator.get("/originals"), "Unblock")
+    assert operator.get("/").listed == [10]
+
+
+def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database, reread):
+    for id_ in range(10, 16):
+        ask(id_, targets=(4, 2) if id_ == 14 else (1, 2))
+    ask(16, targets=())
+    ask(17, 0.1, match={"hindsight": True})
+    live.site.close(10, NOW, [1])
+    live.site.close(11, NOW, [2])
+    live.site.delete(12, NOW)
+    reread(10, 11, 12)
+    later = ("flagged_at", "flagged_target_id")
+    entries = select(*(c for c in queue_entries.c if c.name not in later)).order_by("question_id")
+    with database.write() as connection:
+        curation.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)
+        curation.set_rule(connection, SITE, 4, TargetRule.BLOCKED)
+        expected = connection.execute(entries).all()
+        for table in ("queue_entries", "decisions", "site_writes", "sign_ins", "samples"):
+            connection.exec_driver_sql(f"DROP TABLE {table}")
+        for column in ("text_hash", "shown"):
+            connection.exec_driver_sql(f"ALTER TABLE verdicts DROP COLUMN {column}")
+        config = alembic_config()
+        config.attributes["connection"] = connection
+        command.stamp(config, "0001")
+        command.upgrade(config, "0002")
+        assert connection.execute(entries).all() == expected
+    assert len(expected) == 8

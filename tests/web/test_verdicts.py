@@ -1,0 +1,124 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.sandbox import CURATOR, MODERATOR, Person
+from bot.store import queue
+from tests.support import NOW, SITE, answer, closure, question, rows
+
+VERDICTS = "SELECT question_id, target_id, verdict, given_by, given_at FROM verdicts"
+CONFIRMED = "SELECT source_id, target_id FROM links WHERE kind = 'confirmed'"
+
+
+def test_a_review_shows_the_best_answer_the_history_and_the_other_targets(ask, load, operator):
+    load(
+        [
+            *(question(id_, 100) for id_ in range(1, 8)),
+            answer(101, 1, 99, "<p>Poor.</p>"),
+            answer(102, 1, 98, "<pre><code>a &amp;&amp;\n  b</code></pre>", score=5),
+        ],
+        [closure(6, 1, 50), closure(7, 1, 50)],
+    )
+    ask(10)
+    page = operator.get("/review")
+    assert page.all("//*[@class='answer']//code/text()") == ["a &&\n  b"]
+    assert "2 questions were closed against this one" in page.text
+    headings = page.all("//*[@id='targets']/h3/text()")
+    assert [heading.strip() for heading in headings] == ["Duplicate", "Direct", "Indirect"]
+
+
+@pytest.mark.usefixtures("database_url")
+def test_each_verdict_moves_on_and_undo_walks_back(ask, database, operator):
+    for id_, confidence in ((10, 0.9), (11, 0.8), (12, 0.7), (13, 0.6)):
+        ask(id_, confidence)
+    page = operator.get("/review")
+    for label in ("Duplicate", "Related", "Skip", "Wrong"):
+        page = operator.press(page, label)
+    assert (page.listed, "Nothing more" in page.text) == ([12], True)
+    assert sorted(rows(database, VERDICTS)) == [
+        (id_, 1, verdict, "operator", NOW)
+        for id_, verdict in ((10, "duplicate"), (11, "related"), (13, "wrong"))
+    ]
+    assert rows(database, CONFIRMED) == [(10, 1)]
+
+    stale = page
+    for expected in (13, 12, 11, 10):
+        page = operator.press(page, "Undo")
+        assert page.question_id == expected
+        assert operator.press(stale, "Undo").status == 400
+    assert rows(database, VERDICTS) == rows(database, CONFIRMED) == []
+    assert operator.get("/").listed == [10, 11, 12, 13]
+    assert operator.get("/activity").text.count("undone") == 4
+
+
+def test_undo_brings_back_the_verdict_before_but_leaves_a_later_one(ask, database, signed_in):
+    ask(10)
+    first = signed_in(CURATOR)
+    second = signed_in(MODERATOR, first.address)
+    review = f"/review/{SITE}/10"
+    first.press(first.get(review), "Duplicate")
+    second.press(second.press(second.get(review), "Wrong"), "Undo")
+    assert rows(database, VERDICTS) == [(10, 1, "duplicate", "sandbox-curator (account 2)", NOW)]
+    assert rows(database, CONFIRMED) == [(10, 1)]
+    second.press(second.get(review), "Related")
+    first.press(first.get(review), "Undo")
+    assert rows(database, "SELECT verdict FROM verdicts") == [("related",)]
+
+
+def test_a_verdict_on_a_lesser_target_leaves_the_question_waiting(ask, operator):
+    ask(10)
+    page = operator.press(operator.get(f"/review/{SITE}/10?target=2"), "Wrong")
+    assert (page.question_id, operator.get("/").listed) == (10, [10])
+
+
+def test_a_rejected_question_returns_only_when_an_edit_brings_a_new_target(ask, operator):
+    ask(10)
+    operator.press(operator.get("/review"), "Wrong")
+    ask(10, targets=(4, 2))  # Another model, and the same text.
+    assert operator.get("/").listed == []
+    ask(10, targets=(2, 4), title="Edited")
+    assert operator.get("/").listed == []
+    ask(10, targets=(4, 2), title="Edited again")
+    assert operator.get("/").listed == [10]
+
+
+def test_another_original_is_fetched_recorded_and_shown(live, ask, database, operator):
+    ask(10)
+    live.add(question(50, 200, "Never stored"))
+    page = operator.get("/review")
+    for url, complaint in {
+        "https://superuser.com/q/50": "its URL on askubuntu.com",
+        "askubuntu.com/q/51": "no question 51",
+        "10": "its own original",
+    }.items():
+        assert complaint in operator.press(page, "Record it", url=url).alert
+    assert rows(database, VERDICTS) == []
+    page = operator.press(page, "Record it", url=" https://askubuntu.com/questions/50/never#x ")
+    assert page.all("//*[@id='target']/h1/text()") == ["Never stored"]
+    assert (rows(database, CONFIRMED), operator.get("/").listed) == ([(10, 50)], [])
+    assert "0 of 1 judged" in operator.get("/statistics").text
+
+
+@pytest.mark.usefixtures("database_url")
+def test_reviewers_who_arrive_together_get_different_questions(live, ask, signed_in):
+    for id_ in range(10, 15):
+        ask(id_)
+    people = [Person(id_, f"curator-{id_}", 9000) for id_ in range(20, 26)]
+    live.sandbox.people.everyone += people
+    first = signed_in(people[0])
+    visitors = [first, *(signed_in(person, first.address) for person in people[1:])]
+    with ThreadPoolExecutor(len(visitors)) as pool:
+        handed = list(pool.map(lambda one: one.get("/review").question_id or 0, visitors))
+    assert sorted(handed) == [0, 10, 11, 12, 13, 14]
+    assert "Another reviewer" in visitors[handed.index(0)].get(f"/review/{SITE}/10").text
+
+
+def test_a_skipped_or_abandoned_question_goes_to_someone_else(ask, signed_in, monkeypatch):
+    ask(10)
+    first = signed_in(CURATOR)
+    second = signed_in(MODERATOR, first.address)
+    assert first.press(first.get("/review"), "Skip").question_id is None
+    monkeypatch.setattr(queue, "CLAIM_SECONDS", -1)
+    assert second.get("/review").question_id == 10
+    first.press(first.get("/"), "Undo")
+    assert first.get("/review").question_id == 10

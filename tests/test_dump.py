@@ -1,8 +1,11 @@
+import tracemalloc
+
 import pytest
 
 from bot.domain import timestamp
 from bot.errors import UserError
 from bot.stackexchange.dump import Dump
+from bot.stackexchange.dump_xml import LARGEST_ROW_BYTES
 from tests.support import SHARED, answer, closure, pack, question, read_all, write_dump
 
 POSTS = [
@@ -49,24 +52,51 @@ def test_one_archive_for_each_table_is_read_from_the_folder_or_from_either(folde
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("<posts>", "<!-- a\nlicence -->\n<posts>").encode(),
         lambda text: text.replace("&lt;c++&gt;&lt;apt&gt;", "|c++|apt|").encode(),
-        lambda text: text.replace("Café", "Caf&#x0E;é").encode(),
+        lambda text: text.replace("Café ", "Café&#x0E;").encode(),
+        lambda text: text.replace("Café ", "Café&#x0;").encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "comment", "piped tags", "illegal reference"],
+    ids=["bom", "utf-16", "crlf", "comment", "piped tags", "illegal reference", "nul"],
 )
 def test_each_published_form_gives_the_same_posts(folder, rewrite):
     file = folder / "Posts.xml"
     file.write_bytes(rewrite(file.read_text(encoding="utf-8")))
-    posts = read(folder)[0]
-    assert posts[1:] == POSTS[1:]
-    assert (posts[0].title.replace("\x0e", ""), posts[0].tags) == (POSTS[0].title, POSTS[0].tags)
+    assert read(folder) == (POSTS, LINKS)
+
+
+def test_an_emoji_written_as_two_references_is_read(tmp_path):
+    file = write_dump(tmp_path, [question(1, title="HAPPY, HALF")]) / "Posts.xml"
+    content = file.read_bytes().replace(b"HAPPY", b"&#xD83D;&#xDE42;")
+    file.write_bytes(content.replace(b"HALF", b"&#55357;"))
+    assert read(tmp_path)[0][0].title == "🙂, \ufffd"
+
+
+def test_a_row_beyond_the_limit_is_counted_and_never_held_whole(tmp_path):
+    sizes = {1: LARGEST_ROW_BYTES - 200, 2: LARGEST_ROW_BYTES, 3: 20 * LARGEST_ROW_BYTES, 4: 10}
+    write_dump(tmp_path, [question(id_, body="x" * size) for id_, size in sizes.items()])
+    taken = []
+    tracemalloc.start()
+    skipped = Dump.open(tmp_path).read_posts(lambda post: taken.append(post.id))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (taken, skipped) == ([1, 4], {"rows over 2 MB": 2})
+    assert peak < 10 * LARGEST_ROW_BYTES
 
 
 def test_damaged_rows_are_counted_and_invented_ones_left_out(tmp_path):
-    folder = write_dump(tmp_path, [*POSTS, question(1000000001), question(2**31)])
+    folder = write_dump(
+        tmp_path,
+        [
+            *POSTS,
+            question(1000000001),
+            question(1000000010),
+            question(2**31),
+            question(4, score=2**40),
+        ],
+    )
     file = folder / "Posts.xml"
     file.write_bytes(file.read_bytes().replace(b'ParentId="1"', b'ParentId="x"'))
     posts = []
-    assert Dump.open(folder).read_posts(posts.append) == {"damaged rows": 2}
+    assert Dump.open(folder).read_posts(posts.append) == {"damaged rows": 3}
     assert [post.id for post in posts] == [1, 3]
 
 

@@ -33,6 +33,31 @@ def test_a_dump_becomes_units_and_dated_links(load, database):
     assert done.skipped == {"deleted posts": 1, "links to missing posts": 1}
 
 
+def test_the_order_of_rows_does_not_matter_and_invented_posts_move_no_cursor(load, database):
+    load(POSTS, LINKS)
+    load([question(1000000010), *reversed(POSTS)], LINKS[::-1], site="superuser")
+    for table in ("questions", "answers", "links", "spans", "cursors"):
+        found = everything(database)[table]
+        one, other = ([row[1:] for row in found if row[0] == site] for site in (SITE, "superuser"))
+        assert one == other != []
+
+
+def test_what_is_skipped_is_in_the_summary(bot, tmp_path):
+    file = write_dump(tmp_path, [*POSTS, answer(7, 5, 2), question(8, 2)], LINKS) / "Posts.xml"
+    file.write_bytes(file.read_bytes().replace(b"Question 8", b'Question "8'))
+    assert (
+        "Skipped: 1 answers to missing questions, 1 damaged rows, 1 deleted posts, "
+        "1 links to missing posts."
+    ) in bot("import", tmp_path, "--site", SITE).out
+
+
+def test_a_question_whose_row_is_damaged_in_a_newer_dump_is_kept(load, database):
+    load(POSTS, LINKS)
+    done = load([replace(POSTS[1], score=2**40), *POSTS[2:], question(6, 1)])
+    assert (done.deleted, done.skipped["damaged rows"]) == (0, 1)
+    assert rows(database, PRESENT) == [(1,), (3,), (4,), (6,)]
+
+
 def test_importing_twice_changes_nothing(load, database):
     load(POSTS, LINKS)
     load(POSTS, LINKS, site="superuser")

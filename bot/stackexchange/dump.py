@@ -3,7 +3,7 @@
 import lzma
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,19 +11,16 @@ import py7zr
 from py7zr.exceptions import ArchiveError, PasswordRequired
 from py7zr.io import NullIO, Py7zIO, WriterFactory
 
-from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, timestamp
+from bot.domain import Answer, Link, Question
 from bot.errors import UserError
 from bot.sites import site_name
-from bot.stackexchange.dump_xml import RowParser
+from bot.stackexchange.dump_rows import Outline, Row, to_link, to_outline, to_post
+from bot.stackexchange.dump_xml import DAMAGED, RowParser
 
 _CHUNK_BYTES = 1 << 18
-_LINK_KINDS = {"1": LinkKind.LINKED, "3": LinkKind.DUPLICATE}
-# Watermarks that were planted in one year's dumps. They are on no site.
-_INVENTED_POSTS = {"1000000001", "1000000010"}
 _TABLE_ARCHIVE = re.compile(r"(.+)-(posts|postlinks)\.7z", re.IGNORECASE)
 _PUBLISHED_NAME = re.compile(r"((?:[a-z0-9]+\.)+(?:com|net))(-posts)?(\.7z)?")
 
-Row = Mapping[str, str]
 BytesRead = Callable[[int], object]
 
 
@@ -74,12 +71,15 @@ class Dump:
     def read_posts(
         self, take: Callable[[Question | Answer], object], advance: BytesRead | None = None
     ) -> Counter[str]:
-        return _read(self.posts, _post, take, advance)
+        return _read(self.posts, to_post, take, advance)
+
+    def read_outlines(self, take: Callable[[Outline], object], advance: BytesRead) -> None:
+        _read(self.posts, to_outline, take, advance, bodies=False)
 
     def read_links(
         self, take: Callable[[Link], object], advance: BytesRead | None = None
     ) -> Counter[str]:
-        return _read(self.links, _link, take, advance) if self.links else Counter()
+        return _read(self.links, to_link, take, advance) if self.links else Counter()
 
 
 def _dump_files(path: Path) -> list[Path]:
@@ -125,19 +125,19 @@ def _read(
     convert: Callable[[Row], object],
     take: Callable[..., object],
     advance: BytesRead | None,
+    bodies: bool = True,
 ) -> Counter[str]:
-    skipped: Counter[str] = Counter()
+    def take_rows(rows: list[Row]) -> None:
+        for row in rows:
+            try:
+                value = convert(row)
+            except (KeyError, ValueError):
+                parser.skipped[DAMAGED] += 1
+                continue
+            if value is not None:
+                take(value)
 
-    def take_row(row: Row) -> None:
-        try:
-            value = convert(row)
-        except (KeyError, ValueError):
-            skipped["damaged rows"] += 1
-            return
-        if value is not None:
-            take(value)
-
-    parser = RowParser(str(table), table.name, take_row)
+    parser = RowParser(str(table), table.name, take_rows, bodies)
 
     def feed(chunk: bytes) -> None:
         parser.feed(chunk)
@@ -146,7 +146,7 @@ def _read(
 
     _stream(table, feed)
     parser.close()
-    return skipped
+    return parser.skipped
 
 
 def _stream(table: Table, feed: Callable[[bytes], None]) -> None:
@@ -177,60 +177,3 @@ class _Feeder(NullIO, WriterFactory):
         for start in range(0, len(data), _CHUNK_BYTES):
             self._feed(bytes(data[start : start + _CHUNK_BYTES]))
         return len(data)
-
-
-def _post(row: Row) -> Question | Answer | None:
-    kind = row["PostTypeId"]
-    if kind not in ("1", "2") or row["Id"] in _INVENTED_POSTS:
-        return None
-    if kind == "2":
-        return Answer(
-            id=_id(row["Id"]),
-            question_id=_id(row["ParentId"]),
-            created_at=_date(row["CreationDate"]),
-            body=row.get("Body", ""),
-            score=int(row.get("Score") or 0),
-            author=row.get("OwnerDisplayName") or None,
-            author_id=_optional(row, "OwnerUserId", int),
-            license=row.get("ContentLicense") or None,
-            deleted_at=_optional(row, "DeletionDate", _date),
-        )
-    return Question(
-        id=_id(row["Id"]),
-        created_at=_date(row["CreationDate"]),
-        title=row.get("Title", ""),
-        body=row.get("Body", ""),
-        tags=tuple(re.findall(r"[^<>|]+", row.get("Tags", ""))),
-        score=int(row.get("Score") or 0),
-        author=row.get("OwnerDisplayName") or None,
-        author_id=_optional(row, "OwnerUserId", int),
-        license=row.get("ContentLicense") or None,
-        accepted_answer_id=_optional(row, "AcceptedAnswerId", _id),
-        edited_at=_optional(row, "LastEditDate", _date),
-        closed_at=_optional(row, "ClosedDate", _date),
-        deleted_at=_optional(row, "DeletionDate", _date),
-    )
-
-
-def _link(row: Row) -> Link | None:
-    kind = _LINK_KINDS.get(row["LinkTypeId"])
-    source, target = _id(row["PostId"]), _id(row["RelatedPostId"])
-    if kind is None or source == target:
-        return None
-    return Link(source, target, kind, _date(row["CreationDate"]))
-
-
-def _optional(row: Row, column: str, convert: Callable[[str], int]) -> int | None:
-    return convert(text) if (text := row.get(column)) else None
-
-
-def _id(text: str) -> int:
-    if not 0 < (value := int(text)) < 2**31:
-        raise ValueError(text)
-    return value
-
-
-def _date(text: str) -> int:
-    if not 0 <= (value := timestamp(text)) < END_OF_TIME:
-        raise ValueError(text)
-    return value

@@ -47,11 +47,6 @@ def drop_other_closures(
     )
 
 
-def drop_unseen(connection: Connection, site: str, seen_at: int) -> None:
-    unseen = (links.c.seen_at < seen_at) & (links.c.kind != LinkKind.CONFIRMED)
-    connection.execute(delete(links).where(links.c.site == site, unseen))
-
-
 def drop_to(connection: Connection, site: str, target_ids: Collection[int]) -> None:
     connection.execute(delete(links).where(links.c.site == site, links.c.target_id.in_(target_ids)))
 

@@ -25,6 +25,7 @@ from bot.store.statements import (
     SUGGESTED_FOR_QUESTION,
     AnyRow,
     asked_in,
+    execute_many,
     insert,
     rows_among,
     tagged,
@@ -35,6 +36,15 @@ Post = TypeVar("Post", Question, Answer)
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
 QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
+_SAVED_OF_QUESTION = [
+    *("site", "id", "created_at", "edited_at", "closed_at", "deleted_at", "seen_at", "revision"),
+    *("imported", "text_hash", "score", "accepted_answer_id", "author", "author_id", "license"),
+    *("tags", "title", "body"),
+]
+_SAVED_OF_ANSWER = [
+    *("site", "id", "question_id", "created_at", "seen_at"),
+    *("score", "author", "author_id", "license", "body"),
+]
 # PostgreSQL can't hold the first, and neither database the rest.
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
@@ -46,25 +56,30 @@ def save_questions(
         return
     revision = sites.get(connection, site).revision + 1
     rows = [
-        {name: getattr(question, name) for name in _QUESTION_FIELDS}
-        | {"site": site, "seen_at": seen_at, "revision": revision, "imported": imported}
-        | {"text_hash": question.text_hash, "tags": f"|{'|'.join(question.tags)}|"}
-        for question in map(_storable, found)
-    ]
+        (
+            site, q.id, q.created_at, q.edited_at, q.closed_at, q.deleted_at, seen_at, revision,
+            imported, q.text_hash, q.score, q.accepted_answer_id, q.author, q.author_id, q.license,
+            f"|{'|'.join(q.tags)}|", q.title, q.body,
+        )
+        # XML can hold nothing that a database can't.
+        for q in (found if imported else map(_storable, found))
+    ]  # fmt: skip
     statement = insert(questions)
     new, old = statement.excluded, questions.c
     # A question's date is part of its key in the index, so it never moves.
     kept = ("site", "id", "created_at", "imported")
-    changes: dict[str, Any] = {name: new[name] for name in rows[0] if name not in kept}
+    changes: dict[str, Any] = {name: new[name] for name in _SAVED_OF_QUESTION if name not in kept}
     needs_vector = or_(new.text_hash != old.text_hash, old.deleted_at.is_not(None))
     changes["revision"] = case((needs_vector, new.revision), else_=old.revision)
     # A dump names only the authors who have left the site.
     changes["author"] = func.coalesce(new.author, old.author)
     is_news = new.seen_at >= old.seen_at
     if not imported:  # A cached reply can be newer than an edit that it doesn't show.
-        is_news &= func.coalesce(new.edited_at, 0) >= func.coalesce(old.edited_at, 0)
-    connection.execute(
+        is_news &= old.edited_at.is_(None) | (new.edited_at >= old.edited_at)
+    execute_many(
+        connection,
         statement.on_conflict_do_update(index_elements=["site", "id"], set_=changes, where=is_news),
+        _SAVED_OF_QUESTION,
         rows,
     )
     if connection.scalar(select(old.id).where(old.site == site, old.revision == revision).limit(1)):
@@ -75,31 +90,34 @@ def save_answers(connection: Connection, site: str, found: Sequence[Answer], see
     if not found:
         return
     rows = [
-        {name: getattr(answer, name) for name in _ANSWER_FIELDS}
-        | {"site": site, "seen_at": seen_at}
-        for answer in map(_storable, found)
-    ]
+        (
+            site, a.id, a.question_id, a.created_at, seen_at,
+            a.score, a.author, a.author_id, a.license, a.body,
+        )
+        for a in map(_storable, found)
+    ]  # fmt: skip
     statement = insert(answers)
     new = statement.excluded
-    changes: dict[str, Any] = {name: new[name] for name in rows[0] if name not in ("site", "id")}
+    changes: dict[str, Any] = {name: new[name] for name in _SAVED_OF_ANSWER[2:]}
     changes["author"] = func.coalesce(new.author, answers.c.author)
-    connection.execute(
+    execute_many(
+        connection,
         statement.on_conflict_do_update(
             index_elements=["site", "id"], set_=changes, where=new.seen_at >= answers.c.seen_at
         ),
+        _SAVED_OF_ANSWER,
         rows,
     )
 
 
 def _storable(post: Post) -> Post:
     """Comes before the hash is taken, so that the text that is read back has the same one."""
-    texts = {name: getattr(post, name, None) or "" for name in ("title", "body", "author")}
-    mended: dict[str, Any] = {
-        name: _UNSTORABLE.sub("\ufffd", text)
-        for name, text in texts.items()
-        if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text))
-    }
-    return replace(post, **mended) if mended else post
+    for name in ("title", "body", "author"):
+        text = getattr(post, name, None)
+        if text and ("\0" in text or (not text.isascii() and _UNSTORABLE.search(text))):
+            mended: dict[str, Any] = {name: _UNSTORABLE.sub("\ufffd", text)}
+            post = replace(post, **mended)
+    return post
 
 
 def drop_other_answers(connection: Connection, site: str, units: Sequence[KnowledgeUnit]) -> None:
@@ -114,19 +132,13 @@ def drop_other_answers(connection: Connection, site: str, units: Sequence[Knowle
 
 def mark_deleted(connection: Connection, site: str, ids: Collection[int], seen_at: int) -> None:
     missing = questions.c.id.in_(ids)
-    _mark_deleted(connection, site, missing, seen_at)
+    mark_deleted_where(connection, site, missing, seen_at)
     connection.execute(
         update(questions).where(questions.c.site == site, missing).values(seen_at=seen_at)
     )
 
 
-def drop_unseen(connection: Connection, site: str, seen_at: int) -> int:
-    """A whole dump was stored at `seen_at`, so what was last seen before that is off the site."""
-    connection.execute(delete(answers).where(answers.c.site == site, answers.c.seen_at < seen_at))
-    return _mark_deleted(connection, site, questions.c.seen_at < seen_at, seen_at)
-
-
-def _mark_deleted(
+def mark_deleted_where(
     connection: Connection, site: str, which: ColumnElement[bool], seen_at: int
 ) -> int:
     gone = (questions.c.site == site) & questions.c.deleted_at.is_(None) & which

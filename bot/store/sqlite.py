@@ -1,5 +1,6 @@
 """Transactions and locks on SQLite."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -9,12 +10,16 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from bot.errors import UserError
 
+# For each None that it is given, the driver would otherwise search at length for an adapter.
+sqlite3.register_adapter(type(None), {None: None}.get)
+sqlite3.register_adapter(bool, int)
+
 
 class SQLite:
     def __init__(self, url: URL, lock_wait_seconds: float) -> None:
         waiting = {"timeout": lock_wait_seconds}
         self.engine = create_engine(url, connect_args=waiting, max_overflow=-1)
-        event.listen(self.engine, "connect", _leave_transactions_to_us)
+        event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "begin", _begin)
         # A writer that began as a reader would fail at once, without waiting for the lock.
         self._writer = self.engine.execution_options(begin_with="BEGIN IMMEDIATE")
@@ -43,8 +48,10 @@ class SQLite:
             yield
 
 
-def _leave_transactions_to_us(connection: Any, _: object) -> None:
-    connection.isolation_level = None
+def _configure(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # `_begin` starts transactions, not the driver.
+    # Only a new file heeds it. Five rows of vectors fill such a page; two leave a fifth of 4 kB.
+    connection.execute("PRAGMA page_size = 8192")
 
 
 def _begin(connection: Connection) -> None:

@@ -3,7 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, or_, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Insert,
+    Row,
+    Select,
+    Table,
+    and_,
+    or_,
+    true,
+)
 
 # SQLite spells ON CONFLICT the same way, and its compiler takes this statement too.
 from sqlalchemy.dialects.postgresql import insert
@@ -16,6 +26,7 @@ __all__ = [
     "SUGGESTED_FOR_QUESTION",
     "AnyRow",
     "asked_in",
+    "execute_many",
     "insert",
     "rows_among",
     "tagged",
@@ -38,6 +49,20 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
     keys = table.primary_key.columns.keys()
     changes = {name: statement.excluded[name] for name in rows[0] if name not in keys}
     connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def execute_many(
+    connection: Connection, statement: Insert, columns: list[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    """For plain texts and numbers in the table's order, and a statement with no other parameter.
+
+    SQLAlchemy takes longer to prepare such a row than SQLite does to store it.
+    """
+    compiled = statement.compile(connection, column_keys=columns)
+    if compiled.positiontup == columns:
+        connection.exec_driver_sql(str(compiled), rows)
+    else:
+        connection.execute(statement, [dict(zip(columns, row, strict=True)) for row in rows])
 
 
 def rows_among(

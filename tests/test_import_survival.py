@@ -3,7 +3,6 @@
 import resource
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
@@ -16,6 +15,7 @@ from bot.store import sites
 from bot.store.database import open_database
 from bot.store.memos import Memos
 from tests.postgresql import everything, fresh_database
+from tests.stored_rows import Meanwhile
 from tests.support import SITE, answer, closure, question, rows, write_dump
 
 # Imports again and again, each time in a process that is killed one commit later than the last.
@@ -69,17 +69,6 @@ def import_into(url, dump, reporter=None):
 @pytest.fixture
 def unbroken(dump, tmp_path):
     return import_into(f"sqlite:///{tmp_path}/unbroken.db", dump)
-
-
-class Meanwhile(Reporter):
-    """Acts each time that the import has stored another part of the file."""
-
-    def __init__(self, act):
-        self._act = act
-
-    @contextmanager
-    def task(self, description, total):
-        yield lambda amount: description == "Storing" and self._act()
 
 
 def assert_one_line(code, err, cause):

@@ -8,7 +8,7 @@ from bot.domain import END_OF_TIME, Answer, Link, Question, Span
 from bot.jobs.survey import Survey, survey_dump
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store import links, posts, progress, sites, unseen
+from bot.store import entries, links, posts, progress, sites, unseen
 from bot.store.database import Database
 
 # Small transactions, so that a daemon beside the import never waits long.
@@ -48,6 +48,7 @@ def ingest(
         if dump.links:
             unseen.drop_links(database, site, survey.taken_at)
     with database.write() as connection:
+        entries.refresh_after_import(connection, site)
         if survey.taken_at >= (sites.get(connection, site).sized_at or 0):
             sites.change(connection, site, size=survey.size, sized_at=survey.taken_at)
         for tag in tags or [progress.WHOLE_SITE]:

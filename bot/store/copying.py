@@ -1,12 +1,20 @@
-"""Copies every row from one database to another, of either kind."""
+"""Copies the rows of one database to another, of either kind, leaving the secrets behind."""
 
 from collections.abc import Callable
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, Table, delete, false, func, insert, select
 
-from bot.store.tables import metadata
+from bot.store.tables import memos, metadata, sign_ins
 
 _BATCH = 1000
+# What a command or a page leaves even in a database that holds nothing else.
+_INCIDENTAL = (memos, sign_ins)
+
+
+def is_empty(connection: Connection) -> bool:
+    tables = (table for table in metadata.sorted_tables if table not in _INCIDENTAL)
+    return not any(connection.execute(select(table).limit(1)).first() for table in tables)
 
 
 def count_rows(connection: Connection) -> int:
@@ -15,8 +23,11 @@ def count_rows(connection: Connection) -> int:
 
 
 def copy_rows(source: Connection, target: Connection, advance: Callable[[int], object]) -> None:
+    """Into a database that `is_empty`."""
+    for table in _INCIDENTAL:
+        target.execute(delete(table))
     for table in metadata.sorted_tables:
-        found = source.execute(select(table).execution_options(yield_per=_BATCH))
+        found = source.execute(_without_secrets(table).execution_options(yield_per=_BATCH))
         for rows in found.mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])
             advance(len(rows))
@@ -24,3 +35,9 @@ def copy_rows(source: Connection, target: Connection, advance: Callable[[int], o
         if serial is not None and target.dialect.name == "postgresql":
             sequence = func.pg_get_serial_sequence(table.name, serial.name)
             target.execute(select(func.setval(sequence, func.max(serial))))
+
+
+def _without_secrets(table: Table) -> Select[*tuple[Any, ...]]:
+    if table is memos:
+        return select(table).where(~memos.c.key.endswith(" secret"))
+    return select(table).where(false()) if table is sign_ins else select(table)

@@ -18,6 +18,10 @@ from bot.store.sqlite import SQLite
 _LOCK_WAIT_SECONDS = 120
 
 
+class NewerRelease(UserError):
+    pass
+
+
 class Database:
     def __init__(self, url: str | URL) -> None:
         url = _parse(url)
@@ -57,7 +61,7 @@ class Database:
         with self.read() as connection:
             current = set(MigrationContext.configure(connection).get_current_heads())
         if current - {script.revision for script in scripts.walk_revisions()}:
-            raise UserError(f"The database {self} is from a newer release. Upgrade askedbefore.")
+            raise NewerRelease(f"The database {self} is from a newer release. Upgrade askedbefore.")
         self._backend.prepare()
         if current != {scripts.get_current_head()}:
             with self.write() as connection:

@@ -1,4 +1,7 @@
-"""Small values that must outlive a restart and be shared between processes."""
+"""Small values that must outlive a restart and be shared between processes.
+
+One whose key ends in " secret" is left out of backups.
+"""
 
 from typing import Any
 

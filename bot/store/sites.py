@@ -33,6 +33,12 @@ def add(connection: Connection, name: str) -> None:
     connection.execute(row.on_conflict_do_nothing())
 
 
+def renew_uids(connection: Connection) -> None:
+    """After a restore, revisions are used again, so no earlier index snapshot may apply."""
+    for site in every(connection):
+        change(connection, site.name, uid=secrets.token_hex(8))
+
+
 def every(connection: Connection) -> list[Site]:
     return [Site(**row) for row in connection.execute(select(sites).order_by("name")).mappings()]
 

@@ -1,0 +1,38 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.context import workspace_of
+from bot.cli.printing import TerminalReporter
+from bot.domain import date_text
+from bot.jobs import backup as job
+
+
+def backup(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A new file, or a folder for a dated one.")] = Path(),
+) -> None:
+    """Save the database and the trained models to one file. The daemon may keep running.
+
+    Example: bot backup /var/backups/askedbefore
+    """
+    workspace, file = workspace_of(context), path.expanduser()
+    if file.is_dir():
+        file /= date_text(time.time(), "askedbefore-%Y%m%d-%H%M%S.zip")
+    job.back_up(workspace.database, workspace.data, file, TerminalReporter())
+    print(f"Saved {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+def restore(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A file that `bot backup` made.")],
+) -> None:
+    """Load a backup into an empty database, of either kind.
+
+    Example: bot --data restored restore askedbefore-20260101-030000.zip
+    """
+    workspace = workspace_of(context)
+    sites = job.restore(workspace.database, workspace.data, file.expanduser(), TerminalReporter())
+    print(f"Restored {', '.join(sites) or 'the models'} to {workspace.database}.")

@@ -1,0 +1,121 @@
+"""A backup is a zip file of the trained models, and of the database's rows as a SQLite file.
+
+So one that was made from either kind of database restores to either, and under a later release.
+"""
+
+import filecmp
+import os
+import zipfile
+import zlib
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from sqlalchemy import URL
+
+from bot.errors import UserError
+from bot.reporting import Reporter
+from bot.store import copying, sites
+from bot.store.database import Database, NewerRelease, open_database
+
+_ROWS = "askedbefore.db"
+_MODEL_FOLDERS = ("models", "pair-models")
+
+
+def back_up(database: Database, data: Path, file: Path, reporter: Reporter) -> None:
+    """As of one moment, while others go on writing. The file appears whole or not at all."""
+    if file.exists():
+        raise UserError(f"{file} exists already. Give a new name, or a folder.")
+    if not file.parent.is_dir():
+        raise UserError(f"There is no folder {file.parent}. Make it, or give another.")
+    with TemporaryDirectory(prefix=f".{file.name}-", dir=file.parent) as name:
+        scratch = Path(name)
+        with database.read() as source, open_database(_rows_in(scratch)) as copy:
+            if copying.is_empty(source) and not _model_files(data):
+                raise UserError(f"Nothing is stored in {database}. Check --data and --config.")
+            total = copying.count_rows(source)
+            with reporter.task("Copying the database", total) as advance, copy.write() as target:
+                copying.copy_rows(source, target, advance)
+        packed = scratch / "backup.zip"
+        packed.touch(0o600)
+        with packed.open("wb") as output:
+            _pack(output, scratch, data)
+            output.flush()
+            os.fsync(output.fileno())
+        packed.replace(file)
+
+
+def restore(database: Database, data: Path, file: Path, reporter: Reporter) -> list[str]:
+    """Returns the sites. The database gets every row or none."""
+    occupied = UserError(
+        f"{database} holds data already, and a restore overwrites none. "
+        "Give an empty --data folder, or a new database."
+    )
+    with database.read() as connection:
+        if not copying.is_empty(connection):
+            raise occupied
+    with (
+        database.exclusive("daemon", f"A daemon is using {database}. Stop it first."),
+        TemporaryDirectory(prefix=".restore-", dir=data) as name,
+    ):
+        scratch = Path(name)
+        _unpack(file, scratch)
+        try:
+            copy = Database(_rows_in(scratch))
+        except NewerRelease:
+            raise UserError(f"{file} is from a newer release. Upgrade askedbefore.") from None
+        with closing(copy), copy.read() as source, database.write() as target:
+            if not copying.is_empty(target):
+                raise occupied
+            _move_models(scratch, data)
+            with reporter.task("Restoring the database", copying.count_rows(source)) as advance:
+                copying.copy_rows(source, target, advance)
+            sites.renew_uids(target)
+            return [site.name for site in sites.every(target)]
+
+
+def _rows_in(folder: Path) -> URL:
+    return URL.create("sqlite", database=str(folder / _ROWS))
+
+
+def _model_files(data: Path) -> list[Path]:
+    """Relative to `data`. A name with a dot in front is still being written."""
+    files = (file for name in _MODEL_FOLDERS for file in (data / name).rglob("*") if file.is_file())
+    relative = (file.relative_to(data) for file in files)
+    return sorted(file for file in relative if not any(part[0] == "." for part in file.parts))
+
+
+def _pack(output: BinaryIO, scratch: Path, data: Path) -> None:
+    with zipfile.ZipFile(
+        output, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as archive:
+        archive.write(scratch / _ROWS, _ROWS)
+        # A model's folder is complete before any row names it, and never changes.
+        for file in _model_files(data):
+            archive.write(data / file, file)
+
+
+def _unpack(file: Path, scratch: Path) -> None:
+    damaged = UserError(f"{file} is cut off, damaged or not a backup. Give one from `bot backup`.")
+    with file.open("rb") as packed:
+        try:
+            with zipfile.ZipFile(packed) as archive:
+                archive.extractall(scratch)  # Checks each file, and keeps it inside the folder.
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+            raise damaged from None
+    if not (scratch / _ROWS).is_file():
+        raise damaged
+
+
+def _move_models(scratch: Path, data: Path) -> None:
+    """Those that an interrupted restore has moved already are no obstacle."""
+    files = _model_files(scratch)
+    for file in files:
+        if (data / file).exists() and not filecmp.cmp(data / file, scratch / file, shallow=False):
+            raise UserError(
+                f"{data / file} differs from the backup's. Give an empty --data folder."
+            )
+    for file in files:
+        (data / file).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / file).replace(data / file)

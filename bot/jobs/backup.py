@@ -3,6 +3,7 @@
 So one that was made from either kind of database restores to either, and under a later release.
 """
 
+import errno
 import filecmp
 import os
 import zipfile
@@ -104,6 +105,8 @@ def _unpack(file: Path, scratch: Path) -> None:
                 archive.extractall(scratch)  # Checks each file, and keeps it inside the folder.
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
             raise damaged from None
+        except OSError as error:  # EINVAL is a seek to before the start. A full disk is another.
+            raise (damaged if error.errno == errno.EINVAL else error) from None
     if not (scratch / _ROWS).is_file():
         raise damaged
 

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 Index = ExactIndex | CompactIndex
 
 _FEWEST_TO_COMPRESS = 1000
-# A compact index is asked for this many more than are wanted, and the stored vectors decide.
-_SPARE = 60
+# A compact index is asked for more than are wanted, and the stored vectors decide among them.
+_SPARE, _FEWEST_RESCORED = 40, 110
 
 
 class SiteIndex:
@@ -74,7 +74,7 @@ class SiteIndex:
         with self._lock:
             if not isinstance(self._index, CompactIndex):
                 return self._index.search(vector, count, before) if self._index else []
-            rough = self._index.search(vector, count + _SPARE, before)
+            rough = self._index.search(vector, max(count + _SPARE, _FEWEST_RESCORED), before)
         with self._database.read() as connection:
             ids, stored = vectors.wholes(connection, self._site, self.encoder, rough)
         return (

@@ -21,11 +21,12 @@ api:
   key:
   # Send the key as an `Authorization: Bearer` header, not as a parameter.
   key_in_header: false
-  # How long to wait for the API to connect, or to send more of a reply.
+  # How long to wait for the API to connect, or to send more of a reply. A whole reply may take
+  # three times this. Chat and webhooks get as long.
   timeout_seconds: 30
 
 chat:
-  # The number in the room's address. Without one, nothing is announced.
+  # The number in the room's address. It gets every flagged question at once; `announce` has rules.
   room:
   # For a Stack Overflow room: https://chat.stackoverflow.com and https://stackoverflow.com.
   url: https://chat.stackexchange.com
@@ -36,6 +37,35 @@ chat:
   # Where the login meets a CAPTCHA: the Cookie header that a signed-in browser sends to chat,
   # such as "sechatusr=...".
   cookies:
+  # Whose `tp` and `fp` replies are verdicts, besides moderators and room owners: the number in a
+  # chat profile's address.
+  reviewers: []
+
+# More rooms, and webhooks, each under a name of your choice. See docs/announcing.md.
+announce:
+  # apt_room:
+  #   room: 201
+  #   # Only for a room on another server than chat.url.
+  #   chat_url: https://chat.stackoverflow.com
+  #   login_url: https://stackoverflow.com
+  #   # Besides chat.reviewers, which count only on chat.url.
+  #   reviewers: [1234]
+  #   # Only these sites, and questions with any of these tags. Default: all that are watched.
+  #   sites: [askubuntu]
+  #   tags: [apt, dpkg]
+  #   # The lowest confidence, above or below the site's own. Default: whatever is flagged.
+  #   threshold: 0.3
+  #   # Wait until the question is this old, 720 at most. Default: 0.
+  #   delay_minutes: 15
+  #   # The most messages in any hour. Default: no limit.
+  #   hourly_cap: 4
+  # team:
+  #   # A secret, so better set as ASKEDBEFORE_ANNOUNCE__TEAM__WEBHOOK.
+  #   webhook: https://hooks.example.org/secret
+  #   # json (the default), slack or discord.
+  #   shape: slack
+  #   # In place of hourly_cap: gather questions for this long, 24 at most, and send them together.
+  #   digest_hours: 24
 
 polling:
   # At least 60. The bot waits longer where the quota demands it.
@@ -97,6 +127,8 @@ web:
   public_url:
   # The most flags and comments that one person may send through the pages in a UTC day.
   daily_writes: 50
+  # Where sign_in is set, /metrics asks for this as a bearer token.
+  metrics_token:
 
 sign_in:
   # An app from stackapps.com, whose OAuth domain is public_url's. It needs api.key too. Without

@@ -1,7 +1,8 @@
 import pytest
 
 from bot.sandbox import CHAT_PASSWORD
-from bot.stackexchange.chat import Chat, ChatError, ChatOutcomeUnknown, ChatThrottled
+from bot.stackexchange.chat import Chat
+from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_a_browsers_cookie_stands_in_for_a_login(live, start):
     chat.send("one")
     assert (live.room(), live.sandbox.chat.logins) == (["one"], 0)
     live.sandbox.chat.expire_logins()
-    with pytest.raises(ChatError, match=r"doesn't accept chat\.cookies"):
+    with pytest.raises(PostingError, match=r"doesn't accept chat\.cookies"):
         chat.send("two")
 
 
@@ -38,7 +39,7 @@ def test_after_a_captcha_the_login_is_left_alone(live, start):
     live.sandbox.chat.challenge_logins = True
     chat = start()
     for _ in range(2):
-        with pytest.raises(ChatError, match="CAPTCHA") as failure:
+        with pytest.raises(PostingError, match="CAPTCHA") as failure:
             chat.send("one")
         live.sandbox.chat.challenge_logins = False
     assert CHAT_PASSWORD not in str(failure.value)
@@ -49,7 +50,7 @@ def test_the_throttle_says_how_long_to_wait(live, start):
     live.sandbox.rules.chat_seconds_between_messages = 500
     chat = start()
     chat.send("one")
-    with pytest.raises(ChatThrottled) as pause:
+    with pytest.raises(Throttled) as pause:
         chat.send("two")
     assert 400 < pause.value.retry_in <= 500
 
@@ -57,7 +58,7 @@ def test_the_throttle_says_how_long_to_wait(live, start):
 def test_a_message_whose_reply_was_lost_is_found_by_its_first_link(live, start):
     chat = start()
     live.sandbox.chat.lose_next_reply()
-    with pytest.raises(ChatOutcomeUnknown):
+    with pytest.raises(MaybePosted):
         chat.send("[new](https://askubuntu.com/q/12) is [old](https://askubuntu.com/q/1)")
     assert chat.find_message("https://askubuntu.com/q/12") == live.sandbox.chat.messages(1)[0].id
     assert chat.find_message("https://askubuntu.com/q/1") is None

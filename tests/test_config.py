@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from bot.config import Section, Settings, load_settings
+from bot.config import DestinationSettings, Section, Settings, load_settings
 from bot.errors import UserError
 from bot.sites import question_in_url, site_host, site_name
 from tests.support import ROOT
@@ -39,6 +39,17 @@ def test_the_example_names_every_setting_with_its_default():
         ("api: fast", "api: should be a section"),
         ("api:\n  url: http://api.example.org", "api.url: must begin with https"),
         ("chat:\n  room: 5", "a room needs chat.email and chat.password"),
+        ("announce: {a: {room: 5}}", "announce.a: a room needs chat.email"),
+        ("announce: {a: {tags: apt}}", "announce.a: needs either a room or a webhook"),
+        ("announce: {a: {room: 5, treshold: 0.5}}", "Did you mean announce.a.threshold?"),
+        ("announce: {a: {room: 5, threshold: 50}}", "announce.a.threshold: "),
+        ("announce: {a: {room: 5, delay_minutes: 1440}}", "announce.a.delay_minutes: "),
+        ("announce: {a: {room: 5, shape: slack}}", "shape is not for a room"),
+        ("announce: {a: {room: 5, hourly_cap: 1, digest_hours: 1}}", "not both"),
+        ("announce: {a: {room: 5, chat_url: 'https://a.example'}}", "needed together"),
+        ("announce: {My-Room: {room: 5}}", "announce.My-Room: name it with lower-case"),
+        ("announce: [{room: 5}]", "announce: should hold names"),
+        ("chat: {room: 5, cookies: a=b}\nannounce: {a: {room: 5}}", "are the same room"),
         ("polling:\n  interval_seconds: 5", "polling.interval_seconds: "),
         ("sites: [ask ubuntu]", "sites: 'ask ubuntu' is not a site"),
         ("web: {port: 1}\nweb: {port: 2}", "sets web twice (line 2)"),
@@ -53,7 +64,14 @@ def test_a_wrong_setting_is_refused_by_name(settings_from, text, complaint):
 
 @pytest.mark.parametrize(
     "text",
-    ["chat:\n  password: [hunter2]", "chat:\n  password: hunter2: x", "chat:\n  pw: hunter2"],
+    [
+        "announce: {a: {webhook: hooks.example/hunter2}}",
+        "announce: {a: {webhook: 'http://hooks.example/hunter2'}}",
+        "announce: {a: 'https://hooks.example/hunter2'}",
+        "chat:\n  password: [hunter2]",
+        "chat:\n  password: hunter2: x",
+        "chat:\n  pw: hunter2",
+    ],
 )
 def test_a_refusal_never_repeats_a_secret(settings_from, text):
     with pytest.raises(UserError) as refusal:
@@ -110,3 +128,30 @@ def test_a_misspelt_environment_variable_is_refused(monkeypatch):
     monkeypatch.setenv("ASKEDBEFORE_API_KEY", "x")
     with pytest.raises(UserError, match="ASKEDBEFORE_API_KEY is not a setting"):
         load_settings(None)
+
+
+def test_the_examples_destinations_work_once_uncommented(settings_from):
+    section = EXAMPLE.read_text().split("\nannounce:")[1].split("\n\n")[0].replace("\n  # ", "\n  ")
+    announce = settings_from(f"chat: {{email: a, password: b}}\nannounce:{section}").announce
+    named = announce["apt_room"].model_fields_set | announce["team"].model_fields_set
+    assert named == DestinationSettings.model_fields.keys()
+
+
+def test_a_webhooks_address_can_come_from_the_environment(settings_from, monkeypatch):
+    monkeypatch.setenv("ASKEDBEFORE_ANNOUNCE__THE_TEAM__WEBHOOK", "https://a.example/Hunter2/")
+    settings = settings_from("announce:\n  the_team:\n    shape: slack")
+    team = settings.announce["the_team"]
+    assert (team.webhook.get_secret_value(), team.shape) == ("https://a.example/Hunter2/", "slack")
+    assert "Hunter2" not in repr(settings)
+
+
+def test_cookies_and_reviewers_stay_on_their_own_chat_server(settings_from):
+    settings = settings_from(
+        "chat: {email: a, password: b, cookies: c=d, reviewers: 1}\nannounce:\n"
+        "  here: {room: 5, reviewers: 2}\n"
+        "  there: {room: 5, reviewers: 3,"
+        " chat_url: 'https://a.example', login_url: 'https://a.example'}"
+    )
+    here, there = (one.chat(settings.chat) for one in settings.announce.values())
+    assert (here.reviewers, bool(here.cookies)) == ([1, 2], True)
+    assert (there.reviewers, there.cookies, there.url) == ([3], None, "https://a.example")

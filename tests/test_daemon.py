@@ -13,13 +13,8 @@ from bot.domain import DAY, HOUR
 from bot.errors import UserError
 from bot.jobs.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
-from tests.support import LOCK_AGAIN, LOCK_BODY, NOW, SITE, demo_history, question, rows
-
-NEW = 9001
-
-
-def asked_again(id_=NEW, days_ago=0.01):
-    return question(id_, days_ago, LOCK_AGAIN, body=LOCK_BODY, tags=("apt",))
+from tests.support import LOCK_AGAIN, NOW, SITE, demo_history, question, rows
+from tests.watching import NEW, asked_again, wait_until
 
 
 @pytest.fixture
@@ -154,14 +149,6 @@ def test_a_site_added_later_gets_its_history_before_it_is_matched(
     with Daemon(workspace_for(sites=[SITE, "superuser"]).engine()).running():
         wait_until(lambda: rows(database, "SELECT id FROM matches"))
     assert rows(database, "SELECT site, target_id FROM suggestions") == [("superuser", 1)]
-
-
-def wait_until(holds):
-    for _ in range(1200):
-        if holds():
-            return
-        time.sleep(0.1)
-    raise AssertionError("it never happened")
 
 
 def test_bot_run_fills_its_own_history_posts_serves_and_stops_cleanly(live, tmp_path, data, bot):

@@ -1,10 +1,11 @@
-from bot.config.announcing import ChatSettings
+from bot.config.announcing import ChatSettings, DestinationSettings
 from bot.config.fields import Section, is_loopback
 from bot.config.loading import load_settings
 from bot.config.schema import (
     ApiSettings,
     FlaggingSettings,
     HistorySettings,
+    LoggingSettings,
     ModelSettings,
     PollingSettings,
     Settings,
@@ -15,8 +16,10 @@ from bot.config.web import SignInSettings, WebSettings
 __all__ = [
     "ApiSettings",
     "ChatSettings",
+    "DestinationSettings",
     "FlaggingSettings",
     "HistorySettings",
+    "LoggingSettings",
     "ModelSettings",
     "PollingSettings",
     "Section",

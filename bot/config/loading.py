@@ -9,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
+from bot.config.announcing import DestinationSettings
 from bot.config.fields import Section
 from bot.config.schema import PREFIX, Settings
 from bot.errors import UserError
@@ -39,12 +40,14 @@ def load_settings(file: Path | None) -> Settings:
 
 
 def _describe(problem: Any) -> str:
-    path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    path = [str(part) for part in problem["loc"] if not isinstance(part, int) and part != "[key]"]
     if problem["type"] == "extra_forbidden":
         return _unknown_setting(path)
     reason = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":
         reason = "should be a section, with its settings indented below it"
+    if problem["type"] == "dict_type":
+        reason = "should hold names, each with its settings indented below it"
     return f"{'.'.join(path)}: {reason}." if path else f"{reason}."
 
 
@@ -53,6 +56,8 @@ def _unknown_setting(path: list[str]) -> str:
     for section, field in Settings.model_fields.items():
         if isinstance(field.default, Section):
             known += [f"{section}.{name}" for name in type(field.default).model_fields]
+    if path[0] == "announce" and len(path) > 2:
+        known = [f"announce.{path[1]}.{name}" for name in DestinationSettings.model_fields]
     name = ".".join(path)
     close = difflib.get_close_matches(name.lower(), known, n=1)
     cure = f"Did you mean {close[0]}?" if close else "See config.example.yaml."

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.config.announcing import ChatSettings
+from bot.config.announcing import ChatSettings, DestinationName, DestinationSettings, check_rooms
 from bot.config.fields import Address, Section, Sites, Tags, is_loopback
 from bot.config.web import SignInSettings, WebSettings
 
@@ -76,6 +76,7 @@ class Settings(BaseSettings):
     )
     api: ApiSettings = ApiSettings()
     chat: ChatSettings = ChatSettings()
+    announce: dict[DestinationName, DestinationSettings] = {}
     polling: PollingSettings = PollingSettings()
     history: HistorySettings = HistorySettings()
     flagging: FlaggingSettings = FlaggingSettings()
@@ -95,4 +96,9 @@ class Settings(BaseSettings):
         for name in ("interval_seconds", "reread_interval_seconds"):
             if getattr(self.polling, name) < 60 and not is_loopback(self.api.url):
                 raise ValueError(f"polling.{name}: the API asks for a minute between repeats")
+        return self
+
+    @model_validator(mode="after")
+    def _can_enter_its_rooms(self) -> Self:
+        check_rooms(self.chat, self.announce)
         return self

@@ -1,7 +1,8 @@
-"""The chat message for a flagged question."""
+"""What is said about a flagged question, and the chat message that says it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from bot.domain import Match, Question, Relation, Suggestion
 from bot.matching.coverage import MOSTLY_SEARCHED
@@ -9,52 +10,109 @@ from bot.sites import question_url
 
 # A longer message needs a line break, which turns its Markdown off.
 MAX_LENGTH = 500
+CREDIT = "Stack Exchange, CC BY-SA."
 _MARKDOWN = re.compile(r"[\\`*_\[\]()]|-(?=-)")
-_OTHER_TARGETS = 2
+# Where a zero-width space keeps an address from becoming a link, or `<!here>` from being read.
+_BREAKS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\w)(?=\.\w+/)|(?<=<)(?=[!#])", re.IGNORECASE)
 
 
-def announcement_text(site: str, match: Match, targets: Mapping[int, Question]) -> str:
+@dataclass(frozen=True)
+class Part:
+    text: str
+    url: str | None = None
+    # From a post, so each markup must escape it.
+    quoted: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    site: str
+    match: Match
+    targets: Mapping[int, Question]
+    public_url: str | None = None
+
+    @property
+    def best(self) -> Suggestion:
+        return self.match.suggestions[0]
+
+    @property
+    def review_url(self) -> str | None:
+        return self.public_url and f"{self.public_url}/review/{self.site}/{self.match.question.id}"
+
+    def parts(self, title_length: int = 120, other_targets: int = 0) -> list[Part]:
+        parts = [
+            *self._cite(self.match.question, title_length),
+            Part(" may be a duplicate of "),
+            *self._cite(self.targets[self.best.target_id], title_length),
+            Part(f" ({self.best.confidence:.0%}"),
+            *(part for remark in self._remarks() for part in (Part(", "), remark)),
+            Part(")."),
+        ]
+        others = [
+            one for one in self.match.suggestions[1:] if one.relation is not Relation.ISOLATED
+        ]
+        shown = [one for one in others if one.target_id in self.targets][:other_targets]
+        for one in shown:
+            parts += [
+                Part(" Also: " if one is shown[0] else ", "),
+                Part(str(one.target_id), question_url(self.site, one.target_id)),
+                Part(f" ({one.relation}){'.' if one is shown[-1] else ''}"),
+            ]
+        if self.review_url:
+            parts += [Part(" "), Part("Review", self.review_url), Part(".")]
+        return parts
+
+    def _cite(self, question: Question, length: int) -> list[Part]:
+        title = Part(_defused(question.title, length), question_url(self.site, question.id), True)
+        if not question.author:
+            return [title]
+        return [title, Part(" by "), Part(_defused(question.author, length // 3), quoted=True)]
+
+    def _remarks(self) -> list[Part]:
+        remarks = [] if self.match.calibrated else [Part("not yet calibrated")]
+        if original_id := self.best.target_original_id:
+            remarks.append(Part("its original", question_url(self.site, original_id)))
+        elif not self.best.target_answered:
+            remarks.append(Part("unanswered"))
+        if self.match.searched_share < MOSTLY_SEARCHED:
+            remarks.append(Part(f"searched {self.match.searched_share:.0%} of the site"))
+        return remarks
+
+
+def announcement_text(
+    site: str, match: Match, targets: Mapping[int, Question], public_url: str | None = None
+) -> str:
     """Shortens titles, then drops further targets, until it fits."""
-    best, *rest = match.suggestions
-    others = [one for one in rest if one.relation is not Relation.ISOLATED][:_OTHER_TARGETS]
-    for title_length, other_count in ((150, 2), (90, 2), (70, 1), (50, 1), (40, 0), (20, 0)):
-
-        def cite(question: Question, length: int = title_length) -> str:
-            by = f" by {_as_text(question.author, length // 3)}" if question.author else ""
-            return f"[{_as_text(question.title, length)}]({question_url(site, question.id)}){by}"
-
-        text = (
-            f"{cite(match.question)} may be a duplicate of {cite(targets[best.target_id])} "
-            f"({', '.join(_remarks(site, match, best))})."
-        )
-        if shown := others[:other_count]:
-            links = (
-                f"[{one.target_id}]({question_url(site, one.target_id)}) ({one.relation})"
-                for one in shown
-            )
-            text += f" Also: {', '.join(links)}."
-        text += " Stack Exchange, CC BY-SA."
+    finding = Finding(site, match, targets, public_url)
+    for sizes in ((150, 2), (90, 2), (70, 1), (50, 1), (40, 0), (20, 0), (9, 0)):
+        text = f"{''.join(map(_as_markdown, finding.parts(*sizes)))} {CREDIT}"
         if len(text.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # as a browser counts
             break
     return text
 
 
-def _remarks(site: str, match: Match, best: Suggestion) -> list[str]:
-    remarks = [f"{best.confidence:.0%}"]
-    if not match.calibrated:
-        remarks.append("not yet calibrated")
-    if best.target_original_id:
-        remarks.append(f"[its original]({question_url(site, best.target_original_id)})")
-    elif not best.target_answered:
-        remarks.append("unanswered")
-    if match.searched_share < MOSTLY_SEARCHED:
-        remarks.append(f"searched {match.searched_share:.0%} of the site")
-    return remarks
+def chat_message(findings: Sequence[Finding]) -> str:
+    if len(findings) == 1:
+        (one,) = findings
+        return announcement_text(one.site, one.match, one.targets, one.public_url)
+    lines = (plain_text(one.parts(80)) for one in findings)
+    return "\n".join([f"{len(findings)} possible duplicates. {CREDIT}", *lines])
 
 
-def _as_text(text: str, length: int) -> str:
+def plain_text(parts: Iterable[Part]) -> str:
+    # The space after an address keeps punctuation out of its link.
+    return "".join(f"{part.text} ( {part.url} )" if part.url else part.text for part in parts)
+
+
+def _as_markdown(part: Part) -> str:
+    text = _MARKDOWN.sub(r"\\\g<0>", part.text) if part.quoted else part.text
+    return f"[{text}]({part.url})" if part.url else text
+
+
+def _defused(text: str, length: int) -> str:
+    """One short line that pings nobody and links nowhere, in any markup."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split()) or "untitled"
     if len(text) > length:
         text = text[: length - 1].rstrip() + "…"
-    # The wide at-sign reads the same and pings nobody.
-    return _MARKDOWN.sub(r"\\\g<0>", text).replace("@", "\N{FULLWIDTH COMMERCIAL AT}")
+    # The wide at-sign reads the same.
+    return _BREAKS.sub("\N{ZERO WIDTH SPACE}", text).replace("@", "\N{FULLWIDTH COMMERCIAL AT}")

@@ -1,69 +1,152 @@
-"""Posts the outbox to the chat room, each question at most once."""
+"""Posts the outbox to a room or a webhook, each question at most once."""
 
+import threading
 import time
+from collections.abc import Sequence
 
-from bot.domain import DAY, Match
-from bot.jobs.announcement import announcement_text
+from sqlalchemy import Connection
+
+from bot.domain import TargetRule
+from bot.jobs import timing
+from bot.jobs.announcement import Finding
+from bot.jobs.attempts import Attempt
+from bot.jobs.destinations import Destination, Room
+from bot.jobs.fetch import fetch_by_id
 from bot.sites import question_url
-from bot.stackexchange.chat import Chat, ChatError, ChatOutcomeUnknown
-from bot.store import outbox, posts, queue, results, sites
+from bot.stackexchange.api import PAGE_SIZE, Api
+from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
+from bot.store import curation, outbox, posts, results, sites
 from bot.store.database import Database
 from bot.store.outbox import Announcement, State
 
-
-def reason_to_stay_quiet(match: Match, site_time: int) -> str | None:
-    question = match.question
-    reasons = {
-        "not flagged": not match.flagged,
-        "deleted": question.deleted_at is not None,
-        "closed": question.closed_at is not None,
-        "over a day old": site_time - question.created_at > DAY,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), None)
+# The API's own cache is a minute behind, so asking again much sooner would tell nothing.
+_FRESH_SECONDS = 120
+_MOST_THROTTLES_IN_A_ROW = 5
 
 
-def deliver_next(database: Database, chat: Chat) -> bool:
-    """Settles the oldest unfinished announcement. False when there is none."""
-    with database.read() as connection:
-        announcement = outbox.next_unfinished(connection, chat.destination)
-    if announcement is None:
-        return False
-    site = announcement.site
-    if announcement.state is State.SENDING and (
-        message_id := chat.find_message(question_url(site, announcement.question_id))
-    ):
-        _move(database, announcement, State.SENT, message_id)
-        return True
+class Courier:
+    """Serves one destination."""
 
-    with database.read() as connection:
-        (stored,) = results.load(connection, site, [announcement.question_id]).values()
-        match = stored.match
-        targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
-        reason = reason_to_stay_quiet(match, sites.get(connection, site).time(time.time()))
-        if not reason and not queue.is_flagged(connection, site, match.question.id):
-            reason = "judged, or its target blocked or deleted"
-    if reason:
-        _move(database, announcement, State.DROPPED, note=reason)
-        return True
+    def __init__(
+        self, database: Database, api: Api, destination: Destination, public_url: str | None
+    ) -> None:
+        self._database, self._api = database, api
+        self.destination, self._public_url = destination, public_url
 
-    _move(database, announcement, State.SENDING)
-    try:
-        message_id = chat.send(announcement_text(site, match, targets))
-    except ChatOutcomeUnknown:
-        raise
-    except ChatError as error:
-        _move(database, announcement, State.WAITING, note=str(error))
-        raise
-    _move(database, announcement, State.SENT, message_id)
-    return True
+    def deliver(self, attempt: Attempt, stop: threading.Event) -> None:
+        """Sends all that is due."""
+        throttles = 0
+        while not stop.is_set():
+            try:
+                if not self._send_next(attempt):
+                    return
+                throttles = 0
+            except Throttled as pause:
+                if (throttles := throttles + 1) == _MOST_THROTTLES_IN_A_ROW:
+                    raise
+                stop.wait(pause.retry_in)
 
+    def _send_next(self, attempt: Attempt) -> bool:
+        self._settle_unknown()
+        if not (due := self._due()):
+            return False
+        if isinstance(self.destination, Room):
+            self.destination.chat.account.user_id()  # No quota is spent for a room out of reach.
+        trusted: set[int] = set()
+        for site in dict.fromkeys(one.site for one in due):
+            of_site = [one for one in due if one.site == site]
+            name = f"reread {site} for {self.destination.key}"
+            trusted |= attempt(name, self._freshen, site, of_site) or set()
+        with self._database.write() as connection:
+            chosen = [one for one in self._sift(connection) if one.id in trusted]
+            batch = chosen[: self.destination.capacity]
+            findings = [self._finding(connection, one) for one in batch]
+            outbox.move(connection, batch, State.SENDING)
+        if batch:
+            self._send(batch, findings)
+        return bool(trusted)
 
-def _move(
-    database: Database,
-    announcement: Announcement,
-    state: State,
-    message_id: int | None = None,
-    note: str | None = None,
-) -> None:
-    with database.write() as connection:
-        outbox.move(connection, announcement, state, message_id, note)
+    def _send(self, batch: Sequence[Announcement], findings: Sequence[Finding]) -> None:
+        try:
+            message_id = self.destination.send(findings)
+        except MaybePosted:
+            if not isinstance(self.destination, Room):
+                self._move(batch, State.UNKNOWN)
+            raise
+        except PostingError as error:
+            self._move(batch, State.DUE, note=None if isinstance(error, Throttled) else str(error))
+            raise
+        self._move(batch, State.SENT, message_id)
+
+    def _settle_unknown(self) -> None:
+        """The message that was under way at a crash, or whose reply was lost."""
+        with self._database.read() as connection:
+            unfinished = outbox.unfinished(connection, self.destination.key)
+        if not (batch := [one for one in unfinished if one.state is State.SENDING]):
+            return
+        if not isinstance(self.destination, Room):
+            self._move(batch, State.UNKNOWN)
+            return
+        links = [question_url(one.site, one.question_id) for one in batch]
+        message_id = self.destination.chat.find_message(*links)
+        self._move(batch, State.SENT if message_id else State.DUE, message_id)
+
+    def _due(self) -> list[Announcement]:
+        with self._database.read() as connection:
+            if not outbox.unfinished(connection, self.destination.key):
+                return []
+        with self._database.write() as connection:
+            return self._sift(connection)
+
+    def _sift(self, connection: Connection) -> list[Announcement]:
+        """Drops what must no longer be said, and returns what may be sent now."""
+        destination, kept = self.destination, []
+        times = {site.name: site.time(time.time()) for site in sites.every(connection)}
+        for one in outbox.unfinished(connection, destination.key):
+            if reason := timing.reason_to_stay_quiet(one, destination, times[one.site]):
+                outbox.move(connection, [one], State.DROPPED, note=reason)
+            else:
+                kept.append(one)
+        waiting = [one for one in kept if one.state is State.WAITING]
+        released = timing.newly_due(connection, destination, waiting, times)
+        outbox.move(connection, released, State.DUE)
+        due = [one for one in kept if one.state is State.DUE] + released
+        # After an edit, the stored target may be wrong.
+        matched = [one for one in due if not one.awaits_matching]
+        return timing.in_sending_order(connection, destination, matched)
+
+    def _freshen(self, site: str, due: Sequence[Announcement]) -> set[int]:
+        """Re-reads the next message's pairs if need be. Returns the rows that can be trusted."""
+        with self._database.read() as connection:
+            since = sites.get(connection, site).time(time.time()) - _FRESH_SECONDS
+        needed = due[: self.destination.capacity]
+        if any(one.seen_at < since for one in needed):
+            # The next messages' come along, as far as they cost no further request.
+            stale = [one for one in due if one.seen_at < since][: max(len(needed), PAGE_SIZE // 2)]
+            ids = sorted({id_ for one in stale for id_ in (one.question_id, one.target_id) if id_})
+            for start in range(0, len(ids), PAGE_SIZE):
+                fetch_by_id(self._database, self._api, site, ids[start : start + PAGE_SIZE])
+        return {one.id for one in needed}
+
+    def _finding(self, connection: Connection, one: Announcement) -> Finding:
+        match = results.load(connection, one.site, [one.question_id])[one.question_id].match
+        rules = curation.rules(connection, one.site)
+        judged = curation.verdicts_on(connection, one.site, one.question_id)
+        ids = [suggestion.target_id for suggestion in match.suggestions]
+        targets = {
+            id_: target
+            for id_, target in posts.by_id(connection, one.site, ids).items()
+            if id_ == one.target_id
+            or not (target.deleted_at or id_ in judged or rules.get(id_) is TargetRule.BLOCKED)
+        }
+        return Finding(one.site, match, targets, self._public_url)
+
+    def _move(
+        self,
+        batch: Sequence[Announcement],
+        state: State,
+        message_id: int | None = None,
+        note: str | None = None,
+    ) -> None:
+        with self._database.write() as connection:
+            outbox.move(connection, batch, state, message_id, note)

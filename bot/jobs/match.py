@@ -2,17 +2,20 @@
 
 import logging
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from bot.config import FlaggingSettings
-from bot.domain import DAY, Match, Span
-from bot.jobs.deliver import reason_to_stay_quiet
-from bot.jobs.embed import embed
+from bot.domain import DAY, Match, Question, Span
+from bot.jobs import indexing
+from bot.jobs.destinations import Destination
+from bot.jobs.isolating import each_that_works
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.sites import question_url
+from bot.stackexchange.items import LONGEST_POST
 from bot.store import outbox, results, sites, vectors
 
 log = logging.getLogger(__name__)
@@ -22,32 +25,39 @@ _BATCH = 16
 _WHOLE_QUEUE = 30_000
 
 
-def match_live(engine: Engine, site: str, destination: str | None) -> int:
-    """Matches one batch, and returns its size."""
+def match_live(engine: Engine, site: str, destinations: Sequence[Destination] = ()) -> int:
+    """Embeds or matches one batch of the queue, and returns its size."""
     with engine.database.read() as connection:
         waiting = results.unmatched_live(connection, site, _WHOLE_QUEUE)
-        # One of the queue's older questions may be the original of a newer one.
-        unindexed = vectors.lacking_among(
-            connection, site, engine.encoder_key, [question.id for question in waiting]
-        )
+        ids = [question.id for question in waiting]
+        unindexed = vectors.lacking_among(connection, site, engine.encoder_key, ids)
         now = sites.get(connection, site).time(time.time())
     if not waiting:
         return 0
-    embed(engine, site, unindexed)
-    queries = [Query(question, max(now, question.created_at)) for question in waiting[:_BATCH]]
-    matches = engine.matcher(site).match(queries)
-    with engine.database.write() as connection:
-        for found in matches:
-            match = store_match(connection, site, found, engine.settings.flagging, live=True)
-            if match.flagged:
-                best = match.suggestions[0]
-                asked, target = (
-                    question_url(site, id_) for id_ in (best.question_id, best.target_id)
-                )
-                log.info("Flagged %s as a duplicate of %s (%.2f)", asked, target, best.confidence)
-            if destination and not reason_to_stay_quiet(match, now):
-                outbox.add(connection, site, match.question.id, destination)
-    return len(matches)
+    matcher = engine.matcher(site)
+
+    def match(some: Sequence[Question]) -> list[Match]:
+        return matcher.match([Query(question, max(now, question.created_at)) for question in some])
+
+    matches: Mapping[Question, Match] = {}
+    if batch := [question for question in waiting if len(question.body) > LONGEST_POST]:
+        reasons = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
+    # All of them first, since one of the queue's older questions may be a newer one's original.
+    elif batch := unindexed[: indexing.BATCH]:
+        reasons = indexing.embed_readable(engine, site, batch)
+    else:
+        matches, reasons = each_that_works(match, batch := waiting[:_BATCH])
+    model = matcher.version.manifest.name
+    set_aside = [Match(one, now, model, False, 0, error=why) for one, why in reasons.items()]
+    if found := [*matches.values(), *set_aside]:
+        with engine.database.write() as connection:
+            flagging = engine.settings.flagging
+            stored = [store_match(connection, site, one, flagging, live=True) for one in found]
+            for one in stored:
+                _announce(connection, site, one, destinations)
+        for one in stored:
+            _report(site, one)
+    return len(batch)
 
 
 def store_match(
@@ -62,3 +72,25 @@ def store_match(
             match = replace(match, suggestions=unflagged)
     results.save(connection, site, match, live)
     return match
+
+
+def _announce(
+    connection: Connection, site: str, match: Match, destinations: Sequence[Destination]
+) -> None:
+    question = match.question
+    if match.suggestions and not question.closed_at and match.as_of - question.created_at <= DAY:
+        for destination in destinations:
+            if destination.wants(
+                site, question.tags, match.suggestions[0].confidence, match.flagged
+            ):
+                outbox.add(connection, site, question.id, destination.key)
+
+
+def _report(site: str, match: Match) -> None:
+    asked = question_url(site, match.question.id)
+    if match.error:
+        log.warning("Set %s aside: %s", asked, match.error)
+    elif match.flagged:
+        best = match.suggestions[0]
+        target = question_url(site, best.target_id)
+        log.info("Flagged %s as a duplicate of %s (%.2f)", asked, target, best.confidence)

@@ -9,6 +9,8 @@ from bot.stackexchange.throttle import KEYLESS_QUOTA, Quota
 
 _POLLING_SHARE = 0.45
 _REREADING_SHARE = 0.12
+# Of re-reading's share, for the pairs that are about to be announced.
+_ANNOUNCING_REQUESTS = 18
 # For second pages, retries and the daily count of each site.
 _SLACK = 1.08
 
@@ -19,6 +21,7 @@ class Pace:
     quota: Quota
     sites: int
     tags: int
+    announces: bool = False
 
     @property
     def poll_seconds(self) -> float:
@@ -32,7 +35,7 @@ class Pace:
     @property
     def reread_seconds(self) -> float:
         requests = self.sites * self.requests_a_reread
-        affordable = DAY * requests / (_REREADING_SHARE * self.quota.maximum)
+        affordable = DAY * requests / (_REREADING_SHARE * self.quota.maximum - self._checks)
         return max(self.polling.reread_interval_seconds, affordable)
 
     @property
@@ -40,7 +43,11 @@ class Pace:
         """What remains beyond a whole day's watching, since the hour of renewal is unknown."""
         polls = self._requests_a_poll * DAY / self.poll_seconds
         rereads = self.sites * self.requests_a_reread * DAY / self.reread_seconds
-        return max(0, self.quota.remaining - math.ceil((polls + rereads) * _SLACK))
+        return max(0, self.quota.remaining - math.ceil((polls + rereads + self._checks) * _SLACK))
+
+    @property
+    def _checks(self) -> float:
+        return self.announces * min(_ANNOUNCING_REQUESTS, _REREADING_SHARE * self.quota.maximum / 2)
 
     @property
     def _requests_a_poll(self) -> int:

@@ -4,7 +4,6 @@ import gzip
 import json
 import threading
 import time
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from email.utils import formatdate
@@ -13,11 +12,11 @@ from flask import Request, Response
 
 from bot.sandbox import faults
 from bot.sandbox.cache import ResultCache
-from bot.sandbox.call import MOST_PER_CALL, Call
+from bot.sandbox.call import MOST_PER_CALL, Call, Page
 from bot.sandbox.clock import Clock
 from bot.sandbox.credentials import Caller, identify
 from bot.sandbox.errors import ApiError, ErrorId, bad_parameter, blocked_for
-from bot.sandbox.faults import Fault
+from bot.sandbox.faults import Fault, Faults
 from bot.sandbox.filters import Filter, Item
 from bot.sandbox.methods import Method, Methods
 from bot.sandbox.people import People
@@ -35,15 +34,22 @@ class ApiRequest:
     params: dict[str, str]
     error_id: int | None
     at: float  # time.monotonic()
+    fault: Fault | None = None
+    broke_backoff: bool = False
 
 
 class Api:
     def __init__(
-        self, sites: Mapping[str, PlayedSite], clock: Clock, rules: Rules, people: People
+        self,
+        sites: Mapping[str, PlayedSite],
+        clock: Clock,
+        rules: Rules,
+        people: People,
+        trouble: Faults,
     ) -> None:
         self.requests: list[ApiRequest] = []
-        self.faults: deque[Fault] = deque()
-        self.stopping = threading.Event()
+        self.faults = trouble
+        self._last_pages: dict[object, Page] = {}
         self._sites = sites
         self._clock = clock
         self._people = people
@@ -57,8 +63,9 @@ class Api:
         method, ids = self.methods.find(request.method, path)
         with self._lock:
             at, now, error_id = time.monotonic(), self._clock.now(), None
-            fault = self.faults.popleft() if self.faults else None
-            chosen_filter = Filter()
+            fault = self.faults.take(params)
+            chosen_filter, route = Filter(), method.route if method else path
+            early = self._throttle.is_backing_off(route)
             try:
                 if (response := self._turn_away(fault)) is None:
                     chosen_filter = Filter.parse(params.get("filter") or "default")
@@ -68,19 +75,16 @@ class Api:
             except ApiError as error:
                 error_id = error.error_id.value
                 response = _compressed(chosen_filter.apply(error.fields), 400)
-            route = method.route if method else path
-            self.requests.append(ApiRequest(route, path, params, error_id, at))
-        if fault is Fault.HANG:
-            # The request has had its effect; only the reply is late.
-            self.stopping.wait(faults.HANG_SECONDS)
+            self.requests.append(ApiRequest(route, path, params, error_id, at, fault, early))
+        response = self.faults.spoil(fault, response)
         response.headers["Date"] = formatdate(now, usegmt=True)
         return response
 
     def _turn_away(self, fault: Fault | None) -> Response | None:
-        if not self._throttle.admits_request() or fault is Fault.RATE_LIMITED:
-            return faults.rate_limit_page()
-        if fault is Fault.CHALLENGE:
-            return faults.challenge_page()
+        if refused := faults.refusal(
+            fault if self._throttle.admits_request() else Fault.RATE_LIMITED
+        ):
+            return refused
         if fault is Fault.UNAVAILABLE:
             raise ApiError(ErrorId.TEMPORARILY_UNAVAILABLE, "The API is down for maintenance.")
         if fault is Fault.IP_BLOCKED:
@@ -101,6 +105,16 @@ class Api:
         if caller is Caller.ANONYMOUS and call.integer("page", 1) > _LAST_KEYLESS_PAGE:
             raise ApiError(ErrorId.ACCESS_DENIED, "page above 25 requires access token or app key")
         page = method.answer(call) if method.needs_token else self._cache.page(method.answer, call)
+        if "sort" in call.params:
+            walk = (
+                method.route,
+                call.params.get("site"),
+                call.params["sort"],
+                call.params.get("order"),
+            )
+            if fault is Fault.REPEATED_PAGE:
+                page = replace(self._last_pages.get(walk, page), has_more=True)
+            self._last_pages[walk] = page
         return {
             "items": [call.filter.apply(item, page.type_name) for item in page.items],
             "has_more": page.has_more,

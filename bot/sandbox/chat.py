@@ -1,6 +1,7 @@
 """Chat's state: who is signed in, and what the rooms hold."""
 
 import math
+import re
 import secrets
 import threading
 import time
@@ -8,12 +9,15 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from bot.sandbox.clock import Clock
+from bot.sandbox.faults import Faults
 from bot.sandbox.filters import escape
 from bot.sandbox.markdown import render_links
+from bot.sandbox.people import USER_ID, USER_NAME
 from bot.sandbox.rules import Rules
 
 CHAT_COOKIE = "sechatusr"
 _LONGEST_LINE = 500
+_REPLY = re.compile(r"^:([0-9]+) ")
 
 
 class ChatRefusal(Exception):
@@ -23,13 +27,33 @@ class ChatRefusal(Exception):
 
 
 @dataclass(frozen=True)
+class ChatUser:
+    id: int
+    name: str
+    is_moderator: bool = False
+    owns_rooms: tuple[int, ...] = ()
+
+
+BOT = ChatUser(USER_ID, USER_NAME)
+
+
+@dataclass(frozen=True)
 class ChatMessage:
     id: int
     text: str
     posted_at: int  # by the site's clock
+    user: ChatUser = BOT
+    # What it replies to; or, for a plain @mention, that user's latest message.
+    parent: "ChatMessage | None" = None
+
+    @property
+    def is_reply(self) -> bool:
+        return bool(self.parent and _REPLY.match(self.text))
 
     @property
     def html(self) -> str:
+        if self.parent and self.is_reply:
+            return f"@{escape(self.parent.user.name)} {render_links(_REPLY.sub('', self.text))}"
         if "\n" not in self.text:
             return render_links(self.text)
         # A message of several lines loses its Markdown.
@@ -37,7 +61,10 @@ class ChatMessage:
 
 
 class Chat:
-    def __init__(self, clock: Clock, rules: Rules) -> None:
+    def __init__(self, clock: Clock, rules: Rules, faults: Faults) -> None:
+        self.faults = faults
+        self.users = {BOT.id: BOT}
+        self.read_only_rooms: set[int] = set()
         self.logins = 0
         self.challenge_logins = False
         self._clock = clock
@@ -52,6 +79,12 @@ class Chat:
 
     def messages(self, room: int) -> list[ChatMessage]:
         return list(self._rooms.get(room, ()))
+
+    def say(self, room: int, user: ChatUser, text: str) -> ChatMessage:
+        """As someone else. `:12 text` replies to message 12."""
+        with self._lock:
+            self.users[user.id] = user
+            return self._add(room, user, text)
 
     def expire_logins(self) -> None:
         self._account_cookies.clear()
@@ -82,6 +115,8 @@ class Chat:
 
     def post(self, room: int, text: str) -> ChatMessage | None:
         """None when the text repeats the room's last message."""
+        if room in self.read_only_rooms:
+            raise ChatRefusal(HTTPStatus.FORBIDDEN, "You may not talk in this room.")
         if not text.strip():
             raise ChatRefusal(HTTPStatus.BAD_REQUEST, "The message is empty.")
         if len(text) > _LONGEST_LINE and "\n" not in text:
@@ -91,13 +126,25 @@ class Chat:
             messages = self._rooms.setdefault(room, [])
             if messages and messages[-1].text == text:
                 return None
-            self._last_id += 1
             self._last_posted = time.monotonic()
-            messages.append(ChatMessage(self._last_id, text, self._clock.now()))
+            message = self._add(room, BOT, text)
             if self._loses_next_reply:
                 self._loses_next_reply = False
                 raise ChatRefusal(HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong.")
-            return messages[-1]
+            return message
+
+    def _add(self, room: int, user: ChatUser, text: str) -> ChatMessage:
+        messages, reply = self._rooms.setdefault(room, []), _REPLY.match(text)
+        parents = (
+            one
+            for one in reversed(messages)
+            if (one.id == int(reply[1]) if reply else f"@{one.user.name}" in text)
+        )
+        self._last_id += 1
+        messages.append(
+            ChatMessage(self._last_id, text, self._clock.now(), user, next(parents, None))
+        )
+        return messages[-1]
 
     def _refuse_if_too_soon(self) -> None:
         wait = self._last_posted + self._rules.chat_seconds_between_messages - time.monotonic()

@@ -3,16 +3,16 @@
 import secrets
 from http import HTTPStatus
 
-from flask import Flask, Response, jsonify, request
+from flask import Blueprint, Flask, Response, g, jsonify, request
 
 from bot.domain import date_text
 from bot.sandbox.chat import CHAT_COOKIE, Chat, ChatRefusal
+from bot.sandbox.chat_events import ChatEvents
 from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD
+from bot.sandbox.faults import Fault, refusal
 from bot.sandbox.people import USER_ID, USER_NAME
 
 _ACCOUNT_COOKIE = "acct"
-_MESSAGE_POSTED = 1
-_MOST_EVENTS = 100
 
 
 class ChatPages:
@@ -23,14 +23,28 @@ class ChatPages:
 
     def add_to(self, app: Flask) -> None:
         app.get("/")(self._home)
-        app.get("/users/login")(self._login_form)
-        app.post("/users/login")(self._log_in)
         app.get("/nocaptcha")(self._captcha)
-        app.get("/chats/join/favorite")(self._join)
-        app.post("/chats/<int:room>/messages/new")(self._new_message)
-        app.post("/chats/<int:room>/events")(self._events)
         app.get("/rooms/<int:room>")(self._room)
+        pages, events = Blueprint("chat", __name__), ChatEvents(self._chat)
+        pages.get("/users/login")(self._login_form)
+        pages.post("/users/login")(self._log_in)
+        pages.get("/chats/join/favorite")(self._join)
+        pages.post("/chats/<int:room>/messages/new")(self._new_message)
+        pages.post("/chats/<int:room>/events")(events.recent)
+        pages.post("/events")(events.since)
+        pages.post("/user/info")(events.users)
+        pages.before_request(self._turn_away)
+        pages.after_request(lambda reply: self._chat.faults.spoil(g.fault, reply))
+        app.register_blueprint(pages)
         app.register_error_handler(ChatRefusal, _refusal_page)
+
+    def _turn_away(self) -> Response | None:
+        g.fault = self._chat.faults.take({"path": request.path})
+        if g.fault is Fault.SIGNED_OUT:
+            self._chat.expire_logins()
+        if g.fault is Fault.CONFLICT and "text" in request.form:
+            raise ChatRefusal(HTTPStatus.CONFLICT, "Slow down.")
+        return refusal(g.fault)
 
     def _home(self) -> Response:
         return _page("Sandbox", "<p>The API is under /2.3, and chat room 1 at /rooms/1.</p>")
@@ -76,26 +90,6 @@ class ChatPages:
             return jsonify(id=message.id, time=message.posted_at)
         return jsonify(id=None, time=None)
 
-    def _events(self, room: int) -> Response:
-        if not request.form.get("fkey"):
-            raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is missing.")
-        wanted = min(request.form.get("msgCount", _MOST_EVENTS, type=int), _MOST_EVENTS)
-        messages = self._chat.messages(room)
-        events = [
-            {
-                "event_type": _MESSAGE_POSTED,
-                "id": message.id,
-                "time_stamp": message.posted_at,
-                "content": message.html,
-                "user_id": USER_ID,
-                "user_name": USER_NAME,
-                "room_id": room,
-                "message_id": message.id,
-            }
-            for message in messages[max(len(messages) - wanted, 0) :]
-        ]
-        return jsonify(events=events, time=messages[-1].id if messages else 0)
-
     def _room(self, room: int) -> Response:
         lines = [
             f"<li><time>{date_text(message.posted_at, '%Y-%m-%d %H:%M')}</time> {message.html}</li>"
@@ -124,5 +118,5 @@ def _redirect(path: str) -> Response:
     return Response(status=HTTPStatus.FOUND, headers={"Location": path})
 
 
-def _refusal_page(refusal: ChatRefusal) -> Response:
-    return Response(str(refusal), refusal.status, mimetype="text/plain")
+def _refusal_page(refused: ChatRefusal) -> Response:
+    return Response(str(refused), refused.status, mimetype="text/plain")

@@ -1,5 +1,6 @@
-"""The sandbox itself: the API, sign-in and chat on one loopback address."""
+"""The sandbox itself: the API, sign-in, chat and webhooks on one loopback address."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,12 +11,13 @@ from bot.sandbox.chat import Chat
 from bot.sandbox.chat_pages import ChatPages
 from bot.sandbox.clock import Clock
 from bot.sandbox.comments import Comment
-from bot.sandbox.faults import Fault
+from bot.sandbox.faults import Fault, Faults
 from bot.sandbox.flags import Flag
 from bot.sandbox.oauth import OAuthPages
 from bot.sandbox.people import People
 from bot.sandbox.rules import Rules
 from bot.sandbox.site import PlayedSite
+from bot.sandbox.webhooks import Webhooks
 from bot.serving import serve_on_loopback
 
 
@@ -26,9 +28,12 @@ class Sandbox:
         self.sites = {site.name: site for site in sites}
         self.clock = clock
         self.rules = rules or Rules()
-        self.chat = Chat(clock, self.rules)
+        self._stopping = threading.Event()
+        self.faults = Faults(self._stopping)
+        self.chat = Chat(clock, self.rules, Faults(self._stopping))
+        self.webhooks = Webhooks(Faults(self._stopping))
         self.people = People()
-        self._api = Api(self.sites, clock, self.rules, self.people)
+        self._api = Api(self.sites, clock, self.rules, self.people, self.faults)
 
     @property
     def requests(self) -> list[ApiRequest]:
@@ -44,7 +49,7 @@ class Sandbox:
 
     def fail_next(self, fault: Fault, times: int = 1) -> None:
         """Faults queue up, and each API request takes one."""
-        self._api.faults.extend([fault] * times)
+        self.faults.fail_next(fault, times)
 
     @contextmanager
     def serve(self, port: int = 0) -> Iterator[str]:
@@ -52,13 +57,14 @@ class Sandbox:
         app.route("/2.3/<path:path>", methods=["GET", "POST"])(self._reply_to_api_request)
         ChatPages(self.chat).add_to(app)
         OAuthPages(self.people).add_to(app)
-        self._api.stopping.clear()
+        self.webhooks.add_to(app)
+        self._stopping.clear()
         with serve_on_loopback(app, port) as url:
             try:
                 yield url
             finally:
                 # The server waits for its threads, so hung replies must end first.
-                self._api.stopping.set()
+                self._stopping.set()
 
     def _reply_to_api_request(self, path: str) -> Response:
         return self._api.reply(request, f"/{path}")

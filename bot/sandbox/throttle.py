@@ -43,8 +43,11 @@ class Throttle:
         self._spent[caller] += 1
         return {"quota_max": quota, "quota_remaining": quota - self._spent[caller]}
 
+    def is_backing_off(self, route: str) -> bool:
+        return time.monotonic() < self._backoff_until.get(route, -math.inf)
+
     def refuse_during_backoff(self, route: str) -> None:
-        if time.monotonic() < self._backoff_until.get(route, -math.inf):
+        if self.is_backing_off(route):
             raise ApiError(ErrorId.THROTTLE_VIOLATION, "Violation of backoff parameter")
 
     def backoff_for_reply(self, route: str, forced: bool) -> int | None:

@@ -81,6 +81,7 @@ class Api:
         only within one second or one score.
         """
         field = "score" if params["sort"] == "votes" else "creation_date"
+        direction = 1 if params["order"] == "asc" else -1
         number, previous = 1, None
         while True:
             position = {bound_name: bound, "page": number}
@@ -90,7 +91,9 @@ class Api:
                 yield _page(site, reply)
                 return
             ids = [item["question_id"] for item in items]
-            if number > 1 and ids == previous:
+            # A page from before the bound could send the walk round in circles.
+            gone_back = bound is not None and (items[-1][field] - bound) * direction < 0
+            if gone_back or (number > 1 and ids == previous):
                 raise ApiUnavailable(f"The API keeps repeating a page of {method}. Try later.")
             previous = ids
             if items[-1][field] != bound:
@@ -98,7 +101,7 @@ class Api:
             elif number < _LAST_KEYLESS_PAGE:
                 number += 1
             else:
-                bound, number = items[-1][field] + (1 if params["order"] == "asc" else -1), 1
+                bound, number = items[-1][field] + direction, 1
             yield _page(site, reply, bound)
 
     def _common(self, site: str) -> dict[str, Any]:

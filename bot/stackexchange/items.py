@@ -10,6 +10,9 @@ from bot.sites import question_in_url
 
 Item = Mapping[str, Any]
 
+# In characters of HTML. A site takes 30,000 of Markdown, and titles of 150.
+LONGEST_POST = 500_000
+_LONGEST_LINE = 1000
 # Bodies are the site's own sanitised HTML, in which an anchor always has this form.
 _HREF = re.compile(r'<a href="([^"]+)"')
 
@@ -18,7 +21,7 @@ def to_unit(item: Item) -> KnowledgeUnit:
     question = Question(
         id=item["question_id"],
         created_at=item["creation_date"],
-        title=html.unescape(item.get("title", "")),
+        title=html.unescape(item.get("title", "")[:_LONGEST_LINE]),
         tags=tuple(item.get("tags", ())),
         accepted_answer_id=item.get("accepted_answer_id"),
         edited_at=item.get("last_edit_date"),
@@ -41,17 +44,22 @@ def to_links(site: str, item: Item) -> Iterator[Link]:
     for post in (item, *item.get("answers", ())):
         # The link may be older than the last edit, but only this date is sure.
         written_at = post.get("last_edit_date", post["creation_date"])
-        for url in _HREF.findall(post.get("body", "")):
+        for url in _HREF.findall(_body(post)):
             if (target := question_in_url(site, url)) and target != source:
                 yield Link(source, target, LinkKind.LINKED, written_at)
+
+
+def _body(post: Item) -> str:
+    """Cut one character past the limit, which shows that it was over."""
+    return str(post.get("body", ""))[: LONGEST_POST + 1]
 
 
 def _post_fields(post: Item) -> dict[str, Any]:
     owner = post.get("owner", {})
     return {
-        "body": post.get("body", ""),
+        "body": _body(post),
         "score": post.get("score", 0),
-        "author": html.unescape(owner.get("display_name", "")) or None,
+        "author": html.unescape(owner.get("display_name", "")[:_LONGEST_LINE]) or None,
         "author_id": owner.get("user_id"),
         "license": post.get("content_license"),
     }

@@ -2,7 +2,10 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Protocol
 
 from bot.domain import DAY, HOUR, date_text
@@ -15,6 +18,10 @@ _BACKOFF_MARGIN_SECONDS = 2
 # A third of the rate at which the API drops an address.
 _SECONDS_BETWEEN_REQUESTS = 0.1
 _EVERY_METHOD = "*"
+_UNTIL = itemgetter("until")
+# Shared by all of a process's clients, the daemon's and the pages': a second call in flight
+# could break the backoff that the first is about to bring.
+_TURNS: dict[str, threading.Lock] = {}
 
 
 class Memory(Protocol):
@@ -58,12 +65,14 @@ class Throttle:
         self._url = api_url
         self._has_key = has_key
         self._patience = patience_seconds
-        self._stop = stop or threading.Event()
+        self.stop = stop or threading.Event()
         # What people do with their tokens comes out of other quotas than the daemon's.
         spender = "tokens" if for_token else "keyed" if has_key else "keyless"
         self._quota_key = f"quota {api_url} {spender}"
         self._spacing = threading.Lock()
         self._next_slot = 0.0
+        # A wait that a full disk kept from being stored must still be kept.
+        self._unstored: dict[str, Any] = {}
 
     def quota(self) -> Quota:
         seen = self._memory.get(self._quota_key)
@@ -87,26 +96,47 @@ class Throttle:
     def hold(self, seconds: float, reason: str) -> None:
         self._extend(_EVERY_METHOD, seconds, reason)
 
-    def wait_for(self, method: str) -> None:
-        """Sleeps through a short wait, and raises at a long one."""
+    @contextmanager
+    def turn(self, method: str, lateness: float = 0) -> Iterator[None]:
+        """For one request. Sleeps through a short wait and `lateness`, and raises at a long one."""
+        turn = _TURNS.setdefault(self._hold_key(method), threading.Lock())
         while True:
-            hold = max(self._hold(method), self._hold(_EVERY_METHOD), key=lambda one: one["until"])
-            seconds = hold["until"] - time.time()
-            if seconds <= 0:
-                break
-            if seconds > self._patience or self._stop.wait(seconds):
+            self._wait_out_holds(method, lateness)
+            if not turn.acquire(timeout=self._patience):
+                raise ApiUnavailable("The API has yet to answer an earlier request. Try again.")
+            try:
+                self._space_out()
+                if self._longest_hold(method)["until"] <= time.time():
+                    yield
+                    return
+            finally:
+                turn.release()
+
+    def _wait_out_holds(self, method: str, lateness: float) -> None:
+        while (seconds := (hold := self._longest_hold(method))["until"] - time.time()) > 0:
+            if seconds > self._patience or self.stop.wait(seconds + lateness):
                 until = date_text(hold["until"], "%Y-%m-%d %H:%M:%S")
                 raise ApiUnavailable(f"The API must wait until {until} UTC: {hold['reason']}.")
+
+    def _space_out(self) -> None:
         with self._spacing:
-            time.sleep(max(0, self._next_slot - time.monotonic()))
+            if self.stop.wait(max(0, self._next_slot - time.monotonic())):
+                raise ApiUnavailable("The bot is stopping.")
             self._next_slot = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
 
     def _extend(self, method: str, seconds: float, reason: str) -> None:
-        until = time.time() + seconds
-        if until > self._hold(method)["until"]:
-            self._memory.put(self._hold_key(method), {"until": until, "reason": reason})
+        hold = {"until": time.time() + seconds, "reason": reason}
+        self._unstored[method] = max(hold, self._unstored.get(method, hold), key=_UNTIL)
+        if hold["until"] > self._stored_hold(method)["until"]:
+            self._memory.put(self._hold_key(method), hold)
+        self._unstored.pop(method, None)
 
-    def _hold(self, method: str) -> Any:
+    def _longest_hold(self, method: str) -> Any:
+        scopes = (method, _EVERY_METHOD)
+        unstored = filter(None, map(self._unstored.get, scopes))
+        return max(*unstored, *map(self._stored_hold, scopes), key=_UNTIL)
+
+    def _stored_hold(self, method: str) -> Any:
         return self._memory.get(self._hold_key(method)) or {"until": 0}
 
     def _hold_key(self, method: str) -> str:

@@ -1,19 +1,15 @@
 """One request to the API: credentials, throttles, and every way in which a reply can go wrong."""
 
-import logging
 import re
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import requests
-from urllib3.exceptions import MaxRetryError
-
 from bot.config import ApiSettings
+from bot.stackexchange.http import USER_AGENT as USER_AGENT
+from bot.stackexchange.http import Client, NoReply, Received
 from bot.stackexchange.throttle import (
     ApiError,
     ApiUnavailable,
@@ -22,19 +18,18 @@ from bot.stackexchange.throttle import (
     TokenRefused,
 )
 
-USER_AGENT = "askedbefore (a duplicate finder for moderators)"
+# A hundred famous questions with all their answers come to a few megabytes.
+LARGEST_REPLY = 100_000_000
 _ATTEMPTS = 3
+_GIVE_WAY_SECONDS = 0.3
 # A reply that never arrived may have carried a backoff, and ten seconds is the usual one.
-_UNSEEN_BACKOFF_SECONDS = 10
+UNSEEN_BACKOFF_SECONDS = 10
 _BROKEN_BACKOFF_SECONDS = 30
 _BLOCKED_SECONDS = 600
 _THROTTLE_VIOLATION = 502
 _INTERNAL_ERROR = 500
 _TEMPORARILY_UNAVAILABLE = 503
 _BAD_TOKEN = (401, 402, 406)
-
-# Its warnings and debug lines quote the address, which holds the key.
-logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)
@@ -49,64 +44,55 @@ class Transport:
         self._throttle = throttle
         self._key = settings.key.get_secret_value().strip() if settings.key else ""
         self._token = token
-        self._session = requests.Session()
-        self._session.headers["User-Agent"] = USER_AGENT
-        # A second call in flight could break the backoff that the first is about to bring.
-        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._client = Client(settings.timeout_seconds, LARGEST_REPLY, throttle.stop)
 
     def get(self, method: str, params: Mapping[str, Any], ids: Sequence[int] = ()) -> Reply:
         """`method` is the route as the API's manual writes it, such as `/questions/{ids}`."""
-        attempts_left = _ATTEMPTS
-        with self._turns[method]:
-            while True:
-                self._throttle.wait_for(method)
+        attempts_left, lateness = _ATTEMPTS, 0.0
+        while True:
+            with self._throttle.turn(method, lateness):
                 attempts_left -= 1
                 try:
                     return self._read(method, self._send("GET", method, params, ids))
                 except ApiUnavailable:
                     if not attempts_left:
                         raise
+            # Whoever has been waiting goes first, or one failing site would keep the others out.
+            lateness = _GIVE_WAY_SECONDS
 
     def post(self, method: str, form: Mapping[str, Any], ids: Sequence[int]) -> Reply:
         """Tried once: a second flag withdraws the first, and a second comment repeats it."""
-        with self._turns[method]:
-            self._throttle.wait_for(method)
+        with self._throttle.turn(method):
             return self._read(method, self._send("POST", method, form, ids))
 
     def _send(
         self, verb: str, method: str, params: Mapping[str, Any], ids: Sequence[int]
-    ) -> requests.Response:
+    ) -> Received:
         vector = ";".join(map(str, ids))
         bearer = self._settings.key_in_header and (self._token or self._key)
         if not bearer:
             params = {**params, "key": self._key or None, "access_token": self._token or None}
         try:
-            return self._session.request(
+            return self._client.request(
                 verb,
                 self._settings.url + method.format(ids=vector, id=vector),
                 params=params if verb == "GET" else None,
                 data=params if verb == "POST" else None,
                 headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
-                timeout=self._settings.timeout_seconds,
-                allow_redirects=False,
             )
-        except requests.RequestException as error:
-            # Only its kind is kept: its text quotes the address, which holds the key.
-            kind, sent = type(error).__name__, not never_connected(error)
-        reason = f"no reply from {self._settings.url} ({kind}); check the network and api.url"
-        raise self._unavailable(method, _UNSEEN_BACKOFF_SECONDS if sent else 0, reason, sent)
+        except NoReply as error:
+            reason = f"no reply from {self._settings.url} ({error}); check the network and api.url"
+            seconds = UNSEEN_BACKOFF_SECONDS if error.sent else 0
+            raise self._unavailable(method, seconds, reason, error.sent) from None
 
-    def _read(self, method: str, response: requests.Response) -> Reply:
-        try:
-            body = response.json()
-        except ValueError:
-            body = None
+    def _read(self, method: str, response: Received) -> Reply:
+        body = response.json()
         if not isinstance(body, dict):
-            reason = f"it sent HTTP {response.status_code} and no JSON"
-            if blocked := response.status_code in (403, 429):
+            reason = f"it sent HTTP {response.status} and no JSON"
+            if blocked := response.status in (403, 429):
                 reason += ", as it does when it blocks an address"
                 self._throttle.hold(_BLOCKED_SECONDS, reason)
-            raise self._unavailable(method, _UNSEEN_BACKOFF_SECONDS, reason, not blocked)
+            raise self._unavailable(method, UNSEEN_BACKOFF_SECONDS, reason, not blocked)
         if "backoff" in body:
             self._throttle.back_off(method, body["backoff"], "it asked for a pause")
         if "quota_remaining" in body and "quota_max" in body:
@@ -114,8 +100,8 @@ class Transport:
         if "error_id" in body:
             raise self._error(method, body)
         if not response.ok or not ("items" in body or "total" in body):
-            reason = f"it sent HTTP {response.status_code} and no data; check api.url"
-            raise self._unavailable(method, _UNSEEN_BACKOFF_SECONDS, reason, may_have_run=True)
+            reason = f"it sent HTTP {response.status} and no data; check api.url"
+            raise self._unavailable(method, UNSEEN_BACKOFF_SECONDS, reason, may_have_run=True)
         return Reply(body, _site_time(response))
 
     def _error(self, method: str, body: Mapping[str, Any]) -> ApiError:
@@ -143,12 +129,7 @@ class Transport:
         return kind(f"The API is unavailable: {reason}.")
 
 
-def never_connected(error: requests.RequestException) -> bool:
-    """`ConnectionError` alone won't do: it also covers a reply that broke off."""
-    return bool(error.args) and isinstance(error.args[0], MaxRetryError)
-
-
-def _site_time(response: requests.Response) -> int:
+def _site_time(response: Received) -> int:
     """The server's clock dates the posts; ours may be wrong, and the sandbox's runs fast."""
     try:
         return int(parsedate_to_datetime(response.headers.get("Date", "")).timestamp())

@@ -1,32 +1,55 @@
 """Announcements, from flagged to posted. A question has at most one for each destination."""
 
 import time
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, and_, func, select, update
 
-from bot.store.statements import insert
-from bot.store.tables import outbox
+from bot.domain import ReviewState
+from bot.store.posts import split_tags
+from bot.store.statements import insert, upsert
+from bot.store.tables import memos, outbox, questions
+from bot.store.tables import queue_entries as entries
 
 
 class State(StrEnum):
     WAITING = "waiting"
-    # Committed before the request, so that after a crash the room is checked first.
+    # Past its delay, and in a digest whose time has come.
+    DUE = "due"
+    # Committed before the request, so that a crash can't lead to a second one unawares.
     SENDING = "sending"
     SENT = "sent"
+    # Sent to a webhook, which can't be asked whether it arrived.
+    UNKNOWN = "unknown"
     DROPPED = "dropped"
 
 
 @dataclass(frozen=True)
 class Announcement:
+    """A row of the outbox, with what is now known of its question."""
+
     id: int
     site: str
     question_id: int
     state: State
+    changed_at: float
+    note: str | None
+    asked_at: int
+    tags: tuple[str, ...]
+    review_state: ReviewState
+    # None unless the first suggestion of a live match is still usable.
+    target_id: int | None
+    confidence: float
+    flagged: bool
+    awaits_matching: bool
+    # When the site last showed the question or its target, whichever was longer ago.
+    seen_at: int
 
 
-_UNFINISHED = outbox.c.state.in_([State.WAITING, State.SENDING])
+_UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
+_POSTED = outbox.c.state.in_([State.SENT, State.UNKNOWN])
 
 
 def add(connection: Connection, site: str, question_id: int, destination: str) -> None:
@@ -42,21 +65,94 @@ def add(connection: Connection, site: str, question_id: int, destination: str) -
     )
 
 
-def next_unfinished(connection: Connection, destination: str) -> Announcement | None:
-    oldest = select(outbox).where(_UNFINISHED, outbox.c.destination == destination).order_by("id")
-    row = connection.execute(oldest.limit(1)).first()
-    return Announcement(row.id, row.site, row.question_id, State(row.state)) if row else None
+def unfinished(connection: Connection, destination: str) -> list[Announcement]:
+    site, question_id, target = outbox.c.site, outbox.c.question_id, questions.alias()
+    found = (
+        select(*outbox.c["id", "site", "question_id", "state", "changed_at", "note"])
+        .add_columns(*entries.c["asked_at", "tags", "target_id", "confidence", "flagged"])
+        .add_columns(*entries.c["live", "rank"], entries.c.state.label("review_state"))
+        .add_columns(*questions.c["text_hash", "live_hash", "seen_at"])
+        .add_columns(target.c.seen_at.label("target_seen_at"))
+        .join_from(
+            outbox, entries, and_(entries.c.site == site, entries.c.question_id == question_id)
+        )
+        .join(questions, and_(questions.c.site == site, questions.c.id == question_id))
+        .outerjoin(target, and_(target.c.site == site, target.c.id == entries.c.target_id))
+        # The empty suffix keeps SQLite from reading all that the destination was ever sent.
+        .where(_UNFINISHED, outbox.c.destination.concat("") == destination)
+    )
+    rows = [
+        Announcement(
+            *(row.id, row.site, row.question_id, State(row.state), row.changed_at, row.note),
+            asked_at=row.asked_at,
+            tags=split_tags(row.tags),
+            review_state=ReviewState(row.review_state),
+            target_id=row.target_id if row.live and row.rank == 1 else None,
+            confidence=row.confidence,
+            flagged=row.flagged,
+            awaits_matching=row.text_hash != row.live_hash,
+            seen_at=min(row.seen_at, row.target_seen_at or 0),
+        )
+        for row in connection.execute(found)
+    ]
+    return sorted(rows, key=lambda row: row.id)
 
 
 def move(
     connection: Connection,
-    announcement: Announcement,
+    announcements: Iterable[Announcement],
     state: State,
     message_id: int | None = None,
     note: str | None = None,
 ) -> None:
     changes = {"state": state, "changed_at": time.time(), "message_id": message_id, "note": note}
-    connection.execute(update(outbox).where(outbox.c.id == announcement.id).values(changes))
+    for one in announcements:
+        named = {"target_id": one.target_id} if state is State.SENDING else {}
+        connection.execute(update(outbox).where(outbox.c.id == one.id).values(changes | named))
+
+
+def drop_forsaken(connection: Connection, destinations: Collection[str], before: float) -> None:
+    """Those that have long waited for a destination that the settings no longer name."""
+    forsaken = update(outbox).where(
+        _UNFINISHED, outbox.c.destination.not_in(destinations), outbox.c.changed_at < before
+    )
+    connection.execute(
+        forsaken.where(outbox.c.state != State.SENDING).values(
+            state=State.DROPPED, note="its destination is gone"
+        )
+    )
+    connection.execute(forsaken.values(state=State.UNKNOWN))
+
+
+def count_posted_since(connection: Connection, destination: str, since: float) -> int:
+    counted = select(func.count()).where(
+        outbox.c.destination == destination, outbox.c.changed_at > since, _POSTED
+    )
+    return connection.execute(counted).scalar_one()
+
+
+def pairs_in(
+    connection: Connection, destination: str, message_id: int
+) -> list[tuple[str, int, int | None]]:
+    """The site, question and target of each pair that a chat message announced."""
+    found = select(*outbox.c["site", "question_id", "target_id"]).filter_by(
+        destination=destination, message_id=message_id
+    )
+    return [(row.site, row.question_id, row.target_id) for row in connection.execute(found)]
+
+
+def last_reply(connection: Connection, destination: str) -> int:
+    """The id of the room's latest reply that has been dealt with."""
+    key = _reply_key(destination)
+    return connection.scalar(select(memos.c.value).where(memos.c.key == key)) or 0
+
+
+def note_reply(connection: Connection, destination: str, message_id: int) -> None:
+    upsert(connection, memos, [{"key": _reply_key(destination), "value": message_id}])
+
+
+def _reply_key(destination: str) -> str:
+    return f"last reply {destination}"
 
 
 def count_unfinished(connection: Connection, site: str) -> int:

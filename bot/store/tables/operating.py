@@ -25,8 +25,11 @@ outbox = Table(
     Column("changed_at", Double, nullable=False),
     Column("message_id", BigInteger),
     Column("note", Text),
+    # The target that the message named. Rematching may since have put another one first.
+    Column("target_id", Integer),
     UniqueConstraint("site", "question_id", "destination"),
     Index("outbox_by_state", "state", "id"),
+    Index("outbox_by_change", "destination", "changed_at"),
 )
 
 # What must outlive a restart but belongs to no site's content: backoffs, quota, filters.

@@ -1,0 +1,54 @@
+"""Logs on stderr, as text or JSON. Nothing that is logged can forge a line or drive a terminal."""
+
+import json
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from bot.cli.printing import StderrHandler
+from bot.config import LoggingSettings
+
+
+def configure_logging(settings: LoggingSettings) -> None:
+    """May be called again, once the settings are known."""
+    handler = _Unfailing()
+    handler.setFormatter(_Json() if settings.format == "json" else _Text())
+    level = logging.getLevelNamesMapping()[settings.level.upper()]
+    root = logging.getLogger()
+    root.handlers = [*(one for one in root.handlers if not isinstance(one, StderrHandler)), handler]
+    # Libraries' debug lines quote addresses and headers, which hold secrets.
+    root.setLevel(max(level, logging.WARNING))
+    logging.getLogger("bot").setLevel(level)
+    logging.captureWarnings(True)
+
+
+class _Unfailing(StderrHandler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # A log on a full disk must not fail the step that writes to it.
+            super().emit(record)
+
+
+class _Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lines = [f"{self.formatTime(record)} {record.levelname} {record.getMessage()}"]
+        if record.exc_info:
+            # Indented, since an exception's message may quote a post.
+            lines += [f"  {line}" for line in self.formatException(record.exc_info).split("\n")]
+        return "\n".join(map(_printable, lines))
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        if record.exc_info:
+            fields["exception"] = self.formatException(record.exc_info)
+        return json.dumps(fields)
+
+
+def _printable(line: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)

@@ -1,0 +1,100 @@
+"""Runs the daemon's steps so that one's failure pauses only that one."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from sqlalchemy.exc import OperationalError
+
+from bot.errors import UserError
+from bot.stackexchange.posting import MaybePosted, PostingError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# In first pauses. A destination gets longer, since each try may cost a request to re-read.
+_LONGEST_PAUSE, _LONGEST_POSTING_PAUSE = 8, 60
+
+
+class Attempt(Protocol):
+    def __call__(self, name: str, step: Callable[..., T], *arguments: Any) -> T | None:
+        """None when the step fails, or is pausing after a failure."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    since: float
+    reason: str
+    pause: float
+    retry_at: float  # time.monotonic()
+
+
+class Persistently:
+    """Logs each failure, and doubles the step's pause until it works again."""
+
+    def __init__(self, first_pause: float, stop: threading.Event) -> None:
+        self._first_pause, self._stop = first_pause, stop
+        self.troubles: dict[str, Trouble] = {}
+
+    def __call__(self, name: str, step: Callable[..., T], *arguments: Any) -> T | None:
+        if self.is_pausing(name):
+            return None
+        try:
+            result = step(*arguments)
+        except Exception as error:
+            self._pause(name, error, self.troubles.get(name))
+            return None
+        if self.troubles.pop(name, None):
+            log.info("%s is no longer failing.", name)
+        return result
+
+    def is_pausing(self, name: str) -> bool:
+        trouble = self.troubles.get(name)
+        return self._stop.is_set() or bool(trouble and time.monotonic() < trouble.retry_at)
+
+    def _pause(self, name: str, error: Exception, earlier: Trouble | None) -> None:
+        posting = isinstance(error, PostingError) and not isinstance(error, MaybePosted)
+        longest = self._first_pause * (_LONGEST_POSTING_PAUSE if posting else _LONGEST_PAUSE)
+        pause = min(2 * earlier.pause, longest) if earlier else self._first_pause
+        wait = max(pause, error.retry_in) if isinstance(error, PostingError) else pause
+        reason = in_words(error)
+        since = earlier.since if earlier else time.time()
+        stated = reason or f"An unexpected {type(error).__name__}; the log has its traceback."
+        self.troubles[name] = Trouble(since, stated, pause, time.monotonic() + wait)
+        if not reason:
+            log.error("%s failed, and will be tried again", name, exc_info=error)
+        elif not self._stop.is_set():
+            log.warning("%s: %s", name, reason)
+
+
+class Once:
+    """Keeps the failures that an operator can mend, to raise when every step has had its turn."""
+
+    def __init__(self) -> None:
+        self._failures: dict[str, str] = {}
+
+    def __call__(self, name: str, step: Callable[..., T], *arguments: Any) -> T | None:
+        try:
+            return None if name in self._failures else step(*arguments)
+        except UserError as error:
+            self._failures[name] = str(error)
+            return None
+
+    def raise_failures(self) -> None:
+        if self._failures:
+            raise UserError(" ".join(dict.fromkeys(self._failures.values())))
+
+
+def in_words(error: Exception) -> str | None:
+    """None for what may be a bug."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OperationalError):
+        return f"The database failed: {' '.join(str(error.orig).split())}."
+    if isinstance(error, OSError):
+        return f"Can't use {error.filename or 'a file'}: {error.strerror or error}."
+    return None

@@ -1,0 +1,73 @@
+"""The rooms and webhooks that the settings name, and which questions each one wants."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bot.config import DestinationSettings, Settings
+from bot.jobs.announcement import Finding, chat_message
+from bot.jobs.payloads import SHAPES
+from bot.stackexchange.chat import Chat
+from bot.stackexchange.chat_account import ChatAccount
+from bot.stackexchange.webhook import Webhook
+
+_LINES_IN_CHAT = 10
+
+
+class Destination(ABC):
+    def __init__(self, key: str, rules: DestinationSettings, capacity: int) -> None:
+        """`key` is its name in the outbox and in logs."""
+        self.key, self.rules = key, rules
+        self.capacity = capacity if rules.digest_hours else 1
+
+    def wants(self, site: str, tags: Collection[str], confidence: float, flagged: bool) -> bool:
+        rules = self.rules
+        return (
+            (not rules.sites or site in rules.sites)
+            and (not rules.tags or not set(rules.tags).isdisjoint(tags))
+            and (flagged if rules.threshold is None else confidence >= rules.threshold)
+        )
+
+    @abstractmethod
+    def send(self, findings: Sequence[Finding]) -> int | None:
+        """One message. Returns its id, where it has one."""
+
+
+class Room(Destination):
+    def __init__(self, rules: DestinationSettings, chat: Chat) -> None:
+        super().__init__(chat.destination, rules, _LINES_IN_CHAT)
+        self.chat = chat
+
+    def send(self, findings: Sequence[Finding]) -> int | None:
+        return self.chat.send(chat_message(findings))
+
+
+class Hook(Destination):
+    def __init__(self, name: str, rules: DestinationSettings, webhook: Webhook) -> None:
+        self._shape, self._webhook = SHAPES[rules.shape], webhook
+        super().__init__(f"webhook {name}", rules, self._shape.capacity)
+
+    def send(self, findings: Sequence[Finding]) -> None:
+        self._webhook.send(self._shape.payload(findings))
+
+
+def destinations(
+    settings: Settings, data: Path, stop: threading.Event | None = None
+) -> list[Destination]:
+    timeout, usual = settings.api.timeout_seconds, settings.chat
+    named = list(settings.announce.items())
+    if usual.room:
+        named.insert(0, ("chat", DestinationSettings(room=usual.room)))
+    accounts: dict[str, ChatAccount] = {}
+    found: list[Destination] = []
+    for name, rules in named:
+        if rules.webhook:
+            found.append(Hook(name, rules, Webhook(name, rules.webhook, timeout, stop)))
+            continue
+        chat = rules.chat(usual)
+        server = "" if chat.url == usual.url else f"-{urlsplit(chat.url).hostname}"
+        own = ChatAccount(chat, data / f"chat-cookies{server}.json", timeout, stop)
+        found.append(Room(rules, Chat(chat, accounts.setdefault(chat.url, own))))
+    return found

@@ -1,0 +1,54 @@
+"""The daemon's embedding, which goes on past a question that the encoder can't read."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from bot.domain import Question
+from bot.jobs.isolating import each_that_works
+from bot.matching.engine import Engine
+from bot.sites import question_url
+from bot.store import vectors
+from bot.store.vectors import Vectors
+from models.text import UnitText
+
+log = logging.getLogger(__name__)
+
+# Small, because matching waits for the encoder while a batch has it, and so does stopping.
+BATCH = 32
+
+
+def embed_readable(engine: Engine, site: str, questions: Sequence[Question]) -> dict[Question, str]:
+    """Returns why each of the others has no vector."""
+
+    def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
+        texts = [UnitText.from_html(question.title, question.body) for question in some]
+        return list(zip(*engine.encoder().unit_vectors(texts), strict=True))
+
+    encoded, reasons = each_that_works(encode, questions)
+    if encoded:
+        whole, titles = map(np.array, zip(*encoded.values(), strict=True))
+        with engine.database.write() as connection:
+            vectors.save(connection, site, engine.encoder_key, list(encoded), whole, titles)
+    return reasons
+
+
+def embed_history(engine: Engine, site: str, after_revision: int) -> Iterator[None]:
+    """Yields after each batch. Known originals go first: they are the likeliest targets."""
+    for originals in (True, False):
+        lacking = partial(vectors.lacking, only_originals=originals, after_revision=after_revision)
+        below = None
+        while True:
+            with engine.database.read() as connection:
+                batch, below = lacking(
+                    connection, site, engine.encoder_key, below=below, limit=BATCH
+                )
+            if not batch:
+                break
+            for question, reason in embed_readable(engine, site, batch).items():
+                log.warning(
+                    "%s is left out of the index: %s", question_url(site, question.id), reason
+                )
+            yield

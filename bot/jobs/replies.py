@@ -1,0 +1,62 @@
+"""Turns `tp` and `fp` replies in a chat room into verdicts."""
+
+import logging
+import re
+import time
+
+from bot.domain import DAY, Verdict
+from bot.sites import question_url
+from bot.stackexchange.chat import Chat, ChatReply
+from bot.store import curation, outbox, sites
+from bot.store.database import Database
+from bot.store.outbox import State
+
+log = logging.getLogger(__name__)
+
+# The word alone, or with a remark after it. "tp or fp?" and "TP-Link" are no verdicts.
+_FEEDBACK = re.compile(r"(tp|fp)(?:[.!]*$|[.!,:;]\s|\s+[-(\N{EN DASH}\N{EM DASH}])", re.IGNORECASE)
+_VERDICTS = {"tp": Verdict.DUPLICATE, "fp": Verdict.WRONG}
+_LISTENING_DAYS = 7
+
+
+class Listener:
+    def __init__(self, database: Database, chat: Chat) -> None:
+        self._database, self._chat, self._room = database, chat, chat.destination
+        self._cursor: int | None = None
+
+    def listen(self) -> None:
+        # Unless all goes well, the next call catches up from the room's recent messages.
+        cursor, self._cursor = self._cursor, None
+        with self._database.read() as connection:
+            last_id = outbox.last_reply(connection, self._room)
+            since = time.time() - _LISTENING_DAYS * DAY
+            if not outbox.count_posted_since(connection, self._room, since):
+                return
+        replies, cursor = self._chat.replies(cursor)
+        if all(self._deal_with(reply) for reply in replies if reply.id > last_id):
+            self._cursor = cursor
+
+    def _deal_with(self, reply: ChatReply) -> bool:
+        """False when it must wait: it may answer a message whose id we have yet to learn."""
+        if not (feedback := _FEEDBACK.match(reply.text)):
+            return True
+        with self._database.read() as connection:
+            unsettled = outbox.unfinished(connection, self._room)
+            pairs = outbox.pairs_in(connection, self._room, reply.parent_id)
+        if not pairs:
+            return not any(one.state is State.SENDING for one in unsettled)
+        (site, question_id, target_id), *others = pairs
+        who, verdict = f"{reply.user_name} (chat user {reply.user_id})", None
+        if others or target_id is None:
+            log.info("%s replied to a message that is not about one known pair.", who)
+        elif not self._chat.may_judge(reply.user_id):
+            log.info("%s is no moderator, room owner or listed reviewer.", who)
+        else:
+            verdict = _VERDICTS[feedback[1].lower()]
+        with self._database.write() as connection:
+            outbox.note_reply(connection, self._room, reply.id)
+            if verdict and target_id:
+                now = sites.get(connection, site).time(time.time())
+                curation.give_verdict(connection, site, question_id, target_id, verdict, who, now)
+                log.info("%s judged %s: %s.", who, question_url(site, question_id), verdict)
+        return True

@@ -1,0 +1,119 @@
+"""The daemon's work on its sites, in steps. Each site's part of a step fails alone."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+
+from bot.jobs.attempts import Attempt
+from bot.jobs.destinations import Destination
+from bot.jobs.history import fill_history
+from bot.jobs.indexing import embed_history
+from bot.jobs.match import match_live
+from bot.jobs.pacing import Pace
+from bot.jobs.poll import poll, reread
+from bot.matching.engine import Engine
+from bot.stackexchange.api import Api
+from bot.store import sites
+
+# On a first start matching waits for this much history, or it would have nothing to find.
+FIRST_REQUESTS = 20
+_FIRST_BATCHES = 64
+_SWEEP_MINUTES = 3 * 24 * 60
+
+
+class Steps:
+    def __init__(
+        self, engine: Engine, api: Api, destinations: Sequence[Destination], stop: threading.Event
+    ) -> None:
+        self._engine, self._api, self._destinations, self._stop = engine, api, destinations, stop
+        self._database, self._settings = engine.database, engine.settings
+        self._embedded_through: dict[str, int] = {}
+        # The sites that may be matched.
+        self.settled: list[str] = []
+        # When each site's queue was last empty, or came nearer to being matched.
+        self.progress: dict[str, float] = {}
+
+    def pace(self) -> Pace:
+        settings, quota = self._settings, self._api.throttle.quota()
+        watched = len(settings.sites), len(settings.tags)
+        return Pace(settings.polling, quota, *watched, announces=bool(self._destinations))
+
+    def polled_sites(self) -> list[str]:
+        with self._database.read() as connection:
+            polled = {site.name for site in sites.every(connection) if site.polled_at}
+        return [site for site in self._settings.sites if site in polled]
+
+    def poll(self, site: str, sweep: bool = False) -> None:
+        """A sweep reaches days back, for questions that were migrated, undeleted or held up."""
+        polling = self._settings.polling
+        if sweep and polling.overlap_minutes < _SWEEP_MINUTES:
+            polling = polling.model_copy(update={"overlap_minutes": _SWEEP_MINUTES})
+        poll(self._database, self._api, polling, site, self._settings.tags)
+
+    def reread(self, site: str) -> None:
+        if site in self.polled_sites():
+            polling, tags = self._settings.polling, self._settings.tags
+            reread(self._database, self._api, polling, site, tags, self.pace().requests_a_reread)
+
+    def settle_in(self, attempt: Attempt, site: str) -> None:
+        """Lets the site be matched, once it has some history to be matched against."""
+        if site not in self.settled and site in self.polled_sites():
+            self.fetch_history(attempt, [site], FIRST_REQUESTS)
+            self.embed_history(attempt, [site], _FIRST_BATCHES)
+            self.settled.append(site)
+
+    def fetch_history(
+        self, attempt: Attempt, watched: Sequence[str], requests: float = math.inf
+    ) -> None:
+        """The sites take turns, a request each."""
+        history, tags = self._settings.history, self._settings.tags
+        turns = deque(
+            (site, fill_history(self._database, self._api, history, site, tags))
+            for site in watched
+            if history.fill
+        )
+        while turns and requests > 0 and self.pace().spare_requests and not self._stop.is_set():
+            site, pages = turns.popleft()
+            if attempt(f"history {site}", next, pages, None):
+                self._note_settling(site)
+                turns.append((site, pages))
+                requests -= 1
+
+    def embed_history(
+        self, attempt: Attempt, watched: Sequence[str], batches: int | None = None
+    ) -> None:
+        for site in watched:
+            attempt(f"index {site}", self._embed_history, site, batches)
+
+    def match(self, attempt: Attempt, watched: Sequence[str]) -> None:
+        """The sites take turns, a batch each."""
+        while sum(attempt(f"match {site}", self._match, site) or 0 for site in watched):
+            if self._stop.is_set():
+                return
+
+    def save_indexes(self, attempt: Attempt) -> None:
+        for site in self.polled_sites():
+            attempt(f"snapshot {site}", lambda name: self._engine.index(name).save(), site)
+
+    def _match(self, site: str) -> int:
+        done = match_live(self._engine, site, self._destinations)
+        self.progress[site] = time.time()
+        return done
+
+    def _embed_history(self, site: str, batches: int | None) -> None:
+        with self._database.read() as connection:
+            revision = sites.get(connection, site).revision
+        after = self._embedded_through.get(site, 0)
+        for _ in islice(embed_history(self._engine, site, after), batches):
+            self._note_settling(site)
+            if self._stop.is_set():
+                return
+        if batches is None:
+            self._embedded_through[site] = revision
+
+    def _note_settling(self, site: str) -> None:
+        if site not in self.settled:
+            self.progress[site] = time.time()

@@ -1,0 +1,57 @@
+"""Whether and when a waiting announcement may go out."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from bot.domain import DAY, HOUR, ReviewState
+from bot.jobs.destinations import Destination
+from bot.store import outbox
+from bot.store.outbox import Announcement
+
+# A digest leaves early sooner than let a question turn a day old, with an hour for retries.
+_LAST_CALL = DAY - HOUR
+
+
+def reason_to_stay_quiet(one: Announcement, destination: Destination, now: int) -> str | None:
+    reasons = {
+        one.review_state.value: one.review_state is not ReviewState.WAITING,
+        "over a day old": now - one.asked_at > DAY,
+        "its target is blocked or deleted": one.target_id is None,
+        "not wanted here": not destination.wants(one.site, one.tags, one.confidence, one.flagged),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def newly_due(
+    connection: Connection,
+    destination: Destination,
+    waiting: Sequence[Announcement],
+    site_times: Mapping[str, int],
+) -> list[Announcement]:
+    delay, hours = destination.rules.delay_minutes * 60, destination.rules.digest_hours
+    ages = {one: max(0, site_times[one.site] - one.asked_at) for one in waiting}
+    ripe = [one for one, age in ages.items() if age >= delay]
+    if not (hours and ripe) or (oldest := max(ages.values())) >= _LAST_CALL:
+        return ripe
+    too_soon = oldest < delay + hours * HOUR or outbox.count_posted_since(
+        connection, destination.key, time.time() - hours * HOUR
+    )
+    return [] if too_soon else ripe
+
+
+def in_sending_order(
+    connection: Connection, destination: Destination, due: Sequence[Announcement]
+) -> list[Announcement]:
+    """Empty while the hour's cap is reached."""
+    cap = destination.rules.hourly_cap
+    if cap and outbox.count_posted_since(connection, destination.key, time.time() - HOUR) >= cap:
+        return []
+    by_merit = bool(cap or destination.rules.digest_hours)
+
+    def place(one: Announcement) -> tuple[float, float]:
+        # One that was refused goes last, in case it was refused for what it says.
+        return one.changed_at if one.note else 0, -one.confidence if by_merit else 0
+
+    return sorted(due, key=place)

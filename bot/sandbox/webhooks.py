@@ -1,0 +1,44 @@
+"""Receives webhooks, and holds those in Slack's and Discord's shapes to their size limits."""
+
+from collections import defaultdict
+from typing import Any
+
+from flask import Flask, Response, request
+
+from bot.sandbox.faults import Fault, Faults, refusal
+
+_SLACK_BLOCKS = 50
+_DISCORD_EMBEDS, _DISCORD_CHARACTERS = 10, 6000
+
+
+class Webhooks:
+    def __init__(self, faults: Faults) -> None:
+        self.faults = faults
+        self.received: dict[str, list[Any]] = defaultdict(list)  # by name
+        self.removed: set[str] = set()
+
+    def add_to(self, app: Flask) -> None:
+        app.post("/hooks/<name>")(self._receive)
+
+    def _receive(self, name: str) -> Response:
+        fault, payload = self.faults.take({"name": name}), request.get_json()
+        if refused := refusal(fault):
+            if fault is Fault.RATE_LIMITED:
+                refused.headers["Retry-After"] = "1"
+            return refused
+        if name in self.removed:
+            return Response(f"There is no hook at {request.url}", 404)
+        if _is_too_large(payload):
+            return Response("invalid_payload", 400)
+        self.received[name].append(payload)
+        return self.faults.spoil(fault, Response("ok"))
+
+
+def _is_too_large(payload: dict[str, Any]) -> bool:
+    embeds = payload.get("embeds", [])
+    text = "".join(one["description"] + one.get("footer", {}).get("text", "") for one in embeds)
+    return (
+        len(payload.get("blocks", [])) > _SLACK_BLOCKS
+        or len(embeds) > _DISCORD_EMBEDS
+        or len(text.encode("utf-16-le")) // 2 > _DISCORD_CHARACTERS
+    )

@@ -1,0 +1,160 @@
+"""The bot's account on one chat server. Chat has no API, so this signs in as a browser would."""
+
+import json
+import os
+import re
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from lxml import html
+
+from bot.config import ChatSettings
+from bot.domain import HOUR
+from bot.stackexchange.http import Client, NoReply, Received
+from bot.stackexchange.posting import MaybePosted, PostingError
+
+_LARGEST_REPLY = 5_000_000
+_BLOCKED_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class _Session:
+    client: Client
+    fkey: str
+    user_id: int
+
+
+class ChatAccount:
+    """Shared by a server's rooms, each in its own thread."""
+
+    def __init__(
+        self,
+        settings: ChatSettings,
+        cookie_file: Path,
+        timeout: float = 30,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self._settings = settings
+        # Signing in often brings a CAPTCHA, so cookies outlive the process.
+        self._cookie_file = cookie_file
+        self._limits = timeout, _LARGEST_REPLY, stop
+        self._session: _Session | None = None
+        self._signing_in = threading.Lock()
+        self._no_login_until = 0.0
+
+    def user_id(self) -> int:
+        """Signs in if need be."""
+        return self._signed_in().user_id
+
+    def post(self, path: str, form: dict[str, Any]) -> Received:
+        for _ in range(2):
+            session = self._signed_in()
+            url = self._settings.url + path
+            reply = _request(session.client, "POST", url, form | {"fkey": session.fkey})
+            if reply.status in (409, 429) or not 300 <= reply.status < 500:
+                break
+            self._session = None  # It may have expired.
+        return reply
+
+    def _signed_in(self) -> _Session:
+        with self._signing_in:
+            session = self._session = self._session or self._resume() or self._log_in()
+        return session
+
+    def _resume(self) -> _Session | None:
+        for cookies in filter(None, (self._saved_cookies(), self._given_cookies())):
+            client = Client(*self._limits)
+            for cookie in cookies:
+                client.cookies.set(**cookie)
+            if session := self._join(client):
+                return session
+        return None
+
+    def _log_in(self) -> _Session:
+        email, password = self._settings.email, self._settings.password
+        if not (email and password):
+            raise PostingError("Chat doesn't accept chat.cookies. Copy them from a browser again.")
+        failed = PostingError(
+            "The chat login failed or met a CAPTCHA. Check chat.email and chat.password, or sign "
+            "in with a browser and set chat.cookies.",
+            HOUR,
+        )
+        if time.time() < self._no_login_until:
+            raise failed
+        client, url = Client(*self._limits), f"{self._settings.login_url}/users/login"
+        form = {"email": email.get_secret_value(), "password": password.get_secret_value()}
+        try:
+            reply = _request(client, "POST", url, form | {"fkey": _fkey(_page(client, url))})
+        except MaybePosted as error:
+            raise PostingError(str(error)) from None
+        if reply.status >= 500:
+            raise PostingError(f"{url} answered HTTP {reply.status}.")
+        has_account = any(cookie.name == "acct" for cookie in client.cookies)
+        if not (has_account and (session := self._join(client))):
+            self._no_login_until = time.time() + HOUR
+            raise failed
+        return session
+
+    def _join(self, client: Client) -> _Session | None:
+        page = _page(client, f"{self._settings.url}/chats/join/favorite")
+        own_link = page.xpath("string(//*[contains(@class, 'topbar-menu-links')]//a/@href)")
+        if not (user := re.search(r"/users/(\d+)", own_link)):
+            return None
+        self._save_cookies(client)
+        return _Session(client, _fkey(page), int(user[1]))
+
+    def _given_cookies(self) -> list[dict[str, str]]:
+        header = self._settings.cookies.get_secret_value() if self._settings.cookies else ""
+        host = urlsplit(self._settings.url).hostname or ""
+        pairs = (part.strip().partition("=") for part in header.removeprefix("Cookie:").split(";"))
+        return [{"name": name, "value": value, "domain": host} for name, _, value in pairs if value]
+
+    def _saved_cookies(self) -> list[dict[str, str]]:
+        try:
+            saved = json.loads(self._cookie_file.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return []
+        return list(saved["cookies"]) if saved["account"] == self._account() else []
+
+    def _save_cookies(self, client: Client) -> None:
+        cookies = [
+            {"name": cookie.name, "value": cookie.value, "domain": cookie.domain}
+            for cookie in client.cookies
+        ]
+        partial = self._cookie_file.with_suffix(".partial")
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        with os.fdopen(os.open(partial, flags, 0o600), "w") as file:
+            json.dump({"account": self._account(), "cookies": cookies}, file)
+        partial.replace(self._cookie_file)
+
+    def _account(self) -> list[object]:
+        """Saved cookies must not outlast a change of account in the settings."""
+        email = self._settings.email.get_secret_value() if self._settings.email else None
+        return [self._settings.url, email, self._given_cookies()]
+
+
+def _request(client: Client, verb: str, url: str, form: Any = None) -> Received:
+    try:
+        return client.request(verb, url, redirects=verb == "GET", data=form)
+    except NoReply as error:
+        kind = MaybePosted if verb == "POST" and error.sent else PostingError
+        raise kind(f"No reply from {url} ({error}).") from None
+
+
+def _page(client: Client, url: str) -> Any:
+    reply = _request(client, "GET", url)
+    if not reply.ok or not reply.content.strip():
+        raise PostingError(
+            f"{url} answered HTTP {reply.status}. If it blocks scripts, sign in with a browser "
+            "and set chat.cookies.",
+            _BLOCKED_SECONDS if reply.status < 500 else 0,
+        )
+    return html.fromstring(reply.content)
+
+
+def _fkey(page: Any) -> str:
+    return str(page.xpath("string(//input[@name='fkey' or @id='fkey']/@value)"))

@@ -61,7 +61,7 @@ def test_a_title_cannot_ping_or_break_the_message(live, tmp_path):
 def test_chat_gets_only_our_links_alone_or_in_a_digest(text):
     alone, digest = (chat_message([finding(text)] * count) for count in (1, 3))
     assert is_harmless(alone + digest)
-    assert re.findall(r"(?<!\\)\]\((.*?)\)", alone) == LINKS
+    assert html.fromstring(MarkdownIt().render(alone)).xpath("//a/@href") == LINKS
     assert len(digest.splitlines()) == 4
 
 

@@ -13,7 +13,7 @@ MAX_LENGTH = 500
 CREDIT = "Stack Exchange, CC BY-SA."
 _MARKDOWN = re.compile(r"[\\`*_\[\]()]|-(?=-)")
 # Where a zero-width space keeps an address from becoming a link, or `<!here>` from being read.
-_BREAKS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\w)(?=\.\w+/)|(?<=<)(?=[!#])", re.IGNORECASE)
+_BREAKS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\w)(?=\.\w+/)|(?<=<)(?=\S)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Give them all the same WORK, and each site is embedded only once.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +15,14 @@ from bot.domain import END_OF_TIME, timestamp
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
 from bot.learning.labels import Labels
+from bot.learning.site_pairs import linked_examples
+from bot.learning.workshop import trainer_in
 from bot.matching.engine import Engine
 from bot.stackexchange.dump import Dump
+from models.classifier import Example
+from models.pairs import RELATIONS
+from models.training.data import TrainingData
+from models.training.trainer import Trainer
 
 REPORTER = TerminalReporter()
 # No shipped weight was fitted on these periods, and no choice was made on them.
@@ -33,6 +39,18 @@ class Workbench:
         ingest(self.engine.database, site, dump, REPORTER, until=until)
         index_site(self.engine, site, REPORTER)
         return Labels(self.engine.database, site, until)
+
+    def trainer(self) -> closing[Trainer]:
+        """It keeps each model that it finishes, so a second run goes on from the first."""
+        return trainer_in(self.engine, "benchmarks", REPORTER)
+
+    def four_classes(self, site: str) -> tuple[TrainingData, list[Example]]:
+        """Balanced pairs from before the reported period, and from within it."""
+        labels, since = self.load(site), REPORTED_FROM[site]
+        earlier = Labels(self.engine.database, site, since)
+        known = linked_examples(self.engine, earlier, earlier.graph.balanced(0))
+        tested = linked_examples(self.engine, labels, labels.graph.balanced(0, since))
+        return TrainingData.latest_validating(known, len(RELATIONS)), tested
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """The final stage: the ranker's scores and ASIM's probabilities become one confidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from models.pairs import DIRECT, DUPLICATE, INDIRECT
+from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
 
 Floats = NDArray[np.float64]
 
@@ -57,9 +57,11 @@ class Calibration:
         shares = [one.weight for one in observed]
         quantiles = np.quantile(best, places, weights=shares, method="inverted_cdf")
         mix = weight @ np.concatenate([one.relations for one in observed]) / weight.sum()
-        return cls(
-            weights, without, quantiles.round(5).tolist(), (_SHOWN_MIX / mix).round(5).tolist()
-        )
+        return cls(weights, without, quantiles.round(5).tolist(), _class_weights(mix))
+
+    def without_asim(self) -> "Calibration":
+        """Where to start from for a classifier whose probabilities mean something else."""
+        return replace(self, weights=self.weights_without_asim)
 
     def confidences(self, scores: Floats, relations: Floats, use_asim: bool = True) -> Floats:
         if not len(scores):
@@ -87,6 +89,13 @@ class Calibration:
     def threshold_for_share(self, share: float) -> float:
         places = (np.arange(len(self.quantiles)) + 0.5) / len(self.quantiles)
         return float(np.interp(share, places, self.quantiles))
+
+
+def _class_weights(mix: Floats) -> list[float]:
+    """A class that the classifier never says leaves its share to `isolated`."""
+    never = mix == 0
+    shown = _SHOWN_MIX + _SHOWN_MIX[never].sum() * (np.arange(len(mix)) == ISOLATED)
+    return list(np.where(never, 1, shown / mix.clip(1e-9)).round(5).tolist())
 
 
 def _inputs(scores: Floats, relations: Floats) -> Floats:

@@ -1,9 +1,11 @@
 """What a model version says about itself. Reading it needs no torch."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+from models.kinds import ASIM
 
 SHIPPED = Path(__file__).parent / "shipped"
 FORMAT = 1
@@ -15,7 +17,7 @@ class Manifest:
     name: str
     encoder: str
     preparation: int
-    # What ASIM reads: these fields of a knowledge unit, joined and cut to this many tokens.
+    # The classifier reads these fields of a knowledge unit, joined. The next two are ASIM's.
     fields: list[str]
     max_tokens: int
     asim_shape: dict[str, Any]
@@ -28,6 +30,12 @@ class Manifest:
     replaces: str | None
     figures: dict[str, Any]
     format: int = FORMAT
+    # The classifier's kind and the options that it was trained with. Empty means the default ASIM.
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return str(self.recipe.get("kind", ASIM))
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")

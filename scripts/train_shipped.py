@@ -20,9 +20,11 @@ from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
 from bot.learning import fitting
 from bot.learning.labels import Labels
+from bot.learning.workshop import trainer_in
 from bot.matching.engine import Engine
 from bot.stackexchange.dump import Dump
 from models.calibration import Calibration
+from models.kinds import Recipe
 from models.manifest import SHIPPED
 from models.version import ModelVersion
 
@@ -44,7 +46,7 @@ def main(dumps: Path, work: Path) -> None:
         for site, until in IMPORTED_UNTIL.items():
             ingest(engine.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
             index_site(engine, site, reporter)
-        learned = learn_or_resume(engine, work / "checkpoint", reporter)
+        learned = learn(engine, reporter)
         labels = Labels(engine.database, CALIBRATION_SITE, CALIBRATION.until)
         observed = fitting.observe(engine, learned, labels, CALIBRATION, reporter)
     calibration = Calibration.fit(observed)
@@ -56,27 +58,18 @@ def main(dumps: Path, work: Path) -> None:
         fitting.figures(observed, calibration, labels, CALIBRATION),
     )
     shutil.rmtree(SHIPPED, ignore_errors=True)
-    ModelVersion(manifest, learned.asim, learned.ranker, calibration).save(SHIPPED)
+    ModelVersion(manifest, learned.chosen.model, learned.ranker, calibration).save(SHIPPED)
     print(f"Wrote {SHIPPED}: {manifest.figures}")
 
 
-def learn_or_resume(
-    engine: Engine, checkpoint: Path, reporter: TerminalReporter
-) -> fitting.Learned:
-    if not checkpoint.exists():
-        until = {
-            site: max(Labels(engine.database, site, date).asked.values()) + 1
-            for site, date in IMPORTED_UNTIL.items()
-        }
-        learned = fitting.learn(
-            engine, until | {CALIBRATION_SITE: CALIBRATION.since}, None, reporter
-        )
-        manifest = fitting.describe(engine, "checkpoint", learned, {}, {})
-        ModelVersion(manifest, learned.asim, learned.ranker, Calibration([], [], [])).save(
-            checkpoint
-        )
-    saved = ModelVersion.load(checkpoint, engine.encoder().device)
-    return fitting.Learned(saved.ranker, saved.asim, saved.manifest.learned_from)
+def learn(engine: Engine, reporter: TerminalReporter) -> fitting.Learned:
+    until = {
+        site: max(Labels(engine.database, site, date).asked.values()) + 1
+        for site, date in IMPORTED_UNTIL.items()
+    }
+    until[CALIBRATION_SITE] = CALIBRATION.since
+    with trainer_in(engine, "shipped", reporter) as trainer:
+        return fitting.learn(engine, trainer, [Recipe()], until, None, reporter)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Training, promotion and rollback, on a site whose closures the shipped model can't foresee."""
 
 import json
+import subprocess
 import sys
 import time
 
@@ -111,3 +112,50 @@ def test_a_partly_fetched_period_is_not_calibrated_on(site, quick, database):
         connection.exec_driver_sql(f"UPDATE spans SET since = {NOW - 90 * DAY}")
     assert "some are not stored" in quick("train", *ON_SITE).err
     assert "only part" in quick("evaluate", *ON_SITE, "--since", date_text(NOW - 95 * DAY)).err
+
+
+def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, data):
+    until = date_text(NOW - 160 * DAY)
+    assert quick("train", *ON_SITE, "--model", "jaccard", "--until", until).code == 0
+    suggestions = json.loads(quick("check", *ON_SITE, "320", "--json").out)
+    assert {one["relation"] for one in suggestions} <= {"duplicate", "isolated"}
+    for chances in (one["probabilities"] for one in suggestions):
+        assert chances["duplicate"] + chances["isolated"] == pytest.approx(1)
+    assert "no attention" in quick("explain", *ON_SITE, "320", "1").err
+
+    listing = "import sys; from bot.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
+    command = [sys.executable, "-c", listing, "--data", data, "check", *ON_SITE, "320"]
+    imported = subprocess.check_output(command, text=True).split()
+    assert {
+        name for name in imported if name.startswith(("models.baselines.", "models.asim_"))
+    } == {
+        "models.baselines.jaccard",
+        "models.baselines.threshold",
+    }
+
+    assert "Merit since" in quick("train", *ON_SITE, "--if-better").out
+    assert [one["kind"] for one in versions(quick)] == ["asim", "jaccard", "jaccard"]
+    quick("models", *ON_SITE, "--use", "asim")
+    assert serving(quick)["model"].startswith("shipped")
+
+
+def test_an_interrupted_site_resumes_with_the_best_of_its_models(site, quick, monkeypatch):
+    command = ("train", *ON_SITE, "--model", "jaccard", "--model", "dotbilstm", "--epochs", "2")
+    with monkeypatch.context() as patch:
+        patch.setattr(fitting, "observe", lambda *_: sys.exit(9))
+        assert quick(*command).code == 9
+    assert len(versions(quick)) == 1
+    assert quick(*command).err.count("already trained") == 2
+    trained = versions(quick)[1]
+    rivals = trained["figures"]["rivals"]
+    assert trained["active"] and trained["kind"] == max(rivals, key=rivals.get)
+    assert serving(quick)["model"] == trained["name"]
+
+
+def test_word_vectors_come_from_the_sites_text_before_a_date(bot, load, tmp_path):
+    titles = ["Printer batteries"] * 2 + ["Quantum printer"] * 2
+    load([question(id_, 22 - 5 * id_, title) for id_, title in enumerate(titles, start=1)])
+    out = tmp_path / "vectors.txt"
+    assert bot("vectors", *ON_SITE, "--out", out, "--until", date_text(NOW - 9 * DAY)).code == 0
+    words = {line.split()[0] for line in out.read_text().splitlines()}
+    assert {"printer", "batteri"} <= words and "quantum" not in words

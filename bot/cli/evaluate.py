@@ -1,14 +1,16 @@
 import json
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
-from bot.cli.options import AsJson, Site, Tags, Until, date_option, span_of
+from bot.cli.context import Workspace, workspace_of
+from bot.cli.options import AsJson, OptionalSite, Since, Tags, Until, span_of
+from bot.cli.pair_printing import print_report
+from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
+from bot.cli.recipes import Pairs, check_source
 from bot.errors import UserError
 from bot.matching.versions import Versions
 from bot.store import sites
@@ -28,13 +30,18 @@ _FLAGGING_HEADINGS = ["Threshold", "Flagged", "Precision", "Coverage"]
 
 def evaluate(
     context: typer.Context,
-    site: Site,
-    since: Annotated[int, date_option("From this UTC date, inclusive.")],
+    site: OptionalSite = None,
+    since: Since = None,
     until: Until = None,
     tags: Tags = None,
+    pairs: Pairs = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A version, or `shipped`. Default: the site's."),
+        typer.Option(
+            metavar="NAME",
+            help="A model's name, a kind for its latest, or `shipped`. Default: the site's; "
+            "with --pairs, the latest trained on pairs, or else the shipped one.",
+        ),
     ] = None,
     others: Annotated[
         int | None,
@@ -45,13 +52,21 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay a period, matching each question as of when it was asked, and print the figures.
+    """Replay a period, matching each question as of when it was asked, or class a file of
+    pairs, and print the figures.
 
     Example: bot evaluate --site askubuntu --since 2024-01-01 --plot curve.png
     """
-    if plot:
-        _check_plot(plot)
+    check_source(site, pairs)
+    check_plot(plot)
     workspace = workspace_of(context, tags=tags)
+    if pairs:
+        if any(given is not None for given in (since, until, others, plot)) or tags:
+            raise UserError("--since, --until, --tag, --others and --plot are not for --pairs.")
+        _on_pairs(workspace, pairs, model, as_json)
+        return
+    if not site or since is None:
+        raise UserError("Give --since: the date from which to replay the site.")
     with workspace.database.read() as connection:
         active = sites.get(connection, site).model
     chosen = Versions(workspace.data).resolve(site, model) if model else active
@@ -68,6 +83,19 @@ def evaluate(
         _print(evaluation)
     if plot:
         _draw(evaluation, outcomes, plot)
+
+
+def _on_pairs(workspace: Workspace, pairs: Path, model: str | None, as_json: bool) -> None:
+    from bot.jobs import pair_files as job
+
+    found = job.evaluate(workspace.engine(), model, pairs, TerminalReporter())
+    if as_json:
+        named = {"model": found.model, "kind": found.kind, "warning": found.warning}
+        print(json.dumps(named | asdict(found.report), indent=2))
+        return
+    print_report(found.model, found.report)
+    if found.warning:
+        print(f"\n{found.warning}")
 
 
 def _print(evaluation: "Evaluation") -> None:
@@ -107,29 +135,17 @@ def _cells(flagging: Flagging) -> list[str]:
     return [threshold, share, str(flagging.precision or ""), str(flagging.coverage)]
 
 
-def _check_plot(file: Path) -> None:
-    """Before the replay, which can take an hour."""
-    if not find_spec("matplotlib"):
-        raise UserError("--plot needs matplotlib. Install the `plots` extra.")
-    if file.suffix.lower() not in (".png", ".svg", ".pdf") or not file.parent.is_dir():
-        raise UserError(f"Can't draw {file}. Name a .png, .svg or .pdf in a folder that exists.")
-
-
 def _draw(evaluation: "Evaluation", outcomes: dict[str, list[Outcome]], file: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
-    axes = figure.subplots()
-    for system, found in outcomes.items():
-        points = curve(found)
-        axes.plot([x for x, _ in points], [y for _, y in points], label=_NAMES[system])
-    axes.set(
-        title=f"{evaluation.site}: {evaluation.duplicates:,} duplicates",
-        xlabel="Coverage: duplicates flagged with the right target",
-        ylabel="Precision",
-        xlim=(0, None),
-        ylim=(0, 1.02),
-    )
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(file, dpi=110)
+    with drawing(file) as axes:
+        for system, found in outcomes.items():
+            points = curve(found)
+            axes.plot([x for x, _ in points], [y for _, y in points], label=_NAMES[system])
+        axes.set(
+            title=f"{evaluation.site}: {evaluation.duplicates:,} duplicates",
+            xlabel="Coverage: duplicates flagged with the right target",
+            ylabel="Precision",
+            xlim=(0, None),
+            ylim=(0, 1.02),
+        )
+        axes.grid(alpha=0.3)
+        axes.legend()

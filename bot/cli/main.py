@@ -14,8 +14,10 @@ from sqlalchemy.exc import OperationalError
 from bot.cli import (
     backfill,
     check,
+    curve,
     demo,
     evaluate,
+    explain,
     export,
     import_,
     models,
@@ -25,11 +27,13 @@ from bot.cli import (
     status,
     targets,
     train,
+    vectors,
     verdict,
 )
 from bot.cli.context import Invocation
 from bot.cli.printing import StderrHandler
 from bot.errors import UserError
+from models.errors import BadInput
 
 app = typer.Typer(
     help="Tells Stack Exchange moderators where a new question was asked before.",
@@ -48,6 +52,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "status": status.status,
     "train": train.train,
     "evaluate": evaluate.evaluate,
+    "curve": curve.curve,
+    "explain": explain.explain,
+    "vectors": vectors.vectors,
     "models": models.models,
     "targets": targets.targets,
     "verdict": verdict.verdict,
@@ -83,7 +90,7 @@ def main(arguments: list[str] | None = None) -> None:
     logging.getLogger("bot").setLevel(logging.INFO)
     try:
         sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
-    except UserError as error:
+    except (UserError, BadInput) as error:
         _fail(str(error))
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See --help.", 2)

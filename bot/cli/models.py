@@ -9,6 +9,7 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
+from bot.learning.pair_models import PairModels, PairRecord
 from bot.matching.versions import Versions
 from bot.store import sites
 
@@ -22,6 +23,9 @@ def models(
     use: Annotated[
         str | None, typer.Option(metavar="NAME", help="Serve this version, or `shipped`.")
     ] = None,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="List the models trained on pair files instead.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List model versions with their figures, or change which one serves a site.
@@ -29,6 +33,11 @@ def models(
     Example: bot models --site askubuntu --rollback
     """
     workspace = workspace_of(context)
+    if pairs:
+        if site or rollback or use:
+            raise UserError("A model of a pair file serves no site. Give --pairs alone.")
+        _list_pair_models(PairModels(workspace.data).records(), as_json)
+        return
     versions = Versions(workspace.data)
     if rollback or use:
         if not site or (rollback and use):
@@ -41,18 +50,44 @@ def models(
     with workspace.database.read() as connection:
         listed = [sites.get(connection, site)] if site else sites.every(connection)
     rows = [
-        {"site": one.name, "active": name == one.model} | asdict(manifest)
+        {"site": one.name, "active": name == one.model, "kind": manifest.kind} | asdict(manifest)
         for one in listed
         for name, manifest in versions.readable(one.name).items()
     ]
     if as_json:
         print(json.dumps(rows, indent=2))
     elif rows:
-        headings = ["Site", "Version", "Fitted until", "Calibrated", "Recall@1/5/10", "Contest"]
+        headings = [
+            "Site",
+            "Version",
+            "Kind",
+            "Fitted until",
+            "Calibrated",
+            "Recall@1/5/10",
+            "Contest",
+        ]
         print_table(headings, map(_cells, rows))
         print("* serves the site. Recall is from each version's own held-out period.")
     else:
         print("No site is stored yet. A new one is served by the shipped version.")
+
+
+def _list_pair_models(records: list[PairRecord], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([asdict(one) | {"kind": one.kind} for one in records], indent=2))
+    elif records:
+        rows = (
+            [
+                one.name,
+                one.file,
+                f"{one.pairs:,}",
+                f"{one.validation['accuracy']:.4f}" if one.validation else "",
+            ]
+            for one in records
+        )
+        print_table(["Model", "File", "Pairs", "Accuracy on validation"], rows)
+    else:
+        print("No model has been trained on a pair file. `bot train --pairs FILE` does that.")
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
@@ -62,6 +97,7 @@ def _cells(row: dict[str, Any]) -> list[str]:
     return [
         site,
         f"{'*' if row['active'] else ' '} {row['name']}",
+        row["kind"],
         date_text(row["fitted_on"][site]) if site in row["fitted_on"] else "never on it",
         "yes" if row["calibrated_for"] == site else "not yet",
         f"{recall} on {figures['site']}",

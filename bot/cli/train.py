@@ -1,45 +1,114 @@
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
-from bot.cli.options import Site, Until, span_of
+from bot.cli import recipes as options
+from bot.cli.context import Workspace, workspace_of
+from bot.cli.options import OptionalSite, Until, span_of
+from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
+from bot.errors import UserError
+from bot.matching.versions import Versions
 from bot.store import sites
+from models.kinds import Recipe
 
 
 def train(
     context: typer.Context,
-    site: Site,
+    site: OptionalSite = None,
     until: Until = None,
     if_better: Annotated[
         bool,
         typer.Option("--if-better", help="Serve it only if it wins on the latest closures."),
     ] = False,
+    pairs: options.Pairs = None,
+    validation: Annotated[
+        Path | None, options.input_file("Pairs to validate on. Default: a tenth of --pairs.")
+    ] = None,
+    kinds: options.Kinds = None,
+    classes: options.Classes = None,
+    without: options.Without = None,
+    vectors: options.Vectors = None,
+    epochs: options.Epochs = None,
+    patience: options.Patience = None,
+    seed: options.Seed = None,
+    from_scratch: options.FromScratch = False,
 ) -> None:
-    """Fit a model version on the site's links and verdicts, and make it the site's.
+    """Fit a model version on a site's links and verdicts and make it the site's, or fit a model
+    on a file of pairs. Of several models, the one that validates best is kept. If it is
+    interrupted, the same command goes on from where it was.
 
     Example: bot train --site askubuntu
     """
-    workspace = workspace_of(context)
-    with workspace.database.read() as connection:
-        sites.get(connection, site)
+    options.check_source(site, pairs)
+    if pairs and (until is not None or if_better):
+        raise UserError("--until and --if-better are for --site, not for --pairs.")
+    if site and validation:
+        raise UserError("--validation is for --pairs. A site validates on its latest pairs.")
+    workspace = options.seeded(workspace_of(context), seed)
+    recipes = options.recipes_of(
+        kinds,
+        _serving_recipe(workspace, site) if site else Recipe(),
+        vectors,
+        classes=classes,
+        without=without,
+        epochs=epochs,
+        patience=patience,
+        from_scratch=from_scratch,
+    )
+    if site:
+        _on_site(workspace, recipes, site, span_of(None, until).until, if_better)
+    elif pairs:
+        _on_pairs(workspace, recipes, pairs, validation)
 
+
+def _serving_recipe(workspace: Workspace, site: str) -> Recipe:
+    with workspace.database.read() as connection:
+        serving = sites.get(connection, site).model
+    with suppress(UserError):  # Training is one way to replace a damaged version.
+        return Recipe(**Versions(workspace.data).manifest(site, serving).recipe)
+    return Recipe()
+
+
+def _on_site(
+    workspace: Workspace, recipes: Sequence[Recipe], site: str, until: int, if_better: bool
+) -> None:
     from bot.jobs import train as job
 
     fit = job.challenge if if_better else job.train
-    trained = fit(workspace.engine(), site, span_of(None, until).until, TerminalReporter())
+    trained = fit(workspace.engine(), site, until, TerminalReporter(), recipes)
     if trained is None:
         print("There are too few new closures to compare two versions. Nothing changed.")
         return
     manifest = trained.manifest
     figures = manifest.figures
+    print_rivals(figures.get("rivals", {}), "Area under ROC on validation")
     recall = " / ".join(f"{value:.2f}" for value in figures["recall"].values())
     print(
-        f"{manifest.name}: recall@1/5/10 {recall} on {figures['duplicates']} held-out duplicates."
+        f"{manifest.name} ({manifest.kind}): recall@1/5/10 {recall} on {figures['duplicates']} "
+        "held-out duplicates."
     )
     if contest := figures.get("contest"):
         print("Merit since {since}: {merit:.3f}, against {incumbent_merit:.3f}.".format(**contest))
     print(f"It now serves {site}." if trained.promoted else "It lost, so nothing changed.")
     if trained.promoted and manifest.calibrated_for != site:
         print("With so few closures, its confidence is still labelled as not yet calibrated.")
+
+
+def _on_pairs(
+    workspace: Workspace, recipes: Sequence[Recipe], pairs: Path, validation: Path | None
+) -> None:
+    from bot.jobs import pair_files as job
+
+    record, report = job.train(workspace.engine(), recipes, pairs, validation, TerminalReporter())
+    print_rivals(record.rivals, "Accuracy on validation")
+    if report:
+        print_report(f"{record.name} on validation", report)
+        print()
+    print(
+        f"Saved {record.name}, fitted on {record.pairs:,} pairs. It serves no site. Test it with "
+        f"`bot evaluate --pairs FILE --model {record.kind}`."
+    )

@@ -42,7 +42,7 @@ class Retrainer:
             self._running = site_due, process
 
     def stop(self) -> None:
-        """An interrupted run leaves nothing behind, and is due again at the next start."""
+        """An interrupted run is due again at the next start, and goes on from its checkpoint."""
         if self._running:
             self._running[1].terminate()
             self._running[1].communicate()

@@ -1,6 +1,7 @@
 """Trains a site's model version, and decides whether it serves."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bot.domain import Span, date_text
@@ -10,11 +11,14 @@ from bot.jobs.locks import only_one
 from bot.learning.fitting import FEWEST_DUPLICATES, fit_site, held_out_period
 from bot.learning.labels import Labels
 from bot.learning.replay import PRODUCT, replay
+from bot.learning.workshop import resumable
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.store import sites
 from models import metrics
+from models.kinds import Recipe
 from models.manifest import Manifest
+from models.training.trainer import Trainer
 from models.version import ModelVersion
 
 _CONTEST_SHARE = 0.15
@@ -28,17 +32,31 @@ class Trained:
     promoted: bool
 
 
-def train(engine: Engine, site: str, until: int, reporter: Reporter) -> Trained:
-    with _alone(engine, site):
-        return _register(engine, site, _fit(engine, site, until, reporter), promote=True)
+def train(
+    engine: Engine,
+    site: str,
+    until: int,
+    reporter: Reporter,
+    recipes: Sequence[Recipe] = (Recipe(),),
+) -> Trained:
+    with _alone(engine, site, reporter) as trainer:
+        return _register(
+            engine, site, _fit(engine, trainer, recipes, site, until, reporter), promote=True
+        )
 
 
-def challenge(engine: Engine, site: str, until: int, reporter: Reporter) -> Trained | None:
+def challenge(
+    engine: Engine,
+    site: str,
+    until: int,
+    reporter: Reporter,
+    recipes: Sequence[Recipe] = (Recipe(),),
+) -> Trained | None:
     """Promotes a new version only if it wins on the latest closures, which neither has seen.
 
     None when there are too few of those to tell.
     """
-    with _alone(engine, site):
+    with _alone(engine, site, reporter) as trainer:
         incumbent = engine.load_version(site, engine.active_version(site))
         labels = Labels(engine.database, site, until)
         dates = labels.duplicate_dates()
@@ -47,7 +65,7 @@ def challenge(engine: Engine, site: str, until: int, reporter: Reporter) -> Trai
         latest = unseen[-wanted:]
         if len(latest) < _FEWEST_IN_CONTEST or len(dates) - len(latest) < FEWEST_DUPLICATES:
             return None
-        challenger = _fit(engine, site, latest[0], reporter)
+        challenger = _fit(engine, trainer, recipes, site, latest[0], reporter)
         cases = labels.cases(Span(latest[0], until), _CONTEST_OTHERS, engine.settings.training.seed)
         with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
             old, new = (
@@ -67,7 +85,14 @@ def challenge(engine: Engine, site: str, until: int, reporter: Reporter) -> Trai
         return _register(engine, site, challenger, promote=new > old)
 
 
-def _fit(engine: Engine, site: str, until: int, reporter: Reporter) -> ModelVersion:
+def _fit(
+    engine: Engine,
+    trainer: Trainer,
+    recipes: Sequence[Recipe],
+    site: str,
+    until: int,
+    reporter: Reporter,
+) -> ModelVersion:
     labels = Labels(engine.database, site, until)
     if len(labels.originals) < FEWEST_DUPLICATES:
         raise UserError(
@@ -81,7 +106,7 @@ def _fit(engine: Engine, site: str, until: int, reporter: Reporter) -> ModelVers
             f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
     index_site(engine, site, reporter)
-    return fit_site(engine, labels, until, reporter)
+    return fit_site(engine, trainer, recipes, labels, until, reporter)
 
 
 def _register(engine: Engine, site: str, version: ModelVersion, promote: bool) -> Trained:
@@ -92,6 +117,11 @@ def _register(engine: Engine, site: str, version: ModelVersion, promote: bool) -
     return Trained(version.manifest, promote)
 
 
-def _alone(engine: Engine, site: str) -> AbstractContextManager[object]:
+@contextmanager
+def _alone(engine: Engine, site: str, reporter: Reporter) -> Iterator[Trainer]:
     refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
-    return only_one(engine.data / f"train-{site}.lock", refusal)
+    with (
+        only_one(engine.data / f"train-{site}.lock", refusal),
+        resumable(engine, f"site-{site}", reporter) as trainer,
+    ):
+        yield trainer

@@ -14,9 +14,8 @@ from bot.matching.matcher import classify
 from bot.matching.query import Query
 from bot.matching.shortlist import SHORTLIST, Searcher
 from bot.reporting import Reporter
-from models.asim.reading import PairClassifier
-from models.asim.training import Example
 from models.calibration import Observed
+from models.classifier import Classifier, Example
 from models.pairs import ISOLATED, Pair
 from models.ranker import Ranked, Ranker
 
@@ -104,7 +103,7 @@ def held_out(
     labels: Labels,
     period: Span,
     ranker: Ranker,
-    classifier: PairClassifier,
+    classifier: Classifier,
     fields: Sequence[str],
     seed: int,
     reporter: Reporter,

@@ -4,17 +4,24 @@ import threading
 import zlib
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 
 from bot.config import Settings
+from bot.errors import UserError
 from bot.matching.encoders import load_encoder
 from bot.matching.index import SiteIndex
 from bot.matching.matcher import Matcher
 from bot.matching.shortlist import Searcher
 from bot.matching.versions import Versions, damaged, encoder_key
 from bot.store.database import Database
+from models.devices import pick_device
 from models.encoder import SentenceEncoder
+from models.errors import BadInput
 from models.version import ModelVersion
+
+# What loading a model's folder raises when a file in it is missing or cut off.
+DAMAGE = (OSError, EOFError, ValueError, zlib.error, SafetensorError)
 
 
 class Engine:
@@ -29,6 +36,11 @@ class Engine:
     def encoder(self) -> SentenceEncoder:
         with self._lock:
             return load_encoder(self.settings.model)
+
+    def device(self) -> torch.device:
+        """The encoder's, without the seconds that loading it takes where there is no GPU."""
+        device = pick_device(self.settings.model.device)
+        return device if device.type == "cpu" else self.encoder().device
 
     def index(self, site: str) -> SiteIndex:
         with self._lock:
@@ -50,7 +62,9 @@ class Engine:
         folder, device = self.versions.folder(site, name), self.encoder().device
         try:
             return ModelVersion.load(folder, device)
-        except (OSError, EOFError, ValueError, zlib.error, SafetensorError):
+        except BadInput as error:
+            raise UserError(str(error)) from None
+        except DAMAGE:
             raise damaged(site, folder) from None
 
     def matcher(self, site: str) -> Matcher:

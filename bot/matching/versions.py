@@ -1,11 +1,13 @@
 """Which model version serves each site. Nothing here loads a model."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from bot.config import Settings
+from bot.domain import date_text
 from bot.errors import UserError
 from bot.store import sites
 from models.manifest import SHIPPED, Manifest
@@ -47,11 +49,16 @@ class Versions:
         return found
 
     def resolve(self, site: str, given: str) -> str | None:
+        """`given` is a version's name, or a kind of model for the latest of that kind."""
         if given in ("shipped", self.manifest(site, None).name):
             return None
-        if given not in self.readable(site):
-            raise UserError(f"{site} has no model {given}. See `bot models --site {site}`.")
-        return given
+        for name, manifest in reversed(self.readable(site).items()):
+            if given in (name, manifest.kind):
+                return name
+        raise UserError(f"{site} has no model {given}. See `bot models --site {site}`.")
+
+    def new_name(self, site: str) -> str:
+        return unused_name(self._root / site, site)
 
     def before(self, site: str, name: str | None) -> str | None:
         """The version that `name` replaced, or the shipped one if either can't be read."""
@@ -69,6 +76,14 @@ class Versions:
                 f"{settings.model.encoder}. Run `bot train --site {site}`, or change it back."
             )
         return manifest
+
+
+def unused_name(parent: Path, prefix: str) -> str:
+    """Names sort by age. Quick models can be trained twice in one second."""
+    seconds = time.time()
+    while (parent / (name := f"{prefix}-{date_text(seconds, '%Y%m%d-%H%M%S')}")).exists():
+        seconds += 1
+    return name
 
 
 def damaged(site: str, folder: Path) -> UserError:

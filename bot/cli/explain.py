@@ -1,0 +1,109 @@
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.context import Workspace, workspace_of
+from bot.cli.options import AsJson, OptionalSite, question_id
+from bot.cli.plots import check_plot, drawing
+from bot.cli.printing import ATTRIBUTION, cite
+from bot.domain import KnowledgeUnit, Question
+from bot.errors import UserError
+from bot.store import posts, sites
+from models.pairs import RELATIONS
+
+if TYPE_CHECKING:
+    from models.alignment import Alignment
+
+_SHADES = " ░▒▓█"
+
+
+def explain(
+    context: typer.Context,
+    newer: Annotated[str, typer.Argument(help="A question's text, or its URL or id on --site.")],
+    older: Annotated[str, typer.Argument(help="The question that it may repeat.")],
+    site: OptionalSite = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="As for `evaluate`. Default: the site's."),
+    ] = None,
+    words: Annotated[int, typer.Option(min=1, help="Draw this many words of each side.")] = 24,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the heat map as a picture.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show ASIM's attention between two questions as a word-by-word heat map.
+
+    Example: bot explain "How to remove HTML tags" "Strip tags with a regex" --plot map.png
+    """
+    check_plot(plot)
+    workspace = workspace_of(context)
+    if site:
+        with workspace.database.read() as connection:
+            sites.get(connection, site)
+    units = [_unit(workspace, site, given) for given in (newer, older)]
+
+    from bot.learning.site_pairs import FIELDS
+    from bot.learning.stored import load_classifier
+    from bot.matching.explanation import texts_of
+
+    engine, texts = workspace.engine(), texts_of(units[0], units[1], FIELDS)
+    stored = load_classifier(engine, model, site)
+    if not (found := stored.model.alignment(texts, engine.encoder)):
+        raise UserError(f"{stored.name} has no attention to show. Try --model shipped.")
+    if not found.weights.size:
+        raise UserError(f"One side has no words that {stored.name} reads. Give more text.")
+    (row,) = stored.model.classifier(engine.encoder).probabilities([texts], retrieved=False)
+    chances = dict(zip(RELATIONS, row.tolist(), strict=True))
+    if as_json:
+        named = {"model": stored.name, "probabilities": chances}
+        print(json.dumps(named | vars(found) | {"weights": found.weights.tolist()}))
+    else:
+        if cited := [cite(site, one.question) for one in units if site and one.question.id]:
+            print(*cited, ATTRIBUTION, sep="\n")
+        print(f"{stored.name}: {', '.join(f'{name} {p:.0%}' for name, p in chances.items())}\n")
+        _print(found, words)
+    if plot:
+        _draw(found, words, plot)
+
+
+def _unit(workspace: Workspace, site: str | None, given: str) -> KnowledgeUnit:
+    if not re.fullmatch(r"[0-9]+|(https?://)?[\w.-]+\.\w+/q(uestions)?/\S+", given.strip()):
+        return KnowledgeUnit(Question(0, 0, given))
+    if not site:
+        raise UserError(f"{given} looks like a question's URL or id. Give its --site.")
+    id_ = question_id(site, given)
+    with workspace.database.read() as connection:
+        if not (unit := posts.units(connection, site, [id_]).get(id_)):
+            raise UserError(
+                f"Question {id_} is not stored. `bot check --site {site} {id_}` gets it."
+            )
+    return unit
+
+
+def _print(found: "Alignment", limit: int) -> None:
+    """The older words are written downwards. Each row ends with the word it attends to most."""
+    newer, older = (
+        [w[:16] for w in side[:limit]] for side in (found.newer_words, found.older_words)
+    )
+    margin, height = max(map(len, newer)), max(map(len, older))
+    for letters in zip(*(word.rjust(height) for word in older), strict=True):
+        print(" " * margin, " ".join(letters).rstrip())
+    darkest = found.weights[:limit, :limit].max()
+    for word, row in zip(newer, found.weights, strict=False):
+        shades = (_SHADES[round(weight / darkest * (len(_SHADES) - 1))] for weight in row[:limit])
+        best = f"{found.older_words[row.argmax()]} {row.max():.0%}"
+        print(word.rjust(margin), "".join(2 * shade for shade in shades), best)
+
+
+def _draw(found: "Alignment", limit: int, file: Path) -> None:
+    newer, older = found.newer_words[:limit], found.older_words[:limit]
+    with drawing(file, (3 + 0.3 * len(older), 2 + 0.3 * len(newer))) as axes:
+        image = axes.imshow(found.weights[:limit, :limit], cmap="Blues", vmin=0)
+        axes.set_xticks(range(len(older)), older, rotation=60, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(newer)), newer)
+        axes.set(xlabel="Older question", ylabel="Newer question")
+        axes.figure.colorbar(image, label="Attention", shrink=0.8)

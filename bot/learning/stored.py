@@ -1,0 +1,64 @@
+"""Finds and loads a classifier by what a person calls it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import UserError
+from bot.learning.pair_models import PairModels, PairRecord
+from bot.matching.engine import DAMAGE, Engine
+from bot.store import sites
+from models.kinds import ASIM, AUTO, KINDS, model_class
+from models.pair_model import PairModel, Parts
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    kind: str
+    model: PairModel
+    # Only for a model of a pair file. The others belong to a version.
+    folder: Path | None = None
+
+
+def load_classifier(engine: Engine, given: str | None, site: str | None = None) -> Stored:
+    """With a site, one of its versions, by default the one that serves it.
+
+    Without, a model of a pair file, by default the latest, or else any version.
+    """
+    if site:
+        chosen = engine.versions.resolve(site, given) if given else engine.active_version(site)
+        return _of_version(engine, site, chosen)
+    if record := PairModels(engine.data).find(given):
+        return _of_record(engine, record)
+    if given in (None, ASIM, "shipped", engine.versions.manifest("SITE", None).name):
+        return _of_version(engine, "SITE", None)
+    with engine.database.read() as connection:
+        names = [one.name for one in sites.every(connection)]
+    for name in names:
+        if given in engine.versions.readable(name):
+            return _of_version(engine, name, given)
+    if given in (*KINDS, AUTO):
+        raise UserError(
+            f"No {given} model has been trained on pairs. "
+            f"Run `bot train --pairs FILE --model {given}` first."
+        )
+    raise UserError(f"There is no model {given}. See `bot models` and `bot models --pairs`.")
+
+
+def _of_version(engine: Engine, site: str, name: str | None) -> Stored:
+    version = engine.load_version(site, name)
+    return Stored(version.manifest.name, version.manifest.kind, version.model)
+
+
+def _of_record(engine: Engine, record: PairRecord) -> Stored:
+    folder, encoder = PairModels(engine.data).root / record.name, engine.settings.model.encoder
+    if record.kind == ASIM and record.encoder != encoder:
+        raise UserError(
+            f"The model {record.name} was fitted for the encoder {record.encoder}, not {encoder}. "
+            "Train it again, or change model.encoder back."
+        )
+    try:
+        model = model_class(record.kind).from_parts(Parts.load(folder), engine.device())
+    except DAMAGE:
+        raise UserError(f"The model in {folder} is damaged. Train it again.") from None
+    return Stored(record.name, record.kind, model, folder)

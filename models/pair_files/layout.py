@@ -1,0 +1,98 @@
+"""Which cells of a pair file hold the label and the two questions, and what those cells say."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
+from models.text import UnitText
+
+LABELS = {
+    **dict.fromkeys(("duplicate", "1", "true", "yes"), DUPLICATE),
+    "direct": DIRECT,
+    "indirect": INDIRECT,
+    **dict.fromkeys(("isolated", "nonduplicate", "notduplicate", "0", "false", "no"), ISOLATED),
+}
+_LABEL_COLUMNS = ("isduplicate", "label", "class", "relation", "duplicate")
+# For each field, the names that its column has. {} is the question's number.
+_FIELD_COLUMNS = (
+    ("question{}", "q{}title", "title{}", "q{}", "text{}", "sentence{}"),
+    ("q{}body", "body{}"),
+    ("q{}answersbody", "answers{}"),
+)
+_KNOWLEDGE_UNITS = "q1answersbody"
+# No model reads further into a field, and a large file's text has to fit in memory.
+_MAX_CHARACTERS = 4000
+
+# An opening tag with no closing one is a question about HTML, not a body.
+_BODY = re.compile(r"<(p|pre|blockquote|ul|ol|h\d|div)\b[^<>]*>(?=.*</\1>)", re.DOTALL)
+_ENDS_IN_A_TAG = re.compile(r"(</\w+|<hr ?/?|--)>\s*$")
+# The Knowledge Unit set writes its answers as a Python list inside a JSON-like string.
+_LIST_MARKS = re.compile(r"""^\[|\]$|(?:^|(?<=\[)|,\ )(?:None|u?['"])|['"](?=,\ |\]$)""")
+
+
+def label_of(cell: str) -> int | None:
+    number = re.fullmatch(r"([01])[.,]0+", cell := cell.strip().strip("\"'").lower())
+    return LABELS.get(number[1] if number else re.sub(r"(?<=[a-z])[\s_-]+", "", cell))
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    label: int
+    # For question 1 and question 2, the columns of the title, body and answers.
+    sides: tuple[Sequence[int | None], Sequence[int | None]]
+    has_extra_quotes: bool = False
+
+    @classmethod
+    def named_by(cls, header: Sequence[str]) -> "Layout | None":
+        names = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+
+        def column(choices: Sequence[str], number: int = 0) -> int | None:
+            wanted = (choice.format(number) for choice in choices)
+            return next((names.index(name) for name in wanted if name in names), None)
+
+        first, second = ([column(field, n) for field in _FIELD_COLUMNS] for n in (1, 2))
+        label = column(_LABEL_COLUMNS)
+        if label is None or first[0] is None or second[0] is None:
+            return None
+        return cls(len(header), label, (first, second), _KNOWLEDGE_UNITS in names)
+
+    @classmethod
+    def shown_by(cls, rows: Sequence[Sequence[str]]) -> "Layout | None":
+        """With no header there are three columns, and the label is the first or the last."""
+        first, last = (
+            sum(len(row) >= 3 and label_of(row[place]) is not None for row in rows)
+            for place in (0, 2)
+        )
+        if not (first or last):
+            return None
+        return cls(3, 0, ([1], [2])) if first >= last else cls(3, 2, ([0], [1]))
+
+    def texts(self, row: Sequence[str]) -> list[str]:
+        """Question 1 and question 2, each with a line for its title, body and answers."""
+        sides = (["" if at is None else row[at] for at in side] for side in self.sides)
+        return [_knowledge_unit(*c) if self.has_extra_quotes else _unit(*c) for c in sides]
+
+
+def _unit(title: str, body: str = "", answers: str = "") -> str:
+    if not body and _ENDS_IN_A_TAG.search(title) and (start := _BODY.search(title)):
+        title, body = title[: start.start()], title[start.start() :]
+    body, answers = (
+        UnitText.from_html("", cell).body if _BODY.search(cell) else cell
+        for cell in (body, answers)
+    )
+    return _lines(title, body, answers)
+
+
+def _knowledge_unit(*cells: str) -> str:
+    title, body, answers = (
+        "" if cell == r"\N" else cell.strip().removeprefix('"').removesuffix('"').replace("\\", "")
+        for cell in cells
+    )
+    return _lines(title, body, _LIST_MARKS.sub(" ", answers[: _MAX_CHARACTERS + 100]))
+
+
+def _lines(title: str, body: str, answers: str) -> str:
+    fields = (UnitText.from_html(title, "").title, body, answers)
+    return "\n".join(" ".join(field[:_MAX_CHARACTERS].split()) for field in fields).rstrip("\n")

@@ -1,0 +1,86 @@
+"""What every kind of model can do: be fitted, kept, and asked about pairs."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from models.alignment import Alignment
+from models.classifier import Classifier, TextPair, four_columns
+from models.pairs import RELATIONS
+
+if TYPE_CHECKING:
+    from models.asim.reading import Embedder
+    from models.encoder import SentenceEncoder
+    from models.training.job import Job
+
+_SETTINGS, _TENSORS = "classifier.json", "classifier.safetensors"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A model as JSON values and tensors, so that loading one can run no code."""
+
+    settings: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+    def save(self, folder: Path) -> None:
+        (folder / _SETTINGS).write_text(json.dumps(self.settings) + "\n")
+        save_tensors(self.tensors, folder / _TENSORS)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Parts":
+        return cls(json.loads((folder / _SETTINGS).read_bytes()), load_file(folder / _TENSORS))
+
+
+def save_tensors(tensors: dict[str, Tensor], file: Path) -> None:
+    # On a GPU an LSTM's weights share one buffer, which safetensors refuses.
+    file.write_bytes(save({name: one.cpu().contiguous().clone() for name, one in tensors.items()}))
+
+
+class PairModel(ABC):
+    """The encoder is passed as a function, since it is slow to load and only ASIM calls it."""
+
+    classes = 2
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, job: "Job") -> Self: ...
+
+    @abstractmethod
+    def parts(self) -> Parts: ...
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls, parts: Parts, device: torch.device) -> Self: ...
+
+    @abstractmethod
+    def classifier(self, embedder: "Callable[[], Embedder]") -> Classifier: ...
+
+    def alignment(
+        self, pair: TextPair, encoder: "Callable[[], SentenceEncoder]"
+    ) -> Alignment | None:
+        """None for a model without attention."""
+        return None
+
+
+class WordModel(PairModel):
+    """A model that reads words by itself, with no encoder."""
+
+    @abstractmethod
+    def chances(self, pairs: Sequence[TextPair]) -> NDArray[np.float64]:
+        """[pairs, classes], for one pair or more."""
+
+    def classifier(self, embedder: object) -> Classifier:
+        return self
+
+    def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
+        return four_columns(self.chances(pairs)) if pairs else np.empty((0, len(RELATIONS)))

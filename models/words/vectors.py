@@ -1,0 +1,40 @@
+"""Word vectors, which the models look up by stem."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from models.pair_model import Parts
+
+
+class WordVectors:
+    def __init__(
+        self, words: Sequence[str], table: Tensor, stands_for: Mapping[str, str] | None = None
+    ) -> None:
+        """`stands_for` gives the word whose vector a stem takes, where it has none of its own."""
+        self.words, self.width, self._stands_for = list(words), table.shape[1], stands_for or {}
+        # The first row is for words without a vector.
+        self._table = torch.cat([torch.zeros(1, self.width).half(), table.half()])
+        rows = {word: row for row, word in reversed(list(enumerate(words, start=1)))}
+        self._rows = {stem: rows[word] for stem, word in self._stands_for.items()} | rows
+
+    @property
+    def table(self) -> Tensor:
+        return self._table[1:]
+
+    def ids(self, stems: Iterable[str]) -> Tensor:
+        return torch.tensor([self._rows.get(one, 0) for one in stems], dtype=torch.long)
+
+    def __getitem__(self, ids: Tensor) -> Tensor:
+        return self._table[ids].float()
+
+    def added_to(self, parts: Parts) -> Parts:
+        settings = parts.settings | {"words": self.words, "stands_for": self._stands_for}
+        return Parts(settings, parts.tensors | {"word_vectors": self.table})
+
+    @classmethod
+    def taken_from(cls, parts: Parts) -> "WordVectors":
+        settings = parts.settings
+        words, stands_for = settings.pop("words"), settings.pop("stands_for")
+        return cls(words, parts.tensors.pop("word_vectors"), stands_for)

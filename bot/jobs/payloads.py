@@ -90,4 +90,4 @@ class Shape:
     capacity: int
 
 
-SHAPES = {"json": Shape(_json, 100), "slack": Shape(_slack, 20), "discord": Shape(_discord, 5)}
+SHAPES = {"json": Shape(_json, 50), "slack": Shape(_slack, 20), "discord": Shape(_discord, 5)}

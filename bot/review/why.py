@@ -49,20 +49,19 @@ def aligned_words(desk: Desk, site: str, question_id: int, target_id: int) -> li
     with desk.database.read() as connection:
         units = posts.units(connection, site, [question_id, target_id])
     alignment = align(desk.engine(), site, units[question_id], units[target_id])
-    if alignment is None:
+    if alignment is None or not alignment.weights.size:
         return []
 
-    def telling(words: list[str]) -> list[tuple[int, str]]:
-        lowered = enumerate(map(str.lower, words))
-        return [(i, w) for i, w in lowered if len(w) > 2 and w not in ENGLISH_STOP_WORDS]
-
-    weighed = [
-        (float(alignment.weights[row, column]), newer, older)
-        for row, newer in telling(alignment.newer_words)
-        for column, older in telling(alignment.older_words)
-    ]
+    weights = alignment.weights
     pairs: dict[str, str] = {}
-    for _, newer, older in sorted(weighed, reverse=True):
-        if len(pairs) < _WORD_PAIRS and newer not in pairs and older not in pairs.values():
-            pairs[newer] = older
-    return list(pairs.items())
+    for row in weights.max(axis=1).argsort()[::-1]:
+        column = weights[row].argmax()
+        newer, older = alignment.newer_words[row].lower(), alignment.older_words[column].lower()
+        # Attention must go somewhere, so a pair says little unless each is the other's best.
+        is_mutual = weights[:, column].argmax() == row
+        is_telling = all(
+            len(word) > 2 and word not in ENGLISH_STOP_WORDS for word in (newer, older)
+        )
+        if is_mutual and is_telling and older not in pairs.values():
+            pairs.setdefault(newer, older)
+    return list(pairs.items())[:_WORD_PAIRS]

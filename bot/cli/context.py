@@ -1,6 +1,7 @@
 """What every command starts from: the settings, the data folder and the database."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import platformdirs
 import typer
 from sqlalchemy import URL
 
+from bot.cli.logs import configure_logging
 from bot.config import Settings, load_settings
 from bot.store.database import Database, open_database
 
@@ -45,13 +47,27 @@ def open_workspace(settings: Settings, data: Path) -> Iterator[Workspace]:
         yield Workspace(settings, data, database)
 
 
+def data_folder(context: typer.Context) -> Path:
+    invocation: Invocation = context.obj
+    return invocation.data or platformdirs.user_data_path("askedbefore")
+
+
 def workspace_of(context: typer.Context, **options: list[str] | None) -> Workspace:
     """Open until the command ends. An option that was given replaces the setting of its name."""
-    invocation: Invocation = context.obj
-    data = invocation.data or platformdirs.user_data_path("askedbefore")
     given = {name: list(dict.fromkeys(values)) for name, values in options.items() if values}
-    settings = load_settings(invocation.config).model_copy(update=given)
-    return context.with_resource(open_workspace(settings, data))
+    settings = load_settings(context.obj.config).model_copy(update=given)
+    configure_logging(settings.logging)
+    return context.with_resource(open_workspace(settings, data_folder(context)))
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """For work that can be left at any moment, such as starting up."""
+    usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The `bot` command. Commands import the models late, so the quick ones stay quick."""
 
 import io
-import logging
 import os
 import sys
 from collections.abc import Callable
@@ -13,9 +12,11 @@ from sqlalchemy.exc import OperationalError
 
 from bot.cli import (
     backfill,
+    backup,
     check,
     curve,
     demo,
+    doctor,
     evaluate,
     explain,
     export,
@@ -31,7 +32,8 @@ from bot.cli import (
     verdict,
 )
 from bot.cli.context import Invocation
-from bot.cli.printing import StderrHandler
+from bot.cli.logs import configure_logging
+from bot.config import LoggingSettings
 from bot.errors import UserError
 from models.errors import BadInput
 
@@ -58,6 +60,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "models": models.models,
     "targets": targets.targets,
     "verdict": verdict.verdict,
+    "doctor": doctor.doctor,
+    "backup": backup.backup,
+    "restore": backup.restore,
     "sandbox": sandbox.sandbox,
 }
 for name, command in _COMMANDS.items():
@@ -86,8 +91,7 @@ def options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A title may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="replace")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[StderrHandler()])
-    logging.getLogger("bot").setLevel(logging.INFO)
+    configure_logging(LoggingSettings())
     try:
         sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
     except (UserError, BadInput) as error:

@@ -25,6 +25,10 @@ _SITE = typer.Option(
 )
 Site = Annotated[str, _SITE]
 OptionalSite = Annotated[str | None, _SITE]
+Sites = Annotated[
+    list[str] | None,
+    typer.Option("--site", parser=site_name, metavar="SITE", help="A site to watch. Repeatable."),
+]
 Tags = Annotated[
     list[str] | None,
     typer.Option(

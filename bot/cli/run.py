@@ -5,12 +5,11 @@ from typing import Annotated
 import typer
 
 from bot.cli.context import Workspace, stop_signal, workspace_of
-from bot.cli.options import Tags
+from bot.cli.options import Sites, Tags
 from bot.errors import UserError
 from bot.matching.coverage import coverage
 from bot.review import relay
 from bot.serving import serve
-from bot.sites import site_name
 from bot.store import queue
 
 log = logging.getLogger(__name__)
@@ -18,12 +17,7 @@ log = logging.getLogger(__name__)
 
 def run(
     context: typer.Context,
-    sites: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--site", parser=site_name, metavar="SITE", help="A site to watch. Repeatable."
-        ),
-    ] = None,
+    sites: Sites = None,
     tags: Tags = None,
     once: Annotated[bool, typer.Option("--once", help="Make one full cycle and exit.")] = False,
 ) -> None:
@@ -57,8 +51,8 @@ def run(
         relay.offer(engine),
     ):
         log.info("Polling %s every %.4g s.", ", ".join(settings.sites), daemon.pace().poll_seconds)
-        if not settings.chat.room:
-            log.info("chat.room is not set, so nothing will be announced.")
+        if not (settings.chat.room or settings.announce):
+            log.info("No room or webhook is set, so nothing will be announced.")
         print(f"The queue is at {settings.web.public_url or address}/", flush=True)
         stop.wait()
         log.info("Finishing the steps under way.")

@@ -10,7 +10,6 @@ from flask import Flask
 from flask_wtf import CSRFProtect
 
 from bot.config import Settings
-from bot.errors import UserError
 from bot.review.desk import Desk
 from bot.serving import MAX_REQUEST_BYTES
 from bot.store.database import Database
@@ -29,6 +28,8 @@ from bot.web import (
     statistics,
     templating,
 )
+from bot.web.exposure import refuse_exposure
+from bot.web.monitoring import monitoring
 
 if TYPE_CHECKING:
     from bot.matching.engine import Engine
@@ -40,7 +41,7 @@ def create_app(
     database: Database, settings: Settings, load_engine: Callable[[], "Engine"]
 ) -> Flask:
     """`load_engine` is called when a page first needs the models."""
-    _refuse_exposure(settings)
+    refuse_exposure(settings)
     public = urlsplit(settings.web.public_url or "")
     secret = _secret(Memos(database))
     app = Flask(__name__)
@@ -73,22 +74,8 @@ def create_app(
         activity,
     ):
         app.register_blueprint(module.pages)
+    app.register_blueprint(monitoring(database, settings))
     return app
-
-
-def _refuse_exposure(settings: Settings) -> None:
-    web, has_sign_in = settings.web, bool(settings.sign_in.client_id)
-    if not has_sign_in and (web.public_url or not web.host.is_loopback):
-        raise UserError(
-            f"On {web.public_url or web.host} the pages would be open to anyone. Set "
-            "sign_in.client_id and sign_in.client_secret, or serve on 127.0.0.1."
-        )
-    if not web.host.is_loopback and not web.public_url:
-        raise UserError(f"To serve on {web.host}, set web.public_url to the address people use.")
-    if has_sign_in and not settings.api.key:
-        raise UserError(
-            "Signing in needs api.key: the key of the app that sign_in.client_id names."
-        )
 
 
 def _secret(memos: Memos) -> str:

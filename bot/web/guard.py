@@ -1,8 +1,11 @@
 """What holds for every request: who is asking, and what a browser may do with the reply."""
 
+from secrets import compare_digest
+
 from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from bot.jobs.health import problems
 from bot.review.reviewer import Reviewer, admit, operator
 from bot.stackexchange.personal import Profile
 from bot.store import sign_ins, sites
@@ -30,6 +33,8 @@ def identify() -> ResponseReturnValue | None:
     if request.blueprint == "sign_in":
         return None
     g.reviewer = _reviewer()
+    if g.reviewer is None and request.blueprint == "monitoring":
+        return _for_a_monitor()
     if g.reviewer is None:
         if request.method not in ("GET", "HEAD"):
             abort(403, "You are signed out, so nothing was changed. Sign in and try again.")
@@ -47,6 +52,16 @@ def confine(response: Response) -> Response:
     if request.endpoint != "static":
         response.headers["Cache-Control"] = "no-store"
     return response
+
+
+def _for_a_monitor() -> ResponseReturnValue | None:
+    """Anyone may learn whether the bot is well. The reasons and the figures need the token."""
+    token, given = desk().settings.web.metrics_token, request.headers.get("Authorization", "")
+    if token and compare_digest(given.encode(), f"Bearer {token.get_secret_value()}".encode()):
+        return None
+    if request.endpoint != "monitoring.healthz":
+        return "Send web.metrics_token as a bearer token.\n", 401, {"WWW-Authenticate": "Bearer"}
+    return ("unwell\n", 503) if problems(desk().database, desk().settings) else "ok\n"
 
 
 def _reviewer() -> Reviewer | None:

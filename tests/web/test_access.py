@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import requests
 
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, NEWCOMER, Person, PlayedSite
@@ -162,3 +163,16 @@ def test_a_mistyped_address_gets_a_refusal_and_never_a_crash(ask, operator):
     assert (
         "over 300,000" in operator.press(operator.get("/check"), "Check", body="x" * 300_001).alert
     )
+
+
+def test_with_sign_in_monitoring_tells_strangers_only_whether_all_is_well(live, originals, serve):
+    address = serve(sign_in=sign_in_settings(live), web={"metrics_token": "s3cret"})
+
+    def get(path, token=""):
+        reply = requests.get(
+            address + path, headers={"Authorization": f"Bearer {token}"}, timeout=60
+        )
+        return reply.status_code, SITE in reply.text
+
+    assert [get("/healthz"), get("/healthz", "s3cret")] == [(503, False), (503, True)]
+    assert [get("/metrics", "guess"), get("/metrics", "s3cret")] == [(401, False), (200, True)]

@@ -81,6 +81,19 @@ def test_what_the_site_closes_or_deletes_leaves_the_queue_with_its_outcome(
     assert "0 of 5 flagged" in operator.get("/statistics").text
 
 
+def test_a_newer_dump_takes_what_it_closes_off_the_queue(ask, load, operator):
+    ask(10)
+    ask(11)
+    load(
+        [
+            *(question(id_, 100) for id_ in (1, 2, 3)),
+            question(10, 0.01, closed_at=NOW),
+            question(11, 0.01),
+        ]
+    )
+    assert operator.get("/").listed == [11]
+
+
 def test_a_blocked_or_deleted_target_unflags_its_questions(live, ask, operator, reread):
     ask(10)
     ask(11, targets=(2, 3))

@@ -1,0 +1,18 @@
+FROM python:3.11-slim
+
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[postgresql]'
+
+RUN useradd --system --create-home --home-dir /data askedbefore
+USER askedbefore
+VOLUME /data
+ENV HF_HOME=/data/encoders
+
+HEALTHCHECK --interval=1m --start-period=5m \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz')"]
+ENTRYPOINT ["bot", "--data", "/data"]
+CMD ["run"]

@@ -1,0 +1,52 @@
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from bot.cli.context import data_folder, open_workspace
+from bot.cli.options import AsJson, Sites
+from bot.config import load_settings
+from bot.errors import UserError
+
+if TYPE_CHECKING:
+    from bot.jobs.doctor import Result
+
+
+def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False) -> None:
+    """Check the settings, database, index, model, device, API key and chat login.
+
+    It says how to mend each fault, and exits with 1 if there is any. It posts nothing.
+    """
+    results = []
+    for result in _results(context, sites):
+        results.append(result)
+        if not as_json:
+            print(
+                f"{result.grade:<5} {result.subject:<9} {' '.join(result.text.split())}", flush=True
+            )
+    if as_json:
+        print(json.dumps([asdict(result) for result in results], indent=2))
+    raise typer.Exit(any(result.grade == "fail" for result in results))
+
+
+def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Result"]:
+    from bot.jobs.doctor import Grade, Result, examine
+    from bot.web.exposure import refuse_exposure
+
+    subject = "settings"
+    try:
+        settings = load_settings(context.obj.config)
+        settings = settings.model_copy(update={"sites": sites or settings.sites})
+        try:
+            refuse_exposure(settings)
+            yield Result(subject, Grade.OK, f"{context.obj.config or 'The defaults'} can be used.")
+        except UserError as error:
+            yield Result(subject, Grade.FAIL, str(error))
+        subject = "database"
+        workspace = context.with_resource(open_workspace(settings, data_folder(context)))
+    except UserError as error:
+        yield Result(subject, Grade.FAIL, f"{error} Nothing more can be checked until then.")
+        return
+    yield from examine(workspace.engine())

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.context import Workspace, workspace_of
-from bot.cli.options import AsJson, OptionalSite, question_id
+from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import KnowledgeUnit, Question
 from bot.errors import UserError
+from bot.sites import question_id
 from bot.store import posts, sites
 from models.pairs import RELATIONS
 

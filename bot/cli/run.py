@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import Workspace, stop_signal, workspace_of
+from bot.cli.context import Workspace, exit_on_sigterm, stop_signal, workspace_of
 from bot.cli.options import Sites, Tags
 from bot.errors import UserError
 from bot.matching.coverage import coverage
@@ -25,6 +25,7 @@ def run(
 
     Example: bot run --site askubuntu
     """
+    context.with_resource(exit_on_sigterm())
     workspace = workspace_of(context, sites=sites, tags=tags)
     settings = workspace.settings
     if not settings.sites:

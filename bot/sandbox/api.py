@@ -52,7 +52,7 @@ class Api:
         self._last_pages: dict[object, Page] = {}
         self._sites = sites
         self._clock = clock
-        self._people = people
+        self._people, self._rules = people, rules
         self.methods = Methods()
         self._throttle = Throttle(rules)
         self._cache = ResultCache()
@@ -88,7 +88,7 @@ class Api:
         if fault is Fault.UNAVAILABLE:
             raise ApiError(ErrorId.TEMPORARILY_UNAVAILABLE, "The API is down for maintenance.")
         if fault is Fault.IP_BLOCKED:
-            raise blocked_for(faults.IP_BLOCKED_SECONDS)
+            raise blocked_for(self._rules.ip_block_seconds)
         return None
 
     def _answer(

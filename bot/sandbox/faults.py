@@ -9,7 +9,6 @@ from enum import Enum, auto
 from flask import Response
 
 HANG_SECONDS = 5
-IP_BLOCKED_SECONDS = 600
 _DRIP_SECONDS = 0.05
 _BOMB_MEGABYTES = 1000
 

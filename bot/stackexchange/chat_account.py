@@ -19,6 +19,7 @@ from bot.stackexchange.posting import MaybePosted, PostingError
 
 _LARGEST_REPLY = 5_000_000
 _BLOCKED_SECONDS = 600
+_CAPTCHA_SECONDS = HOUR
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class ChatAccount:
         failed = PostingError(
             "The chat login failed or met a CAPTCHA. Check chat.email and chat.password, or sign "
             "in with a browser and set chat.cookies.",
-            HOUR,
+            _CAPTCHA_SECONDS,
         )
         if time.time() < self._no_login_until:
             raise failed
@@ -95,7 +96,7 @@ class ChatAccount:
             raise PostingError(f"{url} answered HTTP {reply.status}.")
         has_account = any(cookie.name == "acct" for cookie in client.cookies)
         if not (has_account and (session := self._join(client))):
-            self._no_login_until = time.time() + HOUR
+            self._no_login_until = time.time() + _CAPTCHA_SECONDS
             raise failed
         return session
 

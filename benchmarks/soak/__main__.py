@@ -1,0 +1,57 @@
+"""The soak: python -m benchmarks.soak windowsphone.stackexchange.com.7z --site windowsphone"""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.soak.play import Soak
+from bot.cli.context import open_workspace
+from bot.config import Settings
+from bot.domain import date_text
+from bot.jobs.embed import index_site
+from bot.jobs.ingest import ingest
+from bot.reporting import Reporter
+from bot.sandbox import PlayedSite
+from bot.stackexchange.dump import Dump
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dump", type=Path)
+    parser.add_argument("--site", required=True)
+    parser.add_argument("--questions", type=int, default=400, help="How many of the last to play.")
+    parser.add_argument("--kills", type=int, default=50, help="At most half as many as questions.")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    dump = Dump.open(options.dump)
+    site = PlayedSite.from_dump(options.site, dump)
+    kept = (question for question in site.questions.values() if not question.deleted_at)
+    asked = sorted(kept, key=lambda question: question.created_at)[-options.questions :]
+    folder = Path(tempfile.mkdtemp(prefix="soak-"))
+    print(f"The database and run.log are in {folder}.", flush=True)
+    with open_workspace(Settings.model_construct(), folder) as workspace:
+        earlier = ingest(workspace.database, site.name, dump, Reporter(), until=asked[0].created_at)
+        index_site(workspace.engine(), site.name, Reporter())
+        soak, started = Soak(site, asked, workspace.database, folder, options.seed), time.time()
+        evidence = soak.play(options.kills)
+
+    first, last = (date_text(asked[place].created_at) for place in (0, -1))
+    mischief, failures = soak.mischief, evidence.failures()
+    print(f"Imported {earlier.questions:,} questions. Played {len(asked)}, from {first} to {last},")
+    print(f"in {(time.time() - started) / 60:.0f} minutes. Matched {len(evidence.matched)}.")
+    for service, count in mischief.requests.items():
+        print(f"{service}: {mischief.faults[service]:,} faults in {count:,} requests")
+    print(f"Kills, by what set them off: {dict(mischief.kills)}")
+    print(f"Verdicts: {len(evidence.given)} given, {len(evidence.stored)} stored")
+    for kind, ids in evidence.arrived.items():
+        print(f"{kind}: {len(ids)} arrived, {len(evidence.recorded[kind])} recorded as sent")
+    print("Memory: {:.0f} MB, then {:.0f} MB".format(*evidence.memory))
+    print(f"Failures: {failures or 'none'}")
+    sys.exit(bool(failures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""What a soak left behind on the sandbox and in the database, and whether that is all in order."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from sqlalchemy import select
+
+from bot.domain import Question, Verdict
+from bot.sandbox import Sandbox
+from bot.sandbox.chat import BOT
+from bot.sandbox.setup import ROOM
+from bot.store import results, tables
+from bot.store.database import Database
+
+Verdicts = dict[tuple[int, int], Verdict]
+
+_ALLOWED_GROWTH = 0.03
+
+
+@dataclass(frozen=True)
+class Evidence:
+    asked: set[int]
+    matched: set[int]
+    given: Verdicts
+    stored: Verdicts
+    broken_backoffs: int
+    # The question of each that reached the sandbox, by kind: flag, comment, chat, webhook.
+    arrived: dict[str, list[int]]
+    # The questions that the database says were sent, by the same kinds.
+    recorded: dict[str, set[int]]
+    # After each question of the last process's life.
+    megabytes: list[float]
+    exit_code: int | None
+
+    @property
+    def memory(self) -> tuple[float, float]:
+        """In the second quarter of that life, when it is warm, and in the last."""
+        quarter = max(1, len(self.megabytes) // 4)
+        return median(self.megabytes[quarter : 2 * quarter]), median(self.megabytes[-quarter:])
+
+    def failures(self) -> dict[str, object]:
+        early, late = self.memory
+        found: dict[str, object] = {
+            "questions missed": sorted(self.asked - self.matched),
+            "verdicts lost": sorted(self.given.items() - self.stored.items()),
+            "backoffs broken": self.broken_backoffs,
+            "memory grew": late > early * (1 + _ALLOWED_GROWTH) and f"{late - early:.0f} MB",
+            "unclean exit": self.exit_code != 0 and f"code {self.exit_code}",
+        }
+        for kind, ids in self.arrived.items():
+            found[f"{kind} sent twice"] = _repeats(ids)
+            found[f"{kind} recorded but never arrived"] = sorted(self.recorded[kind] - set(ids))
+            found[f"{kind} never tried"] = not ids
+        return {name: what for name, what in found.items() if what}
+
+
+def _repeats(things: Sequence[Hashable]) -> list[Hashable]:
+    return [thing for thing, count in Counter(things).items() if count > 1]
+
+
+def in_chat(sandbox: Sandbox) -> dict[int, tuple[int, int]]:
+    """The pair in each of the bot's messages."""
+    ours = (one for one in sandbox.chat.messages(ROOM) if one.user == BOT)
+    links = {one.id: re.findall(r"\]\(https://[^/]+/q/(\d+)\)", one.text) for one in ours}
+    return {id_: (int(found[0]), int(found[1])) for id_, found in links.items()}
+
+
+def gather(
+    sandbox: Sandbox,
+    database: Database,
+    asked: Sequence[Question],
+    given: Verdicts,
+    megabytes: list[float],
+    exit_code: int | None,
+) -> Evidence:
+    (site,), ids = sandbox.sites, {question.id for question in asked}
+    recorded: dict[str, set[int]] = {kind: set() for kind in ("flag", "comment", "chat", "webhook")}
+    with database.read() as connection:
+        matches = results.load(connection, site, ids)
+        verdicts = connection.execute(select(tables.verdicts)).all()
+        for row in connection.execute(select(tables.site_writes).filter_by(state="sent")):
+            recorded[row.kind].add(row.question_id)
+        for row in connection.execute(select(tables.outbox).filter_by(state="sent")):
+            recorded["chat" if "/rooms/" in row.destination else "webhook"].add(row.question_id)
+    arrived = {
+        "flag": [flag.question_id for flag in sandbox.flags],
+        "comment": [comment.post_id for comment in sandbox.comments],
+        "chat": [question_id for question_id, _ in in_chat(sandbox).values()],
+        "webhook": [
+            one["duplicates"][0]["question"]["id"] for one in sandbox.webhooks.received["hook"]
+        ],
+    }
+    matched = {id_ for id_, stored in matches.items() if not stored.match.error}
+    stored = {(row.question_id, row.target_id): Verdict(row.verdict) for row in verdicts}
+    broken = sum(request.broke_backoff for request in sandbox.requests)
+    return Evidence(ids, matched, given, stored, broken, arrived, recorded, megabytes, exit_code)

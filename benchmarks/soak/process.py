@@ -1,0 +1,79 @@
+"""Runs `bot` commands as processes that can be killed, without importing torch for each."""
+
+import multiprocessing
+import os
+import re
+import signal
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+# The fixed waits after trouble, cut so that an hour of it takes minutes.
+SHORT_WAITS = {
+    "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 1,
+    "bot.jobs.daemon.UNSEEN_BACKOFF_SECONDS": 1,
+    "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
+    "bot.stackexchange.throttle._BACKOFF_MARGIN_SECONDS": 0.2,
+    "bot.stackexchange.chat._UNNAMED_WAIT_SECONDS": 0.5,
+    "bot.stackexchange.chat_account._BLOCKED_SECONDS": 1,
+    "bot.stackexchange.chat_account._CAPTCHA_SECONDS": 1,
+}
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    ["bot.cli.main", "bot.jobs.daemon", "bot.web.app", "sentence_transformers"]
+)
+
+
+class BotProcess:
+    def __init__(self, log: Path, *arguments: object) -> None:
+        """Its stdout and stderr are appended to `log`."""
+        log.touch()
+        self._log, self._offset = log, log.stat().st_size
+        self._process = _FORKS.Process(target=_main, args=(log, list(map(str, arguments))))
+        self._process.start()
+        self.pid = self._process.pid or 0
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.exitcode
+
+    @property
+    def output(self) -> str:
+        with self._log.open("rb") as file:
+            file.seek(self._offset)
+            return file.read().decode(errors="replace")
+
+    @property
+    def address(self) -> str | None:
+        """Of its pages, once it serves them."""
+        found = re.search(r"queue is at (http://[0-9.:]+)/", self.output)
+        return found[1] if found else None
+
+    @property
+    def megabytes(self) -> float:
+        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def send(self, number: signal.Signals) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, number)
+
+    def end(self, number: signal.Signals | None = None, seconds: float = 300) -> int | None:
+        """Waits for its exit code, after a signal if one is given."""
+        if number and self.exit_code is None:
+            self.send(number)
+        self._process.join(seconds)
+        return self.exit_code
+
+
+def _main(log: Path, arguments: list[str]) -> None:
+    from bot.cli.main import main
+
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+    for stream in (1, 2):
+        os.dup2(descriptor, stream)
+    for path, seconds in SHORT_WAITS.items():
+        module, name = path.rsplit(".", 1)
+        constants = vars(import_module(module))
+        constants[name] = min(constants[name], seconds)
+    main(arguments)

@@ -54,8 +54,6 @@ class View:
             entries.c.live == self.live,
             entries.c.state == state if state else entries.c.state.in_(list(ReviewState)),
             entries.c.flagged == self.flagged,
-            # The empty suffix keeps SQLite from starting at the site and sorting all its rows.
-            entries.c.site.concat("").in_(self.sites),
         ]
         if self.tag:
             tests.append(entries.c.tags.contains(f"|{self.tag}|", autoescape=True))
@@ -65,7 +63,8 @@ class View:
             tests.append(entries.c.asked_at >= self.asked_since)
         if self.target_id:
             tests += [entries.c.site.in_(self.sites), entries.c.target_id == self.target_id]
-        return and_(*tests)
+        # The empty suffix keeps SQLite from starting at the site and sorting all its rows.
+        return and_(*tests, entries.c.site.concat("").in_(self.sites))
 
 
 def page(connection: Connection, view: View, limit: int, offset: int = 0) -> list[Entry]:

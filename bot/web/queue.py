@@ -29,8 +29,12 @@ def page() -> str:
             )
             for site in {entry.site for entry in shown}
         }
+        # A short list took a search to the index's end, which counting would repeat.
+        is_whole = number == 1 and len(entries) <= _PAGE_SIZE
         flagged, other = (
-            queue.count(connection, replace(view, flagged=flagged), _MOST_COUNTED)
+            len(entries)
+            if is_whole and flagged == view.flagged
+            else queue.count(connection, replace(view, flagged=flagged), _MOST_COUNTED)
             for flagged in (True, False)
         )
         last = decisions.last_standing(connection, reviewer().key)

@@ -12,11 +12,11 @@ from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
 from bot.store import database as database_module
-from bot.store import sites
+from bot.store import links, sites
 from bot.store.database import Database, open_database
 from bot.store.memos import Memos
 from tests.postgresql import PASSWORD, fresh_database
-from tests.support import SITE
+from tests.support import NOW, SITE, closure, rows
 
 HOLD = """
 import sys
@@ -110,6 +110,17 @@ def test_a_lock_is_taken_again_after_the_server_restarts(own_postgresql, restart
             with pytest.raises(UserError, match="taken"), second.exclusive("daemon", "taken"):
                 pass
         assert Memos(second).get("key") == 2
+
+
+def test_the_planner_learns_of_a_new_site_beside_a_larger_one(postgresql_url):
+    with open_database(postgresql_url) as database:
+        for site, count in (("large", 3000), ("small", 260)):
+            with database.write() as connection:
+                links.save(connection, site, [closure(id_, 1) for id_ in range(count)], NOW)
+        ((plan,),) = rows(
+            database, "EXPLAIN (FORMAT JSON) SELECT 1 FROM links WHERE site = 'small'"
+        )
+    assert plan[0]["Plan"]["Plan Rows"] == 260
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg"])

@@ -10,6 +10,7 @@ from sqlalchemy import URL, Connection, Engine, Integer, create_engine, event, f
 from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
+from bot.store.planner_statistics import PlannerStatistics
 
 # Defaults for what the URL doesn't say. They notice a server that vanished without a word.
 _CONNECTION = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "120000"}
@@ -42,6 +43,7 @@ class PostgreSQL:
         dialect = self.engine.dialect
         dialect.colspecs = {**dialect.colspecs, Integer: Integer}
         event.listen(self.engine, "connect", self._configure)
+        self._statistics = PlannerStatistics(self.engine)
         self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         # A writer's view must begin after its wait for the lock, whatever the server's default.
         self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
@@ -69,6 +71,7 @@ class PostgreSQL:
             for lock in tuple(self._held):
                 lock.hold()
             yield connection
+        self._statistics.refresh()
 
     @contextmanager
     def exclusive(self, name: str, refusal: str) -> Iterator[None]:

@@ -29,7 +29,10 @@ def resumable(engine: Engine, name: str, reporter: Reporter) -> Iterator[Trainer
     """The checkpoints stay until the block has ended well. The caller holds a lock on `name`."""
     with trainer_in(engine, name, reporter) as trainer:
         yield trainer
-    shutil.rmtree(engine.data / "training" / name)
+    # Moved aside first, since a later run would trust a folder that was half removed.
+    folder, spent = (engine.data / "training" / one for one in (name, f".{name}"))
+    shutil.rmtree(spent, ignore_errors=True)
+    shutil.rmtree(folder.rename(spent))
 
 
 def shipped_asim(engine: Engine) -> Asim | None:

@@ -61,10 +61,8 @@ class Layout:
     @classmethod
     def shown_by(cls, rows: Sequence[Sequence[str]]) -> "Layout | None":
         """With no header there are three columns, and the label is the first or the last."""
-        first, last = (
-            sum(len(row) >= 3 and label_of(row[place]) is not None for row in rows)
-            for place in (0, 2)
-        )
+        triples = [row for row in rows if len(row) >= 3 and not "".join(row[3:]).strip()]
+        first, last = (sum(label_of(row[at]) is not None for row in triples) for at in (0, 2))
         if not (first or last):
             return None
         return cls(3, 0, ([1], [2])) if first >= last else cls(3, 2, ([0], [1]))

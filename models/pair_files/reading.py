@@ -81,8 +81,8 @@ def _format(file: Path) -> tuple[str, Layout, int]:
     raise _BadRow(
         file,
         line_number,
-        f"{line.strip()[:40]!r} has no known label or column names. Name the columns label, "
-        "question1 and question2.",
+        f"{line.strip()[:40]!r} is neither a known label with two questions, nor a header "
+        "that names label, question1 and question2. Mend the labels or the header.",
     )
 
 

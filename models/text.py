@@ -10,9 +10,12 @@ from lxml import etree, html
 # Stored vectors and model versions name this. Raise it when the output changes.
 PREPARATION = 1
 
-_STATE_SUFFIX = re.compile(r"(\s*\[(duplicate|closed|on hold|migrated)\])+\s*$", re.IGNORECASE)
+_STATE_SUFFIX = re.compile(r" ?\[(duplicate|closed|on hold|migrated)\]$", re.IGNORECASE)
+_LONGEST_SUFFIX = len(" [duplicate]")
+# A site takes 30,000 characters of Markdown, and parsing some broken HTML is quadratic.
+_LONGEST_BODY = 100_000
 _NOTICE = re.compile(
-    r"\W*(possible\s+duplicates?\s*(:|of\b)|this question already has (an answer|answers) here)",
+    r"\W*+(possible\s+duplicates?\s*(:|of\b)|this question already has (an answer|answers) here)",
     re.IGNORECASE,
 )
 _BLOCKS = ("p", "br", "hr", "li", "pre", "div", "blockquote", "td", "th", "h1", "h2", "h3", "h4")
@@ -30,7 +33,7 @@ class UnitText:
     @classmethod
     def from_html(cls, title: str, body: str, answers: Iterable[str] = ()) -> "UnitText":
         return cls(
-            _squeeze(_STATE_SUFFIX.sub("", _squeeze(title))),
+            _without_state(_squeeze(title)),
             plain_text(body),
             _squeeze(" ".join(map(plain_text, answers))),
         )
@@ -46,7 +49,9 @@ class UnitText:
 def plain_text(body: str) -> str:
     if not body.strip():
         return ""
-    root: Any = html.document_fromstring(f"<html><body>{_UNPRINTABLE.sub(' ', body)}</body></html>")
+    # No closing tags: inside an unclosed <textarea> they would be words.
+    page = f"<html><body>{_UNPRINTABLE.sub(' ', body[:_LONGEST_BODY])}"
+    root: Any = html.document_fromstring(page)
     etree.strip_elements(root, "script", "style", etree.Comment, with_tail=False)
     for block in list(root.iter("blockquote", "p")):
         if _NOTICE.match(block.text_content()):
@@ -56,6 +61,13 @@ def plain_text(body: str) -> str:
         pieces.append(" " if element.tag in _BLOCKS else "")
         pieces.append((element.text if event == "start" else element.tail) or "")
     return _squeeze("".join(pieces))
+
+
+def _without_state(title: str) -> str:
+    end = len(title)
+    while suffix := _STATE_SUFFIX.search(title, max(0, end - _LONGEST_SUFFIX), end):
+        end = suffix.start()
+    return title[:end]
 
 
 def _squeeze(text: str) -> str:

@@ -14,7 +14,7 @@ from bot.matching.shortlist import Searcher, Shortlist
 from bot.store import posts, sites
 from models.classifier import Classifier
 from models.pairs import RELATIONS
-from models.text import UnitText
+from models.text import UnitText, plain_text
 from models.version import ModelVersion
 
 _RATE_DAYS = 30
@@ -108,4 +108,5 @@ class Matcher:
 
 
 def _has_text(query: Query) -> bool:
-    return bool(query.question.title.strip() or UnitText.from_html("", query.question.body).body)
+    title, body = query.question.title, query.question.body
+    return bool(UnitText.from_html(title, "").title or plain_text(body))

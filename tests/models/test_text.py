@@ -1,4 +1,8 @@
+from html import escape
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from models.text import UnitText, plain_text
 
@@ -29,3 +33,50 @@ def test_blocks_are_parted_and_words_are_not():
 )
 def test_a_body_without_words_is_no_error(body):
     assert not any(character.isalnum() for character in plain_text(body))
+
+
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+ANY_TEXT = st.text(st.characters(), max_size=30)
+TAGS = ["p", "pre", "blockquote", "script", "textarea", "table", "html", "body", "svg", "title"]
+MARKUP = st.sampled_from(
+    [
+        *(f"<{slash}{tag}>" for tag in TAGS for slash in ("", "/")),
+        *("<!--", "-->", "<?", "<![CDATA[", "<!DOCTYPE x>", '<meta charset="utf-16">', "<a b='"),
+        *("&#0;", "&#xD800;", "&#1;", "&amp", "\ud800", "\x00", "Possible duplicate:", "[closed]"),
+    ]
+)
+SOUP = st.lists(MARKUP | ANY_TEXT, max_size=20).map("".join)
+
+
+@SEEDED
+@given(SOUP, SOUP, st.lists(SOUP, max_size=2))
+def test_any_post_becomes_tidy_text_that_a_tokeniser_takes(title, body, answers):
+    unit = UnitText.from_html(title, body, answers)
+    for text in (unit.title, unit.body, unit.answers):
+        assert text == " ".join(text.split())
+        assert b"\0" not in text.encode()
+    assert UnitText.from_html(unit.title, "").title == unit.title
+
+
+@SEEDED
+@given(st.lists(st.text(st.characters(categories="LNPS"), min_size=1), max_size=8))
+def test_escaped_words_come_back_as_written(words):
+    assert plain_text("".join(f"<li><b>{escape(w)}</b></li>" for w in words)) == " ".join(words)
+
+
+@SEEDED
+@given(SOUP, st.lists(st.sampled_from([" [Duplicate]", "[closed] ", "\n[on  hold]"]), max_size=4))
+def test_a_titles_state_makes_no_difference(title, states):
+    assert UnitText.from_html(title + "".join(states), "") == UnitText.from_html(title, "")
+
+
+def test_an_unclosed_element_adds_no_words():
+    assert plain_text("one <textarea>two") == "one two"
+
+
+def test_endless_input_is_not_read_to_its_end():
+    # Each of these would take hours if the work grew with the square of its length.
+    title = "[closed] " * 300_000 + "?"
+    body = "<p>Why?</p><a " + " ".join(f"x{number}=1" for number in range(1_000_000))
+    unit = UnitText.from_html(title, body)
+    assert (unit.title, unit.body) == (title, "Why?")

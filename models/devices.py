@@ -32,6 +32,13 @@ def mixed_precision(device: torch.device, training: bool = False) -> AbstractCon
     return torch.autocast("cuda", torch.bfloat16) if native else nullcontext()
 
 
+def cache_budget(device: torch.device, megabytes: int) -> int:
+    """In bytes: that much of a CPU's memory, and as much again for each 4 GB of a GPU's."""
+    if device.type != "cuda":
+        return megabytes << 20
+    return int(megabytes * torch.cuda.get_device_properties(device).total_memory) >> 12
+
+
 class BatchLimit:
     """A batch size that is halved, for good, whenever the device runs out of memory."""
 

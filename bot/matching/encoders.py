@@ -1,7 +1,9 @@
 """Loads the encoder that the settings name, once in a process."""
 
 from functools import cache
+from importlib.util import find_spec
 
+import platformdirs
 import torch
 
 from bot.config.schema import ModelSettings
@@ -11,16 +13,24 @@ from models.encoder import SentenceEncoder
 
 
 def load_encoder(settings: ModelSettings) -> SentenceEncoder:
-    return _load(settings.encoder, settings.device)
+    return _load(settings.encoder, settings.device, settings.int8)
 
 
 @cache
-def _load(name: str, device_setting: str) -> SentenceEncoder:
+def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
     device = pick_device(device_setting)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise UserError(f"model.device is {device_setting}, but torch sees no such GPU. Use auto.")
+    int8_folder = None
+    if int8 and device.type == "cpu":
+        if not (find_spec("onnx") and find_spec("onnxruntime")):
+            raise UserError(
+                "model.int8 needs ONNX Runtime. In askedbefore's folder, run "
+                "`pip install '.[int8]'`."
+            )
+        int8_folder = platformdirs.user_cache_path("askedbefore") / "int8"
     try:
-        return SentenceEncoder(name, device)
+        return SentenceEncoder(name, device, int8_folder)
     except (OSError, ValueError) as error:
         raise UserError(
             f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "

@@ -53,9 +53,8 @@ class Searcher:
         with self.database.read() as connection:
             if vectors.is_current(connection, self.site, key, question):
                 return vectors.load(connection, self.site, key, [question.id])[question.id]
-        whole, titles = self.encoder.unit_vectors(
-            [UnitText.from_html(question.title, question.body)]
-        )
+        text = UnitText.from_html(question.title, question.body)
+        whole, titles = self.encoder.unit_vectors([text], keep_states=True)
         return whole[0], titles[0]
 
     def shortlist(self, query: Query, ranker: Ranker) -> Shortlist:

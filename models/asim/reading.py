@@ -1,6 +1,5 @@
 """Feeds text to ASIM through any embedder, and reads its probabilities."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
@@ -8,15 +7,19 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
+from models.asim import fast
 from models.asim.network import Asim, Logits
+from models.batching import padded
+from models.caching import BoundedCache
+from models.devices import BatchLimit, cache_budget
 
 TextPair = tuple[str, str]  # the newer unit, then the older
 
-_BATCH = 64
-# About 200 MB of full-length units. The same originals are shortlisted again and again.
-_CACHED_TOKENS = 130_000
+# The pairs whose units are held in memory at once.
+_CPU_PAIRS, _GPU_PAIRS = 160, 2560
+# The same originals are shortlisted again and again.
+_CACHE_MEGABYTES = 48
 
 
 class Embedder(Protocol):
@@ -30,45 +33,55 @@ def run(
 ) -> Logits:
     device = asim.retrieved_bias.device
 
-    def padded(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
-        rows = [states[text] for text in texts]
-        lengths = torch.tensor([len(row) for row in rows])
-        mask = torch.arange(int(lengths.max())) < lengths.unsqueeze(1)
-        return pad_sequence(rows, batch_first=True).to(device).float(), mask.to(device)
+    def side(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
+        rows, mask = padded([states[text] for text in texts])
+        return rows.to(device).float(), mask.to(device)
 
     newer, older = zip(*pairs, strict=True)
-    logits: Logits = asim(*padded(newer), *padded(older), torch.tensor(retrieved, device=device))
+    logits: Logits = asim(*side(newer), *side(older), torch.tensor(retrieved, device=device))
     return logits
 
 
 class PairClassifier:
+    """Threads may share one."""
+
     def __init__(self, asim: Asim, embedder: Embedder, max_tokens: int) -> None:
         self._asim = asim.eval()
         self._embedder = embedder
         self._max_tokens = max_tokens
-        self._cache: OrderedDict[str, Tensor] = OrderedDict()
-        self._cached_tokens = 0
+        device = asim.retrieved_bias.device
+        self._fast = fast.FastAsim(asim) if fast.supports(asim.shape) else None
+        self._limit = BatchLimit(_CPU_PAIRS if device.type == "cpu" else _GPU_PAIRS)
+        self._units: BoundedCache[str, fast.Unit] = BoundedCache(
+            cache_budget(device, _CACHE_MEGABYTES),
+            lambda text, unit: len(text) + sum(part.nbytes for part in unit),
+        )
 
     @torch.inference_mode()
     def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
         """[pairs, classes]. `retrieved` says that a search proposed them."""
-        states = self._states({text for pair in pairs for text in pair})
-        order = sorted(range(len(pairs)), key=lambda row: [len(states[t]) for t in pairs[row]])
         found = np.empty((len(pairs), self._asim.shape.classes))
-        for start in range(0, len(order), _BATCH):
-            rows = order[start : start + _BATCH]
-            logits = run(self._asim, states, [pairs[row] for row in rows], [retrieved] * len(rows))
-            found[rows] = (logits.general + logits.learned).cpu().double().softmax(-1).numpy()
+        done = 0
+
+        def next_part(size: int) -> int:
+            part = pairs[done : done + size]
+            logits = self._logits(part, retrieved)
+            found[done : done + size] = logits.cpu().double().softmax(-1).numpy()
+            return len(part)
+
+        while done < len(pairs):
+            done += self._limit.attempt(next_part)
         return found
 
-    def _states(self, texts: set[str]) -> dict[str, Tensor]:
-        new = sorted(texts - self._cache.keys())
-        embedded = self._embedder.token_states(new, self._max_tokens) if new else []
-        self._cache.update(zip(new, embedded, strict=True))
-        self._cached_tokens += sum(map(len, embedded))
-        for text in texts:
-            self._cache.move_to_end(text)
-        states = {text: self._cache[text] for text in texts}
-        while self._cached_tokens > _CACHED_TOKENS:
-            self._cached_tokens -= len(self._cache.popitem(last=False)[1])
-        return states
+    def _logits(self, pairs: Sequence[TextPair], retrieved: bool) -> Tensor:
+        texts = [text for pair in pairs for text in pair]
+        if reader := self._fast:
+            units = self._units.fetch(texts, lambda new: reader.units(self._states(new)))
+            return reader.logits(list(zip(units[0::2], units[1::2], strict=True)), retrieved)
+        texts = list(dict.fromkeys(texts))
+        states = dict(zip(texts, self._states(texts), strict=True))
+        logits = run(self._asim, states, pairs, [retrieved] * len(pairs))
+        return logits.general + logits.learned
+
+    def _states(self, texts: Sequence[str]) -> list[Tensor]:
+        return self._embedder.token_states(texts, self._max_tokens)

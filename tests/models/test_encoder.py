@@ -1,0 +1,99 @@
+import os
+
+import numpy as np
+import pytest
+import torch
+
+from models.encoder import DEFAULT_ENCODER, SentenceEncoder
+from models.text import UnitText
+
+CPU = torch.device("cpu")
+TEXTS = [
+    "How do I reset my forgotten password?",
+    "What is the best way to store fresh basil? " * 30,
+    "",
+    "I forgot my password. How can I reset it?",
+    "  Wie ändere ich 日本語?  ",
+]
+
+
+@pytest.fixture(scope="module")
+def _shared():
+    return SentenceEncoder(DEFAULT_ENCODER, CPU)
+
+
+@pytest.fixture
+def encoder(_shared):
+    """With `passes`, the shape of each batch that the network was given."""
+    _shared.passes = []
+    hook = _shared._model.register_forward_pre_hook(
+        lambda _, inputs: _shared.passes.append(inputs[0]["input_ids"].shape)
+    )
+    with hook:
+        yield _shared
+
+
+def test_it_gives_what_sentence_transformers_gives(encoder):
+    model = encoder._model
+    expected = model.encode(TEXTS, normalize_embeddings=True)
+    assert encoder.vectors(TEXTS) == pytest.approx(expected, abs=1e-5)
+    expected = model.encode(TEXTS, output_value="token_embeddings")
+    for text, ours, theirs in zip(TEXTS, encoder.token_states(TEXTS, 999), expected, strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+        assert len(encoder.token_pieces(text, 999)) == len(ours)
+    assert encoder.token_pieces("Unmounting it now", 4) == ["[CLS]", "un", "##mount", "[SEP]"]
+    assert encoder.vectors([]).shape == (0, 384)
+
+
+def test_one_pass_serves_retrieval_and_asim_and_any_answer_beyond_the_limit(encoder):
+    unit = UnitText("Wifi is gone", "It went after an update.")
+    encoder.unit_vectors([unit], keep_states=True)
+    encoder.token_states(["one two three four five"], 6)
+    passes = len(encoder.passes)
+    encoder.token_states([unit.question], 128)
+    encoder.token_states(["one two three four five, and an answer"], 6)
+    assert len(encoder.passes) == passes == 3
+
+
+def test_short_texts_are_not_padded_to_long_ones(encoder):
+    encoder.vectors(TEXTS)
+    assert sum(rows * length for rows, length in encoder.passes) < 256 + 4 * 14
+    assert len(encoder.passes) < len(TEXTS)
+
+
+def test_it_goes_on_with_smaller_batches_after_running_out_of_memory(encoder, monkeypatch):
+    def on_a_small_device(_, inputs):
+        if inputs[0]["input_ids"].numel() > 30:
+            raise torch.OutOfMemoryError
+
+    texts = [f"Question number {number}" for number in range(20)]
+    expected = encoder.vectors(texts)
+    monkeypatch.setattr(encoder._limit, "size", 512)
+    with encoder._model.register_forward_pre_hook(on_a_small_device):
+        assert encoder.vectors(texts) == pytest.approx(expected, abs=1e-5)
+    assert encoder._limit.size == 32
+
+
+def test_half_precision_moves_the_vectors_little(encoder, monkeypatch):
+    expected = encoder.vectors(TEXTS[:1])
+    monkeypatch.setattr(
+        "models.encoder.mixed_precision", lambda _: torch.autocast("cpu", torch.float16)
+    )
+    found = encoder.vectors(TEXTS[:1])
+    assert found.dtype == np.float32
+    assert 1e-6 < np.abs(found - expected).max() < 1e-3
+
+
+def test_int8_is_close_whatever_the_batch_and_mends_its_file(encoder, tmp_path):
+    from models.int8 import _fingerprint
+
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    file = tmp_path / f"{_fingerprint(encoder._model)}.onnx"
+    file.write_bytes(b"cut off")
+    int8 = SentenceEncoder(DEFAULT_ENCODER, CPU, tmp_path)
+    found = int8.vectors(TEXTS)
+    cosines = (found * encoder.vectors(TEXTS)).sum(1)
+    assert 0.95 < cosines.min() < 0.9999
+    assert int8.vectors(TEXTS[:1])[0] == pytest.approx(found[0], abs=1e-6)
+    assert [len(states) for states in int8.token_states(TEXTS[:3], 20)] == [10, 20, 2]
+    assert list(tmp_path.iterdir()) == [file]

@@ -1,3 +1,5 @@
+import re
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -7,9 +9,20 @@ from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
 from bot.jobs.fetch import connect
+from bot.jobs.reopening import reopen
 from bot.matching.coverage import coverage
 from bot.store import sites
 from bot.store.results import Backlog
+
+
+def _ray_address(text: str) -> str:
+    address = text.strip()
+    if address != "auto" and not re.fullmatch(r"[\w.:\[\]-]+:\d{1,5}", address):
+        raise UserError(
+            f"{text!r} is not a Ray address. Give HOST:PORT as `ray start --head` printed it, "
+            "or auto, and run this on one of the cluster's machines."
+        )
+    return address
 
 
 def backfill(
@@ -26,6 +39,15 @@ def backfill(
         bool,
         typer.Option("--hindsight", help="Use today's answers and links, and newer originals."),
     ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(
+            "--ray",
+            parser=_ray_address,
+            metavar="ADDRESS",
+            help="Embed and match on the Ray cluster at HOST:PORT, or auto.",
+        ),
+    ] = None,
 ) -> None:
     """Match historical questions, newest first, each as of when it was asked. Announces nothing.
 
@@ -37,6 +59,8 @@ def backfill(
     if offline:
         with database.read() as connection:
             sites.get(connection, site)
+    if ray and not find_spec("ray"):
+        raise UserError("--ray needs Ray. In askedbefore's folder, run `pip install '.[ray]'`.")
 
     from bot.jobs import backfill as job
 
@@ -45,10 +69,14 @@ def backfill(
     fetched_all = offline or job.fetch_lacking(
         database, connect(database, settings.api), settings, backlog, reporter
     )
+    workers = None
+    if ray:
+        from bot.jobs.cluster.driver import cluster
+
+        workers = context.with_resource(cluster(ray, engine, site, reporter))
     if rematch:
-        with database.write() as connection:
-            backlog.reopen(connection)
-    done = job.backfill(engine, backlog, reporter)
+        reopen(database, backlog)
+    done = job.backfill(engine, backlog, reporter, workers)
     with database.read() as connection:
         searched = coverage(connection, settings, site)
     print(f"{site}: matched {done.matched:,} questions and flagged {done.flagged:,}. {searched}")

@@ -15,6 +15,8 @@ from bot.jobs.fetch import count_site, fetch_span
 from bot.jobs.history import fetch_originals
 from bot.jobs.match import store_match
 from bot.jobs.pacing import Pace
+from bot.jobs.reopening import finish_reopening
+from bot.jobs.workers import ThisProcess, Workers
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.reporting import Reporter
@@ -23,7 +25,7 @@ from bot.store import progress, sites
 from bot.store.database import Database
 from bot.store.results import Backlog
 
-_BATCH = 64
+_BATCH, _GPU_BATCH = 64, 256
 
 
 @dataclass
@@ -91,32 +93,44 @@ def _allowance(database: Database, api: Api, settings: Settings) -> int:
     return Pace(settings.polling, quota, len(watched), len(settings.tags)).spare_requests
 
 
-def backfill(engine: Engine, backlog: Backlog, reporter: Reporter) -> Backfilled:
+def backfill(
+    engine: Engine, backlog: Backlog, reporter: Reporter, workers: Workers | None = None
+) -> Backfilled:
+    """Each batch is stored in a short transaction of its own, so it can be stopped at any time."""
     site, database = backlog.site, engine.database
-    matcher = engine.matcher(site)
-    index_site(engine, site, reporter)
+    if not workers:
+        engine.matcher(site)  # A model that can't be loaded is refused before hours of embedding.
+        workers = ThisProcess(engine)
+    finish_reopening(database, site)
+    index_site(engine, site, reporter, workers)
     with database.read() as connection:
         total = backlog.count(connection)
-        now = sites.get(connection, site).time(time.time())
-    done, last = Backfilled(), None
+    done = Backfilled()
+    batches = _queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH)
     with reporter.task(f"Matching {total:,} questions", total) as advance:
-        while True:
-            with database.read() as connection:
-                questions = backlog.next(connection, last, _BATCH)
-            if not questions:
-                return done
-            last = questions[-1]
-            matches = matcher.match(
-                [
-                    Query(question, now, hindsight=True)
-                    if backlog.hindsight
-                    else Query.when_asked(question)
-                    for question in questions
-                ]
-            )
+        for matches in workers.match(site, batches):
             with database.write() as connection:
                 for match in matches:
                     stored = store_match(connection, site, match, engine.settings.flagging, False)
                     done.flagged += stored.flagged
             done.matched += len(matches)
             advance(len(matches))
+    return done
+
+
+def _queries(database: Database, backlog: Backlog, size: int) -> Iterator[list[Query]]:
+    with database.read() as connection:
+        now = sites.get(connection, backlog.site).time(time.time())
+    last = None
+    while True:
+        with database.read() as connection:
+            questions = backlog.next(connection, last, size)
+        if not questions:
+            return
+        last = questions[-1]
+        yield [
+            Query(question, now, hindsight=True)
+            if backlog.hindsight
+            else Query.when_asked(question)
+            for question in questions
+        ]

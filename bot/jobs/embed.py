@@ -2,31 +2,69 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from bot.domain import Question
+from bot.jobs.workers import Embedded, ThisProcess, Workers, embedded
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.store import vectors
-from models.text import UnitText
 
-# Some seconds' work on a CPU: all that an interruption can lose.
-_BATCH = 256
+# Some seconds' work: all that an interruption can lose.
+_BATCH, _GPU_BATCH = 256, 2048
 _SECONDS_BEFORE_ESTIMATE = 10
 
 
 def embed(engine: Engine, site: str, questions: Sequence[Question]) -> None:
+    """For questions that are about to be matched: ASIM reads what this pass leaves behind."""
     if questions:
-        texts = [UnitText.from_html(question.title, question.body) for question in questions]
-        whole, titles = engine.encoder().unit_vectors(texts)
-        with engine.database.write() as connection:
-            vectors.save(connection, site, engine.encoder_key, questions, whole, titles)
+        _store(engine, site, embedded(engine, questions, keep_states=True))
 
 
 def embed_lacking(
     engine: Engine, site: str, after_revision: int = 0, batch: int = _BATCH
 ) -> Iterator[int]:
-    """Yields the size of each batch. Known originals go first: they are the likeliest targets."""
-    for only_originals in (True, False):
+    """Yields the size of each batch, and does nothing ahead, so its caller may stop at any."""
+    for lacking in _rounds(engine, site, after_revision, batch):
+        for questions in lacking:
+            yield _store(engine, site, embedded(engine, questions))
+
+
+def index_site(
+    engine: Engine, site: str, reporter: Reporter, workers: Workers | None = None
+) -> int:
+    """Embeds whatever has no vector yet, saves the index, and returns how many that was."""
+    with engine.database.read() as connection:
+        total = vectors.count_lacking(connection, site, engine.encoder_key)
+    done, estimated = 0, False
+    if total:
+        if not workers:
+            engine.encoder()
+            workers = ThisProcess(engine)
+        rounds = _rounds(engine, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        started = time.monotonic()
+        with reporter.task(f"Indexing {total:,} questions", total) as advance:
+            for batch in chain.from_iterable(map(workers.embed, rounds)):
+                count = _store(engine, site, batch)
+                advance(count)
+                done += count
+                elapsed = time.monotonic() - started
+                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and done < total:
+                    estimated = True
+                    reporter.say(
+                        f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
+                        "more. Known originals go first, and it resumes if you stop it."
+                    )
+    engine.index(site).save()
+    return done
+
+
+def _rounds(
+    engine: Engine, site: str, after_revision: int, batch: int
+) -> list[Iterator[list[Question]]]:
+    """Known originals, the likeliest targets, and once those are stored, all the rest."""
+
+    def batches(only_originals: bool) -> Iterator[list[Question]]:
         below = None
         while True:
             with engine.database.read() as connection:
@@ -40,32 +78,16 @@ def embed_lacking(
                     limit=batch,
                 )
             if not questions:
-                break
-            embed(engine, site, questions)
-            yield len(questions)
+                return
+            yield questions
+
+    return [batches(only_originals=True), batches(only_originals=False)]
 
 
-def index_site(engine: Engine, site: str, reporter: Reporter) -> int:
-    """Embeds whatever has no vector yet, saves the index, and returns how many that was."""
-    with engine.database.read() as connection:
-        total = vectors.count_lacking(connection, site, engine.encoder_key)
-    done, estimated = 0, False
-    if total:
-        engine.encoder()
-        started = time.monotonic()
-        with reporter.task(f"Indexing {total:,} questions", total) as advance:
-            for count in embed_lacking(engine, site):
-                advance(count)
-                done += count
-                elapsed = time.monotonic() - started
-                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and done < total:
-                    estimated = True
-                    reporter.say(
-                        f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
-                        "more. Known originals go first, and it resumes if you stop it."
-                    )
-    engine.index(site).save()
-    return done
+def _store(engine: Engine, site: str, batch: Embedded) -> int:
+    with engine.database.write() as connection:
+        vectors.save(connection, site, engine.encoder_key, *batch)
+    return len(batch[0])
 
 
 def _duration(seconds: float) -> str:

@@ -1,0 +1,102 @@
+"""The backfill's side of the cluster. Only this process writes."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ray
+from ray.exceptions import RayError
+
+from bot.config import Settings
+from bot.domain import Match, Question
+from bot.errors import UserError
+from bot.jobs.cluster.plan import Place, plan
+from bot.jobs.cluster.pool import Pool
+from bot.jobs.cluster.worker import Assignment, Files, Worker, release
+from bot.jobs.workers import BATCHES_FOR_A_GPU, Embedded
+from bot.matching.engine import Engine
+from bot.matching.query import Query
+from bot.matching.snapshot import Snapshot
+from bot.reporting import Reporter
+from bot.store import posts, sites
+
+# For each question. An exact index takes more, but only of a site so small that it doesn't matter.
+_INDEX_BYTES = 250
+
+
+@contextmanager
+def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iterator["Cluster"]:
+    """Its workers end with this process, however that ends."""
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError, RayError) as error:
+        raise UserError(
+            f"Can't join the Ray cluster at {address} ({str(error).strip().splitlines()[0]}). "
+            "Give the address that `ray start --head` printed, and run this on one of its nodes."
+        ) from None
+    try:
+        yield Cluster(engine, site, reporter)
+    finally:
+        ray.shutdown()
+
+
+class Cluster:
+    def __init__(self, engine: Engine, site: str, reporter: Reporter) -> None:
+        self._engine, self._model = engine, engine.active_version(site)
+        with engine.database.read() as connection:
+            uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
+        url, device = _database_url(engine), engine.settings.model.device
+        places = plan(ray.nodes(), device, size * _INDEX_BYTES, url.startswith("sqlite"))
+        self.on_gpu = bool(places[0].gpus)
+        settings = _for_workers(engine.settings, self.on_gpu)
+        assignment = Assignment(release(), url, site, uid, self._model, settings)
+        depth = BATCHES_FOR_A_GPU if self.on_gpu else 1
+        workers: Any = ray.remote(Worker)
+
+        def spawn(place: Place) -> Any:
+            return workers.options(
+                num_cpus=place.cpus, num_gpus=place.gpus, memory=place.memory, max_concurrency=depth
+            ).remote(assignment)
+
+        reporter.say(f"Ray workers on {'GPUs' if self.on_gpu else 'CPUs'}: {len(places)}.")
+        self._pool = Pool(spawn, places, depth)
+        self._pool.wait_for_one()
+
+    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[Embedded]:
+        return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
+
+    def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
+        files = ray.put(self._files(site))
+        return self._pool.map(lambda worker, batch: worker.match.remote(files, batch), batches)
+
+    def _files(self, site: str) -> Files:
+        """The site's own model, and its index: one built elsewhere could find other neighbours."""
+        engine = self._engine
+        files = [Snapshot(engine.data / "indexes", site, engine.encoder_key).file]
+        if self._model:
+            files += engine.versions.folder(site, self._model).rglob("*")
+        return {
+            file.relative_to(engine.data).as_posix(): np.fromfile(file, np.uint8)
+            for file in files
+            if file.is_file()
+        }
+
+
+def _database_url(engine: Engine) -> str:
+    url = engine.settings.database_url
+    if url and not url.startswith("sqlite"):
+        return url
+    return f"sqlite:///{Path(str(engine.database)).resolve()}"
+
+
+def _for_workers(settings: Settings, on_gpu: bool) -> Settings:
+    """What matching needs, and none of the keys and passwords."""
+    # Ray shows each worker its own GPU alone, so a GPU's number means nothing there.
+    device = settings.model.device.partition(":")[0] if on_gpu else "cpu"
+    model = settings.model.model_copy(update={"device": device})
+    return Settings.model_construct(
+        model=model, flagging=settings.flagging, tags=settings.tags, index=settings.index
+    )

@@ -1,0 +1,40 @@
+"""Makes matched questions count as unmatched, for `backfill --rematch`.
+
+One update of a large site would keep a daemon from writing for minutes. So it goes in steps, and a
+note of what remains lets the next backfill finish it.
+"""
+
+from dataclasses import replace
+
+from bot.domain import Span
+from bot.store import posts
+from bot.store.database import Database
+from bot.store.memos import Memos
+from bot.store.results import Backlog
+
+_STEP = 10_000
+
+
+def reopen(database: Database, backlog: Backlog) -> None:
+    site, (since, until) = backlog.site, (backlog.span.since, backlog.span.until)
+    memos = Memos(database)
+    while since < until:
+        memos.put(_key(site), [since, until, list(backlog.tags)])
+        with database.read() as connection:
+            ids = posts.some_ids(connection, site, Span(since, until), _STEP)
+            last = posts.by_id(connection, site, ids[-1:]) if len(ids) == _STEP else {}
+        end = next((question.created_at + 1 for question in last.values()), until)
+        with database.write() as connection:
+            replace(backlog, span=Span(since, end)).reopen(connection)
+        since = end
+    memos.put(_key(site), [])
+
+
+def finish_reopening(database: Database, site: str) -> None:
+    if remaining := Memos(database).get(_key(site)):
+        since, until, tags = remaining
+        reopen(database, Backlog(site, Span(since, until), tags, hindsight=False))
+
+
+def _key(site: str) -> str:
+    return f"reopening {site}"

@@ -1,0 +1,93 @@
+"""Questions matched a second, and recall, against sentence-transformers' retrieve and rerank.
+
+python -m benchmarks.rerank DUMPS WORK
+
+Both start from the site's stored vectors, embed each question, and return ten older ones. The bot
+takes every question of the period, newest first, as `backfill` does. The reranker keeps nothing
+between questions, so it takes only the duplicates, on which recall is measured.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from sentence_transformers import CrossEncoder, SentenceTransformer, util
+
+from benchmarks.timing import Stopwatch, cold_matcher
+from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
+from bot.domain import Question
+from bot.jobs.evaluate import RANKS
+from bot.learning.labels import Labels
+from bot.matching.engine import Engine
+from bot.matching.query import Query
+from bot.store import vectors
+from models.text import UnitText
+
+SITE = "windowsphone"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+BATCH = 64
+
+
+class Reranker:
+    def __init__(self, engine: Engine, labels: Labels) -> None:
+        self._encoder = SentenceTransformer(engine.settings.model.encoder, device="cpu")
+        self._cross_encoder = CrossEncoder(RERANKER, device="cpu")
+        self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
+        self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}
+        with engine.database.read() as connection:
+            stored = vectors.load(connection, SITE, engine.encoder_key, self._ids)
+        self._corpus = torch.from_numpy(np.array([stored[id_][0] for id_ in self._ids]))
+
+    def best(self, question: Question) -> list[int]:
+        text = _text(question).question
+        older = self._corpus[: np.searchsorted(self._dates, question.created_at)]
+        query = self._encoder.encode(text, convert_to_tensor=True, show_progress_bar=False)
+        (hits,) = util.semantic_search(query, older, top_k=10, score_function=util.dot_score)
+        ids = [self._ids[int(hit["corpus_id"])] for hit in hits]
+        # Small batches pad least, which on a CPU is quicker than the default of 32.
+        pairs = [(text, self._texts[id_]) for id_ in ids]
+        scores = self._cross_encoder.predict(pairs, batch_size=2, show_progress_bar=False)
+        return [ids[row] for row in np.argsort(-scores)]
+
+
+def _text(question: Question) -> UnitText:
+    return UnitText.from_html(question.title, question.body)
+
+
+def recalls(found: Mapping[int, Sequence[int]], labels: Labels) -> str:
+    duplicates = found.keys() & labels.originals.keys()
+    hits = [sum(bool(labels.originals[i] & {*found[i][:k]}) for i in duplicates) for k in RANKS]
+    return " / ".join(f"{count / len(duplicates):.3f}" for count in hits)
+
+
+def main(dumps: Path, work: Path) -> None:
+    with workbench(dumps, work) as bench:
+        labels = bench.load(SITE)
+        watch, matcher = Stopwatch(), cold_matcher(bench.engine, SITE)
+        reranker = Reranker(bench.engine, labels)
+        ids = [id_ for id_, date in labels.asked.items() if date >= REPORTED_FROM[SITE]][::-1]
+        ours, theirs, rates_so_far = {}, {}, {}
+        with REPORTER.task(f"Matching {len(ids):,} questions", len(ids)) as advance:
+            for start in range(0, len(ids), BATCH):
+                batch = list(labels.questions(ids[start : start + BATCH]).values())
+                with watch.timing("bot", len(batch)):
+                    matcher.searcher.encoder.unit_vectors([*map(_text, batch)], keep_states=True)
+                    matches = matcher.match([*map(Query.replayed, batch)])
+                ours |= {m.question.id: [one.target_id for one in m.suggestions] for m in matches}
+                for question in batch:
+                    if question.id in labels.originals:
+                        with watch.timing("reranker", 1):
+                            theirs[question.id] = reranker.best(question)
+                rates_so_far[len(ours)] = watch.rate("bot")
+                advance(len(batch))
+    print(f"{len(ours):,} questions, {len(theirs)} duplicates; recall at {RANKS}")
+    for name, found in (("bot", ours), ("reranker", theirs)):
+        print(f"{name:9} {watch.rate(name):5.2f} questions/s  recall {recalls(found, labels)}")
+    for count in (BATCH, 4 * BATCH, 16 * BATCH, len(ours)):
+        print(f"over the first {count:,}: {rates_so_far[count] / watch.rate('reranker'):.1f}×")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, linear
 
 from models.asim.fast_lstm import RaggedBiLSTM
-from models.asim.network import Asim, Shape
+from models.asim.network import Asim
 from models.asim.similarity import TOKEN_FEATURES, _centred, _side
 from models.batching import by_length, padded
 from models.devices import BatchLimit, mixed_precision
@@ -37,11 +37,6 @@ class _Side(NamedTuple):
     tokens: Tensor  # [n, units + embedded]
     cosines: Tensor  # [n, 3]: to the best token of the other unit, to its gist, to its own gist
     gists: Tensor  # [], the cosine of the two gists
-
-
-def supports(shape: Shape) -> bool:
-    """Any sizes, with every layer in its place."""
-    return shape == Shape(shape.width, shape.narrowed, shape.units, shape.classes, shape.dropout)
 
 
 class FastAsim:

@@ -8,13 +8,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from models.asim import fast
+from models.asim.fast import FastAsim, Unit
 from models.asim.network import Asim, Logits
 from models.batching import padded
 from models.caching import BoundedCache
+from models.classifier import TextPair
 from models.devices import BatchLimit, cache_budget
-
-TextPair = tuple[str, str]  # the newer unit, then the older
 
 # The pairs whose units are held in memory at once.
 _CPU_PAIRS, _GPU_PAIRS = 160, 2560
@@ -31,6 +30,7 @@ class Embedder(Protocol):
 def run(
     asim: Asim, states: Mapping[str, Tensor], pairs: Sequence[TextPair], retrieved: Sequence[bool]
 ) -> Logits:
+    """The plain network, which training needs."""
     device = asim.retrieved_bias.device
 
     def side(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
@@ -43,16 +43,16 @@ def run(
 
 
 class PairClassifier:
-    """Threads may share one."""
+    """Serves the weights as they are when it is made. Threads may share one."""
 
     def __init__(self, asim: Asim, embedder: Embedder, max_tokens: int) -> None:
         self._asim = asim.eval()
         self._embedder = embedder
         self._max_tokens = max_tokens
         device = asim.retrieved_bias.device
-        self._fast = fast.FastAsim(asim) if fast.supports(asim.shape) else None
+        self._fast = FastAsim(asim)
         self._limit = BatchLimit(_CPU_PAIRS if device.type == "cpu" else _GPU_PAIRS)
-        self._units: BoundedCache[str, fast.Unit] = BoundedCache(
+        self._units: BoundedCache[str, Unit] = BoundedCache(
             cache_budget(device, _CACHE_MEGABYTES),
             lambda text, unit: len(text) + sum(part.nbytes for part in unit),
         )
@@ -74,14 +74,8 @@ class PairClassifier:
         return found
 
     def _logits(self, pairs: Sequence[TextPair], retrieved: bool) -> Tensor:
-        texts = [text for pair in pairs for text in pair]
-        if reader := self._fast:
-            units = self._units.fetch(texts, lambda new: reader.units(self._states(new)))
-            return reader.logits(list(zip(units[0::2], units[1::2], strict=True)), retrieved)
-        texts = list(dict.fromkeys(texts))
-        states = dict(zip(texts, self._states(texts), strict=True))
-        logits = run(self._asim, states, pairs, [retrieved] * len(pairs))
-        return logits.general + logits.learned
+        units = self._units.fetch([text for pair in pairs for text in pair], self._read)
+        return self._fast.logits(list(zip(units[0::2], units[1::2], strict=True)), retrieved)
 
-    def _states(self, texts: Sequence[str]) -> list[Tensor]:
-        return self._embedder.token_states(texts, self._max_tokens)
+    def _read(self, texts: Sequence[str]) -> list[Unit]:
+        return self._fast.units(self._embedder.token_states(texts, self._max_tokens))

@@ -58,7 +58,6 @@ def plain(asim, pairs, retrieved=True):
 def test_it_gives_the_plain_networks_answers(monkeypatch, shape, batch_tokens):
     monkeypatch.setattr(fast, "_CPU_BATCH_TOKENS", batch_tokens)
     asim, pairs = network(shape), shortlists(2)
-    assert fast.supports(asim.shape)
     classifier = PairClassifier(asim, Noise(asim.shape.width), 50)
     for retrieved in (True, False):
         expected = plain(asim, pairs, retrieved)

@@ -7,7 +7,6 @@ takes every question of the period, newest first, as `backfill` does. The rerank
 between questions, so it takes only the duplicates, on which recall is measured.
 """
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ import torch
 import typer
 from sentence_transformers import CrossEncoder, SentenceTransformer, util
 
-from benchmarks.timing import Stopwatch, cold_matcher
+from benchmarks.timing import Stopwatch, cold_matcher, recalls
 from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
 from bot.domain import Question
 from bot.jobs.evaluate import RANKS
@@ -56,19 +55,14 @@ def _text(question: Question) -> UnitText:
     return UnitText.from_html(question.title, question.body)
 
 
-def recalls(found: Mapping[int, Sequence[int]], labels: Labels) -> str:
-    duplicates = found.keys() & labels.originals.keys()
-    hits = [sum(bool(labels.originals[i] & {*found[i][:k]}) for i in duplicates) for k in RANKS]
-    return " / ".join(f"{count / len(duplicates):.3f}" for count in hits)
-
-
 def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         labels = bench.load(SITE)
         watch, matcher = Stopwatch(), cold_matcher(bench.engine, SITE)
         reranker = Reranker(bench.engine, labels)
         ids = [id_ for id_, date in labels.asked.items() if date >= REPORTED_FROM[SITE]][::-1]
-        ours, theirs, rates_so_far = {}, {}, {}
+        ours: dict[int, list[int]] = {}
+        theirs, rates_so_far = {}, {}
         with REPORTER.task(f"Matching {len(ids):,} questions", len(ids)) as advance:
             for start in range(0, len(ids), BATCH):
                 batch = list(labels.questions(ids[start : start + BATCH]).values())

@@ -1,22 +1,29 @@
-"""Times rivals in turns, by CPU time on one thread, so that other load falls on both alike."""
+"""What the benchmarks of speed share."""
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import faiss
 import torch
 
+from bot.domain import Question
+from bot.jobs.evaluate import RANKS
+from bot.learning.labels import Labels
 from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
 from bot.matching.shortlist import Searcher
 from models.encoder import SentenceEncoder
+from models.manifest import SHIPPED
+from models.version import ModelVersion
 
 CPU = torch.device("cpu")
 
 
 class Stopwatch:
+    """CPU time on one thread. Rivals take turns, so that other load falls on both alike."""
+
     def __init__(self) -> None:
         torch.set_num_threads(1)
         faiss.omp_set_num_threads(1)
@@ -34,10 +41,21 @@ class Stopwatch:
         return self._items[name] / self._seconds[name]
 
 
-def cold_matcher(engine: Engine, site: str) -> Matcher:
-    """With an encoder of its own on the CPU, so it gains nothing from what another has read."""
-    encoder = SentenceEncoder(engine.settings.model.encoder, CPU)
+def cold_matcher(engine: Engine, site: str, device: torch.device = CPU) -> Matcher:
+    """The shipped model, with an encoder of its own that has read nothing yet."""
+    encoder = SentenceEncoder(engine.settings.model.encoder, device)
     searcher = Searcher(engine.database, site, engine.index(site), encoder)
-    version = engine.load_version(site, None)
-    version.asim.to(CPU)
-    return Matcher(searcher, version, engine.settings)
+    return Matcher(searcher, ModelVersion.load(SHIPPED, device), engine.settings)
+
+
+def newest(labels: Labels, count: int) -> list[Question]:
+    """Newest first."""
+    ids = list(labels.asked)[: -count - 1 : -1]
+    questions = labels.questions(ids)
+    return [questions[id_] for id_ in ids]
+
+
+def recalls(found: Mapping[int, Sequence[int]], labels: Labels) -> str:
+    duplicates = found.keys() & labels.originals.keys()
+    hits = [sum(bool(labels.originals[i] & {*found[i][:k]}) for i in duplicates) for k in RANKS]
+    return " / ".join(f"{count / len(duplicates):.3f}" for count in hits)

@@ -1,0 +1,120 @@
+"""Checks that a GPU agrees with the CPU, and prints both rates: embedding, matching and training.
+
+python -m benchmarks.gpu DUMPS WORK [--device cuda] [--questions 2048]
+
+Times are by the wall clock, with all the CPU's cores. The CPU takes an eighth of the questions.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+import typer
+
+from benchmarks.timing import CPU, cold_matcher, newest
+from benchmarks.workbench import workbench
+from bot.domain import Question
+from bot.jobs.workers import BATCHES_FOR_A_GPU, overlapped
+from bot.matching.engine import Engine
+from bot.matching.query import Query
+from models.asim.training import embed_examples, train
+from models.classifier import Example
+from models.encoder import Vectors
+from models.text import UnitText
+
+Result = TypeVar("Result")
+
+SITE, BATCH = "windowsphone", 256
+# Half precision keeps three digits, and the encoder is six layers deep.
+TOLERANCE = 5e-3
+
+
+@dataclass(frozen=True)
+class Answers:
+    vectors: Vectors
+    chances: dict[tuple[int, int], list[float]]  # by question and target
+
+
+def timed(device: torch.device, what: str, count: int, work: Callable[[], Result]) -> Result:
+    started = time.perf_counter()
+    result = work()
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+    print(f"{device}: {count / (time.perf_counter() - started):,.1f} {what} a second", flush=True)
+    return result
+
+
+def measure(engine: Engine, device: torch.device, questions: Sequence[Question]) -> Answers:
+    matcher = cold_matcher(engine, SITE, device)
+    searcher, version = matcher.searcher, matcher.version
+    matcher.match([Query.replayed(questions[-1])])  # Loads the index and the device's kernels.
+    batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]
+
+    def each_batch(what: str, work: Callable[[Sequence[Question]], Result]) -> list[Result]:
+        threads = 1 if device.type == "cpu" else BATCHES_FOR_A_GPU
+        return timed(device, what, len(questions), lambda: [*overlapped(work, batches, threads)])
+
+    def embed(batch: Sequence[Question]) -> Vectors:
+        return searcher.encoder.unit_vectors([UnitText.from_html(q.title, q.body) for q in batch])[
+            0
+        ]
+
+    vectors = np.concatenate(each_batch("questions embedded", embed))
+    matched = each_batch(
+        "questions matched", lambda some: matcher.match([*map(Query.replayed, some)])
+    )
+    matches = [match for batch in matched for match in batch]
+    # The labels mean nothing: only the time of an epoch is of interest.
+    examples = [
+        Example(pair, label=row % 4)
+        for match in matches[: len(matches) // 4]
+        for row, pair in enumerate(
+            searcher.texts(
+                Query.replayed(match.question),
+                [one.target_id for one in match.suggestions],
+                version.manifest.fields,
+            )
+        )
+    ]
+    embedded = embed_examples(searcher.encoder, examples, version.manifest.max_tokens)
+    states = {text: one for batch in embedded for text, one in batch.items()}
+    timed(
+        device,
+        "pairs trained",
+        len(examples),
+        lambda: sum(train(version.asim, examples, states, 1, 0)),
+    )
+    if not all(weights.isfinite().all() for weights in version.asim.parameters()):
+        raise SystemExit(f"Training on {device} overflowed.")
+    chances = {
+        (one.question_id, one.target_id): [one.confidence, *one.probabilities.values()]
+        for match in matches
+        for one in match.suggestions
+    }
+    return Answers(vectors, chances)
+
+
+def main(dumps: Path, work: Path, device: str = "cuda", questions: int = 2048) -> None:
+    if device != "cpu" and not torch.cuda.is_available():
+        raise SystemExit("torch sees no GPU. Install a build of torch for CUDA.")
+    with workbench(dumps, work) as bench:
+        asked = newest(bench.load(SITE), questions)
+        expected = measure(bench.engine, CPU, asked[: len(asked) // 8])
+        found = measure(bench.engine, torch.device(device), asked)
+    pairs = [(chances, found.chances[pair]) for pair, chances in expected.chances.items()]
+    apart = {
+        "vectors": np.abs(found.vectors[: len(expected.vectors)] - expected.vectors).max(),
+        "probabilities": np.ptp(pairs, axis=1).max(),
+    }
+    for name, difference in apart.items():
+        print(f"{name} differ by at most {difference:.1e}")
+    if not all(difference <= TOLERANCE for difference in apart.values()):
+        raise SystemExit(f"{device} disagrees with the CPU.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,75 @@
+"""What `model.int8` gains in speed and costs in recall, also among vectors of both kinds.
+
+python -m benchmarks.int8 DUMPS WORK [--site travel]
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.timing import Stopwatch, newest, recalls
+from benchmarks.workbench import REPORTED_FROM, Workbench, workbench
+from bot.cli.context import open_workspace
+from bot.config import Settings
+from bot.config.schema import ModelSettings
+from bot.domain import Span
+from bot.jobs.workers import embedded
+from bot.learning.labels import Labels
+from bot.matching.engine import Engine
+from bot.matching.query import Query
+from bot.store import vectors
+
+BATCH = 32
+
+
+def replay(engines: dict[str, Engine], labels: Labels, watch: Stopwatch) -> None:
+    found: dict[str, dict[int, list[int]]] = {name: {} for name in engines}
+    duplicates = labels.cases(Span(REPORTED_FROM[labels.site]), others=0, seed=0)
+    for cases in duplicates.batches():
+        for name, engine in engines.items():
+            matcher = engine.matcher(labels.site)
+            with watch.timing(name, len(cases)):
+                matches = matcher.match([Query.replayed(case.question) for case in cases])
+            found[name] |= {m.question.id: [s.target_id for s in m.suggestions] for m in matches}
+    for name in engines:
+        rate = f"{watch.rate(name):.1f} matched/s"
+        print(f"{name:6} {rate}, recall {recalls(found[name], labels)}", flush=True)
+
+
+def mix(source: Engine, target: Engine, labels: Labels) -> None:
+    """The older half of the site gets float vectors, as if the setting was turned on midway."""
+    older, key = list(labels.asked)[: len(labels.asked) // 2], source.encoder_key
+    questions = list(labels.questions(older).values())
+    with source.database.read() as connection:
+        stored = vectors.load(connection, labels.site, key, older)
+    both = np.array([stored[question.id] for question in questions])
+    with target.database.write() as connection:
+        vectors.save(connection, labels.site, key, questions, both[:, 0], both[:, 1])
+
+
+def main(dumps: Path, work: Path, site: str = "travel") -> None:
+    watch, settings = Stopwatch(), Settings(model=ModelSettings(device="cpu", int8=True))
+    with (
+        workbench(dumps, work) as bench,
+        tempfile.TemporaryDirectory() as data,
+        open_workspace(settings, Path(data)) as workspace,
+    ):
+        labels, engines = bench.load(site), {"float": bench.engine, "int8": workspace.engine()}
+        Workbench(dumps, engines["int8"]).load(site)
+        engines["float"].encoder()
+        sample = newest(labels, 4 * BATCH)
+        for start in range(0, len(sample), BATCH):
+            for name, engine in engines.items():
+                with watch.timing(f"embedding {name}", BATCH):
+                    embedded(engine, sample[start : start + BATCH])
+        for name in engines:
+            print(f"{name:6} {watch.rate(f'embedding {name}'):.1f} embedded/s")
+        replay(engines, labels, watch)
+        mix(engines["float"], engines["int8"], labels)
+        replay({"mixed": engines["int8"]}, labels, watch)
+
+
+if __name__ == "__main__":
+    typer.run(main)

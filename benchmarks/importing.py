@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing.pool import Pool
 from pathlib import Path
 
 import py7zr
@@ -36,6 +37,7 @@ def main(dumps: Path, site: str = "cooking") -> None:
                     f"peak memory, {form}: {small / 1e6:.0f} MB, and {large / 1e6:.0f} MB at ten "
                     f"times the input, {large / small:.2f}×"
                 )
+            _write_beside(fresh, tenfold, site)
 
 
 def _compare_speed(folder: Path, site: str) -> None:
@@ -58,6 +60,19 @@ def _compare_speed(folder: Path, site: str) -> None:
     print(f"import: {ours:.3f} s")
     print(f"lxml, reading no column: {bare:.3f} s, {ours / bare:.1f}×")
     print(f"lxml, reading each row's columns: {reading:.3f} s, {ours / reading:.1f}×", flush=True)
+
+
+def _write_beside(pool: Pool, folder: Path, site: str) -> None:
+    waits = []
+    with _empty_database() as database:
+        importing = pool.apply_async(_import_into, (f"sqlite:///{database}", folder, site))
+        while not importing.ready():
+            started = time.monotonic()
+            with database.write():
+                waits.append(time.monotonic() - started)
+            importing.wait(0.05)
+        importing.get()
+    print(f"the longest of {len(waits)} waits to write beside an import: {max(waits):.2f} s")
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -97,6 +112,11 @@ def _peak(path: Path, site: str) -> int:
     with _empty_database() as database:
         ingest(database, site, Dump.open(path), Reporter())
     return peak_resident()
+
+
+def _import_into(url: str, path: Path, site: str) -> None:
+    with open_database(url) as database:
+        ingest(database, site, Dump.open(path), Reporter())
 
 
 if __name__ == "__main__":

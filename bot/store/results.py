@@ -181,6 +181,7 @@ def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[Stor
         .outerjoin(verdicts, of_pair)
         .where(which)
         .order_by(questions.c.id, suggestions.c.rank)
+        .execution_options(yield_per=1000)  # PostgreSQL would send a whole site's at once.
     )
     for _, group in groupby(connection.execute(found), key=lambda row: row.id):
         rows = list(group)

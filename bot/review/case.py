@@ -42,12 +42,13 @@ class Case:
     targets: list[Target]  # best first
 
     def target(self, id_: int | None) -> Target | None:
-        """That one, or else the first that hasn't been rejected."""
-        named = (target for target in self.targets if target.question.id == id_)
-        standing = (
-            target for target in self.targets if target.verdict in (None, Verdict.DUPLICATE)
-        )
-        return next(named, None) or next(standing, None) or next(iter(self.targets), None)
+        """That one; or else a confirmed one, or the best that hasn't been rejected."""
+
+        def preference(target: Target) -> tuple[bool, ...]:
+            verdict = target.verdict
+            return target.question.id == id_, verdict is Verdict.DUPLICATE, verdict is None
+
+        return max(self.targets, key=preference, default=None)
 
     def comment(self, first: Target) -> str:
         """A draft, for the person to edit."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from bot.domain import Question, ReviewState
 from bot.errors import UserError
 from bot.review.desk import Desk
+from bot.stackexchange.api import PAGE_SIZE
 from bot.store import originals, posts, queue
 from bot.store.queue import Entry, View
 
@@ -29,6 +30,16 @@ class Batch:
     dropped: int
     # Why the site could not be asked.
     failure: str | None
+
+
+def reread_head(desk: Desk, view: View) -> None:
+    """A group can be larger than the part of it that a batch shows."""
+    (site,) = view.sites
+    with desk.database.read() as connection:
+        ids = [entry.question_id for entry in queue.page(connection, view, PAGE_SIZE)]
+        stale = originals.stale(connection, site, ids, desk.site_time(site) - _FRESH_SECONDS)
+    if stale:
+        desk.reread(site, stale)
 
 
 def batch(desk: Desk, view: View, page: int) -> Batch:

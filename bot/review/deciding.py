@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from bot.domain import Verdict
 from bot.errors import UserError
-from bot.review.reviewer import Reviewer
+from bot.review.reviewer import Reviewer, signature
 from bot.store import curation, decisions, sites
 from bot.store.decisions import Decision
 
@@ -21,11 +21,11 @@ def decide(
 ) -> None:
     if question_id == target_id:
         raise UserError("A question can't be its own original. Give another one.")
-    if curation.verdict_by(connection, site, question_id, target_id) == (
-        verdict,
-        reviewer.signature,
+    stands = curation.verdict_by(connection, site, question_id, target_id)
+    if stands == (verdict, reviewer.signature) and _is_repeat(
+        connection, reviewer, site, question_id, target_id
     ):
-        return  # A form that was sent twice needs only one undo.
+        return
     now = sites.get(connection, site).time(time.time())
     replaced = curation.give_verdict(
         connection, site, question_id, target_id, verdict, reviewer.signature, now
@@ -36,7 +36,8 @@ def decide(
 
 def skip(connection: Connection, reviewer: Reviewer, site: str, question_id: int) -> None:
     """It stays in the queue, and is handed to others but not again to this reviewer."""
-    _record(connection, reviewer, site, question_id)
+    if not _is_repeat(connection, reviewer, site, question_id, None):
+        _record(connection, reviewer, site, question_id)
 
 
 def undo(connection: Connection, reviewer: Reviewer, decision_id: int) -> Decision:
@@ -44,13 +45,25 @@ def undo(connection: Connection, reviewer: Reviewer, decision_id: int) -> Decisi
     last = decisions.last_standing(connection, reviewer.key)
     if last is None or last.id != decision_id or last.site not in reviewer.sites:
         raise UserError("That is no longer your last decision. Reload the page.")
-    decisions.mark_undone(connection, last)
-    if last.target_id is not None:
-        pair = last.site, last.question_id, last.target_id
-        # Someone else's later verdict is not this reviewer's to take back.
-        if curation.verdict_by(connection, *pair) == (last.verdict, reviewer.signature):
-            curation.put_verdict(connection, *pair, last.replaced)
+    decisions.change(connection, last, undone_at=time.time())
+    if last.target_id is None:
+        return last
+    pair = last.site, last.question_id, last.target_id
+    if later := decisions.next_on_pair(connection, last):
+        # That verdict stays, and its own undo must not bring this one back.
+        decisions.change(connection, later, replaced=last.replaced)
+    elif curation.verdict_by(connection, *pair) == (
+        last.verdict,
+        signature(last.reviewer, last.reviewer_name),
+    ):
+        curation.put_verdict(connection, *pair, last.replaced)
     return last
+
+
+def _is_repeat(connection: Connection, reviewer: Reviewer, *about: str | int | None) -> bool:
+    """A form that was sent twice needs only one undo."""
+    last = decisions.last_standing(connection, reviewer.key)
+    return last is not None and (last.site, last.question_id, last.target_id) == about
 
 
 def _record(

@@ -18,8 +18,12 @@ class Reviewer:
 
     @property
     def signature(self) -> str:
-        """Display names are not unique."""
-        return self.name if self.name == self.key else f"{self.name} ({self.key})"
+        return signature(self.key, self.name)
+
+
+def signature(key: str, name: str) -> str:
+    """Display names are not unique."""
+    return name if name == key else f"{name} ({key})"
 
 
 def operator(sites: Sequence[str]) -> Reviewer:

@@ -8,7 +8,7 @@ from bot.config import ApiSettings
 from bot.errors import UserError
 from bot.stackexchange.filters import Filters
 from bot.stackexchange.items import Item
-from bot.stackexchange.throttle import Memory, Throttle
+from bot.stackexchange.throttle import ApiError, ApiUnavailable, Memory, Throttle, TokenRefused
 from bot.stackexchange.transport import Transport
 
 COMMENT_LENGTHS = range(15, 601)
@@ -34,7 +34,13 @@ class PersonalApi:
         self._filters = Filters(settings.url, memory, self._transport)
 
     def profile(self, site: str) -> Profile | None:
-        for user in self._transport.get("/me", {"site": site}).body["items"]:
+        try:
+            users = self._transport.get("/me", {"site": site}).body["items"]
+        except (ApiUnavailable, TokenRefused):
+            raise
+        except ApiError:  # A stored site may have closed down, which must not keep anyone out.
+            return None
+        for user in users:
             name, is_moderator = (
                 html.unescape(user["display_name"]),
                 user["user_type"] == "moderator",
@@ -46,16 +52,7 @@ class PersonalApi:
         """Its id differs by question and person, and its title by language."""
         params = {"site": site, "filter": self._filters.get(_OPTIONS_FILTER)}
         reply = self._transport.get("/questions/{id}/flags/options", params, [question_id])
-        found = list(_duplicate_options(reply.body["items"]))
-        # Sending one of those again would withdraw the earlier flag.
-        if any(already_flagged for _, already_flagged in found):
-            raise UserError("You have already flagged this question, or voted to close it.")
-        if not found:
-            raise UserError(
-                "The site offers you no duplicate flag here. The question may be closed or locked, "
-                "or you may have no flags left today."
-            )
-        return found[0][0]
+        return choose_duplicate_option(reply.body["items"])
 
     def flag(self, site: str, question_id: int, option_id: int, target_id: int) -> None:
         form = {"site": site, "option_id": option_id, "question_id": target_id}
@@ -66,12 +63,25 @@ class PersonalApi:
         self._transport.post("/posts/{id}/comments/add", form, [question_id])
 
 
-def _duplicate_options(
+def choose_duplicate_option(options: Iterable[Item]) -> int:
+    offered = list(_every_option(options))
+    free = [one for one, _ in offered if one.get("requires_question_id") and "option_id" in one]
+    # A second flag would withdraw the first, which may be on a target that is filled in.
+    if any(flagged for one, flagged in offered if one in free or "question_id" in one):
+        raise UserError("You have already flagged this question, or voted to close it.")
+    if not free:
+        raise UserError(
+            "The site offers you no duplicate flag here. The question may be closed or locked, "
+            "or you may have no flags left today."
+        )
+    return int(free[0]["option_id"])
+
+
+def _every_option(
     options: Iterable[Item], under_flagged: bool = False
-) -> Iterator[tuple[int, bool]]:
-    """Each one's id, and whether it or a heading above it is already flagged."""
+) -> Iterator[tuple[Item, bool]]:
+    """Each with whether it or a heading above it is already flagged."""
     for option in options:
         flagged = under_flagged or bool(option.get("has_flagged") or option.get("is_retraction"))
-        if option.get("requires_question_id") and "option_id" in option:
-            yield option["option_id"], flagged
-        yield from _duplicate_options(option.get("sub_options", ()), flagged)
+        yield option, flagged
+        yield from _every_option(option.get("sub_options", ()), flagged)

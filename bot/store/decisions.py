@@ -39,8 +39,21 @@ def last_standing(connection: Connection, reviewer: str) -> Decision | None:
     return Decision(**row) if row else None
 
 
-def mark_undone(connection: Connection, decision: Decision) -> None:
-    connection.execute(update(decisions).filter_by(id=decision.id).values(undone_at=time.time()))
+def next_on_pair(connection: Connection, decision: Decision) -> Decision | None:
+    """The first verdict on the same pair that came after it, and stands."""
+    later = select(decisions).filter_by(
+        site=decision.site,
+        question_id=decision.question_id,
+        target_id=decision.target_id,
+        undone_at=None,
+    )
+    first = later.where(decisions.c.id > decision.id).order_by(decisions.c.id).limit(1)
+    row = connection.execute(first).mappings().first()
+    return Decision(**row) if row else None
+
+
+def change(connection: Connection, decision: Decision, **columns: object) -> None:
+    connection.execute(update(decisions).filter_by(id=decision.id).values(columns))
 
 
 def latest(connection: Connection, site: str, limit: int, offset: int) -> list[Decision]:

@@ -143,12 +143,14 @@ def _entry(
     else:
         state = ReviewState.WAITING
     originals = [closure.target_id for closure in closures]
+    # A question is flagged for its first target or not at all.
+    flagged = best.get("rank") == 1 and best["flagged"]
+    is_for_cleanup = question.hindsight and flagged and state is ReviewState.WAITING
     return {
         "question_id": question.id,
-        "live": question.live and not question.hindsight,
+        "live": question.live and not is_for_cleanup,
         "state": state,
-        # A question is flagged for its first target or not at all.
-        "flagged": best.get("rank") == 1 and best["flagged"],
+        "flagged": flagged,
         "asked_at": question.created_at,
         "tags": question.tags,
         "target_id": target_id,

@@ -2,6 +2,7 @@
 
 from flask import Blueprint, abort, flash, redirect, request
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
 from bot.domain import ReviewState, Verdict
 from bot.errors import UserError
@@ -9,7 +10,8 @@ from bot.review import deciding
 from bot.review.acting import Act
 from bot.review.case import Case, load_case
 from bot.sites import question_id as parse_question_id
-from bot.store import queue
+from bot.stackexchange.throttle import TokenRefused
+from bot.store import curation, posts, queue
 from bot.web import review
 from bot.web.context import desk, number, reviewer
 from bot.web.filters import Filters
@@ -23,6 +25,9 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, target_id = Verdict(request.form["verdict"]), _target_id(site, question_id)
     with desk().database.write() as connection:
+        if change := _change_since_shown(connection, site, question_id, target_id):
+            flash(f"{change} since you opened this, so nothing was recorded.", "error")
+            return _stay(site, question_id, target_id)
         before = queue.find(connection, site, question_id)
         deciding.decide(connection, reviewer(), site, question_id, target_id, given)
         after = queue.find(connection, site, question_id)
@@ -44,7 +49,7 @@ def original(site: str, question_id: int) -> ResponseReturnValue:
             deciding.decide(connection, reviewer(), site, question_id, named.id, Verdict.DUPLICATE)
     except UserError as error:
         flash(str(error), "error")
-        return _stay(site, question_id, number("target"))
+        return review.page(site, question_id), 400
     flash("Recorded this as the original. Act on it, or go to the next question.")
     return _stay(site, question_id, named.id)
 
@@ -61,7 +66,7 @@ def skip(site: str, question_id: int) -> ResponseReturnValue:
 def undo() -> ResponseReturnValue:
     with desk().database.write() as connection:
         undone = deciding.undo(connection, reviewer(), number("decision") or 0)
-    flash(f"Undid {undone.verdict or 'skip'}.")
+    flash(f"Undid {undone.verdict or 'skip'} for question {undone.question_id}.")
     return _stay(undone.site, undone.question_id, undone.target_id)
 
 
@@ -71,7 +76,7 @@ def flag(site: str, question_id: int) -> ResponseReturnValue:
     try:
         _act(site, question_id).flag(target_id)
     except UserError as error:
-        flash(str(error), "error")
+        _explain(error)
         return _stay(site, question_id, target_id)
     flash(f"Flagged question {question_id} as a duplicate, in your name.")
     return _move_on()
@@ -79,14 +84,30 @@ def flag(site: str, question_id: int) -> ResponseReturnValue:
 
 @pages.post(f"{review.QUESTION}/comment")
 def comment(site: str, question_id: int) -> ResponseReturnValue:
-    target_id, text = _target_id(site, question_id), request.form.get("comment", "")
+    _case(site, question_id)
     try:
-        _act(site, question_id).comment(text)
+        _act(site, question_id).comment(request.form.get("comment", ""))
     except UserError as error:
-        flash(str(error), "error")
-        return review.page(site, question_id, text), 400
+        _explain(error)
+        return review.page(site, question_id), 400
     flash("Commented, in your name.")
-    return _stay(site, question_id, target_id)
+    return _stay(site, question_id, number("target"))
+
+
+def _change_since_shown(
+    connection: Connection, site: str, question_id: int, target_id: int
+) -> str | None:
+    text_hash = posts.by_id(connection, site, [question_id])[question_id].text_hash
+    if request.form.get("text_hash", text_hash) != text_hash:
+        return "The question was edited"
+    verdict, by = curation.verdict_by(connection, site, question_id, target_id) or (None, None)
+    if verdict and by != reviewer().signature and request.form.get("shown", verdict) != verdict:
+        return f"{by} has judged it {verdict}"
+    return None
+
+
+def _explain(error: UserError) -> None:
+    flash(str(error), "expired" if isinstance(error, TokenRefused) else "error")
 
 
 def _act(site: str, question_id: int) -> Act:

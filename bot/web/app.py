@@ -48,7 +48,13 @@ def create_app(
     app.config.update(
         SECRET_KEY=secret,
         # Another name means that a page elsewhere has pointed its own domain at this machine.
-        TRUSTED_HOSTS=["127.0.0.1", "localhost", "[::1]", *filter(None, [public.netloc])],
+        TRUSTED_HOSTS=[
+            "127.0.0.1",
+            "localhost",
+            "[::1]",
+            str(settings.web.host),
+            *filter(None, [public.netloc]),
+        ],
         # Cookies ignore the port, so two bots on one machine need different names.
         SESSION_COOKIE_NAME=f"askedbefore-{hashlib.sha256(secret.encode()).hexdigest()[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",

@@ -2,7 +2,7 @@
 
 import logging
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, SecurityError
@@ -41,4 +41,6 @@ def _database_failure(error: OperationalError) -> tuple[str, int]:
 
 
 def _page(message: str, status: int) -> tuple[str, int]:
-    return render_template("failure.html", message=message), status
+    # An oversized form can't be read.
+    typed = request.form.get("comment") if status != 413 else None
+    return render_template("failure.html", message=message, typed=typed), status

@@ -32,9 +32,9 @@ def identify() -> ResponseReturnValue | None:
         abort(403, "Another site's page may not load this one.")
     if request.blueprint == "sign_in":
         return None
+    if request.blueprint == "monitoring":
+        return _for_a_monitor() if desk().settings.sign_in.client_id else None
     g.reviewer = _reviewer()
-    if g.reviewer is None and request.blueprint == "monitoring":
-        return _for_a_monitor()
     if g.reviewer is None:
         if request.method not in ("GET", "HEAD"):
             abort(403, "You are signed out, so nothing was changed. Sign in and try again.")

@@ -7,8 +7,9 @@ from bot.domain import ReviewState
 from bot.errors import UserError
 from bot.matching.versions import encoder_key
 from bot.review.case import best_answer, load_case
+from bot.review.cleanup import reread_head
 from bot.review.why import aligned_words, precedent
-from bot.store import decisions, posts, queue, site_writes
+from bot.store import curation, decisions, posts, queue, site_writes
 from bot.web.context import LARGEST_ID, desk, number, reviewer
 from bot.web.filters import Filters
 
@@ -22,17 +23,22 @@ _NOT_MATCHED = "That question has not been matched. The Check page can match it 
 def next_question() -> ResponseReturnValue:
     filters = Filters.of_request()
     view = filters.view()
+    if filters.is_cleanup and filters.on:
+        try:
+            reread_head(desk(), view)
+        except UserError as error:
+            flash(f"This could not be checked against the site. {error}", "error")
     with desk().database.write() as connection:
         entry = queue.claim_next(connection, view, reviewer().key)
     if entry is None:
-        flash("Nothing more is waiting for you here.")
+        flash("Nothing more is waiting for you here. Any that are listed were skipped or are held.")
         return redirect(filters.list_url())
     return redirect(filters.url("review.page", site=entry.site, question_id=entry.question_id))
 
 
 @pages.get(QUESTION)
-def page(site: str, question_id: int, comment: str | None = None) -> str:
-    """`comment` is one that could not be sent, and is offered again as it was typed."""
+def page(site: str, question_id: int) -> str:
+    """After a refusal, it offers again what was typed."""
     filters = Filters.of_request()
     with desk().database.read() as connection:
         entry = queue.find(connection, site, question_id)
@@ -46,12 +52,13 @@ def page(site: str, question_id: int, comment: str | None = None) -> str:
             about_target = {
                 "answer": best_answer(unit),
                 "precedent": precedent(connection, site, encoder, question_id, target_id),
-                "comment": case.comment(target) if comment is None else comment,
+                "comment": case.comment(target),
+                "judged": curation.verdict_by(connection, site, question_id, target_id),
             }
         writes = site_writes.on_question(connection, site, question_id)
         last = decisions.last_standing(connection, reviewer().key)
     is_with_another = entry.holder not in (None, reviewer().key)
-    if entry.state is ReviewState.WAITING and entry.holder is None:
+    if entry.state is ReviewState.WAITING and not is_with_another:
         with desk().database.write() as connection:
             is_with_another = not queue.claim(connection, site, question_id, reviewer().key)
     return render_template(
@@ -62,7 +69,6 @@ def page(site: str, question_id: int, comment: str | None = None) -> str:
         case=case,
         target=target,
         is_with_another=is_with_another,
-        is_commenting=comment is not None,
         writes=writes,
         last=last,
         **about_target,

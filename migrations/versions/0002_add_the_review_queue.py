@@ -13,7 +13,7 @@ INSERT INTO queue_entries (
     target_id, rank, relation, confidence, outcome
 )
 SELECT
-    q.site, q.id, q.live AND NOT m.hindsight,
+    q.site, q.id, q.live,
     CASE
         WHEN q.deleted_at IS NOT NULL THEN 'deleted'
         WHEN q.closed_at IS NOT NULL THEN 'closed'
@@ -50,6 +50,12 @@ LEFT JOIN suggestions s ON s.site = q.site AND s.question_id = q.id AND s.rank =
         SELECT 1 FROM target_rules r
         WHERE r.site = u.site AND r.question_id = u.target_id AND r.rule = 'blocked'
     )
+)
+"""
+_MOVE_TO_CLEANUP = """
+UPDATE queue_entries SET live = false WHERE flagged AND state = 'waiting' AND EXISTS (
+    SELECT 1 FROM questions q JOIN matches m ON m.id = q.match_id
+    WHERE q.site = queue_entries.site AND q.id = queue_entries.question_id AND m.hindsight
 )
 """
 
@@ -153,3 +159,4 @@ def upgrade() -> None:
         batch_op.add_column(sa.Column("shown", sa.JSON(none_as_null=True), nullable=True))
 
     op.execute(_FILL)
+    op.execute(_MOVE_TO_CLEANUP)

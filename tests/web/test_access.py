@@ -4,6 +4,7 @@ import re
 
 import pytest
 import requests
+from itsdangerous import URLSafeTimedSerializer
 
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, NEWCOMER, Person, PlayedSite
@@ -92,7 +93,13 @@ def test_no_token_is_stored_or_sent_to_the_browser(live, originals, signed_in, d
     stored = b"".join(file.read_bytes() for file in data.iterdir() if file.is_file())
     assert CURATOR.name.encode() in stored
     assert token.encode() not in stored
-    assert token not in str(visitor.session.cookies.get_dict())
+    (cookie,) = visitor.session.cookies
+    assert URLSafeTimedSerializer("").loads_unsafe(cookie.value)[1].keys() <= {"key", "csrf_token"}
+
+
+def test_a_stored_site_that_has_closed_down_keeps_nobody_out(database, originals, signed_in):
+    store_match(database, question(20), (), site="retired")
+    assert "/sign-in" not in signed_in(MODERATOR).get("/").url
 
 
 def test_a_sign_in_must_end_in_the_browser_that_began_it(live, originals, serve):

@@ -1,10 +1,13 @@
 """Flags and comments, from the button to the sandbox."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.errors import UserError
+from bot.review.desk import Desk
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
 from bot.stackexchange import personal, transport
 from tests.support import NOW, SHARED, SITE, rows
@@ -27,8 +30,7 @@ def test_a_flag_arrives_once_in_the_persons_name(live, ask, database, signed_in,
     curator = signed_in(CURATOR, api={"key_in_header": in_header})
     page = curator.get(REVIEW)
     assert "closes the question at once" in page.text
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: curator.press(page, FLAG), range(3)))
+    curator.press(page, FLAG)
     assert "not sent again" in curator.press(page, FLAG).alert
     (flag,) = live.sandbox.flags
     assert (flag.question_id, flag.target_id, flag.by) == (10, 1, CURATOR)
@@ -59,7 +61,32 @@ def test_another_persons_proposal_is_not_endorsed(live, curator, signed_in):
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the recorded API replies")
 def test_the_duplicate_option_is_found_in_a_recorded_reply():
     recorded = json.loads((SHARED / "api-samples" / "18-flag-options.json").read_bytes())
-    assert next(personal._duplicate_options(recorded["items"])) == (45465, False)
+    assert personal.choose_duplicate_option(recorded["items"]) == 45465
+
+
+def test_a_vote_for_a_target_that_is_filled_in_counts_as_a_flag():
+    filled_in = {"option_id": 1, "question_id": 7, "is_retraction": True}
+    with pytest.raises(UserError, match="already flagged"):
+        personal.choose_duplicate_option(
+            [filled_in, {"option_id": 2, "requires_question_id": True}]
+        )
+
+
+def test_clicks_that_come_at_once_send_one_comment(live, curator, monkeypatch):
+    page, together, reread = curator.get(REVIEW), threading.Barrier(3), Desk.reread
+    monkeypatch.setattr(Desk, "reread", lambda *given: (reread(*given), together.wait(60)))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: curator.press(page, POST), range(3)))
+    assert len(live.sandbox.comments) == 1
+
+
+def test_a_comment_outlives_a_rematch_and_is_shown_after_a_sign_out(live, ask, curator):
+    page = curator.get(REVIEW)
+    ask(10, targets=(4,))
+    curator.press(page, POST)
+    assert len(live.sandbox.comments) == 1
+    curator.press(page, "Sign out")
+    assert "My own careful words" in curator.press(page, POST, comment="My own careful words").text
 
 
 @pytest.mark.parametrize("button", [FLAG, POST])
@@ -144,8 +171,8 @@ def test_the_daily_cap_is_each_persons_own(live, ask, signed_in):
 
 def test_a_revoked_token_asks_for_a_new_sign_in(live, curator):
     live.sandbox.people.revoke(CURATOR)
-    assert "Sign in again" in curator.press(curator.get(REVIEW), FLAG).alert
-    curator.sign_in(CURATOR)
+    (link,) = curator.press(curator.get(REVIEW), FLAG).all("//*[@role='alert']/a/@href")
+    curator.press(curator.get(link), CURATOR.name)
     curator.press(curator.get(REVIEW), FLAG)
     assert len(live.sandbox.flags) == 1
 

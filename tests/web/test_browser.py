@@ -139,7 +139,19 @@ def test_one_key_flags_and_one_copies_the_link(page, daemon):
     assert "Hello." in comment.body
     assert f"/q/{target_id})" in comment.body
 
-    page.keyboard.press("f")  # Without Shift, it is too near the key for a verdict.
+    # Neither a bare f, which is next to d, nor a key that follows another too soon, may flag.
+    submitted = page.evaluate(
+        """() => {
+            let submitted = false;
+            addEventListener("submit", (event) => { submitted ||= !event.defaultPrevented; });
+            addEventListener("click", (event) => event.target.href && event.preventDefault());
+            for (const key of [{key: "f"}, {key: "F"}, {key: "j"}, {key: "F", shiftKey: true}])
+                document.body.dispatchEvent(new KeyboardEvent("keydown", {...key, bubbles: true}));
+            return submitted;
+        }"""
+    )
+    assert not submitted
+    page.reload()
     press(page, "Shift+F")
     assert [(flag.question_id, flag.target_id, flag.by) for flag in daemon.sandbox.flags] == [
         (9003, target_id, CURATOR)

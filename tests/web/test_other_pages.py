@@ -37,6 +37,22 @@ def test_clean_up_groups_by_original_what_the_site_still_has_open(live, ask, ope
     assert list(groups(operator.press(last, "Wrong"))) == ["Question 1"]
 
 
+def test_a_large_group_is_refreshed_beyond_what_its_batch_shows(live, ask, operator):
+    for id_ in range(10, 21):
+        ask(id_, 0.5 + id_ / 100, match=BACKFILLED)
+    live.site.close(10, NOW)
+    (link,) = operator.get("/cleanup").all("//a[text()='Review 11']/@href")
+    operator.get(link)
+    assert "Review 10" in operator.get("/cleanup").text
+
+
+def test_hindsight_takes_from_the_queue_only_what_it_gives_to_clean_up(ask, operator):
+    ask(10, 0.2, match={"hindsight": True})
+    ask(11, 0.6, match={"hindsight": True})
+    assert (operator.get("/").listed, operator.get("/?tab=other").listed) == ([], [10])
+    assert groups(operator.get("/cleanup")) == {"Question 1": ["Question 11"]}
+
+
 def test_clean_up_says_when_the_site_cannot_be_asked(live, ask, operator):
     ask(10, match=BACKFILLED)
     live.sandbox.fail_next(Fault.RATE_LIMITED)

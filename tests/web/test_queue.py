@@ -110,7 +110,7 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
     for id_ in range(10, 16):
         ask(id_, targets=(4, 2) if id_ == 14 else (1, 2))
     ask(16, targets=())
-    ask(17, 0.1, match={"hindsight": True})
+    ask(17, match={"hindsight": True})
     live.site.close(10, NOW, [1])
     live.site.close(11, NOW, [2])
     live.site.delete(12, NOW)

@@ -91,7 +91,9 @@ def test_another_original_is_fetched_recorded_and_shown(live, ask, database, ope
         "askubuntu.com/q/51": "no question 51",
         "10": "its own original",
     }.items():
-        assert complaint in operator.press(page, "Record it", url=url).alert
+        refused = operator.press(page, "Record it", url=url)
+        assert complaint in refused.alert
+        assert refused.all("//dialog[@open]//*[@name='url']/@value") == [url]
     assert rows(database, VERDICTS) == []
     page = operator.press(page, "Record it", url=" https://askubuntu.com/questions/50/never#x ")
     assert page.all("//*[@id='target']/h1/text()") == ["Never stored"]
@@ -122,3 +124,53 @@ def test_a_skipped_or_abandoned_question_goes_to_someone_else(ask, signed_in, mo
     assert second.get("/review").question_id == 10
     first.press(first.get("/"), "Undo")
     assert first.get("/review").question_id == 10
+
+
+def test_two_undos_in_any_order_leave_no_verdict(ask, database, signed_in):
+    ask(10)
+    first = signed_in(CURATOR)
+    second = signed_in(MODERATOR, first.address)
+    review = f"/review/{SITE}/10"
+    for visitor, label in (
+        (first, "Duplicate"),
+        (second, "Wrong"),
+        (first, "Undo"),
+        (second, "Undo"),
+    ):
+        visitor.press(visitor.get(f"{review}?target=1"), label)
+    assert rows(database, VERDICTS) == rows(database, CONFIRMED) == []
+
+
+def test_undo_takes_back_the_last_key_once_however_often_it_was_sent(ask, database, operator):
+    ask(10)
+    ask(11)
+    ten, eleven = (operator.get(f"/review/{SITE}/{id_}") for id_ in (10, 11))
+    for page, label in (
+        (ten, "Duplicate"),
+        (eleven, "Wrong"),
+        (ten, "Duplicate"),
+        (ten, "Duplicate"),
+    ):
+        operator.press(page, label)
+    assert "for question 10" in operator.press(operator.get("/"), "Undo").text
+    assert "for question 11" in operator.press(operator.get("/"), "Undo").text
+
+
+def test_a_verdict_from_a_stale_page_is_refused(ask, database, signed_in):
+    ask(10)
+    first = signed_in(CURATOR)
+    second = signed_in(MODERATOR, first.address)
+    mine, theirs = (one.get(f"/review/{SITE}/10") for one in (first, second))
+    first.press(mine, "Duplicate")
+    assert (
+        "sandbox-curator (account 2) has judged it duplicate" in second.press(theirs, "Wrong").alert
+    )
+    ask(10, title="Edited")
+    assert "was edited" in first.press(mine, "Related").alert
+    assert rows(database, "SELECT verdict FROM verdicts") == [("duplicate",)]
+
+
+def test_a_judged_question_opens_on_its_confirmed_original(ask, operator):
+    ask(10)
+    operator.press(operator.get(f"/review/{SITE}/10?target=2"), "Duplicate")
+    assert operator.get(f"/review/{SITE}/10").all("//*[@id='target']/h1/text()") == ["Question 2"]

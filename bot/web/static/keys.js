@@ -1,14 +1,21 @@
 // Each key presses the button or link that names it, so everything also works by mouse.
 
-// A second key pressed while the page is being replaced would judge a question unseen.
+// A second key pressed while the page is being replaced would act on a question or target unseen.
 let leaving = false;
+function leave() {
+  leaving = true;
+  // Loading may be stopped, and then the page stays.
+  setTimeout(() => { leaving = false; }, 10_000);
+}
 addEventListener("pageshow", () => { leaving = false; });
 addEventListener("submit", (event) => {
   if (event.submitter?.formMethod === "dialog") return;
   if (leaving) event.preventDefault();
-  leaving = true;
-  // Loading may be stopped, and then the page stays.
-  setTimeout(() => { leaving = false; }, 10_000);
+  leave();
+});
+addEventListener("click", (event) => {
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (event.target.closest("a[href]:not([target])") && !opensElsewhere) leave();
 });
 
 addEventListener("keydown", (event) => {

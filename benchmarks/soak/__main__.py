@@ -1,6 +1,7 @@
 """The soak: python -m benchmarks.soak windowsphone.stackexchange.com.7z --site windowsphone"""
 
 import argparse
+import logging
 import sys
 import tempfile
 import time
@@ -21,10 +22,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dump", type=Path)
     parser.add_argument("--site", required=True)
-    parser.add_argument("--questions", type=int, default=400, help="How many of the last to play.")
+    parser.add_argument("--questions", type=int, default=300, help="How many of the last to play.")
     parser.add_argument("--kills", type=int, default=50, help="At most half as many as questions.")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    # The sandbox's server complains of each reply that it is made to break off.
+    logging.getLogger("waitress").setLevel(logging.ERROR)
 
     dump = Dump.open(options.dump)
     site = PlayedSite.from_dump(options.site, dump)

@@ -53,7 +53,9 @@ class Daemon:
         self._steps = Steps(engine, self._api, places, self._stop)
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
         self._attempt = Persistently(self._pause, self._stop)
-        self._heart = Heart(database, settings.sites, self._steps.progress, self._attempt.troubles)
+        self._heart = Heart(
+            database, settings.sites, self._steps.progress, self._attempt.troubles, self.pace
+        )
 
     def pace(self) -> Pace:
         return self._steps.pace()
@@ -117,7 +119,7 @@ class Daemon:
         yield "index", tick, partial(steps.embed_history, attempt, settled)
         yield "match", tick, partial(steps.match, attempt, settled)
         yield "tidy", HOUR, partial(self._tidy, attempt)
-        yield "pulse", tick * _PULSE_TICKS, lambda: self._heart.beat(self.pace().poll_seconds)
+        yield "pulse", tick * _PULSE_TICKS, self._heart.beat
         for site in self._settings.sites:
             yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
             yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)
@@ -140,11 +142,11 @@ class Daemon:
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
                 self._engine.load_version(site, self._engine.active_version(site))
-            attempt("pulse", self._heart.beat, self.pace().poll_seconds)
+            attempt("pulse", self._heart.beat)
             try:
                 yield
             finally:
-                attempt("last pulse", self._heart.rest)
+                attempt("last pulse", partial(self._heart.beat, running=False))
 
     def _poll_if_due(self, site: str) -> None:
         if self._is_due(f"poll {site}", self.pace().poll_seconds):

@@ -25,7 +25,7 @@ def embed_readable(engine: Engine, site: str, questions: Sequence[Question]) -> 
 
     def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
         texts = [UnitText.from_html(question.title, question.body) for question in some]
-        return list(zip(*engine.encoder().unit_vectors(texts), strict=True))
+        return list(zip(*np.asarray_chkfinite(engine.encoder().unit_vectors(texts)), strict=True))
 
     encoded, reasons = each_that_works(encode, questions)
     if encoded:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 from sqlalchemy import Connection
 
 from bot.config import FlaggingSettings
@@ -37,7 +38,16 @@ def match_live(engine: Engine, site: str, destinations: Sequence[Destination] = 
     matcher = engine.matcher(site)
 
     def match(some: Sequence[Question]) -> list[Match]:
-        return matcher.match([Query(question, max(now, question.created_at)) for question in some])
+        found = matcher.match([Query(question, max(now, question.created_at)) for question in some])
+        # The database would refuse it, and with it the whole batch, each time.
+        np.asarray_chkfinite(
+            [
+                [one.confidence, *one.probabilities.values()]
+                for each in found
+                for one in each.suggestions
+            ]
+        )
+        return found
 
     matches: Mapping[Question, Match] = {}
     if batch := [question for question in waiting if len(question.body) > LONGEST_POST]:

@@ -1,11 +1,12 @@
 """What the daemon keeps saying about itself in the database, for any process to judge."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from bot.domain import HOUR
 from bot.jobs.attempts import Trouble
+from bot.jobs.pacing import Pace
 from bot.store import results
 from bot.store.database import Database
 from bot.store.memos import Memos
@@ -18,6 +19,7 @@ class Pulse:
     at: float
     running: bool
     poll_seconds: float
+    quota_remaining: int
     # By site: since when it is watched, and when its matching last moved or had nothing to do.
     watched_since: dict[str, float]
     progress: dict[str, float]
@@ -37,11 +39,12 @@ class Heart:
         sites: Sequence[str],
         progress: dict[str, float],
         troubles: Mapping[str, Trouble],
+        pace: Callable[[], Pace],
     ) -> None:
         """`progress` and `troubles` are the daemon's own, and change as it works."""
         self._database, self._progress, self._troubles = database, progress, troubles
         self._watched_since = dict.fromkeys(sites, time.time())
-        self._poll_seconds = 0.0
+        self._pace = pace
 
     def resume(self) -> bool:
         """Carries the last run's times over, so that restarts hide no stall. True after a kill."""
@@ -55,20 +58,16 @@ class Heart:
                         self._progress[site] = last.progress[site]
         return bool(last and last.running)
 
-    def beat(self, poll_seconds: float) -> None:
-        self._poll_seconds = poll_seconds
-        self._store(running=True)
-
-    def rest(self) -> None:
-        self._store(running=False)
-
-    def _store(self, running: bool) -> None:
+    def beat(self, running: bool = True) -> None:
+        pace = self._pace()
         # A step that has had nothing to do for so long can't show that it works again.
         failing = {
             name: (trouble.since, trouble.reason)
             for name, trouble in dict(self._troubles).items()
-            if time.monotonic() < trouble.retry_at + self._poll_seconds + HOUR
+            if time.monotonic() < trouble.retry_at + pace.poll_seconds + HOUR
         }
         times = self._watched_since, dict(self._progress)
-        pulse = Pulse(time.time(), running, self._poll_seconds, *times, failing)
+        pulse = Pulse(
+            time.time(), running, pace.poll_seconds, pace.quota.remaining, *times, failing
+        )
         Memos(self._database).put(_KEY, asdict(pulse))

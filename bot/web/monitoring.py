@@ -9,7 +9,6 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from bot.config import Settings
-from bot.jobs.fetch import make_throttle
 from bot.jobs.health import problems
 from bot.jobs.pulse import last_pulse
 from bot.store import posts, queue, results, sites, tallies
@@ -61,9 +60,8 @@ class _Gauges(Collector):
         yield _gauge("announcements", "Rows of the outbox.", ["destination", "state"], announced)
         polled = [(site.name, site.polled_at) for site in stored if site.polled_at]
         yield _gauge("last_poll_timestamp_seconds", "The last whole poll.", ["site"], polled)
-        quota = make_throttle(database, self._settings.api).quota()
-        yield _gauge("quota_remaining", "API requests left today.", [], [(quota.remaining,)])
         if pulse := last_pulse(database):
+            yield _gauge("quota_remaining", "Requests left today.", [], [(pulse.quota_remaining,)])
             meaning = "When the daemon last reported."
             yield _gauge("last_pulse_timestamp_seconds", meaning, [], [(pulse.at,)])
             failing = [(name, pulse.at - since) for name, (since, _) in pulse.failing.items()]

@@ -103,6 +103,7 @@ def test_an_ordered_backoff_comes_with_data_and_is_enforced(real_time, api, sand
     reply = api.get("/questions")
     assert (reply["backoff"], len(reply["items"])) == (10, 3)
     assert api.get("/questions")["error_id"] == 502
+    assert [request.broke_backoff for request in sandbox.requests] == [False, True]
 
 
 def test_a_hung_request_blocks_no_other_and_ends_with_the_server(sandbox, monkeypatch):

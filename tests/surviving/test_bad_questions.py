@@ -1,0 +1,122 @@
+"""A question is set aside for its own faults, and for no others."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sqlalchemy.exc import OperationalError
+
+from bot.errors import UserError
+from bot.jobs.daemon import Daemon
+from bot.matching.matcher import Matcher
+from bot.stackexchange.items import LONGEST_POST
+from models.encoder import SentenceEncoder
+from tests.support import answer, demo_history, question, rows
+from tests.watching import NEW, asked_again
+
+ERRORS = "SELECT question_id, error FROM matches ORDER BY question_id"
+
+
+@pytest.fixture
+def cycle(live, engine, indexed_history):
+    live.add(*demo_history()[0], asked_again())
+    return Daemon(engine).run_once
+
+
+@pytest.fixture
+def sabotage(monkeypatch):
+    """Has the encoder or the matcher fail on titles with a word in them."""
+
+    def sabotage_(part, word, error):
+        owner, name = (SentenceEncoder, "unit_vectors") if part == "encoder" else (Matcher, "match")
+        usual = getattr(owner, name)
+
+        def spoiled(self, given):
+            found = usual(self, given)
+            if not any(word in repr(one) for one in given):
+                return found
+            if error:
+                raise error
+            if part == "encoder":
+                return found[0] * np.nan, found[1]
+            return [
+                replace(one, suggestions=(replace(one.suggestions[0], confidence=np.nan),))
+                for one in found
+            ]
+
+        monkeypatch.setattr(owner, name, spoiled)
+
+    return sabotage_
+
+
+def test_odd_questions_are_matched_or_set_aside_with_a_reason(live, cycle, database):
+    odd = [
+        ("", ""),
+        ("Code", "<pre><code>x = 1</code></pre>"),
+        ("Image", '<p><img src="https://example.org/a.png"></p>'),
+        ("如何解锁软件包？", "<p>Не удалось получить блокировку</p>"),  # noqa: RUF001
+        ("Long", "<p>word </p>" * 2500),
+        ("Nested", "<div>" * 5000 + "x"),
+        ("Half an emoji \ud83d", "<p>\0</p>"),
+        ("t" * 100_000, "x" * 2 * LONGEST_POST),
+    ]
+    for id_, (title, body) in enumerate(odd, NEW + 1):
+        live.add(question(id_, 0.005, title or " ", body=body))
+    live.add(answer(NEW + 50, NEW + 2, 0.004, "x" * 2 * LONGEST_POST))
+    cycle()
+    errors = dict(rows(database, ERRORS))
+    assert len(errors) == 1 + len(odd)
+    assert {id_: error for id_, error in errors.items() if error} == {
+        NEW + 1: "the question has no text",
+        NEW + 8: "it is over the limit of 500,000 characters",
+    }
+    for table in ("questions", "answers"):
+        assert rows(database, f"SELECT max(length(body)) FROM {table}") == [(LONGEST_POST + 1,)]
+    assert f"/q/{NEW})" in "".join(live.room())
+
+
+@pytest.mark.parametrize("part", ["encoder", "matcher"])
+@pytest.mark.parametrize("error", [RecursionError("too\ndeep"), None], ids=["raises", "NaN"])
+def test_what_a_question_breaks_sets_it_aside_until_it_is_edited(
+    live, cycle, database, sabotage, part, error
+):
+    live.add(question(NEW + 1, 0.005, "Poison"))
+    sabotage(part, "Poison", error)
+    cycle()
+    reason = (
+        "RecursionError: too deep" if error else "ValueError: array must not contain infs or NaNs"
+    )
+    assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, reason)]
+    assert len(live.room()) == 1
+    live.site.edit(NEW + 1, live.sandbox.clock.now(), title="Mended")
+    live.sandbox.clock.advance(60)
+    cycle()
+    assert rows(database, f"{ERRORS}, id")[-1] == (NEW + 1, None)
+
+
+def test_an_unreadable_question_in_history_does_not_stop_the_indexing(
+    live, engine, database, sabotage
+):
+    live.add(*(question(id_, 100, "Poison" if id_ == 39 else None) for id_ in range(1, 41)))
+    sabotage("encoder", "Poison", MemoryError())
+    Daemon(engine).run_once()
+    assert rows(database, "SELECT count(*) FROM vectors") == [(39,)]
+
+
+@pytest.mark.parametrize(
+    ("part", "word", "error"),
+    [
+        ("encoder", "", RuntimeError("CUDA error")),
+        ("matcher", "", RuntimeError("CUDA error")),
+        ("matcher", "lock", OperationalError("SELECT", {}, Exception("database is locked"))),
+        ("matcher", "lock", OSError(28, "No space left on device")),
+        ("encoder", "lock", UserError("Can't load the encoder.")),
+    ],
+)
+def test_a_fault_that_is_not_the_questions_sets_nothing_aside(
+    cycle, database, sabotage, part, word, error
+):
+    sabotage(part, word, error)
+    with pytest.raises(type(error)):
+        cycle()
+    assert rows(database, ERRORS) == []

@@ -1,0 +1,92 @@
+"""The daemon through downtime, a kill, and one site's trouble."""
+
+import time
+
+import pytest
+
+from bot.domain import DAY, HOUR
+from bot.errors import UserError
+from bot.jobs import daemon
+from bot.jobs.daemon import Daemon
+from bot.sandbox import Fault, PlayedSite
+from bot.stackexchange import throttle, transport
+from bot.store import sites
+from bot.store.memos import Memos
+from tests.support import SITE, demo_history, question, rows
+from tests.watching import NEW, asked_again, wait_until
+
+LIVE = "SELECT id FROM questions WHERE live"
+
+
+def test_after_a_week_down_all_is_matched_and_only_the_last_day_announced(
+    live, engine, indexed_history, database
+):
+    live.add(*demo_history()[0], asked_again())
+    live.sandbox.chat.challenge_logins = True
+    with pytest.raises(UserError, match="CAPTCHA"):
+        Daemon(engine).run_once()
+    live.sandbox.chat.challenge_logins = False
+    live.add(asked_again(NEW + 1, -2), asked_again(NEW + 2, -6.5))
+    live.sandbox.clock.advance(7 * DAY)
+    Daemon(engine).run_once()
+    assert rows(database, "SELECT count(*) FROM matches") == [(3,)]
+    announced = "SELECT question_id, state, note FROM outbox ORDER BY id"
+    assert rows(database, announced) == [
+        (NEW, "dropped", "over a day old"),
+        (NEW + 2, "sent", None),
+    ]
+
+
+def test_a_question_that_shows_up_days_late_is_caught_by_the_sweep(live, engine, database):
+    Daemon(engine).run_once()
+    live.add(question(1, 2))
+    for hours, caught in [(11, []), (12, [(1,)])]:
+        Memos(database).put(f"last sweep {SITE}", time.time() - hours * HOUR)
+        live.sandbox.clock.advance(60)
+        Daemon(engine).run_once()
+        assert rows(database, LIVE) == caught
+
+
+def test_after_a_kill_the_api_is_left_alone_for_a_backoffs_length(
+    live, engine, database, monkeypatch
+):
+    Daemon(engine).run_once()
+    assert Memos(database).get("pulse")["running"] is False
+    Memos(database).put("pulse", Memos(database).get("pulse") | {"running": True})
+    monkeypatch.setattr(daemon, "UNSEEN_BACKOFF_SECONDS", 3600)
+    with Daemon(engine).running():
+        impatient = throttle.Throttle(Memos(database), engine.settings.api.url, True, 0)
+        with pytest.raises(UserError, match="was killed"), impatient.turn("/questions"):
+            pass
+
+
+@pytest.mark.parametrize("trouble", ["its requests hang", "its model is gone"])
+def test_one_sites_trouble_does_not_stall_another(
+    live, workspace_for, indexed_history, database, monkeypatch, trouble
+):
+    monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0.1)
+    monkeypatch.setattr(transport, "UNSEEN_BACKOFF_SECONDS", 0)
+    live.add(*demo_history()[0])
+    troubled = live.sandbox.sites["beer"] = PlayedSite("beer", [question(1, 400)])
+    workspace = workspace_for(sites=["beer", SITE], api={"timeout_seconds": 0.5})
+    with Daemon(workspace.engine()).running():
+        wait_until(lambda: rows(database, "SELECT 1 FROM vectors WHERE site = 'beer'"))
+        if trouble == "its requests hang":
+            live.sandbox.faults.choose = lambda asked: (
+                Fault.DRIP if asked.get("site") == "beer" else None
+            )
+        else:
+            with database.write() as connection:
+                sites.change(connection, "beer", model="gone")
+        troubled.add(question(2, 0.001))
+        live.sandbox.clock.advance(60)
+        wait_until(
+            lambda: (
+                any("beer" in step for step in Memos(database).get("pulse")["failing"])
+                or live.sandbox.requests[-1].fault
+            )
+        )
+        live.add(asked_again())
+        live.sandbox.clock.advance(60)
+        wait_until(live.room)
+    assert rows(database, "SELECT site, question_id FROM matches") == [(SITE, NEW)]

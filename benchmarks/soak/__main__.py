@@ -22,8 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dump", type=Path)
     parser.add_argument("--site", required=True)
-    parser.add_argument("--questions", type=int, default=300, help="How many of the last to play.")
-    parser.add_argument("--kills", type=int, default=50, help="At most half as many as questions.")
+    parser.add_argument("--questions", type=int, default=600, help="How many of the last to play.")
+    parser.add_argument("--stride", type=int, default=5, help="Questions in a jump of the clock.")
+    parser.add_argument("--kills", type=int, default=50, help="At most half as many as jumps.")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     # The sandbox's server complains of each reply that it is made to break off.
@@ -39,7 +40,7 @@ def main() -> None:
         earlier = ingest(workspace.database, site.name, dump, Reporter(), until=asked[0].created_at)
         index_site(workspace.engine(), site.name, Reporter())
         soak, started = Soak(site, asked, workspace.database, folder, options.seed), time.time()
-        evidence = soak.play(options.kills)
+        evidence = soak.play(options.kills, options.stride)
 
     first, last = (date_text(asked[place].created_at) for place in (0, -1))
     mischief, failures = soak.mischief, evidence.failures()

@@ -31,7 +31,7 @@ class Evidence:
     arrived: dict[str, list[int]]
     # The questions that the database says were sent, by the same kinds.
     recorded: dict[str, set[int]]
-    # After each question of the last process's life.
+    # After each jump of the last process's life.
     megabytes: list[float]
     exit_code: int | None
 

@@ -47,9 +47,13 @@ class Soak:
         self._replies: Verdicts = {}
         self._reviews = self._last_reply = 0
 
-    def play(self, kills: int) -> Evidence:
-        """The kills fall in the first half, so that one process lives to show its memory."""
-        half = len(self._asked) // 2
+    def play(self, kills: int, stride: int = 1) -> Evidence:
+        """The clock jumps `stride` questions at a time, and waits for the daemon after each jump.
+
+        The kills fall in the first half, so that one process lives to show its memory.
+        """
+        stops = self._asked[::-stride][::-1]
+        half = len(stops) // 2
         kill_at = set(self._dice.sample(range(half), kills))
         with self.sandbox.serve() as url, ThreadPoolExecutor(1) as desk:
             (self._folder / "config.yaml").write_text(yaml.safe_dump(self._settings(url)))
@@ -57,7 +61,7 @@ class Soak:
             self._start()
             try:
                 reviews, megabytes = [], []
-                for place, question in enumerate(self._asked):
+                for place, question in enumerate(stops):
                     if place in kill_at or place == half:
                         self.mischief.fire()
                         self._wait_until(self._is_unharmed)

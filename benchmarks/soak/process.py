@@ -8,8 +8,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-# The fixed waits after trouble, cut so that an hour of it takes minutes.
-SHORT_WAITS = {
+_SCALED_DOWN = {
+    # The fixed waits after trouble, so that hours of it take minutes.
     "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.jobs.daemon.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
@@ -17,6 +17,9 @@ SHORT_WAITS = {
     "bot.stackexchange.chat._UNNAMED_WAIT_SECONDS": 0.5,
     "bot.stackexchange.chat_account._BLOCKED_SECONDS": 1,
     "bot.stackexchange.chat_account._CAPTCHA_SECONDS": 1,
+    # The models' caches, so that they are soon full and any further growth is a leak.
+    "models.encoder._CACHE_MEGABYTES": 8,
+    "models.asim.reading._CACHE_MEGABYTES": 8,
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
@@ -72,8 +75,8 @@ def _main(log: Path, arguments: list[str]) -> None:
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
     for stream in (1, 2):
         os.dup2(descriptor, stream)
-    for path, seconds in SHORT_WAITS.items():
+    for path, value in _SCALED_DOWN.items():
         module, name = path.rsplit(".", 1)
         constants = vars(import_module(module))
-        constants[name] = min(constants[name], seconds)
+        constants[name] = min(constants[name], value)
     main(arguments)

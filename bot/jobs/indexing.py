@@ -8,11 +8,11 @@ import numpy as np
 
 from bot.domain import Question
 from bot.jobs.isolating import each_that_works
+from bot.jobs.workers import embedded
 from bot.matching.engine import Engine
 from bot.sites import question_url
 from bot.store import vectors
 from bot.store.vectors import Vectors
-from models.text import UnitText
 
 log = logging.getLogger(__name__)
 
@@ -20,12 +20,14 @@ log = logging.getLogger(__name__)
 BATCH = 32
 
 
-def embed_readable(engine: Engine, site: str, questions: Sequence[Question]) -> dict[Question, str]:
+def embed_readable(
+    engine: Engine, site: str, questions: Sequence[Question], keep_states: bool = False
+) -> dict[Question, str]:
     """Returns why each of the others has no vector."""
 
     def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
-        texts = [UnitText.from_html(question.title, question.body) for question in some]
-        return list(zip(*np.asarray_chkfinite(engine.encoder().unit_vectors(texts)), strict=True))
+        _, *both = embedded(engine, some, keep_states)
+        return list(zip(*np.asarray_chkfinite(both), strict=True))
 
     encoded, reasons = each_that_works(encode, questions)
     if encoded:

@@ -54,7 +54,7 @@ def match_live(engine: Engine, site: str, destinations: Sequence[Destination] = 
         reasons = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
     # All of them first, since one of the queue's older questions may be a newer one's original.
     elif batch := unindexed[: indexing.BATCH]:
-        reasons = indexing.embed_readable(engine, site, batch)
+        reasons = indexing.embed_readable(engine, site, batch, keep_states=True)
     else:
         matches, reasons = each_that_works(match, batch := waiting[:_BATCH])
     model = matcher.version.manifest.name

@@ -31,8 +31,8 @@ def sabotage(monkeypatch):
         owner, name = (SentenceEncoder, "unit_vectors") if part == "encoder" else (Matcher, "match")
         usual = getattr(owner, name)
 
-        def spoiled(self, given):
-            found = usual(self, given)
+        def spoiled(self, given, *options):
+            found = usual(self, given, *options)
             if not any(word in repr(one) for one in given):
                 return found
             if error:

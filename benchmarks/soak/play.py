@@ -73,8 +73,8 @@ class Soak:
                     if place >= half:
                         megabytes.append(self._process.megabytes)
                 self._wait_until(lambda: all(review.done() for review in reviews))
-                for review in reviews:
-                    review.result()
+                for finished in reviews:
+                    finished.result()
                 self._wait_until(self._has_heard_every_reply)
                 given = self._moderator.verdicts | self._replies
                 ending = megabytes, self._process.end(signal.SIGTERM)

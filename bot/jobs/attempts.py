@@ -94,7 +94,8 @@ def in_words(error: Exception) -> str | None:
     if isinstance(error, UserError):
         return str(error)
     if isinstance(error, OperationalError):
-        return f"The database failed: {' '.join(str(error.orig).split())}."
+        first_line = str(error.orig).partition("\n")[0]
+        return f"The database failed: {first_line.rstrip('.')}."
     if isinstance(error, OSError):
         return f"Can't use {error.filename or 'a file'}: {error.strerror or error}."
     return None

@@ -16,11 +16,12 @@ from bot.jobs.pacing import Pace
 from bot.jobs.poll import poll, reread
 from bot.matching.engine import Engine
 from bot.stackexchange.api import Api
-from bot.store import sites
+from bot.store import results, sites
 
 # On a first start matching waits for this much history, or it would have nothing to find.
 FIRST_REQUESTS = 20
 _FIRST_BATCHES = 64
+_FIRST_HISTORY_PATIENCE_SECONDS = 600
 _SWEEP_MINUTES = 3 * 24 * 60
 
 
@@ -31,6 +32,7 @@ class Steps:
         self._engine, self._api, self._destinations, self._stop = engine, api, destinations, stop
         self._database, self._settings = engine.database, engine.settings
         self._embedded_through: dict[str, int] = {}
+        self._started = time.monotonic()
         # The sites that may be matched.
         self.settled: list[str] = []
         # When each site's queue was last empty, or came nearer to being matched.
@@ -60,27 +62,32 @@ class Steps:
 
     def settle_in(self, attempt: Attempt, site: str) -> None:
         """Lets the site be matched, once it has some history to be matched against."""
-        if site not in self.settled and site in self.polled_sites():
-            self.fetch_history(attempt, [site], FIRST_REQUESTS)
+        if site in self.settled or site not in self.polled_sites():
+            return
+        if self.fetch_history(attempt, [site], FIRST_REQUESTS) or not self._can_wait(site):
             self.embed_history(attempt, [site], _FIRST_BATCHES)
             self.settled.append(site)
 
     def fetch_history(
         self, attempt: Attempt, watched: Sequence[str], requests: float = math.inf
-    ) -> None:
-        """The sites take turns, a request each."""
+    ) -> bool:
+        """The sites take turns, a request each. False if any failed."""
         history, tags = self._settings.history, self._settings.tags
         turns = deque(
             (site, fill_history(self._database, self._api, history, site, tags))
             for site in watched
             if history.fill
         )
+        all_went_well = True
         while turns and requests > 0 and self.pace().spare_requests and not self._stop.is_set():
             site, pages = turns.popleft()
-            if attempt(f"history {site}", next, pages, None):
+            page = attempt(f"history {site}", next, pages, False)
+            all_went_well &= page is not None
+            if page:
                 self._note_settling(site)
                 turns.append((site, pages))
                 requests -= 1
+        return all_went_well
 
     def embed_history(
         self, attempt: Attempt, watched: Sequence[str], batches: int | None = None
@@ -113,6 +120,12 @@ class Steps:
                 return
         if batches is None:
             self._embedded_through[site] = revision
+
+    def _can_wait(self, site: str) -> bool:
+        """On a first start, since a question is not matched again when its original arrives."""
+        with self._database.read() as connection:
+            is_new = not results.count_matched(connection, site)
+        return is_new and time.monotonic() - self._started < _FIRST_HISTORY_PATIENCE_SECONDS
 
     def _note_settling(self, site: str) -> None:
         if site not in self.settled:

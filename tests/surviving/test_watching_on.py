@@ -37,6 +37,18 @@ def test_after_a_week_down_all_is_matched_and_only_the_last_day_announced(
     ]
 
 
+def test_a_first_start_matches_nothing_until_its_history_has_come(
+    live, engine, database, monkeypatch
+):
+    monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0)
+    live.add(question(1, 400), question(2, 1))
+    searches = iter([Fault.UNAVAILABLE] * 12)
+    live.sandbox.faults.choose = lambda asked: next(searches, None) if "closed" in asked else None
+    with Daemon(engine).running():
+        wait_until(lambda: rows(database, "SELECT id FROM matches"))
+    assert rows(database, "SELECT target_id FROM suggestions") == [(1,)]
+
+
 def test_a_question_that_shows_up_days_late_is_caught_by_the_sweep(live, engine, database):
     Daemon(engine).run_once()
     live.add(question(1, 2))

@@ -36,6 +36,7 @@ def ingest(
     """Stores the site as it was at `until`: all of it, or the tags and their originals."""
     survey = survey_dump(database, site, dump, reporter, tags, until)
     with database.write() as connection:
+        is_update = sites.find(connection, site) is not None
         sites.add(connection, site)
     writer = _Writer(database, site, survey, until)
     with reporter.task("Storing", dump.size) as advance:
@@ -43,7 +44,7 @@ def ingest(
         writer.done.skipped.update(dump.read_links(writer.take_link, advance))
         writer.flush()
 
-    if not tags:
+    if is_update and not tags:
         writer.done.deleted = unseen.drop_posts(database, site, survey.taken_at, survey.present)
         if dump.links:
             unseen.drop_links(database, site, survey.taken_at)

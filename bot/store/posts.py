@@ -1,52 +1,34 @@
 """Questions and their answers."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
-from typing import Any, TypeVar
+from dataclasses import fields
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    case,
     delete,
     func,
-    or_,
     select,
     union,
     update,
 )
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
-from bot.store import sites
+from bot.store import post_writes, sites
 from bot.store.statements import (
     IS_OPEN,
     SUGGESTED_FOR_QUESTION,
     AnyRow,
     asked_in,
-    execute_many,
-    insert,
     rows_among,
     tagged,
 )
 from bot.store.tables import answers, questions, suggestions, vectors
 
-Post = TypeVar("Post", Question, Answer)
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
 QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
-_SAVED_OF_QUESTION = [
-    *("site", "id", "created_at", "edited_at", "closed_at", "deleted_at", "seen_at", "revision"),
-    *("imported", "text_hash", "score", "accepted_answer_id", "author", "author_id", "license"),
-    *("tags", "title", "body"),
-]
-_SAVED_OF_ANSWER = [
-    *("site", "id", "question_id", "created_at", "seen_at"),
-    *("score", "author", "author_id", "license", "body"),
-]
-# PostgreSQL can't hold the first, and neither database the rest.
-_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 def save_questions(
@@ -55,69 +37,14 @@ def save_questions(
     if not found:
         return
     revision = sites.get(connection, site).revision + 1
-    rows = [
-        (
-            site, q.id, q.created_at, q.edited_at, q.closed_at, q.deleted_at, seen_at, revision,
-            imported, q.text_hash, q.score, q.accepted_answer_id, q.author, q.author_id, q.license,
-            f"|{'|'.join(q.tags)}|", q.title, q.body,
-        )
-        # XML can hold nothing that a database can't.
-        for q in (found if imported else map(_storable, found))
-    ]  # fmt: skip
-    statement = insert(questions)
-    new, old = statement.excluded, questions.c
-    # A question's date is part of its key in the index, so it never moves.
-    kept = ("site", "id", "created_at", "imported")
-    changes: dict[str, Any] = {name: new[name] for name in _SAVED_OF_QUESTION if name not in kept}
-    needs_vector = or_(new.text_hash != old.text_hash, old.deleted_at.is_not(None))
-    changes["revision"] = case((needs_vector, new.revision), else_=old.revision)
-    # A dump names only the authors who have left the site.
-    changes["author"] = func.coalesce(new.author, old.author)
-    is_news = new.seen_at >= old.seen_at
-    if not imported:  # A cached reply can be newer than an edit that it doesn't show.
-        is_news &= old.edited_at.is_(None) | (new.edited_at >= old.edited_at)
-    execute_many(
-        connection,
-        statement.on_conflict_do_update(index_elements=["site", "id"], set_=changes, where=is_news),
-        _SAVED_OF_QUESTION,
-        rows,
-    )
-    if connection.scalar(select(old.id).where(old.site == site, old.revision == revision).limit(1)):
+    post_writes.write_questions(connection, site, found, seen_at, imported, revision)
+    changed = select(questions.c.id).filter_by(site=site, revision=revision)
+    if connection.scalar(changed.limit(1)) is not None:
         sites.next_revision(connection, site)
 
 
 def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
-    if not found:
-        return
-    rows = [
-        (
-            site, a.id, a.question_id, a.created_at, seen_at,
-            a.score, a.author, a.author_id, a.license, a.body,
-        )
-        for a in map(_storable, found)
-    ]  # fmt: skip
-    statement = insert(answers)
-    new = statement.excluded
-    changes: dict[str, Any] = {name: new[name] for name in _SAVED_OF_ANSWER[2:]}
-    changes["author"] = func.coalesce(new.author, answers.c.author)
-    execute_many(
-        connection,
-        statement.on_conflict_do_update(
-            index_elements=["site", "id"], set_=changes, where=new.seen_at >= answers.c.seen_at
-        ),
-        _SAVED_OF_ANSWER,
-        rows,
-    )
-
-
-def _storable(post: Post) -> Post:
-    """Comes before the hash is taken, so that the text that is read back has the same one."""
-    for name in ("title", "body", "author"):
-        text = getattr(post, name, None)
-        if text and ("\0" in text or (not text.isascii() and _UNSTORABLE.search(text))):
-            mended: dict[str, Any] = {name: _UNSTORABLE.sub("\ufffd", text)}
-            post = replace(post, **mended)
-    return post
+    post_writes.write_answers(connection, site, found, seen_at)
 
 
 def drop_other_answers(connection: Connection, site: str, units: Sequence[KnowledgeUnit]) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Insert,
     Row,
     Select,
     Table,
@@ -26,7 +25,6 @@ __all__ = [
     "SUGGESTED_FOR_QUESTION",
     "AnyRow",
     "asked_in",
-    "execute_many",
     "insert",
     "rows_among",
     "tagged",
@@ -49,20 +47,6 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
     keys = table.primary_key.columns.keys()
     changes = {name: statement.excluded[name] for name in rows[0] if name not in keys}
     connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
-
-
-def execute_many(
-    connection: Connection, statement: Insert, columns: list[str], rows: Sequence[Sequence[Any]]
-) -> None:
-    """For plain texts and numbers in the table's order, and a statement with no other parameter.
-
-    SQLAlchemy takes longer to prepare such a row than SQLite does to store it.
-    """
-    compiled = statement.compile(connection, column_keys=columns)
-    if compiled.positiontup == columns:
-        connection.exec_driver_sql(str(compiled), rows)
-    else:
-        connection.execute(statement, [dict(zip(columns, row, strict=True)) for row in rows])
 
 
 def rows_among(

@@ -1,0 +1,114 @@
+"""Writes questions and answers in bulk, never over newer news of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Insert, case, func, or_
+from sqlalchemy.dialects import sqlite
+
+from bot.domain import Answer, Question
+from bot.store.statements import insert
+from bot.store.tables import answers, questions
+
+Post = TypeVar("Post", Question, Answer)
+
+_OF_QUESTION = (
+    *("site", "id", "created_at", "edited_at", "closed_at", "deleted_at", "seen_at", "revision"),
+    *("imported", "text_hash", "score", "accepted_answer_id", "author", "author_id", "license"),
+    *("tags", "title", "body"),
+)
+_OF_ANSWER = (
+    *("site", "id", "question_id", "created_at", "seen_at"),
+    *("score", "author", "author_id", "license", "body"),
+)
+# PostgreSQL can't hold the first, and neither database the rest.
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+
+
+def write_questions(
+    connection: Connection,
+    site: str,
+    found: Sequence[Question],
+    seen_at: int,
+    imported: bool,
+    revision: int,
+) -> None:
+    """Those that need a new vector get the revision."""
+    rows = [
+        (
+            site, q.id, q.created_at, q.edited_at, q.closed_at, q.deleted_at, seen_at, revision,
+            imported, q.text_hash, q.score, q.accepted_answer_id, q.author, q.author_id, q.license,
+            f"|{'|'.join(q.tags)}|", q.title, q.body,
+        )
+        # XML can hold nothing that a database can't.
+        for q in (found if imported else map(_storable, found))
+    ]  # fmt: skip
+    _execute_many(connection, _question_upsert(imported), _OF_QUESTION, rows)
+
+
+def write_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
+    rows = [
+        (
+            site, a.id, a.question_id, a.created_at, seen_at,
+            a.score, a.author, a.author_id, a.license, a.body,
+        )
+        for a in map(_storable, found)
+    ]  # fmt: skip
+    _execute_many(connection, _answer_upsert(), _OF_ANSWER, rows)
+
+
+@cache
+def _question_upsert(imported: bool) -> Insert:
+    statement = insert(questions)
+    new, old = statement.excluded, questions.c
+    # A question's date is part of its key in the index, so it never moves.
+    kept = ("site", "id", "created_at", "imported")
+    changes: dict[str, Any] = {name: new[name] for name in _OF_QUESTION if name not in kept}
+    needs_vector = or_(new.text_hash != old.text_hash, old.deleted_at.is_not(None))
+    changes["revision"] = case((needs_vector, new.revision), else_=old.revision)
+    # A dump names only the authors who have left the site.
+    changes["author"] = func.coalesce(new.author, old.author)
+    is_news = new.seen_at >= old.seen_at
+    if not imported:  # A cached reply can be newer than an edit that it doesn't show.
+        is_news &= old.edited_at.is_(None) | (new.edited_at >= old.edited_at)
+    return statement.on_conflict_do_update(index_elements=kept[:2], set_=changes, where=is_news)
+
+
+@cache
+def _answer_upsert() -> Insert:
+    statement = insert(answers)
+    new, kept = statement.excluded, ("site", "id")
+    changes: dict[str, Any] = {name: new[name] for name in _OF_ANSWER if name not in kept}
+    changes["author"] = func.coalesce(new.author, answers.c.author)
+    is_news = new.seen_at >= answers.c.seen_at
+    return statement.on_conflict_do_update(index_elements=kept, set_=changes, where=is_news)
+
+
+def _execute_many(
+    connection: Connection, statement: Insert, columns: tuple[str, ...], rows: list[Any]
+) -> None:
+    # SQLAlchemy takes longer to prepare a row than SQLite does to store it.
+    if rows and connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(_for_sqlite(statement, columns), rows)
+    elif rows:
+        connection.execute(statement, [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+@cache
+def _for_sqlite(statement: Insert, columns: tuple[str, ...]) -> str:
+    compiled = statement.compile(dialect=sqlite.dialect(), column_keys=list(columns))
+    assert compiled.positiontup == list(columns), "The columns must be in the table's order."
+    return str(compiled)
+
+
+def _storable(post: Post) -> Post:
+    """Comes before the hash is taken, so that the text that is read back has the same one."""
+    for name in ("title", "body", "author"):
+        text = getattr(post, name, None)
+        if text and ("\0" in text or (not text.isascii() and _UNSTORABLE.search(text))):
+            mended: dict[str, Any] = {name: _UNSTORABLE.sub("\ufffd", text)}
+            post = replace(post, **mended)
+    return post

@@ -75,7 +75,7 @@ polling:
   # How far a first poll reaches back, or one after a long stop. Older questions are history.
   first_poll_days: 30
   # For how long a question is re-read for edits, answers, closure and deletion. A flagged one
-  # is re-read for as long as it is open.
+  # is re-read for as long as it is open, and any other open one daily, as the quota allows.
   reread_days: 7
   # At least 60, and longer where the quota demands it.
   reread_interval_seconds: 600

@@ -147,3 +147,15 @@ def test_a_closure_after_the_last_rereading_is_still_learned(live, watcher):
     watcher.poll()
     watcher.fill()
     assert rows(watcher.database, "SELECT source_id, target_id FROM links") == [(2, 1)]
+
+
+def test_older_open_questions_are_reread_daily_beside_many_recent_ones(live, watcher):
+    live.add(question(1, 20), question(2, 20), *(question(id_, 1) for id_ in range(3, 150)))
+    watcher.poll()
+    live.site.close(1, NOW + 1)
+    live.site.delete(2, NOW + 1)
+    live.sandbox.clock.advance(DAY + 60)
+    watcher.poll()
+    watcher.reread()
+    gone = "SELECT id FROM questions WHERE closed_at > 0 OR deleted_at > 0 ORDER BY id"
+    assert rows(watcher.database, gone) == [(1,), (2,)]

@@ -44,8 +44,13 @@ def reread(
     requests: int,
 ) -> None:
     """By id, because closing doesn't count as activity and a deleted question just vanishes."""
+    room = requests * PAGE_SIZE
     with database.read() as connection:
-        since = sites.get(connection, site).time(time.time()) - settings.reread_days * DAY
-        ids = posts.to_reread(connection, site, since, tags, requests * PAGE_SIZE)
+        now = sites.get(connection, site).time(time.time())
+        urgent = posts.to_reread(connection, site, now - settings.reread_days * DAY, tags, room)
+        # The rest of the queue gets what room is left, and at least a fifth.
+        spare = max(room // 5, room - len(urgent))
+        others = posts.long_unread(connection, site, now - DAY, tags, spare)
+    ids = list(dict.fromkeys(others + urgent))[:room]
     for start in range(0, len(ids), PAGE_SIZE):
         fetch_by_id(database, api, site, ids[start : start + PAGE_SIZE])

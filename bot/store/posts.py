@@ -157,3 +157,12 @@ def to_reread(
     row = questions.alias()
     stalest = select(row.c.id).where(row.c.site == site, row.c.id.in_(ids)).order_by(row.c.seen_at)
     return list(connection.scalars(stalest.limit(limit)))
+
+
+def long_unread(
+    connection: Connection, site: str, before: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Open polled questions that were last read before a time: the stalest first."""
+    polled = (questions.c.site == site) & questions.c.live & tagged(tags)
+    unread = select(questions.c.id).where(polled, IS_OPEN, questions.c.seen_at < before)
+    return list(connection.scalars(unread.order_by(questions.c.seen_at).limit(limit)))

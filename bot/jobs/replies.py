@@ -7,7 +7,7 @@ import time
 from bot.domain import DAY, Verdict
 from bot.sites import question_url
 from bot.stackexchange.chat import Chat, ChatReply
-from bot.store import curation, outbox, sites
+from bot.store import curation, outbox
 from bot.store.database import Database
 from bot.store.outbox import State
 
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 _FEEDBACK = re.compile(r"(tp|fp)(?:[.!]*$|[.!,:;]\s|\s+[-(\N{EN DASH}\N{EM DASH}])", re.IGNORECASE)
 _VERDICTS = {"tp": Verdict.DUPLICATE, "fp": Verdict.WRONG}
 _LISTENING_DAYS = 7
+_CLOCKS_DIFFER_SECONDS = 60
 
 
 class Listener:
@@ -56,7 +57,10 @@ class Listener:
         with self._database.write() as connection:
             outbox.note_reply(connection, self._room, reply.id)
             if verdict and target_id:
-                now = sites.get(connection, site).time(time.time())
-                curation.give_verdict(connection, site, question_id, target_id, verdict, who, now)
+                pair = site, question_id, target_id
+                replaced = curation.give_verdict(connection, *pair, verdict, who, reply.at)
+                # Read after a stop, it may be older than a verdict that was given meanwhile.
+                if replaced and replaced["given_at"] > reply.at + _CLOCKS_DIFFER_SECONDS:
+                    curation.put_verdict(connection, *pair, replaced)
                 log.info("%s judged %s: %s.", who, question_url(site, question_id), verdict)
         return True

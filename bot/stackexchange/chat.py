@@ -21,6 +21,7 @@ _QUESTION_LINK = re.compile(r'(?:https?:|href=")(//[a-z0-9.-]+/q/\d+)')
 class ChatReply:
     id: int
     parent_id: int
+    at: int
     user_id: int
     user_name: str
     text: str  # without the mention that chat puts first
@@ -102,5 +103,5 @@ class Chat:
 
 def _reply(event: dict[str, Any]) -> ChatReply:
     text = re.sub(r"^@\S+\s*", "", html.unescape(event["content"]).strip())
-    name = event.get("user_name", "")
-    return ChatReply(event["message_id"], event["parent_id"], event["user_id"], name, text)
+    who = event["user_id"], event.get("user_name", "")
+    return ChatReply(event["message_id"], event["parent_id"], event["time_stamp"], *who, text)

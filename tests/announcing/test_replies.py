@@ -3,10 +3,11 @@
 import pytest
 from sqlalchemy import select
 
+from bot.domain import HOUR, Verdict
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault
 from bot.store import curation, tables
-from tests.support import SITE
+from tests.support import NOW, SITE
 
 MODERATOR = ChatUser(7, "Ann", is_moderator=True)
 
@@ -70,6 +71,14 @@ def test_a_reply_made_while_stopped_counts_and_counts_once(announcer, reply, dat
     announcer.listen()
     announcer.to(room=1).listen()
     assert verdicts(announcer) == []
+
+
+def test_a_reply_read_late_does_not_replace_a_later_verdict(announcer, reply):
+    reply("fp")
+    with announcer.database.write() as connection:
+        curation.give_verdict(connection, SITE, 10, 1, Verdict.RELATED, "Bea", NOW + HOUR)
+    announcer.listen()
+    assert verdicts(announcer) == [(10, 1, "related", "Bea")]
 
 
 def test_a_reply_outlives_a_failure_to_look_its_author_up(announcer, reply, live):

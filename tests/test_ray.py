@@ -221,3 +221,12 @@ def test_workers_are_sent_no_api_key():
 def test_an_address_that_is_no_clusters_is_refused(bot, address):
     outcome = bot("backfill", "--site", SITE, "--offline", "--ray", address)
     assert (outcome.code, "not a Ray address" in outcome.err) == (1, True)
+
+
+def test_an_address_where_nothing_listens_is_refused(bot, load):
+    load([question(1)])
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        outcome = bot("backfill", "--site", SITE, "--offline", "--ray", address)
+    assert (outcome.code, f"Can't join the Ray cluster at {address}" in outcome.err) == (1, True)

@@ -1,7 +1,7 @@
 """ASIM's answers, sooner. `Asim.forward` is the reference that this must agree with.
 
 Whatever depends on one unit alone is computed once for it, not once for each of its pairs. Only
-the alignment of a pair's two sides is ever padded, and that only on a GPU.
+the alignment of a pair's two sides is ever padded, and then to pairs of about its length.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn.functional import gelu, linear
+from torch.nn.utils.rnn import pad_sequence
 
 from models.asim.fast_lstm import RaggedBiLSTM
 from models.asim.network import Asim
@@ -18,8 +19,7 @@ from models.asim.similarity import TOKEN_FEATURES, _centred, _side
 from models.batching import by_length, padded
 from models.devices import BatchLimit, mixed_precision
 
-# On a CPU one pair is enough to fill the core.
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1, 131_072
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 2560, 131_072
 
 
 class Unit(NamedTuple):
@@ -73,9 +73,7 @@ class FastAsim:
 
     def logits(self, pairs: Sequence[tuple[Unit, Unit]], retrieved: bool) -> Tensor:  # [B, C]
         asim = self._asim
-        aligned = by_length(
-            self._align, pairs, lambda pair: 2 * max(len(u.to_own) for u in pair), self._limit
-        )
+        aligned = by_length(self._align, pairs, _tokens, self._limit)
         pooled, summaries = self._compose([side for pair in aligned for side in pair])
         gists = torch.stack([newer.gists for newer, _ in aligned]).unsqueeze(1)
         summary = torch.cat([2.5 * _centred(gists), summaries[0::2], summaries[1::2]], dim=-1)
@@ -87,30 +85,26 @@ class FastAsim:
 
     def _align(self, pairs: list[tuple[Unit, Unit]]) -> list[tuple[_Side, _Side]]:
         newer, older = zip(*pairs, strict=True)
-        (x, x_gaps), (y, y_gaps) = _stacked(newer), _stacked(older)
+        x, y = _stacked(newer), _stacked(older)
         cosines = x.directions @ y.directions.mT  # [B, 1 + n, 1 + m], always in full precision
         with mixed_precision(self._device):
             scores = (x.encoded @ y.encoded.mT).div_(math.sqrt(x.encoded.shape[-1]))
-            x_sides = self._fuse(newer, x, y, y_gaps, scores, cosines)
-            y_sides = self._fuse(older, y, x, x_gaps, scores.mT, cosines.mT)
+            for units, across in ((newer, 2), (older, 1)):
+                if (gaps := _gaps(units)) is not None:
+                    # Not −∞, which would make the softmax of a padded row NaN.
+                    scores.masked_fill_(gaps.unsqueeze(across), torch.finfo(scores.dtype).min)
+                    cosines[:, 1:, 1:].masked_fill_(gaps.unsqueeze(across), -1)
+            x_sides = self._fuse(newer, x, y, scores, cosines)
+            y_sides = self._fuse(older, y, x, scores.mT, cosines.mT)
         return list(zip(x_sides, y_sides, strict=True))
 
     def _fuse(
-        self,
-        units: Sequence[Unit],
-        x: Unit,
-        y: Unit,
-        y_gaps: Tensor | None,
-        scores: Tensor,
-        cosines: Tensor,
+        self, units: Sequence[Unit], x: Unit, y: Unit, scores: Tensor, cosines: Tensor
     ) -> list[_Side]:
-        between = cosines[:, 1:, 1:]
-        if y_gaps is not None:
-            scores, between = scores.masked_fill(y_gaps, -math.inf), between.masked_fill(y_gaps, -1)
         aligned = scores.softmax(-1) @ y.encoded
         views = [linear(aligned, self._aligned), linear(aligned * x.encoded, self._product)]
         fused = gelu(linear(gelu(torch.cat(views, dim=-1).add_(x.fused)), *self._join))
-        per_token = torch.stack([between.amax(-1), cosines[:, 1:, 0], x.to_own], dim=-1)
+        per_token = torch.stack([cosines[:, 1:, 1:].amax(-1), cosines[:, 1:, 0], x.to_own], dim=-1)
         # The cosines are centred later, when all sides can be done at once.
         tokens = torch.cat([fused, x.encoded[..., : self._embedded], per_token], dim=-1)
         gists = cosines[:, 0, 0].clone()
@@ -134,15 +128,25 @@ class FastAsim:
         return torch.cat([shortcut, composed], dim=-1), summary
 
 
+def _tokens(pair: tuple[Unit, Unit]) -> int:
+    return 2 * max(unit.to_own.shape[0] for unit in pair)
+
+
 def _directions(tokens: Tensor) -> tuple[Tensor, Tensor]:
     directions = torch.cat([tokens.mean(0, keepdim=True), tokens])
     directions /= directions.norm(dim=1, keepdim=True).clamp(min=1e-12)
     return directions, directions[1:] @ directions[0]
 
 
-def _stacked(units: Sequence[Unit]) -> tuple[Unit, Tensor | None]:
-    """With a leading dimension for the batch, and [B, 1, n] that is true on any padding."""
-    if len(units) == 1:
-        return Unit(*(part.unsqueeze(0) for part in units[0])), None
-    parts, masks = zip(*map(padded, zip(*units, strict=True)), strict=True)
-    return Unit(*parts), ~masks[-1].unsqueeze(1)
+def _stacked(units: Sequence[Unit]) -> Unit:
+    """With a leading dimension for the batch. A question among its candidates is not copied."""
+    if all(unit is units[0] for unit in units):
+        return Unit(*(part.expand(len(units), *part.shape) for part in units[0]))
+    return Unit(*(pad_sequence(parts, batch_first=True) for parts in zip(*units, strict=True)))
+
+
+def _gaps(units: Sequence[Unit]) -> Tensor | None:
+    """[B, n], true on the padding, if there is any."""
+    if len({unit.to_own.shape for unit in units}) == 1:
+        return None
+    return ~padded([unit.to_own for unit in units])[1]

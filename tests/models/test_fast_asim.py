@@ -51,7 +51,7 @@ def plain(asim, pairs, retrieved=True):
     return sum(run(asim, states, pairs, [retrieved] * len(pairs))).softmax(-1).numpy()
 
 
-@pytest.mark.parametrize("batch_tokens", [1, 2000], ids=["as on a CPU", "as on a GPU"])
+@pytest.mark.parametrize("batch_tokens", [1, 300, 100_000])
 @pytest.mark.parametrize(
     "shape", [None, Shape(300, narrowed=None, units=200), Shape(16, 8, 5, classes=2)]
 )
@@ -66,7 +66,6 @@ def test_it_gives_the_plain_networks_answers(monkeypatch, shape, batch_tokens):
 
 
 def test_half_precision_moves_the_answers_little(monkeypatch):
-    monkeypatch.setattr(fast, "_CPU_BATCH_TOKENS", 2000)
     monkeypatch.setattr(fast, "mixed_precision", lambda _: torch.autocast("cpu", torch.float16))
     asim, pairs = network(None), shortlists(1, longest=30)
     found = PairClassifier(asim, Noise(384), 50).probabilities(pairs, True)

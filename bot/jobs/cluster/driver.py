@@ -1,6 +1,7 @@
 """The backfill's side of the cluster. Only this process writes."""
 
 import logging
+import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import ray
+from ray._private.services import canonicalize_bootstrap_address
 from ray.exceptions import RayError
 
 from bot.config import Settings
@@ -25,14 +27,18 @@ from bot.store import posts, sites
 
 # For each question. An exact index takes more, but only of a site so small that it doesn't matter.
 _INDEX_BYTES = 250
+_CONNECT_SECONDS = 10
 
 
 @contextmanager
 def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iterator["Cluster"]:
     """Its workers end with this process, however that ends."""
     try:
+        # Where nothing listens, Ray keeps trying for a quarter of an hour and ignores signals.
+        host, _, port = str(canonicalize_bootstrap_address(address)).rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError, RayError) as error:
+    except (OSError, ValueError, RuntimeError, RayError) as error:
         raise UserError(
             f"Can't join the Ray cluster at {address} ({str(error).strip().splitlines()[0]}). "
             "Give the address that `ray start --head` printed, and run this on one of its nodes."

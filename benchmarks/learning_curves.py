@@ -7,23 +7,25 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.three_systems import DCNN_EPOCHS, PUBLISHED
+from benchmarks.three_systems import PUBLISHED
 from benchmarks.workbench import workbench
 from bot.cli.curve import draw_curves, print_curves
 from models.kinds import SVM, Recipe
 from models.pair_files.reading import read_pairs
 from models.training.curve import Point, points, subsets
 
-SIZES = (7000, 15_000, 30_000, 90_000)
+# By size. A larger set takes more steps in an epoch, and these fit in minutes on one core.
+DCNN_EPOCHS = {7000: 8, 15_000: 5, 30_000: 3, 90_000: 2}
 LARGEST_FOR_THE_SVM = 30_000
 
 
 def main(pairs: Path, work: Path, plot: Path) -> None:
     examples, found = read_pairs(pairs / "quora-pooled.tsv.gz").examples, list[Point]()
     with workbench(pairs, work) as bench, bench.trainer() as trainer:
-        for subset in subsets(examples, 2, SIZES, seed=0):
+        for subset in subsets(examples, 2, list(DCNN_EPOCHS), seed=0):
             kinds = [k for k in PUBLISHED if k != SVM or subset.size <= LARGEST_FOR_THE_SVM]
-            found += points(trainer, [Recipe(k, epochs=DCNN_EPOCHS) for k in kinds], subset, None)
+            recipes = [Recipe(kind, epochs=DCNN_EPOCHS[subset.size]) for kind in kinds]
+            found += points(trainer, recipes, subset, None)
     print_curves(found)
     draw_curves(found, plot)
 

@@ -155,3 +155,11 @@ def test_cookies_and_reviewers_stay_on_their_own_chat_server(settings_from):
     here, there = (one.chat(settings.chat) for one in settings.announce.values())
     assert (here.reviewers, bool(here.cookies)) == ([1, 2], True)
     assert (there.reviewers, there.cookies, there.url) == ([3], None, "https://a.example")
+
+
+@pytest.mark.parametrize("form", ["{} {}", "{},{}", '["{}", "{}"]'])
+def test_a_list_in_the_environment_is_read_as_people_type_it(monkeypatch, form):
+    monkeypatch.setenv("ASKEDBEFORE_SITES", form.format("askubuntu", "superuser.com"))
+    monkeypatch.setenv("ASKEDBEFORE_CHAT__REVIEWERS", form.format(12, 34))
+    settings = load_settings(None)
+    assert (settings.sites, settings.chat.reviewers) == (["askubuntu", "superuser"], [12, 34])

@@ -1,9 +1,11 @@
 """The kinds of value that settings take."""
 
+import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, HttpUrl, PositiveInt
+from pydantic_settings import NoDecode
 
 from bot.errors import UserError
 from bot.sites import site_name, tag_name
@@ -30,12 +32,13 @@ def is_loopback(url: str) -> bool:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+# A list may be typed as words, with or without JSON's brackets and quotes.
 _OneOrMore = BeforeValidator(
-    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+    lambda given: re.findall(r'[^\s,\[\]"]+', given) if isinstance(given, str) else given
 )
-Sites = Annotated[list[Annotated[str, AfterValidator(_site)]], _OneOrMore]
-Tags = Annotated[list[Annotated[str, AfterValidator(tag_name)]], _OneOrMore]
-Ids = Annotated[list[PositiveInt], _OneOrMore]
+Sites = Annotated[list[Annotated[str, AfterValidator(_site)]], NoDecode, _OneOrMore]
+Tags = Annotated[list[Annotated[str, AfterValidator(tag_name)]], NoDecode, _OneOrMore]
+Ids = Annotated[list[PositiveInt], NoDecode, _OneOrMore]
 
 
 class Section(BaseModel):

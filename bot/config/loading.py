@@ -36,7 +36,7 @@ def load_settings(file: Path | None) -> Settings:
         problems = " ".join(_describe(problem) for problem in error.errors())
         raise UserError(f"In {where}, {problems}") from None
     except SettingsError as error:
-        raise UserError(f"In the environment, {error}. Write a list or section as JSON.") from None
+        raise UserError(f"In the environment, {error}. Write a whole section as JSON.") from None
 
 
 def _describe(problem: Any) -> str:

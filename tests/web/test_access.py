@@ -1,6 +1,8 @@
 """Who may enter, and what a request must carry."""
 
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -183,3 +185,11 @@ def test_with_sign_in_monitoring_tells_strangers_only_whether_all_is_well(live, 
 
     assert [get("/healthz"), get("/healthz", "s3cret")] == [(503, False), (503, True)]
     assert [get("/metrics", "guess"), get("/metrics", "s3cret")] == [(401, False), (200, True)]
+
+
+def test_an_oversized_request_is_refused_before_it_is_read(operator):
+    with closing(
+        HTTPConnection(operator.address.removeprefix("http://"), timeout=60)
+    ) as connection:
+        connection.request("POST", "/check", headers={"Content-Length": str(10**9)})
+        assert connection.getresponse().status == 413

@@ -17,6 +17,7 @@ from bot.jobs.attempts import Attempt, Once, Persistently
 from bot.jobs.deliver import Courier
 from bot.jobs.destinations import Room, destinations
 from bot.jobs.fetch import connect
+from bot.jobs.memory import return_freed_memory
 from bot.jobs.pacing import Pace
 from bot.jobs.pulse import Heart
 from bot.jobs.replies import Listener
@@ -92,13 +93,16 @@ class Daemon:
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         jobs = list(self._jobs())
         scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(len(jobs))},
+            # In one pool, every thread would come to run the models, and keep memory for them.
+            executors={name: ThreadPoolExecutor(1) for name, _, _ in jobs},
             job_defaults={"coalesce": True, "misfire_grace_time": None},
             timezone=UTC,
         )
         for name, seconds, step in jobs:
             job = partial(self._attempt, name, step)
-            scheduler.add_job(job, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
+            scheduler.add_job(
+                job, "interval", seconds=seconds, next_run_time=datetime.now(UTC), executor=name
+            )
         lastly = Persistently(self._pause, threading.Event())
         with self._alone(lastly):
             scheduler.start()
@@ -120,6 +124,7 @@ class Daemon:
         yield "match", tick, partial(steps.match, attempt, settled)
         yield "tidy", HOUR, partial(self._tidy, attempt)
         yield "pulse", tick * _PULSE_TICKS, self._heart.beat
+        yield "memory", tick * _PULSE_TICKS, return_freed_memory
         for site in self._settings.sites:
             yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
             yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)

@@ -71,7 +71,7 @@ def measure(engine: Engine, device: torch.device, questions: Sequence[Question])
     # The labels mean nothing: only the time of an epoch is of interest.
     examples = [
         Example(pair, label=row % 4)
-        for match in matches[: len(matches) // 4]
+        for match in matches[::4]
         for row, pair in enumerate(
             searcher.texts(
                 Query.replayed(match.question),

@@ -34,8 +34,7 @@ def replay(engines: dict[str, Engine], labels: Labels, watch: Stopwatch) -> None
                 matches = matcher.match([Query.replayed(case.question) for case in cases])
             found[name] |= {m.question.id: [s.target_id for s in m.suggestions] for m in matches}
     for name in engines:
-        rate = f"{watch.rate(name):.1f} matched/s"
-        print(f"{name:6} {rate}, recall {recalls(found[name], labels)}", flush=True)
+        print(f"{name:6} recall {recalls(found[name], labels)}", flush=True)
 
 
 def mix(source: Engine, target: Engine, labels: Labels) -> None:
@@ -64,9 +63,10 @@ def main(dumps: Path, work: Path, site: str = "travel") -> None:
             for name, engine in engines.items():
                 with watch.timing(f"embedding {name}", BATCH):
                     embedded(engine, sample[start : start + BATCH])
-        for name in engines:
-            print(f"{name:6} {watch.rate(f'embedding {name}'):.1f} embedded/s")
         replay(engines, labels, watch)
+        for name in engines:
+            embedding, matching = watch.rate(f"embedding {name}"), watch.rate(name)
+            print(f"{name:6} {embedding:.1f} embedded and {matching:.1f} matched a second")
         mix(engines["float"], engines["int8"], labels)
         replay({"mixed": engines["int8"]}, labels, watch)
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -69,7 +70,8 @@ def test_a_killed_backfill_resumes_and_loses_nothing(bot, load, live, database, 
 
 def test_others_can_write_while_the_models_work(load, engine, workspace_for, monkeypatch):
     monkeypatch.setattr("bot.store.database._LOCK_WAIT_SECONDS", 0)
-    load(SMALL_SITE)
+    # No other test has these titles, so no cache spares the encoder its passes.
+    load([replace(one, title=f"Is the lock free at step {one.id}?") for one in SMALL_SITE])
     daemons, writes = workspace_for().database, []
 
     def write(*_):

@@ -142,7 +142,7 @@ def _stacked(units: Sequence[Unit]) -> Unit:
     """With a leading dimension for the batch. A question among its candidates is not copied."""
     if all(unit is units[0] for unit in units):
         return Unit(*(part.expand(len(units), *part.shape) for part in units[0]))
-    return Unit(*(pad_sequence(parts, batch_first=True) for parts in zip(*units, strict=True)))
+    return Unit(*(pad_sequence([*parts], batch_first=True) for parts in zip(*units, strict=True)))
 
 
 def _gaps(units: Sequence[Unit]) -> Tensor | None:

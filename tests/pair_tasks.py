@@ -1,6 +1,9 @@
 """A small task for the pair models: two questions are duplicates when they share a topic."""
 
 import random
+import subprocess
+import sys
+import time
 
 from models.classifier import Example
 from models.pairs import DUPLICATE, ISOLATED
@@ -28,3 +31,16 @@ def write_pairs(file, examples):
     names = ["duplicate", "direct", "indirect", "non-duplicate"]
     file.write_text("".join(f"{names[e.label]}\t{e.texts[1]}\t{e.texts[0]}\n" for e in examples))
     return file
+
+
+def last_options(data):
+    """For another process: the data folder, and the settings of the `bot` fixture's last run."""
+    return ["--config", data.parent / "config.yaml", "--data", data]
+
+
+def kill_at_a_checkpoint(data, command):
+    with subprocess.Popen([sys.executable, "-m", "bot", *last_options(data), *command]) as process:
+        while not list(data.glob("training/*/[!.]*.checkpoint")):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.kill()

@@ -1,16 +1,13 @@
 """Training, evaluating and curves on pair files, through the commands."""
 
 import json
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import pytest
 from safetensors.numpy import load_file
 
 from models.pairs import DIRECT, ISOLATED
-from tests.pair_tasks import topic_pairs, write_pairs
+from tests.pair_tasks import kill_at_a_checkpoint, topic_pairs, write_pairs
 
 
 @pytest.fixture
@@ -88,14 +85,11 @@ def test_a_curve_has_a_point_for_each_model_and_size(bot, training, tmp_path):
     assert f"{points[-1]['accuracy']:.3f}" in bot(*command).out
 
 
-def test_a_killed_training_resumes_to_the_same_weights(bot, training, data, tmp_path):
+def test_a_killed_training_resumes_to_the_same_weights(bot, training, data):
     command = ["train", "--pairs", str(training), "--model", "dotbilstm", "--epochs", "12"]
     command += ["--patience", "12"]
-    with subprocess.Popen([sys.executable, "-m", "bot", "--data", data, *command]) as process:
-        while not list(data.glob("training/*/[!.]*.checkpoint")):
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.kill()
+    assert "No model" in bot("models", "--pairs").out
+    kill_at_a_checkpoint(data, command)
     assert json.loads(bot("models", "--pairs", "--json").out) == []
     assert "Resuming" in bot(*command).err
     assert "Resuming" not in bot(*command).err

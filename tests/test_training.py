@@ -12,6 +12,7 @@ from bot.jobs.retrain import Retrainer
 from bot.learning import fitting
 from bot.store.memos import Memos
 from models import metrics
+from tests.pair_tasks import kill_at_a_checkpoint, last_options
 from tests.support import NOW, SITE, closure, question
 
 ON_SITE = ("--site", SITE)
@@ -124,7 +125,7 @@ def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, data):
     assert "no attention" in quick("explain", *ON_SITE, "320", "1").err
 
     listing = "import sys; from bot.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
-    command = [sys.executable, "-c", listing, "--data", data, "check", *ON_SITE, "320"]
+    command = [sys.executable, "-c", listing, *last_options(data), "check", *ON_SITE, "320"]
     imported = subprocess.check_output(command, text=True).split()
     assert {
         name for name in imported if name.startswith(("models.baselines.", "models.asim_"))
@@ -139,13 +140,13 @@ def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, data):
     assert serving(quick)["model"].startswith("shipped")
 
 
-def test_an_interrupted_site_resumes_with_the_best_of_its_models(site, quick, monkeypatch):
+def test_a_killed_site_training_resumes_and_serves_the_best_of_its_models(site, quick, data):
     command = ("train", *ON_SITE, "--model", "jaccard", "--model", "dotbilstm", "--epochs", "2")
-    with monkeypatch.context() as patch:
-        patch.setattr(fitting, "observe", lambda *_: sys.exit(9))
-        assert quick(*command).code == 9
-    assert len(versions(quick)) == 1
-    assert quick(*command).err.count("already trained") == 2
+    before = versions(quick)
+    kill_at_a_checkpoint(data, command)
+    assert versions(quick) == before
+    assert serving(quick)["model"].startswith("shipped")
+    assert quick(*command).err.count("Resuming") == 2
     trained = versions(quick)[1]
     rivals = trained["figures"]["rivals"]
     assert trained["active"] and trained["kind"] == max(rivals, key=rivals.get)

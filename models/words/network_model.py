@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
+from models import batching
 from models.classifier import Example, TextPair
 from models.pair_model import WordModel
 from models.training.loop import Inputs
@@ -17,9 +17,7 @@ _BATCH = 32
 
 def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """Ids and their mask. An empty row becomes one unknown word."""
-    rows = [row if len(row) else row.new_zeros(1) for row in rows]
-    lengths = torch.tensor([len(row) for row in rows])
-    return pad_sequence(rows, batch_first=True), torch.arange(int(lengths.max())) < lengths[:, None]
+    return batching.padded([row if len(row) else row.new_zeros(1) for row in rows])
 
 
 class NetworkModel(WordModel):

@@ -4,7 +4,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
-from bot.jobs.embed import embed_lacking, index_site
+from bot.jobs import indexing
+from bot.jobs.embed import index_site
 from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
 from bot.store import posts, sites
@@ -90,9 +91,12 @@ def test_a_snapshot_without_a_checksum_still_loads(indexed, workspace_for, data)
     assert len(workspace_for().engine().index(SITE)) == 3
 
 
-def test_originals_are_embedded_first_and_the_rest_after_a_restart(load, engine, database):
+def test_originals_are_embedded_first_and_the_rest_after_a_restart(
+    load, engine, database, monkeypatch
+):
     load(POSTS, [closure(10, 20)])
-    next(embed_lacking(engine, SITE, batch=2))
+    monkeypatch.setattr(indexing, "BATCH", 2)
+    next(indexing.embed_history(engine, SITE, after_revision=0))
     assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
     assert index_site(engine, SITE, Reporter()) == 2
     assert index_site(engine, SITE, Reporter()) == 0

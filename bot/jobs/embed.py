@@ -1,11 +1,11 @@
 """Gives stored questions their vectors."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 from bot.domain import Question
-from bot.jobs.workers import Embedded, ThisProcess, Workers, embedded
+from bot.jobs.workers import Embedded, ThisProcess, Workers
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.store import vectors
@@ -13,21 +13,6 @@ from bot.store import vectors
 # Some seconds' work: all that an interruption can lose.
 _BATCH, _GPU_BATCH = 256, 2048
 _SECONDS_BEFORE_ESTIMATE = 10
-
-
-def embed(engine: Engine, site: str, questions: Sequence[Question]) -> None:
-    """For questions that are about to be matched: ASIM reads what this pass leaves behind."""
-    if questions:
-        _store(engine, site, embedded(engine, questions, keep_states=True))
-
-
-def embed_lacking(
-    engine: Engine, site: str, after_revision: int = 0, batch: int = _BATCH
-) -> Iterator[int]:
-    """Yields the size of each batch, and does nothing ahead, so its caller may stop at any."""
-    for lacking in _rounds(engine, site, after_revision, batch):
-        for questions in lacking:
-            yield _store(engine, site, embedded(engine, questions))
 
 
 def index_site(
@@ -41,7 +26,7 @@ def index_site(
         if not workers:
             engine.encoder()
             workers = ThisProcess(engine)
-        rounds = _rounds(engine, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        rounds = lacking_in_rounds(engine, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
         started = time.monotonic()
         with reporter.task(f"Indexing {total:,} questions", total) as advance:
             for batch in chain.from_iterable(map(workers.embed, rounds)):
@@ -59,7 +44,7 @@ def index_site(
     return done
 
 
-def _rounds(
+def lacking_in_rounds(
     engine: Engine, site: str, after_revision: int, batch: int
 ) -> list[Iterator[list[Question]]]:
     """Known originals, the likeliest targets, and once those are stored, all the rest."""

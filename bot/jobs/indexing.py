@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from bot.domain import Question
+from bot.jobs.embed import lacking_in_rounds
 from bot.jobs.isolating import each_that_works
 from bot.jobs.workers import embedded
 from bot.matching.engine import Engine
@@ -38,19 +39,8 @@ def embed_readable(
 
 
 def embed_history(engine: Engine, site: str, after_revision: int) -> Iterator[None]:
-    """Yields after each batch. Known originals go first: they are the likeliest targets."""
-    for originals in (True, False):
-        lacking = partial(vectors.lacking, only_originals=originals, after_revision=after_revision)
-        below = None
-        while True:
-            with engine.database.read() as connection:
-                batch, below = lacking(
-                    connection, site, engine.encoder_key, below=below, limit=BATCH
-                )
-            if not batch:
-                break
-            for question, reason in embed_readable(engine, site, batch).items():
-                log.warning(
-                    "%s is left out of the index: %s", question_url(site, question.id), reason
-                )
-            yield
+    """Yields after each batch, and does nothing ahead, so its caller may stop at any."""
+    for batch in chain(*lacking_in_rounds(engine, site, after_revision, BATCH)):
+        for question, reason in embed_readable(engine, site, batch).items():
+            log.warning("%s is left out of the index: %s", question_url(site, question.id), reason)
+        yield

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from models.asim.fast_lstm import RaggedBiLSTM
 from models.asim.network import Asim
-from models.asim.similarity import TOKEN_FEATURES, _centred, _side
+from models.asim.similarity import TOKEN_FEATURES, centred, side_features
 from models.batching import by_length, padded
 from models.devices import BatchLimit, mixed_precision
 
@@ -76,7 +76,7 @@ class FastAsim:
         aligned = by_length(self._align, pairs, _tokens, self._limit)
         pooled, summaries = self._compose([side for pair in aligned for side in pair])
         gists = torch.stack([newer.gists for newer, _ in aligned]).unsqueeze(1)
-        summary = torch.cat([2.5 * _centred(gists), summaries[0::2], summaries[1::2]], dim=-1)
+        summary = torch.cat([2.5 * centred(gists), summaries[0::2], summaries[1::2]], dim=-1)
         general = asim.similarity.linear(summary) + asim.similarity.curved(summary)
         x, y = pooled[0::2], pooled[1::2]
         learned = asim.prediction.classify(torch.cat([x, y, x - y, x * y], dim=-1))
@@ -119,7 +119,9 @@ class FastAsim:
         cosines, mask = padded([side.cosines for side in sides])
         # Along these two axes, a token's coordinates are its cosines to the two gists.
         other_axis, own_axis = torch.eye(2, device=self._device).unsqueeze(1)
-        per_token, summary = _side(cosines[..., 1:], mask, cosines[..., 0], own_axis, other_axis)
+        per_token, summary = side_features(
+            cosines[..., 1:], mask, cosines[..., 0], own_axis, other_axis
+        )
         tokens = torch.cat([side.tokens for side in sides])
         tokens[:, -TOKEN_FEATURES:] = per_token[mask]
         with mixed_precision(self._device):

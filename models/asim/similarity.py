@@ -27,18 +27,18 @@ class Similarity(nn.Module):
         cosines = x @ y.transpose(1, 2)  # [B, n, m]
         x_best = cosines.masked_fill(~y_mask.unsqueeze(1), -1).amax(dim=2)
         y_best = cosines.masked_fill(~x_mask.unsqueeze(2), -1).amax(dim=1)
-        x_tokens, x_summary = _side(x, x_mask, x_best, x_gist, y_gist)
-        y_tokens, y_summary = _side(y, y_mask, y_best, y_gist, x_gist)
-        whole = 2.5 * _centred((x_gist * y_gist).sum(-1, keepdim=True))
+        x_tokens, x_summary = side_features(x, x_mask, x_best, x_gist, y_gist)
+        y_tokens, y_summary = side_features(y, y_mask, y_best, y_gist, x_gist)
+        whole = 2.5 * centred((x_gist * y_gist).sum(-1, keepdim=True))
         summary = torch.cat([whole, x_summary, y_summary], dim=-1)
         return self.linear(summary) + self.curved(summary), x_tokens, y_tokens
 
 
-def _side(
+def side_features(
     tokens: Tensor, mask: Tensor, best: Tensor, own_gist: Tensor, other_gist: Tensor
 ) -> tuple[Tensor, Tensor]:
     to_other, to_own = ((tokens * gist.unsqueeze(1)).sum(-1) for gist in (other_gist, own_gist))
-    per_token = _centred(torch.stack([best, to_other, to_own], dim=-1))
+    per_token = centred(torch.stack([best, to_other, to_own], dim=-1))
     # A token matters as far as it carries its own side's meaning.
     weight = to_own.clamp(min=0.01).square() * mask
     in_title = torch.arange(mask.shape[1], device=mask.device) < _TITLE_TOKENS
@@ -58,5 +58,5 @@ def _mean(values: Tensor, weight: Tensor) -> Tensor:  # [B, n, k], [B, n] -> [B,
     return (values * weight.unsqueeze(-1)).sum(1) / weight.sum(1, keepdim=True)
 
 
-def _centred(cosine: Tensor) -> Tensor:
+def centred(cosine: Tensor) -> Tensor:
     return (cosine - 0.4) * 4

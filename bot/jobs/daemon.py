@@ -17,7 +17,6 @@ from bot.jobs.attempts import Attempt, Once, Persistently
 from bot.jobs.deliver import Courier
 from bot.jobs.destinations import Room, destinations
 from bot.jobs.fetch import connect
-from bot.jobs.memory import return_freed_memory
 from bot.jobs.pacing import Pace
 from bot.jobs.pulse import Heart
 from bot.jobs.replies import Listener
@@ -124,7 +123,6 @@ class Daemon:
         yield "match", tick, partial(steps.match, attempt, settled)
         yield "tidy", HOUR, partial(self._tidy, attempt)
         yield "pulse", tick * _PULSE_TICKS, self._heart.beat
-        yield "memory", tick * _PULSE_TICKS, return_freed_memory
         for site in self._settings.sites:
             yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
             yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)

@@ -2,8 +2,8 @@
 
     python -m benchmarks.large_pair_file WORK
 
-Every unit is different, and longer than any model reads. Each network takes only its first steps:
-later ones hold no more, since the loop reads eight batches at a time.
+The units hardly ever repeat, and are longer than any model reads. Each network takes only its first
+steps: later ones read no more, since the loop holds eight batches at a time.
 """
 
 import csv

@@ -18,7 +18,7 @@ from models.words.preprocessing import content_stems
 from models.words.vectors import WordVectors
 
 WIDTH = 300
-# These two bound the memory, at about 3 GB, whatever the site's size.
+# These two bound the memory, whatever the site's size.
 _MOST_TOKENS = 20_000_000
 _MOST_WORDS = 50_000
 _FEWEST_USES = 2

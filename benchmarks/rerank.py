@@ -3,8 +3,9 @@
 python -m benchmarks.rerank DUMPS WORK
 
 Both start from the site's stored vectors, embed each question, and return ten older ones. The bot
-takes every question of the period, newest first, as `backfill` does. The reranker keeps nothing
-between questions, so it takes only the duplicates, on which recall is measured.
+takes every question of the period, newest first, and embeds and matches each batch in one go, as
+the daemon does. The reranker keeps nothing between questions, so it takes only the duplicates, on
+which recall is measured.
 """
 
 from pathlib import Path

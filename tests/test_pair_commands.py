@@ -6,6 +6,8 @@ from dataclasses import replace
 import pytest
 from safetensors.numpy import load_file
 
+from bot.cli.recipes import recipes_of
+from models.kinds import Recipe
 from models.pairs import DIRECT, ISOLATED
 from tests.pair_tasks import kill_at_a_checkpoint, topic_pairs, write_pairs
 
@@ -122,3 +124,25 @@ def test_a_killed_training_resumes_to_the_same_weights(bot, training, data):
 def test_a_mistake_gets_one_line(bot, training, arguments, message):
     outcome = bot(*(training if word == "FILE" else word for word in arguments.split()))
     assert outcome.code and message in outcome.err and outcome.err.count("\n") == 1
+
+
+def test_a_curve_with_a_two_class_model_measures_all_on_two_classes(bot, tmp_path):
+    pairs = [replace(e, label=DIRECT) if e.label == ISOLATED else e for e in topic_pairs(120)]
+    file = write_pairs(tmp_path / "four.tsv", pairs)
+    outcome = bot("curve", "--pairs", file, "--model", "Jaccard,softsvm", "--size", "120", "--json")
+    for point in json.loads(outcome.out):
+        assert list(point["classes"]) == ["duplicate", "non-duplicate"]
+        assert point["accuracy"] > 0.7
+
+
+def test_a_pair_that_is_held_out_is_not_trained_on(bot, training, tmp_path):
+    shared = write_pairs(tmp_path / "shared.tsv", topic_pairs(120)[:20])
+    for command in (("train", "--validation"), ("curve", "--size", "40", "--test")):
+        outcome = bot(*command, shared, "--pairs", training, "--model", "jaccard")
+        assert (outcome.code, "are not trained on" in outcome.err) == (0, True)
+    assert json.loads(bot("models", "--pairs", "--json").out)[0]["pairs"] <= 100
+
+
+def test_word_vectors_are_remembered_only_by_kinds_that_read_them(training):
+    recipes = recipes_of(["asim", "softsvm"], Recipe(), training)
+    assert [bool(recipe.vectors) for recipe in recipes] == [False, True]

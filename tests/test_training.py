@@ -7,9 +7,10 @@ import time
 
 import pytest
 
-from bot.domain import DAY, date_text
+from bot.domain import DAY, Link, LinkKind, date_text
 from bot.jobs.retrain import Retrainer
 from bot.learning import fitting
+from bot.store import links
 from bot.store.memos import Memos
 from models import metrics
 from tests.pair_tasks import kill_at_a_checkpoint, last_options
@@ -27,8 +28,8 @@ def site(load):
         question(id_, 400 - id_, f"My {TOPICS[id_ % 8]} {TROUBLES[id_ % 5]}, case {id_}")
         for id_ in range(1, 321)
     ]
-    links = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(10, 321, 2)]
-    load(posts, links)
+    closures = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(10, 321, 2)]
+    load(posts, closures)
 
 
 @pytest.fixture
@@ -160,3 +161,25 @@ def test_word_vectors_come_from_the_sites_text_before_a_date(bot, load, tmp_path
     assert bot("vectors", *ON_SITE, "--out", out, "--until", date_text(NOW - 9 * DAY)).code == 0
     words = {line.split()[0] for line in out.read_text().splitlines()}
     assert {"printer", "batteri"} <= words and "quantum" not in words
+
+
+def test_a_contest_that_is_not_held_leaves_an_interrupted_runs_checkpoint(load, bot, data):
+    load([question(1)])
+    checkpoint = data / "training" / f"site-{SITE}" / "asim.checkpoint"
+    checkpoint.parent.mkdir(parents=True)
+    checkpoint.touch()
+    assert bot("train", "--site", SITE, "--if-better").code == 0
+    assert checkpoint.exists()
+
+
+def test_a_sites_curve_gives_a_two_class_model_a_balanced_test(site, quick, database):
+    linked = [
+        Link(id_, id_ - 8, LinkKind.LINKED, NOW - (399 - id_) * DAY) for id_ in range(9, 321, 2)
+    ]
+    with database.write() as connection:
+        links.save(connection, SITE, linked, NOW)
+    (point,) = json.loads(
+        quick("curve", "--site", SITE, "--model", "jaccard", "--size", "40", "--json").out
+    )
+    assert len({one["pairs"] for one in point["classes"].values()}) == 1
+    assert list(point["classes"]) == ["duplicate", "non-duplicate"]

@@ -53,7 +53,11 @@ def explain(
 
     engine, texts = workspace.engine(), texts_of(units[0], units[1], FIELDS)
     stored = load_classifier(engine, model, site)
-    if not (found := stored.model.alignment(texts, engine.encoder)):
+    found = stored.model.alignment(texts, engine.encoder)
+    if not (found or model or site):  # The latest model of a pair file may be a baseline.
+        stored = load_classifier(engine, "shipped")
+        found = stored.model.alignment(texts, engine.encoder)
+    if not found:
         raise UserError(f"{stored.name} has no attention to show. Try --model shipped.")
     if not found.weights.size:
         raise UserError(f"One side has no words that {stored.name} reads. Give more text.")

@@ -67,7 +67,14 @@ def recipes_of(
         raise UserError(f"{recipes[0].kind} has two classes. Leave out --classes.")
     if (kept := recipes[0].vectors) and not Path(kept).is_file():
         raise UserError(f"The site's model was trained with {kept}, which is gone. Give --vectors.")
-    return [r if r.kind == ASIM_PAPER else replace(r, without=()) for r in recipes]
+    return [
+        replace(
+            recipe,
+            without=recipe.without if recipe.kind == ASIM_PAPER else (),
+            vectors=recipe.vectors if kind.reads_word_vectors else None,
+        )
+        for recipe, kind in zip(recipes, found, strict=True)
+    ]
 
 
 def seeded(workspace: Workspace, seed: int | None) -> Workspace:

@@ -1,21 +1,25 @@
 """Learning curves on a pair file, or on a site's links."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bot.domain import END_OF_TIME
 from bot.errors import UserError
 from bot.jobs.locks import only_one
-from bot.jobs.pair_files import read
+from bot.jobs.pair_files import apart_from, read
 from bot.learning.labels import Labels
-from bot.learning.site_pairs import linked_examples
+from bot.learning.site_pairs import linked_examples, site_text
 from bot.learning.workshop import resumable, rivals, shipped_asim
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from models.asim.network import Asim
-from models.kinds import Recipe
-from models.pairs import RELATIONS
+from models.classifier import Example
+from models.kinds import KINDS, Recipe
+from models.pairs import DUPLICATE, ISOLATED, RELATIONS
 from models.training.curve import SMALLEST_SIZE, Point, Subset, points, subsets
+from models.training.data import shuffled_classes
 
 _TESTED_SHARE = 0.2
 
@@ -28,8 +32,14 @@ def on_file(
     test: Path | None,
     reporter: Reporter,
 ) -> list[Point]:
-    pairs, tested = read(file, reporter), read(test, reporter).examples if test else []
-    growing = subsets(pairs.examples, pairs.classes, sizes, engine.settings.training.seed, tested)
+    pairs = read(file, reporter)
+    examples, most, tested = pairs.examples, pairs.classes, list[Example]()
+    if test:
+        given = read(test, reporter)
+        tested, most = given.examples, min(most, given.classes)
+        examples = apart_from(examples, tested, reporter)
+    classes = _shared_classes(recipes, most, reporter)
+    growing = subsets(_in(classes, examples), classes, sizes, engine.settings.training.seed, tested)
     return _measure(engine, recipes, growing, shipped_asim(engine), reporter)
 
 
@@ -47,11 +57,33 @@ def on_site(
             f"{site} has too few closures and links for a curve: they give {len(known)} balanced "
             f"pairs to train on and {len(later)} to test. Import a dump with PostLinks.xml."
         )
-    tested = linked_examples(engine, labels, later)
-    growing = subsets(linked_examples(engine, earlier, known), len(RELATIONS), sizes, seed, tested)
+    classes = _shared_classes(recipes, len(RELATIONS), reporter)
+    groups = shuffled_classes(_in(classes, linked_examples(engine, labels, later)), seed)
+    tested = [one for row in zip(*groups, strict=False) for one in row]  # Balanced again.
+    examples = _in(classes, linked_examples(engine, earlier, known))
+    text = partial(site_text, engine.database, site, since)
+    growing = [
+        replace(subset, data=replace(subset.data, site_text=text))
+        for subset in subsets(examples, classes, sizes, seed, tested)
+    ]
     has_seen_the_test = engine.versions.manifest(site, None).learned_from.get(site, 0) > since
     base = None if has_seen_the_test else shipped_asim(engine)
     return _measure(engine, recipes, growing, base, reporter)
+
+
+def _shared_classes(recipes: Sequence[Recipe], in_data: int, reporter: Reporter) -> int:
+    """Models can be compared only on classes that all of them can say."""
+    has_two = any(2 in (one.classes, KINDS[one.kind].most_classes) for one in recipes)
+    classes = 2 if has_two else in_data
+    if classes < in_data:
+        reporter.say("A model has two classes, so all are measured on duplicate against the rest.")
+    return classes
+
+
+def _in(classes: int, examples: Sequence[Example]) -> Sequence[Example]:
+    if classes == len(RELATIONS):
+        return examples
+    return [one if one.label == DUPLICATE else replace(one, label=ISOLATED) for one in examples]
 
 
 def _measure(
@@ -64,7 +96,7 @@ def _measure(
     run, found = f"curve-{growing[-1].data.fingerprint}", list[Point]()
     refusal = "A curve is already being measured on these pairs. Wait for that to end."
     with (
-        only_one(engine.data / f"{run}.lock", refusal),
+        only_one(engine.data / "locks" / run, refusal),
         resumable(engine, run, reporter) as trainer,
     ):
         for subset in growing:

@@ -10,6 +10,7 @@ from bot.errors import UserError
 @contextmanager
 def only_one(file: Path, refusal: str) -> Iterator[None]:
     """Across processes. The system frees the lock if its holder is killed."""
+    file.parent.mkdir(exist_ok=True)
     try:
         held = FileLock(file).acquire(timeout=0)
     except Timeout:

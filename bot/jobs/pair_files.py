@@ -47,6 +47,15 @@ def read(file: Path, reporter: Reporter) -> PairFile:
     return found
 
 
+def apart_from(
+    examples: Sequence[Example], held_out: Sequence[Example], reporter: Reporter
+) -> list[Example]:
+    is_held_out = np.isin(_digests(examples), _digests(held_out))
+    if count := is_held_out.sum():
+        reporter.say(f"{count:,} pairs are in both files, and are not trained on.")
+    return [one for one, held in zip(examples, is_held_out, strict=True) if not held]
+
+
 def train(
     engine: Engine,
     recipes: Sequence[Recipe],
@@ -55,18 +64,21 @@ def train(
     reporter: Reporter,
 ) -> tuple[PairRecord, PairReport | None]:
     pairs = read(file, reporter)
+    classes = 2 if all(recipe.classes == 2 for recipe in recipes) else pairs.classes
     if validation:
-        data = TrainingData(pairs.examples, read(validation, reporter).examples, pairs.classes)
+        held_out = read(validation, reporter).examples
+        data = TrainingData(apart_from(pairs.examples, held_out, reporter), held_out, classes)
     else:
-        data = TrainingData.divided(pairs.examples, pairs.classes, engine.settings.training.seed)
+        data = TrainingData.divided(pairs.examples, classes, engine.settings.training.seed)
     if len(recipes) > 1 and not data.validation:
         raise UserError(f"{file} has too few pairs to choose between models. Name one.")
     if pairs.classes == 2 and any(recipe.classes == 4 for recipe in recipes):
         raise UserError(f"{file} has no direct or indirect pairs. Leave out --classes 4.")
-    run = f"pairs-{data.fingerprint}-{'-'.join(recipe.kind for recipe in recipes)}"
+    parts = (part for recipe in recipes for part in (recipe.kind, *recipe.without))
+    run = f"pairs-{data.fingerprint}-{'-'.join(parts)}"
     refusal = f"That model is already being trained on {file}. Wait for that to end."
     with (
-        only_one(engine.data / f"{run}.lock", refusal),
+        only_one(engine.data / "locks" / run, refusal),
         resumable(engine, run, reporter) as trainer,
     ):
 

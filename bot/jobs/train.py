@@ -1,7 +1,7 @@
 """Trains a site's model version, and decides whether it serves."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 
 from bot.domain import Span, date_text
@@ -39,7 +39,7 @@ def train(
     reporter: Reporter,
     recipes: Sequence[Recipe] = (Recipe(),),
 ) -> Trained:
-    with _alone(engine, site, reporter) as trainer:
+    with _alone(engine, site), resumable(engine, f"site-{site}", reporter) as trainer:
         return _register(
             engine, site, _fit(engine, trainer, recipes, site, until, reporter), promote=True
         )
@@ -56,7 +56,7 @@ def challenge(
 
     None when there are too few of those to tell.
     """
-    with _alone(engine, site, reporter) as trainer:
+    with _alone(engine, site), ExitStack() as stack:
         incumbent = engine.load_version(site, engine.active_version(site))
         labels = Labels(engine.database, site, until)
         dates = labels.duplicate_dates()
@@ -65,6 +65,8 @@ def challenge(
         latest = unseen[-wanted:]
         if len(latest) < _FEWEST_IN_CONTEST or len(dates) - len(latest) < FEWEST_DUPLICATES:
             return None
+        # Only now, since ending well clears the checkpoints of any run that was interrupted.
+        trainer = stack.enter_context(resumable(engine, f"site-{site}", reporter))
         challenger = _fit(engine, trainer, recipes, site, latest[0], reporter)
         cases = labels.cases(Span(latest[0], until), _CONTEST_OTHERS, engine.settings.training.seed)
         with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
@@ -117,11 +119,6 @@ def _register(engine: Engine, site: str, version: ModelVersion, promote: bool) -
     return Trained(version.manifest, promote)
 
 
-@contextmanager
-def _alone(engine: Engine, site: str, reporter: Reporter) -> Iterator[Trainer]:
+def _alone(engine: Engine, site: str) -> AbstractContextManager[None]:
     refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
-    with (
-        only_one(engine.data / f"train-{site}.lock", refusal),
-        resumable(engine, f"site-{site}", reporter) as trainer,
-    ):
-        yield trainer
+    return only_one(engine.data / "locks" / f"train-{site}", refusal)

@@ -25,6 +25,8 @@ def load_classifier(engine: Engine, given: str | None, site: str | None = None) 
 
     Without, a model of a pair file, by default the latest, or else any version.
     """
+    if given and given.lower() in (*KINDS, AUTO):
+        given = given.lower()
     if site:
         chosen = engine.versions.resolve(site, given) if given else engine.active_version(site)
         return _of_version(engine, site, chosen)

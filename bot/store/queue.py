@@ -98,11 +98,6 @@ def count_flagged(connection: Connection, site: str) -> int:
     return count(connection, View((site,)))
 
 
-def is_flagged(connection: Connection, site: str, question_id: int) -> bool:
-    entry = find(connection, site, question_id)
-    return bool(entry and entry.live and entry.flagged and entry.state is ReviewState.WAITING)
-
-
 def claim_next(connection: Connection, view: View, reviewer: str) -> Entry | None:
     """The best question that nobody else holds, and that this reviewer hasn't skipped."""
     skipped = exists().where(

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from models.asim.network import Asim
 from models.asim.reading import Embedder, run
-from models.classifier import Example as Example
+from models.classifier import Example
 from models.training.loop import Course, Inputs, Watch, follow
 
 _BATCH = 64

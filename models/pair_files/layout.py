@@ -27,6 +27,7 @@ _MAX_CHARACTERS = 4000
 # An opening tag with no closing one is a question about HTML, not a body.
 _BODY = re.compile(r"<(p|pre|blockquote|ul|ol|h\d|div)\b[^<>]*>(?=.*</\1>)", re.DOTALL)
 _ENDS_IN_A_TAG = re.compile(r"(</\w+|<hr ?/?|--)>\s*$")
+_PLAIN_NOTICE = re.compile(r"[^\w\n]*possible duplicates?\b(?: of\b)?[^\w\n]*", re.IGNORECASE)
 # The Knowledge Unit set writes its answers as a Python list inside a JSON-like string.
 _LIST_MARKS = re.compile(r"""^\[|\]$|(?:^|(?<=\[)|,\ )(?:None|u?['"])|['"](?=,\ |\]$)""")
 
@@ -70,7 +71,19 @@ class Layout:
     def texts(self, row: Sequence[str]) -> list[str]:
         """Question 1 and question 2, each with a line for its title, body and answers."""
         sides = (["" if at is None else row[at] for at in side] for side in self.sides)
-        return [_knowledge_unit(*c) if self.has_extra_quotes else _unit(*c) for c in sides]
+        one, two = (_knowledge_unit(*c) if self.has_extra_quotes else _unit(*c) for c in sides)
+        return [_without_notice(one, two), _without_notice(two, one)]
+
+
+def _without_notice(text: str, other: str) -> str:
+    """In plain text nothing marks the end of a notice, but it goes on to the original's title."""
+    title, _, rest = text.partition("\n")
+    if not (notice := _PLAIN_NOTICE.match(rest)):
+        return text
+    rest, named = rest[notice.end() :], re.findall(r"\w+", other.partition("\n")[0])
+    if cited := re.match(r"[^\w\n]*".join([*map(re.escape, named), ""]), rest, re.IGNORECASE):
+        rest = rest[cited.end() :]
+    return f"{title}\n{rest}".rstrip("\n")
 
 
 def _unit(title: str, body: str = "", answers: str = "") -> str:

@@ -100,10 +100,16 @@ def _rows(
     line = header_line + 1
     try:
         for row in reader:
+            if delimiter == "\t" and any(map(_holds_a_row, row)):
+                raise _BadRow(file, line, "a stray quote swallows the rows below. Mend the row.")
             yield line, row if quoting else [*map(_unquoted, row)]
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise _BadRow(file, line, f"its quotes don't match ({error}). Mend the row.") from None
+
+
+def _holds_a_row(cell: str) -> bool:
+    return "\n" in cell and bool(Layout.shown_by([s.split("\t") for s in cell.split("\n")[1:]]))
 
 
 def _unquoted(cell: str) -> str:
@@ -126,7 +132,8 @@ def _pairs(file: Path, rows: Iterable[tuple[int, list[str]]], layout: Layout) ->
                 file,
                 line,
                 f"{row[layout.label].strip()[:40]!r} is not a label. Use duplicate and "
-                "non-duplicate, 1 and 0, or duplicate, direct, indirect and isolated.",
+                "non-duplicate, 1 and 0, or duplicate, direct, indirect and isolated."
+                + (" A header names label, question1 and question2." if line == 1 else ""),
             )
         # A question is in many pairs, and is held once.
         older, newer = map(sys.intern, layout.texts(row))

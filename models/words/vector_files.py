@@ -16,6 +16,8 @@ from models.words.vectors import WordVectors
 
 # Such files put the commonest words first, and a model keeps its own copy.
 _MOST_WORDS = 200_000
+# Stemming a stem seldom changes it, while it changes a third or more of ordinary words.
+_WORDS_JUDGED, _STEMMED_SHARE = 5000, 0.85
 
 
 def write_vectors(vectors: WordVectors, file: Path) -> None:
@@ -36,7 +38,11 @@ def read_vectors(file: Path) -> WordVectors:
     if not entries:
         raise BadInput(f"{file} has no word vectors. Each line is a word and its numbers.")
     words, rows = zip(*entries, strict=True)
-    stands_for = {stem(word): word for word in reversed(words) if stem(word) != word}
+    commonest = words[:_WORDS_JUDGED]
+    is_stemmed = sum(stem(word) == word for word in commonest) > _STEMMED_SHARE * len(commonest)
+    # A rare fragment, such as "organ", must not take the place of "organization".
+    firsts = {} if is_stemmed else {stem(word): word for word in reversed(words)}
+    stands_for = {root: word for root, word in firsts.items() if root != word}
     return WordVectors(words, torch.from_numpy(np.stack(rows)), stands_for)
 
 

@@ -12,12 +12,12 @@ class WordVectors:
     def __init__(
         self, words: Sequence[str], table: Tensor, stands_for: Mapping[str, str] | None = None
     ) -> None:
-        """`stands_for` gives the word whose vector a stem takes, where it has none of its own."""
+        """`stands_for` gives the word whose vector a stem takes."""
         self.words, self.width, self._stands_for = list(words), table.shape[1], stands_for or {}
         # The first row is for words without a vector.
         self._table = torch.cat([torch.zeros(1, self.width).half(), table.half()])
         rows = {word: row for row, word in reversed(list(enumerate(words, start=1)))}
-        self._rows = {stem: rows[word] for stem, word in self._stands_for.items()} | rows
+        self._rows = rows | {stem: rows[word] for stem, word in self._stands_for.items()}
 
     @property
     def table(self) -> Tensor:

@@ -7,7 +7,8 @@ import torch
 
 from models.asim.network import Asim, Shape
 from models.asim.reading import PairClassifier
-from models.asim.training import Example, embed_examples, train
+from models.asim.training import embed_examples, train
+from models.classifier import Example
 from models.devices import pick_device
 from models.encoder import DEFAULT_ENCODER, SentenceEncoder
 from models.manifest import SHIPPED

@@ -129,3 +129,15 @@ def test_the_published_files_are_read_whole(name, counts, lines):
     examples = read_pairs(SHARED / "data" / "pairs" / name).examples
     assert [n for _, n in sorted(Counter(one.label for one in examples).items())] == counts
     assert max(len(text.split("\n")) for one in examples for text in one.texts) == lines
+
+
+def test_a_plain_text_notice_goes_with_the_title_that_it_cites(read):
+    header = "label,question1,question2,body1,body2\n"
+    notice = "Possible Duplicate: Run Java in IIS How do I?"
+    (example,) = read(f"{header}1,Run Java in IIS?,Hosting,,{notice}\n".encode()).examples
+    assert example.texts[0] == "Hosting\nHow do I?"
+
+
+def test_a_broken_row_between_stray_quotes_is_not_swallowed(read):
+    with pytest.raises(BadInput, match="line 3"):
+        read(b'1\ta\t"b\n0\td\te\n1\tf\n0\th\ti 5"\n1\tx\ty\n')

@@ -29,11 +29,11 @@ def test_the_papers_preprocessing():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_stem_gets_its_own_vector_or_its_commonest_words_or_zero(tmp_path, name, content):
+def test_a_stem_gets_its_commonest_words_vector_or_zero(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     vectors = read_vectors(tmp_path / name)
     found = vectors[vectors.ids(["printer", "instal", "unknown"])]
-    assert found.tolist() == [[3, 4], [7, 8], [0, 0]]
+    assert found.tolist() == [[1, 2], [7, 8], [0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,9 @@ def test_glove_puts_words_near_those_that_keep_the_same_company(tmp_path, name):
     table = torch.nn.functional.normalize(vectors[vectors.ids(topics[0] + topics[1])])
     cosines = table @ table.T
     assert min(cosines[:4, :4].min(), cosines[4:, 4:].min()) > cosines[:4, 4:].max()
+
+
+def test_a_rare_fragment_does_not_stand_for_a_common_word(tmp_path):
+    (tmp_path / "words.txt").write_text("computer 1\ninstall 2\ncomput 3\ninstal 4\n")
+    vectors = read_vectors(tmp_path / "words.txt")
+    assert vectors[vectors.ids(["comput", "instal"])].tolist() == [[1], [2]]

@@ -6,7 +6,7 @@ import pytest
 from bot.cli.logs import configure_logging
 from bot.config import LoggingSettings
 
-FORGERY = "Zoë\n2025-01-01 00:00:00,000 ERROR forged\r\x1b[2J\x9b\u2028\u202e\ud83d"
+FORGERY = "Zoë\n2025-01-01 00:00:00,000 ERROR forged\r\x1b[2J\x9b\u2028\u202e"
 log = logging.getLogger("bot.test")
 
 

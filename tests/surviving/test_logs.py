@@ -6,7 +6,7 @@ import pytest
 from bot.cli.logs import configure_logging
 from bot.config import LoggingSettings
 
-FORGERY = "Zoë\n2025-01-01 00:00:00,000 ERROR forged\r\x1b[2J\x9b\u2028\u202e"
+FORGERY = "Zoë\n2025-01-01 00:00:00,000 ERROR forged\r\x1b[2J\x9b\u2028\u202e\ud83d"
 log = logging.getLogger("bot.test")
 
 
@@ -42,3 +42,9 @@ def test_json_has_an_object_on_each_line(logged):
 
 def test_the_level_holds_back_what_is_below_it(logged):
     assert len(logged(format="json", level="error")) == 1
+
+
+@pytest.fixture(autouse=True)
+def _uncaptured(monkeypatch):
+    """Parallel workers can't report a captured log that holds half a surrogate pair."""
+    monkeypatch.setattr("_pytest.logging.LogCaptureHandler.emit", lambda *_: None)

@@ -12,7 +12,7 @@ import typer
 
 from benchmarks.workbench import REPORTED_FROM, workbench
 from bot.domain import END_OF_TIME, date_text
-from bot.jobs.evaluate import RANKS
+from bot.jobs.training.evaluate import RANKS
 from bot.learning.labels import Labels
 
 SITE = "travel"

@@ -20,10 +20,10 @@ from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Link, LinkKind, timestamp
 from bot.jobs.embed import index_site
-from bot.jobs.evaluate import RANKS
-from bot.jobs.fetch import connect
-from bot.jobs.history import fill_history
-from bot.jobs.poll import poll
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.history import fill_history
+from bot.jobs.fetching.poll import poll
+from bot.jobs.training.evaluate import RANKS
 from bot.learning.labels import Case
 from bot.learning.replay import replay
 from bot.matching.engine import Engine

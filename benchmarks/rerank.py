@@ -18,7 +18,7 @@ from sentence_transformers import CrossEncoder, SentenceTransformer, util
 from benchmarks.timing import Stopwatch, cold_matcher, recalls
 from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
 from bot.domain import Question
-from bot.jobs.evaluate import RANKS
+from bot.jobs.training.evaluate import RANKS
 from bot.learning.labels import Labels
 from bot.matching.engine import Engine
 from bot.matching.query import Query

@@ -12,7 +12,7 @@ import typer
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
 from bot.domain import Span
-from bot.jobs.evaluate import RANKS, evaluate
+from bot.jobs.training.evaluate import RANKS, evaluate
 
 SITES = ("android-sample", "mathematica-sample", "programmers-sample", "webmasters-sample")
 

@@ -9,7 +9,7 @@ import faiss
 import torch
 
 from bot.domain import Question
-from bot.jobs.evaluate import RANKS
+from bot.jobs.training.evaluate import RANKS
 from bot.learning.labels import Labels
 from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher

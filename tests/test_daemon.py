@@ -11,7 +11,7 @@ import yaml
 
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
-from bot.jobs.daemon import Daemon
+from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
 from tests.support import LOCK_AGAIN, NOW, SITE, demo_history, question, rows
 from tests.watching import NEW, asked_again, wait_until

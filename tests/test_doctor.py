@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.jobs.daemon import Daemon
+from bot.jobs.watching.daemon import Daemon
 from tests.support import SITE, demo_history
 
 

@@ -4,8 +4,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
-from bot.jobs import indexing
 from bot.jobs.embed import index_site
+from bot.jobs.watching import indexing
 from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
 from bot.store import posts, sites

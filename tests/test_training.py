@@ -8,7 +8,7 @@ import time
 import pytest
 
 from bot.domain import DAY, Link, LinkKind, date_text
-from bot.jobs.retrain import Retrainer
+from bot.jobs.watching.retrain import Retrainer
 from bot.learning import fitting
 from bot.store import links
 from bot.store.memos import Memos

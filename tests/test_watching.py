@@ -6,10 +6,10 @@ import pytest
 
 from bot.config import PollingSettings
 from bot.domain import DAY, HOUR
-from bot.jobs.fetch import connect
-from bot.jobs.history import fill_history
-from bot.jobs.pacing import Pace
-from bot.jobs.poll import poll, reread
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.history import fill_history
+from bot.jobs.fetching.pacing import Pace
+from bot.jobs.fetching.poll import poll, reread
 from bot.matching.coverage import coverage
 from bot.stackexchange.throttle import Quota
 from tests.support import NOW, SITE, answer, question, rows

@@ -11,7 +11,7 @@ from pathlib import Path
 _SCALED_DOWN = {
     # The fixed waits after trouble, so that hours of it take minutes.
     "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 1,
-    "bot.jobs.daemon.UNSEEN_BACKOFF_SECONDS": 1,
+    "bot.jobs.watching.daemon.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
     "bot.stackexchange.throttle._BACKOFF_MARGIN_SECONDS": 0.2,
     "bot.stackexchange.chat._UNNAMED_WAIT_SECONDS": 0.5,
@@ -23,7 +23,7 @@ _SCALED_DOWN = {
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["bot.cli.main", "bot.jobs.daemon", "bot.web.app", "sentence_transformers"]
+    ["bot.cli.main", "bot.jobs.watching.daemon", "bot.web.app", "sentence_transformers"]
 )
 
 

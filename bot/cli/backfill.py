@@ -8,7 +8,7 @@ from bot.cli.context import workspace_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
-from bot.jobs.fetch import connect
+from bot.jobs.fetching.fetch import connect
 from bot.jobs.reopening import reopen
 from bot.matching.coverage import coverage
 from bot.store import sites

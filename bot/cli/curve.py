@@ -71,7 +71,7 @@ def curve(
     )
     workspace = options.seeded(workspace_of(context), seed)
 
-    from bot.jobs import curve as job
+    from bot.jobs.training import curve as job
 
     if site:
         with workspace.database.read() as connection:

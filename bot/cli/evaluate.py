@@ -17,7 +17,7 @@ from bot.store import sites
 from models.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
-    from bot.jobs.evaluate import Evaluation
+    from bot.jobs.training.evaluate import Evaluation
 
 _NAMES = {
     "bm25": "BM25",
@@ -71,7 +71,7 @@ def evaluate(
         active = sites.get(connection, site).model
     chosen = Versions(workspace.data).resolve(site, model) if model else active
 
-    from bot.jobs import evaluate as job
+    from bot.jobs.training import evaluate as job
 
     period, tags = span_of(since, until), workspace.settings.tags
     evaluation, outcomes = job.evaluate(
@@ -86,7 +86,7 @@ def evaluate(
 
 
 def _on_pairs(workspace: Workspace, pairs: Path, model: str | None, as_json: bool) -> None:
-    from bot.jobs import pair_files as job
+    from bot.jobs.training import pair_files as job
 
     found = job.evaluate(workspace.engine(), model, pairs, TerminalReporter())
     if as_json:

@@ -31,8 +31,8 @@ def run(
     if not settings.sites:
         raise UserError("There is no site to watch. Give --site, or set `sites` in the config.")
 
-    from bot.jobs.daemon import Daemon
-    from bot.jobs.retrain import Retrainer
+    from bot.jobs.watching.daemon import Daemon
+    from bot.jobs.watching.retrain import Retrainer
     from bot.web.app import create_app
 
     engine = workspace.engine()

@@ -8,7 +8,7 @@ import typer
 
 from bot.cli.context import Workspace, workspace_of
 from bot.cli.options import AsJson
-from bot.jobs.fetch import make_throttle
+from bot.jobs.fetching.fetch import make_throttle
 from bot.matching.coverage import coverage
 from bot.matching.versions import Versions
 from bot.store import links, outbox, posts, queue, results, sites

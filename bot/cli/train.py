@@ -76,7 +76,7 @@ def _serving_recipe(workspace: Workspace, site: str) -> Recipe:
 def _on_site(
     workspace: Workspace, recipes: Sequence[Recipe], site: str, until: int, if_better: bool
 ) -> None:
-    from bot.jobs import train as job
+    from bot.jobs.training import train as job
 
     fit = job.challenge if if_better else job.train
     trained = fit(workspace.engine(), site, until, TerminalReporter(), recipes)
@@ -101,7 +101,7 @@ def _on_site(
 def _on_pairs(
     workspace: Workspace, recipes: Sequence[Recipe], pairs: Path, validation: Path | None
 ) -> None:
-    from bot.jobs import pair_files as job
+    from bot.jobs.training import pair_files as job
 
     record, report = job.train(workspace.engine(), recipes, pairs, validation, TerminalReporter())
     print_rivals(record.rivals, "Accuracy on validation")

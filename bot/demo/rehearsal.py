@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from bot.config import ApiSettings, ChatSettings, FlaggingSettings, PollingSettings, Settings
 from bot.errors import UserError
-from bot.jobs.daemon import Daemon
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
+from bot.jobs.watching.daemon import Daemon
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox

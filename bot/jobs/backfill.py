@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 from bot.config import Settings
 from bot.domain import DAY, Span
 from bot.jobs.embed import index_site
-from bot.jobs.fetch import count_site, fetch_span
-from bot.jobs.history import fetch_originals
-from bot.jobs.match import store_match
-from bot.jobs.pacing import Pace
+from bot.jobs.fetching.fetch import count_site, fetch_span
+from bot.jobs.fetching.history import fetch_originals
+from bot.jobs.fetching.pacing import Pace
 from bot.jobs.reopening import finish_reopening
+from bot.jobs.watching.match import store_match
 from bot.jobs.workers import ThisProcess, Workers
 from bot.matching.engine import Engine
 from bot.matching.query import Query

@@ -10,10 +10,10 @@ import torch
 from sqlalchemy.exc import DatabaseError
 
 from bot.errors import UserError
-from bot.jobs.destinations import Room, destinations
-from bot.jobs.fetch import connect
-from bot.jobs.health import problems
-from bot.jobs.pulse import last_pulse
+from bot.jobs.announcing.destinations import Room, destinations
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.watching.health import problems
+from bot.jobs.watching.pulse import last_pulse
 from bot.matching.coverage import MOSTLY_SEARCHED, coverage
 from bot.matching.engine import Engine
 from bot.matching.snapshot import Snapshot

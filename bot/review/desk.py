@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bot.config import Settings
 from bot.domain import Question
 from bot.errors import UserError
-from bot.jobs.fetch import fetch_by_id
+from bot.jobs.fetching.fetch import fetch_by_id
 from bot.stackexchange.api import Api
 from bot.stackexchange.personal import PATIENCE_SECONDS, PersonalApi
 from bot.stackexchange.throttle import Throttle

@@ -5,7 +5,7 @@ from secrets import compare_digest
 from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from bot.jobs.health import problems
+from bot.jobs.watching.health import problems
 from bot.review.reviewer import Reviewer, admit, operator
 from bot.stackexchange.personal import Profile
 from bot.store import sign_ins, sites

@@ -9,8 +9,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from bot.config import Settings
-from bot.jobs.health import problems
-from bot.jobs.pulse import last_pulse
+from bot.jobs.watching.health import problems
+from bot.jobs.watching.pulse import last_pulse
 from bot.store import posts, queue, results, sites, tallies
 from bot.store.database import Database
 

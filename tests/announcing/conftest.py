@@ -6,12 +6,12 @@ import pytest
 from sqlalchemy import select, update
 
 from bot.domain import Match, Relation, Suggestion
+from bot.jobs.announcing.deliver import Courier
+from bot.jobs.announcing.destinations import Room, destinations
+from bot.jobs.announcing.replies import Listener
 from bot.jobs.attempts import Once
-from bot.jobs.deliver import Courier
-from bot.jobs.destinations import Room, destinations
-from bot.jobs.fetch import connect
-from bot.jobs.poll import poll
-from bot.jobs.replies import Listener
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.poll import poll
 from bot.store import outbox, posts, results, sites, tables
 from tests.support import NOW, SITE, question
 

@@ -5,7 +5,7 @@ import json
 from alembic import command
 from sqlalchemy import create_engine
 
-from bot.jobs.daemon import Daemon
+from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import ChatUser, Fault
 from bot.store.database import alembic_config, open_database
 from tests.support import SITE, demo_history, question, rows

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from pydantic import SecretStr
 
 from bot.domain import Match, Relation, Suggestion
-from bot.jobs.announcement import MAX_LENGTH, Finding, announcement_text, chat_message
-from bot.jobs.payloads import SHAPES
+from bot.jobs.announcing.announcement import MAX_LENGTH, Finding, announcement_text, chat_message
+from bot.jobs.announcing.payloads import SHAPES
 from bot.stackexchange.chat import Chat
 from bot.stackexchange.webhook import Webhook
 from tests.support import NOW, SITE, question

@@ -9,7 +9,7 @@ import pytest
 
 from bot.domain import DAY
 from bot.jobs.attempts import Persistently
-from bot.jobs.poll import poll
+from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault
 from bot.stackexchange import throttle, transport
 from bot.stackexchange.api import Api

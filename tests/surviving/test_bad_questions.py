@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
-from bot.jobs.daemon import Daemon
+from bot.jobs.watching.daemon import Daemon
 from bot.matching.matcher import Matcher
 from bot.stackexchange.items import LONGEST_POST
 from models.encoder import SentenceEncoder

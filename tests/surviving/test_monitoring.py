@@ -11,10 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from bot.config import Settings
 from bot.domain import HOUR
 from bot.errors import UserError
-from bot.jobs import steps
-from bot.jobs.daemon import Daemon
-from bot.jobs.health import problems
-from bot.jobs.pulse import last_pulse
+from bot.jobs.watching import steps
+from bot.jobs.watching.daemon import Daemon
+from bot.jobs.watching.health import problems
+from bot.jobs.watching.pulse import last_pulse
 from bot.store import sites
 from bot.store.memos import Memos
 from bot.web.monitoring import monitoring

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bot.domain import DAY, HOUR, Question
-from bot.jobs.fetch import connect
-from bot.jobs.poll import poll
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault, PlayedSite
 from bot.stackexchange import api, throttle, transport
 from bot.stackexchange.throttle import ApiUnavailable

@@ -17,7 +17,7 @@ import yaml
 
 from benchmarks.soak.process import BotProcess
 from bot.config import Settings
-from bot.jobs.health import problems
+from bot.jobs.watching.health import problems
 from bot.sandbox import Fault
 from bot.store import sites
 from bot.store.database import open_database

@@ -6,8 +6,8 @@ import pytest
 
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
-from bot.jobs import daemon
-from bot.jobs.daemon import Daemon
+from bot.jobs.watching import daemon
+from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
 from bot.stackexchange import throttle, transport
 from bot.store import sites

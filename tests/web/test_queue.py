@@ -3,7 +3,7 @@ from alembic import command
 from sqlalchemy import select
 
 from bot.domain import DAY, TargetRule, Verdict
-from bot.jobs.fetch import connect, fetch_by_id
+from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.store import curation
 from bot.store.database import alembic_config
 from bot.store.tables import queue_entries

@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 
 from bot.config import FlaggingSettings
 from bot.domain import DAY, Match, Question, Span
-from bot.jobs import indexing
-from bot.jobs.destinations import Destination
-from bot.jobs.isolating import each_that_works
+from bot.jobs.announcing.destinations import Destination
+from bot.jobs.watching import indexing
+from bot.jobs.watching.isolating import each_that_works
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.sites import question_url

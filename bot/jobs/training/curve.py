@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.domain import END_OF_TIME
 from bot.errors import UserError
 from bot.jobs.locks import only_one
-from bot.jobs.pair_files import apart_from, read
+from bot.jobs.training.pair_files import apart_from, read
 from bot.learning.labels import Labels
 from bot.learning.site_pairs import linked_examples, site_text
 from bot.learning.workshop import resumable, rivals, shipped_asim

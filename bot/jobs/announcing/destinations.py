@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bot.config import DestinationSettings, Settings
-from bot.jobs.announcement import Finding, chat_message
-from bot.jobs.payloads import SHAPES
+from bot.jobs.announcing.announcement import Finding, chat_message
+from bot.jobs.announcing.payloads import SHAPES
 from bot.stackexchange.chat import Chat
 from bot.stackexchange.chat_account import ChatAccount
 from bot.stackexchange.webhook import Webhook

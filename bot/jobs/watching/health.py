@@ -8,7 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.config import Settings
 from bot.domain import HOUR
-from bot.jobs.pulse import Pulse, last_pulse
+from bot.jobs.watching.pulse import Pulse, last_pulse
 from bot.store import results, sites
 from bot.store.database import Database
 

@@ -13,15 +13,15 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot.domain import DAY, HOUR
+from bot.jobs.announcing.deliver import Courier
+from bot.jobs.announcing.destinations import Room, destinations
+from bot.jobs.announcing.replies import Listener
 from bot.jobs.attempts import Attempt, Once, Persistently
-from bot.jobs.deliver import Courier
-from bot.jobs.destinations import Room, destinations
-from bot.jobs.fetch import connect
-from bot.jobs.pacing import Pace
-from bot.jobs.pulse import Heart
-from bot.jobs.replies import Listener
-from bot.jobs.retrain import Retrainer
-from bot.jobs.steps import FIRST_REQUESTS, Steps
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.pacing import Pace
+from bot.jobs.watching.pulse import Heart
+from bot.jobs.watching.retrain import Retrainer
+from bot.jobs.watching.steps import FIRST_REQUESTS, Steps
 from bot.matching.engine import Engine
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS

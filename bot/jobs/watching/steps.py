@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import islice
 
+from bot.jobs.announcing.destinations import Destination
 from bot.jobs.attempts import Attempt
-from bot.jobs.destinations import Destination
-from bot.jobs.history import fill_history
-from bot.jobs.indexing import embed_history
-from bot.jobs.match import match_live
-from bot.jobs.pacing import Pace
-from bot.jobs.poll import poll, reread
+from bot.jobs.fetching.history import fill_history
+from bot.jobs.fetching.pacing import Pace
+from bot.jobs.fetching.poll import poll, reread
+from bot.jobs.watching.indexing import embed_history
+from bot.jobs.watching.match import match_live
 from bot.matching.engine import Engine
 from bot.stackexchange.api import Api
 from bot.store import results, sites

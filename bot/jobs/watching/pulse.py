@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from bot.domain import HOUR
 from bot.jobs.attempts import Trouble
-from bot.jobs.pacing import Pace
+from bot.jobs.fetching.pacing import Pace
 from bot.store import results
 from bot.store.database import Database
 from bot.store.memos import Memos

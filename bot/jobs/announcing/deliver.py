@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from bot.domain import TargetRule
-from bot.jobs import timing
-from bot.jobs.announcement import Finding
+from bot.jobs.announcing import timing
+from bot.jobs.announcing.announcement import Finding
+from bot.jobs.announcing.destinations import Destination, Room
 from bot.jobs.attempts import Attempt
-from bot.jobs.destinations import Destination, Room
-from bot.jobs.fetch import fetch_by_id
+from bot.jobs.fetching.fetch import fetch_by_id
 from bot.sites import question_url
 from bot.stackexchange.api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled

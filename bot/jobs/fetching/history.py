@@ -5,7 +5,7 @@ from itertools import islice
 
 from bot.config import HistorySettings
 from bot.domain import DAY, Span
-from bot.jobs.fetch import fetch_by_id, fetch_span, store_page
+from bot.jobs.fetching.fetch import fetch_by_id, fetch_span, store_page
 from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.store import links, progress
 from bot.store.database import Database

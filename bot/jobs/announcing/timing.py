@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection
 
 from bot.domain import DAY, HOUR, ReviewState
-from bot.jobs.destinations import Destination
+from bot.jobs.announcing.destinations import Destination
 from bot.store import outbox
 from bot.store.outbox import Announcement
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bot.domain import Question
 from bot.jobs.embed import lacking_in_rounds
-from bot.jobs.isolating import each_that_works
+from bot.jobs.watching.isolating import each_that_works
 from bot.jobs.workers import embedded
 from bot.matching.engine import Engine
 from bot.sites import question_url

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.config import PollingSettings
 from bot.domain import DAY, Span
-from bot.jobs.fetch import fetch_by_id, site_time_now, store_page
+from bot.jobs.fetching.fetch import fetch_by_id, site_time_now, store_page
 from bot.stackexchange.api import PAGE_SIZE, Api
 from bot.store import posts, progress, results, samples, sites
 from bot.store.database import Database

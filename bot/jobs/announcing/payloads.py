@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.domain import Question
-from bot.jobs.announcement import CREDIT, Finding, Part, plain_text
+from bot.jobs.announcing.announcement import CREDIT, Finding, Part, plain_text
 from bot.sites import question_url
 
 Payload = dict[str, Any]

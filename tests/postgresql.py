@@ -19,20 +19,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from sqlalchemy import NullPool, create_engine, make_url, select
-
-from bot.store.tables import metadata
+from sqlalchemy import NullPool, create_engine, make_url
 
 PASSWORD = "hunter2-secret"
-
-
-def everything(database):
-    """Each table's rows, in an order that is the same on both."""
-    with database.read() as connection:
-        return {
-            name: sorted(map(tuple, connection.execute(select(table))), key=repr)
-            for name, table in metadata.tables.items()
-        }
 
 
 def _missing(what):

@@ -6,9 +6,11 @@ from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import py7zr
+from sqlalchemy import select
 
 from bot.domain import DAY, Answer, Link, LinkKind, Question, date_text, timestamp
 from bot.stackexchange.dump import Dump
+from bot.store.tables import metadata
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -108,8 +110,12 @@ def wait_until(holds):
 
 
 def everything(database):
-    tables = rows(database, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    return {table: rows(database, f"SELECT * FROM {table}") for (table,) in tables}
+    """Each table's rows, in an order that is the same on both databases."""
+    with database.read() as connection:
+        return {
+            name: sorted(map(tuple, connection.execute(select(table))), key=repr)
+            for name, table in metadata.tables.items()
+        }
 
 
 @cache

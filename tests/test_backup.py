@@ -15,9 +15,8 @@ from bot.store import sites
 from bot.store.database import open_database
 from bot.store.memos import Memos
 from bot.store.tables import matches
-from tests.postgresql import everything
 from tests.stored_rows import Meanwhile, fill_every_table
-from tests.support import SITE
+from tests.support import SITE, everything
 
 MODEL = f"models/{SITE}/trained/asim.safetensors"
 

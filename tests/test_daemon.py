@@ -13,8 +13,8 @@ from bot.domain import DAY, HOUR
 from bot.errors import UserError
 from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
-from tests.support import LOCK_AGAIN, NOW, SITE, demo_history, question, rows
-from tests.watching import NEW, asked_again, wait_until
+from tests.support import LOCK_AGAIN, NOW, SITE, demo_history, question, rows, wait_until
+from tests.watching import NEW, asked_again
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from bot.store import database as database_module
 from bot.store import sites
 from bot.store.database import open_database
 from bot.store.memos import Memos
-from tests.postgresql import everything, fresh_database
+from tests.postgresql import fresh_database
 from tests.stored_rows import Meanwhile
-from tests.support import SITE, answer, closure, question, rows, write_dump
+from tests.support import SITE, answer, closure, everything, question, rows, write_dump
 
 # Imports again and again, each time in a process that is killed one commit later than the last.
 # Forking saves their start-up. A kill between commits leaves what one just before a commit does.

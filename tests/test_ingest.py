@@ -7,8 +7,7 @@ from bot.errors import UserError
 from bot.jobs.ingest import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from tests.postgresql import everything
-from tests.support import NOW, SITE, answer, closure, question, rows, write_dump
+from tests.support import NOW, SITE, answer, closure, everything, question, rows, write_dump
 
 pytestmark = pytest.mark.usefixtures("database_url")
 

@@ -23,9 +23,8 @@ from bot.reporting import Reporter
 from bot.store import results, sites
 from bot.store.results import Backlog
 from models.manifest import SHIPPED, Manifest
-from tests.postgresql import everything
 from tests.ray_nodes import two_nodes
-from tests.support import SITE, demo_history, question
+from tests.support import SITE, demo_history, everything, question
 
 SINCE = "2025-01-01"
 RECENT = Span(timestamp(SINCE))

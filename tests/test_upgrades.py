@@ -17,9 +17,8 @@ from bot.reporting import Reporter
 from bot.store import curation
 from bot.store.database import Database, alembic_config, open_database
 from bot.store.tables import metadata
-from tests.postgresql import everything
 from tests.stored_rows import fill_every_table
-from tests.support import SITE
+from tests.support import SITE, everything
 
 _, *EARLIER = (
     script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()

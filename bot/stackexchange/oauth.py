@@ -8,7 +8,7 @@ from authlib.integrations.requests_client import OAuth2Session, OAuthError
 from bot.config import SignInSettings
 from bot.domain import DAY
 from bot.errors import UserError
-from bot.stackexchange.transport import USER_AGENT
+from bot.stackexchange.http import USER_AGENT
 
 _TIMEOUT_SECONDS = 20
 

@@ -8,7 +8,6 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from bot.config import ApiSettings
-from bot.stackexchange.http import USER_AGENT as USER_AGENT
 from bot.stackexchange.http import Client, NoReply, Received
 from bot.stackexchange.throttle import (
     ApiError,

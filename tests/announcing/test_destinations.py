@@ -8,8 +8,8 @@ from sqlalchemy import create_engine
 from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import ChatUser, Fault
 from bot.store.database import alembic_config, open_database
-from tests.support import SITE, demo_history, question, rows
-from tests.watching import NEW, asked_again, wait_until
+from tests.support import SITE, demo_history, question, rows, wait_until
+from tests.watching import NEW, asked_again
 
 
 def test_each_destination_gets_what_it_asks_for(live, workspace_for, indexed_history):

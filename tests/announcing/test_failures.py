@@ -12,8 +12,7 @@ from bot.sandbox import ChatUser, Fault
 from bot.stackexchange import chat
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store import outbox
-from tests.support import everything
-from tests.watching import wait_until
+from tests.support import everything, wait_until
 
 LOST_REPLIES = [Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.OVERSIZED]
 

@@ -17,8 +17,7 @@ from bot.stackexchange.posting import PostingError
 from bot.stackexchange.throttle import ApiUnavailable, OutcomeUnknown, Throttle
 from bot.store import progress
 from bot.store.memos import Memos
-from tests.support import NOW, SITE, question, rows
-from tests.watching import wait_until
+from tests.support import NOW, SITE, question, rows, wait_until
 
 
 @pytest.fixture

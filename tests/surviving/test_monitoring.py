@@ -18,8 +18,8 @@ from bot.jobs.watching.pulse import last_pulse
 from bot.store import sites
 from bot.store.memos import Memos
 from bot.web.monitoring import monitoring
-from tests.support import SITE, demo_history, question
-from tests.watching import NEW, asked_again, wait_until
+from tests.support import SITE, demo_history, question, wait_until
+from tests.watching import NEW, asked_again
 
 
 @pytest.fixture

@@ -31,9 +31,10 @@ from tests.support import (
     demo_history,
     question,
     rows,
+    wait_until,
     write_dump,
 )
-from tests.watching import NEW, asked_again, wait_until
+from tests.watching import NEW, asked_again
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits another process")
 

@@ -12,8 +12,8 @@ from bot.sandbox import Fault, PlayedSite
 from bot.stackexchange import throttle, transport
 from bot.store import sites
 from bot.store.memos import Memos
-from tests.support import SITE, demo_history, question, rows
-from tests.watching import NEW, asked_again, wait_until
+from tests.support import SITE, demo_history, question, rows, wait_until
+from tests.watching import NEW, asked_again
 
 LIVE = "SELECT id FROM questions WHERE live"
 

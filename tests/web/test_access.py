@@ -11,8 +11,7 @@ from itsdangerous import URLSafeTimedSerializer
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, NEWCOMER, Person, PlayedSite
 from bot.web.app import create_app
-from tests.postgresql import everything
-from tests.support import SITE, question
+from tests.support import SITE, everything, question
 from tests.web.support import Visitor, sign_in_settings, store_match
 
 

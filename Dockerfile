@@ -10,7 +10,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[postgresq
 RUN useradd --system --create-home --home-dir /data askedbefore
 USER askedbefore
 VOLUME /data
-ENV HF_HOME=/data/encoders
+ENV HF_HOME=/data/encoders PYTHONFAULTHANDLER=1
 
 HEALTHCHECK --interval=1m --start-period=5m \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz')"]

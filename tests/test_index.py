@@ -6,6 +6,7 @@ from safetensors.numpy import load_file, save_file
 from bot.domain import DAY, END_OF_TIME
 from bot.jobs.embed import index_site
 from bot.jobs.watching import indexing
+from bot.jobs.watching.isolating import Isolator
 from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
 from bot.store import posts, sites
@@ -96,7 +97,7 @@ def test_originals_are_embedded_first_and_the_rest_after_a_restart(
 ):
     load(POSTS, [closure(10, 20)])
     monkeypatch.setattr(indexing, "BATCH", 2)
-    next(indexing.embed_history(engine, SITE, after_revision=0))
+    next(indexing.embed_history(engine, Isolator(database), SITE, after_revision=0))
     assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
     assert index_site(engine, SITE, Reporter()) == 2
     assert index_site(engine, SITE, Reporter()) == 0

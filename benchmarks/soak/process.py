@@ -4,9 +4,12 @@ import multiprocessing
 import os
 import re
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+
+Hook = Callable[[], None]
 
 _SCALED_DOWN = {
     # The fixed waits after trouble, so that hours of it take minutes.
@@ -28,11 +31,11 @@ _FORKS.set_forkserver_preload(
 
 
 class BotProcess:
-    def __init__(self, log: Path, *arguments: object) -> None:
-        """Its stdout and stderr are appended to `log`."""
+    def __init__(self, log: Path, *arguments: object, first: Hook | None = None) -> None:
+        """Its stdout and stderr are appended to `log`. It calls `first` before the command."""
         log.touch()
         self._log, self._offset = log, log.stat().st_size
-        self._process = _FORKS.Process(target=_main, args=(log, list(map(str, arguments))))
+        self._process = _FORKS.Process(target=_main, args=(log, list(map(str, arguments)), first))
         self._process.start()
         self.pid = self._process.pid or 0
 
@@ -69,7 +72,7 @@ class BotProcess:
         return self.exit_code
 
 
-def _main(log: Path, arguments: list[str]) -> None:
+def _main(log: Path, arguments: list[str], first: Hook | None) -> None:
     from bot.cli.main import main
 
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
@@ -79,4 +82,6 @@ def _main(log: Path, arguments: list[str]) -> None:
         module, name = path.rsplit(".", 1)
         constants = vars(import_module(module))
         constants[name] = min(constants[name], value)
+    if first:
+        first()
     main(arguments)

@@ -1,6 +1,8 @@
 """A question is set aside for its own faults, and for no others."""
 
+import signal
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,11 +10,10 @@ from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
 from bot.jobs.watching.daemon import Daemon
-from bot.matching.matcher import Matcher
 from bot.stackexchange.items import LONGEST_POST
-from models.encoder import SentenceEncoder
+from bot.store.memos import Memos
 from tests.support import answer, demo_history, question, rows
-from tests.watching import NEW, asked_again
+from tests.watching import MODEL_METHODS, NEW, asked_again, segfault_on
 
 ERRORS = "SELECT question_id, error FROM matches ORDER BY question_id"
 
@@ -28,7 +29,7 @@ def sabotage(monkeypatch):
     """Has the encoder or the matcher fail on titles with a word in them."""
 
     def sabotage_(part, word, error):
-        owner, name = (SentenceEncoder, "unit_vectors") if part == "encoder" else (Matcher, "match")
+        owner, name = MODEL_METHODS[part]
         usual = getattr(owner, name)
 
         def spoiled(self, given, *options):
@@ -120,3 +121,28 @@ def test_a_fault_that_is_not_the_questions_sets_nothing_aside(
     with pytest.raises(type(error)):
         cycle()
     assert rows(database, ERRORS) == []
+
+
+@pytest.fixture
+def crashing_runs(live, start, indexed_history):
+    live.add(*demo_history()[0], asked_again(), question(NEW + 1, 0.005, "Poison"))
+    return lambda part, word, times: [
+        start("run", "--once", first=partial(segfault_on, part, word)).end() for _ in range(times)
+    ]
+
+
+@pytest.mark.parametrize("part", MODEL_METHODS)
+def test_a_question_that_keeps_crashing_the_process_is_set_aside(
+    live, crashing_runs, database, part
+):
+    assert crashing_runs(part, "Poison", 4) == [-signal.SIGSEGV] * 3 + [0]
+    reason = "the daemon died 3 times while working on it"
+    assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, reason)]
+    assert len(live.room()) == 1
+
+
+def test_crashes_on_every_text_set_nothing_aside(crashing_runs, database):
+    assert crashing_runs("matcher", "", 3) == [-signal.SIGSEGV] * 3
+    assert crashing_runs("matcher", "no such word", 1) == [0]
+    assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, None)]
+    assert Memos(database).get("crashes") == {}

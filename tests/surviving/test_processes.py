@@ -9,13 +9,11 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from itertools import count
 
 import pytest
 import requests
 import yaml
 
-from benchmarks.soak.process import BotProcess
 from bot.config import Settings
 from bot.jobs.watching.health import problems
 from bot.sandbox import Fault
@@ -37,24 +35,6 @@ from tests.support import (
 from tests.watching import NEW, asked_again
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits another process")
-
-
-@pytest.fixture
-def start(live, tmp_path, data):
-    started, numbers = [], count()
-
-    def start_(*arguments, **sections):
-        name = tmp_path / str(next(numbers))
-        config = name.with_suffix(".yaml")
-        config.write_text(yaml.safe_dump(live.values(web={"port": 0}, **sections)))
-        started.append(
-            BotProcess(name.with_suffix(".log"), "--config", config, "--data", data, *arguments)
-        )
-        return started[-1]
-
-    yield start_
-    for process in started:
-        process.end(signal.SIGKILL)
 
 
 @pytest.fixture

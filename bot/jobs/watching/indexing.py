@@ -8,7 +8,7 @@ import numpy as np
 
 from bot.domain import Question
 from bot.jobs.embed import lacking_in_rounds
-from bot.jobs.watching.isolating import each_that_works
+from bot.jobs.watching.isolating import Isolator
 from bot.jobs.workers import embedded
 from bot.matching.engine import Engine
 from bot.sites import question_url
@@ -22,7 +22,11 @@ BATCH = 32
 
 
 def embed_readable(
-    engine: Engine, site: str, questions: Sequence[Question], keep_states: bool = False
+    engine: Engine,
+    isolator: Isolator,
+    site: str,
+    questions: Sequence[Question],
+    keep_states: bool = False,
 ) -> dict[Question, str]:
     """Returns why each of the others has no vector."""
 
@@ -30,7 +34,7 @@ def embed_readable(
         _, *both = embedded(engine, some, keep_states)
         return list(zip(*np.asarray_chkfinite(both), strict=True))
 
-    encoded, reasons = each_that_works(encode, questions)
+    encoded, reasons = isolator.each_that_works(site, encode, questions)
     if encoded:
         whole, titles = map(np.array, zip(*encoded.values(), strict=True))
         with engine.database.write() as connection:
@@ -38,9 +42,11 @@ def embed_readable(
     return reasons
 
 
-def embed_history(engine: Engine, site: str, after_revision: int) -> Iterator[None]:
+def embed_history(
+    engine: Engine, isolator: Isolator, site: str, after_revision: int
+) -> Iterator[None]:
     """Yields after each batch, and does nothing ahead, so its caller may stop at any."""
     for batch in chain(*lacking_in_rounds(engine, site, after_revision, BATCH)):
-        for question, reason in embed_readable(engine, site, batch).items():
+        for question, reason in embed_readable(engine, isolator, site, batch).items():
             log.warning("%s is left out of the index: %s", question_url(site, question.id), reason)
         yield

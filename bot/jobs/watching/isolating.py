@@ -1,5 +1,6 @@
 """Tells a question that can't be processed from a fault that would stop any question."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -8,42 +9,59 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 
 from bot.domain import Question
 from bot.errors import UserError
+from bot.jobs.watching.crashes import Crashes
+from bot.store.database import Database
 
 T = TypeVar("T")
+Work = Callable[[Sequence[Question]], Sequence[T]]
 
 # The database, the disk and the model. No text can cause these.
 _NEVER_THE_QUESTIONS = (OperationalError, InterfaceError, OSError, UserError)
 _LONGEST_REASON = 200
+# One in its batch, and two alone, since any one may have been an operator's kill.
+_CRASHES_TO_BLAME = 3
 
 
-def each_that_works(
-    work: Callable[[Sequence[Question]], Sequence[T]], questions: Sequence[Question]
-) -> tuple[dict[Question, T], dict[Question, str]]:
-    """The results, and a reason for each question that has none. `work` must store nothing.
+class Isolator:
+    def __init__(self, database: Database) -> None:
+        self._crashes = Crashes(database)
+        # Or a culprit in one thread could keep taking the same bystander in another with it.
+        self._one_suspect = threading.Lock()
 
-    A question is blamed only if it fails alone, just after a plain text worked in its place.
-    """
-    if not isinstance(found := _outcome(work, questions), Exception):
-        return dict(zip(questions, found, strict=True)), {}
-    done, reasons = {}, {}
-    for question in questions:
-        if isinstance(found := _outcome(work, [question]), Exception):
+    def each_that_works(
+        self, site: str, work: Work[T], questions: Sequence[Question]
+    ) -> tuple[dict[Question, T], dict[Question, str]]:
+        """The results, and a reason for each question that has none. `work` must store nothing.
+
+        A question is blamed only if it fails alone, just after a plain text worked in its place.
+        """
+        if not any(self._crashes.count(site, question) for question in questions):
+            found = self._outcome(site, work, questions)
+            if not isinstance(found, str):
+                return dict(zip(questions, found, strict=True)), {}
+        done, reasons = {}, {}
+        for question in questions:
+            if isinstance(found := self._alone(site, work, question), str):
+                reasons[question] = found
+            else:
+                (done[question],) = found
+        return done, reasons
+
+    def _alone(self, site: str, work: Work[T], question: Question) -> Sequence[T] | str:
+        with self._one_suspect:
+            if (crashes := self._crashes.count(site, question)) >= _CRASHES_TO_BLAME:
+                return f"the daemon died {crashes} times while working on it"
             work([replace(question, title="How is this done?", body="<p>Why?</p>", tags=())])
-            found = _outcome(work, [question])
-        if isinstance(found, Exception):
-            reason = " ".join(f"{type(found).__name__}: {found}".split())
-            reasons[question] = reason.encode(errors="replace").decode()[:_LONGEST_REASON]
-        else:
-            (done[question],) = found
-    return done, reasons
+            return self._outcome(site, work, [question])
 
-
-def _outcome(
-    work: Callable[[Sequence[Question]], Sequence[T]], questions: Sequence[Question]
-) -> Sequence[T] | Exception:
-    try:
-        return work(questions) if questions else []
-    except _NEVER_THE_QUESTIONS:
-        raise
-    except Exception as error:
-        return error
+    def _outcome(
+        self, site: str, work: Work[T], questions: Sequence[Question]
+    ) -> Sequence[T] | str:
+        with self._crashes.risking(site, questions):
+            try:
+                return work(questions)
+            except _NEVER_THE_QUESTIONS:
+                raise
+            except Exception as error:
+                reason = " ".join(f"{type(error).__name__}: {error}".split())
+                return reason.encode(errors="replace").decode()[:_LONGEST_REASON]

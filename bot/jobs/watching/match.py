@@ -12,7 +12,7 @@ from bot.config import FlaggingSettings
 from bot.domain import DAY, Match, Question, Span
 from bot.jobs.announcing.destinations import Destination
 from bot.jobs.watching import indexing
-from bot.jobs.watching.isolating import each_that_works
+from bot.jobs.watching.isolating import Isolator
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.sites import question_url
@@ -26,7 +26,9 @@ _BATCH = 16
 _WHOLE_QUEUE = 30_000
 
 
-def match_live(engine: Engine, site: str, destinations: Sequence[Destination] = ()) -> int:
+def match_live(
+    engine: Engine, isolator: Isolator, site: str, destinations: Sequence[Destination]
+) -> int:
     """Embeds or matches one batch of the queue, and returns its size."""
     with engine.database.read() as connection:
         waiting = results.unmatched_live(connection, site, _WHOLE_QUEUE)
@@ -54,9 +56,9 @@ def match_live(engine: Engine, site: str, destinations: Sequence[Destination] = 
         reasons = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
     # All of them first, since one of the queue's older questions may be a newer one's original.
     elif batch := unindexed[: indexing.BATCH]:
-        reasons = indexing.embed_readable(engine, site, batch, keep_states=True)
+        reasons = indexing.embed_readable(engine, isolator, site, batch, keep_states=True)
     else:
-        matches, reasons = each_that_works(match, batch := waiting[:_BATCH])
+        matches, reasons = isolator.each_that_works(site, match, batch := waiting[:_BATCH])
     model = matcher.version.manifest.name
     set_aside = [Match(one, now, model, False, 0, error=why) for one, why in reasons.items()]
     if found := [*matches.values(), *set_aside]:

@@ -13,6 +13,7 @@ from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.poll import poll, reread
 from bot.jobs.watching.indexing import embed_history
+from bot.jobs.watching.isolating import Isolator
 from bot.jobs.watching.match import match_live
 from bot.matching.engine import Engine
 from bot.stackexchange.api import Api
@@ -31,6 +32,7 @@ class Steps:
     ) -> None:
         self._engine, self._api, self._destinations, self._stop = engine, api, destinations, stop
         self._database, self._settings = engine.database, engine.settings
+        self._isolator = Isolator(engine.database)
         self._embedded_through: dict[str, int] = {}
         self._started = time.monotonic()
         # The sites that may be matched.
@@ -106,7 +108,7 @@ class Steps:
             attempt(f"snapshot {site}", lambda name: self._engine.index(name).save(), site)
 
     def _match(self, site: str) -> int:
-        done = match_live(self._engine, site, self._destinations)
+        done = match_live(self._engine, self._isolator, site, self._destinations)
         self.progress[site] = time.time()
         return done
 
@@ -114,7 +116,7 @@ class Steps:
         with self._database.read() as connection:
             revision = sites.get(connection, site).revision
         after = self._embedded_through.get(site, 0)
-        for _ in islice(embed_history(self._engine, site, after), batches):
+        for _ in islice(embed_history(self._engine, self._isolator, site, after), batches):
             self._note_settling(site)
             if self._stop.is_set():
                 return

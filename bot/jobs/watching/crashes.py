@@ -1,0 +1,51 @@
+"""Counts how often the process has died while it worked on a question.
+
+No handler runs after a crash in native code, or when the system kills for memory. So the count is
+stored beforehand, and taken back when the work ends.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from bot.domain import Question
+from bot.store.database import Database
+from bot.store.memos import Memos
+
+_KEY = "crashes"
+
+
+class Crashes:
+    def __init__(self, database: Database) -> None:
+        self._memos = Memos(database)
+        self._past = Counter[str](self._memos.get(_KEY))
+        self._in_hand = Counter[str]()
+        self._lock = threading.Lock()
+
+    def count(self, site: str, question: Question) -> int:
+        """An edit starts it afresh."""
+        return self._past[_name(site, question)]
+
+    @contextmanager
+    def risking(self, site: str, questions: Sequence[Question]) -> Iterator[None]:
+        """A question that the process outlives is cleared of its earlier crashes too."""
+        names = Counter(_name(site, question) for question in questions)
+        with self._lock:
+            self._store(self._in_hand + names)
+            self._in_hand += names
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._in_hand -= names
+                for name in names:
+                    del self._past[name]
+                self._store(self._in_hand)
+
+    def _store(self, in_hand: Counter[str]) -> None:
+        self._memos.put(_KEY, self._past + Counter(in_hand.keys()))
+
+
+def _name(site: str, question: Question) -> str:
+    return f"{site} {question.id} {question.text_hash}"

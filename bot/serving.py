@@ -11,6 +11,7 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from bot.errors import UserError
+from bot.garbage import safe_for_threads
 
 # Thirty times the longest post that a site accepts.
 MAX_REQUEST_BYTES = 1_000_000
@@ -41,12 +42,13 @@ def serve(app: WSGIApplication, host: IPv4Address | IPv6Address, port: int) -> I
             f"Can't listen on port {port} of {host}: {error.strerror}. Choose another."
         ) from None
     thread = threading.Thread(target=server.run, name=f"http-{server.effective_port}", daemon=True)
-    thread.start()
-    try:
-        name = f"[{host}]" if host.version == 6 else host
-        yield f"http://{name}:{server.effective_port}"
-    finally:
-        server.task_dispatcher.shutdown()
-        # Closed from the loop's own thread, which ends once it has no socket left.
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
-        thread.join(timeout=5)
+    with safe_for_threads():
+        thread.start()
+        try:
+            name = f"[{host}]" if host.version == 6 else host
+            yield f"http://{name}:{server.effective_port}"
+        finally:
+            server.task_dispatcher.shutdown()
+            # Closed from the loop's own thread, which ends once it has no socket left.
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
+            thread.join(timeout=5)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 from bot.domain import Match, Question
+from bot.garbage import safe_for_threads
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.store.vectors import Vectors
@@ -56,12 +57,13 @@ def overlapped(
     """Like `map`, but the next batches are under way while the caller has a result."""
     pool = ThreadPoolExecutor(threads)
     started: deque[Future[Result]] = deque()
-    try:
-        for batch in batches:
-            started.append(pool.submit(work, batch))
-            if len(started) > threads:
+    with safe_for_threads():
+        try:
+            for batch in batches:
+                started.append(pool.submit(work, batch))
+                if len(started) > threads:
+                    yield started.popleft().result()
+            while started:
                 yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)

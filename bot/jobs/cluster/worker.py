@@ -3,6 +3,7 @@
 import socket
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +16,7 @@ from sqlalchemy import make_url
 from bot.config import Settings
 from bot.domain import Match, Question
 from bot.errors import UserError
+from bot.garbage import safe_for_threads
 from bot.jobs.workers import Embedded, embedded
 from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
@@ -47,6 +49,8 @@ class Worker:
         self._engine: Engine
         self._matcher: Matcher | None = None
         self._loading = threading.Lock()
+        self._lifetime = ExitStack()
+        self._lifetime.enter_context(safe_for_threads())
 
     def start(self) -> None:
         assignment = self._assignment

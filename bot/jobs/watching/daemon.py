@@ -13,6 +13,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot.domain import DAY, HOUR
+from bot.garbage import safe_for_threads
 from bot.jobs.announcing.deliver import Courier
 from bot.jobs.announcing.destinations import Room, destinations
 from bot.jobs.announcing.replies import Listener
@@ -103,7 +104,7 @@ class Daemon:
                 job, "interval", seconds=seconds, next_run_time=datetime.now(UTC), executor=name
             )
         lastly = Persistently(self._pause, threading.Event())
-        with self._alone(lastly):
+        with self._alone(lastly), safe_for_threads():
             scheduler.start()
             try:
                 yield

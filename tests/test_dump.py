@@ -1,5 +1,6 @@
 import tracemalloc
 
+import py7zr
 import pytest
 
 from bot.domain import timestamp
@@ -148,3 +149,14 @@ def test_published_dumps_are_read_whole(site, count):
     posts, _ = read(SHARED / "data" / "sites" / f"{site}.7z")
     tagged = [post for post in posts if getattr(post, "tags", ())]
     assert len(tagged) == count
+
+
+def test_a_bzip2_archive_is_read_and_a_corrupt_one_refused(folder, tmp_path):
+    archive = tmp_path / "bzip2.7z"
+    with py7zr.SevenZipFile(archive, "w", filters=[{"id": py7zr.FILTER_BZIP2}]) as packed:
+        packed.write(folder / "Posts.xml", "Posts.xml")
+    assert read_all(Dump.open(archive))[0] == read_all(Dump.open(folder))[0]
+    content = archive.read_bytes()
+    archive.write_bytes(content[:60] + bytes(20) + content[80:])
+    with pytest.raises(UserError, match="cut off or damaged"):
+        read_all(Dump.open(archive))

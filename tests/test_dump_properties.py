@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.domain import END_OF_TIME, Answer, Question, date_text
+from bot.domain import Answer, Question, date_text
 from bot.errors import UserError
 from bot.stackexchange import dump_xml
 from bot.stackexchange.dump_rows import to_outline, to_post
 from bot.stackexchange.dump_xml import RowParser
+from tests.support import NOW
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 pytestmark = pytest.mark.filterwarnings("error")
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 LEGAL = st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufffe\uffff")
 MARKUP = ["<row ", "</posts>", ' Body="', "&amp;", "&#x0;", "<!--", "'", '"', "\n", "\r", "\t"]
 TEXT = st.lists(st.text(LEGAL, max_size=8) | st.sampled_from(MARKUP), max_size=4).map("".join)
-IDS, DATES = st.integers(1, 10**9), st.integers(0, END_OF_TIME - 1)
+IDS, DATES = st.integers(1, 10**9), st.integers(0, NOW)
 TAGS = st.lists(st.sampled_from(["c++", "c#", ".net", "a", "日本語"]), max_size=3).map(tuple)
 POSTS = st.lists(
     st.builds(Question, IDS, DATES, TEXT, TEXT, TAGS, deleted_at=st.none() | DATES)

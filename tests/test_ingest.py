@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -50,11 +51,28 @@ def test_what_is_skipped_is_in_the_summary(bot, tmp_path):
     ) in bot("import", tmp_path, "--site", SITE).out
 
 
-def test_a_question_whose_row_is_damaged_in_a_newer_dump_is_kept(load, database):
+@pytest.mark.parametrize(
+    ("table", "sound", "damaged"),
+    [
+        ("Posts", rb"Question 1", b'Question "1'),
+        ("Posts", rb'ParentId="1"', b'ParentId="one"'),
+        ("Posts", rb"(?s)Try this.*Question 1", bytes(300)),
+        ("Posts", rb"Question 3", "Café".encode("cp1252")),
+        ("Posts", rb'(Id="4" CreationDate=)"2025', rb'\1"2099'),
+        ("PostLinks", rb'PostId="3"', b'PostId="3'),
+    ],
+    ids=["question", "answer", "hole", "not UTF-8", "future", "link"],
+)
+def test_damage_in_a_newer_dump_deletes_nothing(load, database, tmp_path, table, sound, damaged):
     load(POSTS, LINKS)
-    done = load([replace(POSTS[1], score=2**40), *POSTS[2:], question(6, 1)])
-    assert (done.deleted, done.skipped["damaged rows"]) == (0, 1)
+    before = {name: len(found) for name, found in everything(database).items()}
+    file = write_dump(tmp_path / "newer", [*POSTS, question(6, 1)], LINKS) / f"{table}.xml"
+    file.write_bytes(re.sub(sound, damaged, file.read_bytes()))
+    assert ingest(database, SITE, Dump.open(file), Reporter()).spared
     assert rows(database, PRESENT) == [(1,), (3,), (4,), (6,)]
+    after = everything(database)
+    assert (len(after["answers"]), len(after["links"])) == (before["answers"], before["links"])
+    assert rows(database, "SELECT position FROM cursors") == [(NOW - DAY + 1,)]
 
 
 def test_importing_twice_changes_nothing(load, database):

@@ -22,6 +22,8 @@ class Ingested:
     answers: int = 0
     links: int = 0
     deleted: int = 0
+    # What the dump lacks was kept, because some of its rows could not be read.
+    spared: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
 
 
@@ -40,12 +42,15 @@ def ingest(
         sites.add(connection, site)
     writer = _Writer(database, site, survey, until)
     with reporter.task("Storing", dump.size) as advance:
-        writer.done.skipped.update(dump.read_posts(writer.take_post, advance))
-        writer.done.skipped.update(dump.read_links(writer.take_link, advance))
+        unread = dump.read_posts(writer.take_post, advance)
+        unread += dump.read_links(writer.take_link, advance)
         writer.flush()
+    writer.done.skipped += unread
 
-    if is_update and not tags:
-        writer.done.deleted = unseen.drop_posts(database, site, survey.taken_at, survey.present)
+    # Nothing says which posts an unreadable row held, so none can be known to be gone.
+    writer.done.spared = is_update and not tags and bool(unread)
+    if is_update and not tags and not unread:
+        writer.done.deleted = unseen.drop_posts(database, site, survey.taken_at)
         if dump.links:
             unseen.drop_links(database, site, survey.taken_at)
     with database.write() as connection:

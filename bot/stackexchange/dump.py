@@ -161,6 +161,8 @@ def _stream(table: Table, feed: Callable[[bytes], None]) -> None:
                 archive.extract(targets=[table.member], factory=_Feeder(feed))
         except (ArchiveError, PasswordRequired, lzma.LZMAError, EOFError) as error:
             raise _damaged(table.path) from error
+        except OSError as error:  # BZip2's has no number, where a disk's has.
+            raise (error if error.errno else _damaged(table.path)) from None
 
 
 class _Feeder(NullIO, WriterFactory):

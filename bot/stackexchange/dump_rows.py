@@ -1,9 +1,10 @@
 """A dump's rows, as the project's own values. A damaged row raises KeyError or ValueError."""
 
+import time
 from collections.abc import Mapping
 from datetime import datetime
 
-from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, timestamp
+from bot.domain import DAY, END_OF_TIME, Answer, Link, LinkKind, Question, timestamp
 
 Row = Mapping[str, str]
 # A post's id (None for an answer), its date, the date of its deletion, and its unsplit tags.
@@ -20,14 +21,14 @@ def to_outline(row: Row) -> Outline | None:
         return None
     deleted_at = _date(text) if (text := row.get("DeletionDate")) else None
     id_ = _id(row["Id"]) if kind == "1" else None
-    return id_, _date(row["CreationDate"]), deleted_at, row.get("Tags", "")
+    return id_, _past(row["CreationDate"]), deleted_at, row.get("Tags", "")
 
 
 def to_post(row: Row) -> Question | Answer | None:
     kind, get = row["PostTypeId"], row.get
     if kind not in ("1", "2") or row["Id"] in _INVENTED_POSTS:
         return None
-    id_, created_at, body = _id(row["Id"]), _date(row["CreationDate"]), get("Body", "")
+    id_, created_at, body = _id(row["Id"]), _past(row["CreationDate"]), get("Body", "")
     score = _number(text) if (text := get("Score")) else 0
     author, license_ = get("OwnerDisplayName") or None, get("ContentLicense") or None
     author_id = _number(text) if (text := get("OwnerUserId")) else None
@@ -79,6 +80,13 @@ def _number(text: str) -> int:
 
 def _id(text: str) -> int:
     if not 0 < (value := int(text)) < 2**31:
+        raise ValueError(text)
+    return value
+
+
+def _past(text: str) -> int:
+    """The latest post dates the whole dump, and polling goes on from there."""
+    if (value := _date(text)) > time.time() + DAY:
         raise ValueError(text)
     return value
 

@@ -20,10 +20,13 @@ from bot.stackexchange.dump_rows import Row
 # The sites allow a post 30,000 characters, and a few of them 65,536.
 LARGEST_ROW_BYTES = 2_000_000
 DAMAGED, TOO_LARGE = "damaged rows", f"rows over {LARGEST_ROW_BYTES // 10**6} MB"
+NOT_UNICODE = "rows that are not UTF-8 or UTF-16"
 
 _ROW = b"<row"
 _ROW_START = re.compile(rb"(?=<row)")
 _BODY = re.compile(rb' Body="[^"]*"')
+# What an interrupted copy leaves. As spaces, it could join the halves of two rows into a sound one.
+_HOLE = bytes(64)
 _HEAD_BYTES = 1 << 14
 _REFERENCES = re.compile(r"(?:&#(?:x0*[0-9a-fA-F]{1,4}|0*[0-9]{1,5});)+")
 _ILLEGAL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -65,8 +68,8 @@ class RowParser:
         if decoder in map(codecs.getincrementaldecoder, ("utf-8", "utf-8-sig")):
             self._to_utf8 = bytes
         else:
-            decode = decoder("replace").decode
-            self._to_utf8 = lambda chunk: decode(chunk).encode()
+            decode = decoder("surrogatepass").decode  # Half a pair then spoils only its row.
+            self._to_utf8 = lambda chunk: decode(chunk).encode(errors="surrogatepass")
         head = self._to_utf8(head)
         self._check_root(head[:_HEAD_BYTES])
         self._cut(head)
@@ -104,11 +107,15 @@ class RowParser:
     def _rescue(self, row: bytes) -> list[Row]:
         if len(row) > LARGEST_ROW_BYTES:
             self.skipped[TOO_LARGE] += 1
-        elif found := _rows(row) or _rows(_mended(row)):
-            return found
-        else:
+            return []
+        try:
+            found = _HOLE not in row and (_rows(row) or _rows(_mended(row.decode())))
+        except UnicodeDecodeError:
+            self.skipped[NOT_UNICODE] += 1
+            return []
+        if not found:
             self.skipped[DAMAGED] += 1
-        return []
+        return found or []
 
 
 class _Collector:
@@ -135,7 +142,7 @@ def _rows(piece: bytes) -> list[Row] | None:
     return list(rows)
 
 
-def _mended(row: bytes) -> bytes:
+def _mended(row: str) -> bytes:
     """Published dumps hold control characters such as &#x0E;, and emoji as two references."""
 
     def legal(run: re.Match[str]) -> str:
@@ -144,4 +151,4 @@ def _mended(row: bytes) -> bytes:
         joined = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return "".join(f"&#{ord(character)};" for character in _ILLEGAL.sub(" ", joined))
 
-    return _ILLEGAL.sub(" ", _REFERENCES.sub(legal, row.decode(errors="replace"))).encode()
+    return _ILLEGAL.sub(" ", _REFERENCES.sub(legal, row)).encode()

@@ -3,7 +3,7 @@
 Finding it reads every row, so that is done outside the writes, and each of those is short.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, and_, delete, select
 
@@ -15,8 +15,8 @@ from bot.store.tables import answers, links, questions
 _PAGE = 2000
 
 
-def drop_posts(database: Database, site: str, seen_at: int, in_dump: Container[int]) -> int:
-    """Returns how many questions that was. One whose row in the dump is damaged stays."""
+def drop_posts(database: Database, site: str, seen_at: int) -> int:
+    """Returns how many questions that was."""
     unseen = and_(answers.c.site == site, answers.c.seen_at < seen_at)
     for ids in _pages(database, answers.c.id, unseen):
         with database.write() as connection:
@@ -25,7 +25,7 @@ def drop_posts(database: Database, site: str, seen_at: int, in_dump: Container[i
     old = questions.c
     unseen = and_(old.site == site, old.seen_at < seen_at, old.deleted_at.is_(None))
     for ids in _pages(database, old.id, unseen):
-        gone = unseen & old.id.in_([id_ for id_ in ids if id_ not in in_dump])
+        gone = unseen & old.id.in_(ids)
         with database.write() as connection:
             count += posts.mark_deleted_where(connection, site, gone, seen_at)
     return count

@@ -45,4 +45,7 @@ class Manifest:
         values = json.loads((folder / _FILE).read_bytes())
         if values.get("format") != FORMAT:
             raise ValueError(f"{folder} is not a model of format {FORMAT}")
-        return cls(**values)
+        try:
+            return cls(**values)
+        except TypeError:
+            raise ValueError(f"{folder} has a manifest with other fields") from None

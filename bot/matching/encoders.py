@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import platformdirs
 import torch
+from safetensors import SafetensorError
 
 from bot.config.schema import ModelSettings
 from bot.errors import UserError
@@ -31,8 +32,9 @@ def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
         int8_folder = platformdirs.user_cache_path("askedbefore") / "int8"
     try:
         return SentenceEncoder(name, device, int8_folder)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise UserError(
             f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
-            "Check model.encoder; the first use downloads it from huggingface.co."
+            "Check model.encoder; the first use downloads it from huggingface.co. If its files "
+            "are damaged, delete them from Hugging Face's cache."
         ) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -34,7 +34,7 @@ class Standing:
         }
         place = json.dumps([self.epoch, self.done, self.scores])
         with whole_file(file) as partial:
-            save_file(tensors, partial, {"place": place})
+            partial.write_bytes(save(tensors, {"place": place}))
 
     @classmethod
     def restore(cls, file: Path, network: nn.Module, optimiser: Optimizer) -> "Standing":

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from models.classifier import Example
@@ -53,9 +54,14 @@ def follow(course: Course, examples: Sequence[Example], seed: int, watch: Watch)
     network, optimiser, standing = course.network, course.optimiser, Standing()
     rates = [group["lr"] for group in optimiser.param_groups]
     if watch.checkpoint and watch.checkpoint.exists():
-        standing = Standing.restore(watch.checkpoint, network, optimiser)
-        watch.say(f"Resuming after {standing.epoch + standing.done / len(examples):.1f} epochs.")
-        yield standing.epoch * len(examples) + standing.done
+        try:
+            standing = Standing.restore(watch.checkpoint, network, optimiser)
+        except SafetensorError:
+            watch.say(f"{watch.checkpoint} is damaged, so this network starts again.")
+        else:
+            done = standing.epoch * len(examples) + standing.done
+            watch.say(f"Resuming after {done / len(examples):.1f} epochs.")
+            yield done
     limit, saved_at = BatchLimit(course.batch), time.monotonic()
 
     while standing.epoch < course.epochs and standing.epochs_since_best < watch.patience:

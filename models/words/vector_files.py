@@ -55,6 +55,7 @@ def _entries(file: Path, lines: Iterable[str]) -> Iterator[tuple[str, np.typing.
     cells = first[1].split(" ")
     has_header = len(cells) == 2 and all(map(str.isdecimal, cells))
     width = int(cells[1]) if has_header else len(cells) - 1
+    count = 0
     for number, line in filled if has_header else chain([first], filled):
         # Some of Stanford's words have spaces in them.
         word, *values = line.rsplit(" ", width)
@@ -68,4 +69,7 @@ def _entries(file: Path, lines: Iterable[str]) -> Iterator[tuple[str, np.typing.
                 f"{file}, line {number}: expected a word and {width or 'its'} numbers. "
                 "Give a whole GloVe or word2vec text file."
             )
+        count += 1
         yield word, row
+    if has_header and count < int(cells[0]):
+        raise BadInput(f"{file} is cut off: it has {count:,} of its {int(cells[0]):,} words.")

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from models.classifier import Example
+from models.errors import BadInput
 from models.training import loop, states
 from models.training.loop import Course, Watch, follow
 from models.training.states import StoredStates
@@ -87,3 +88,15 @@ def test_states_are_kept_on_disk_while_it_has_room(tmp_path, monkeypatch, spare_
         assert [one[0, 0] for one in store.token_states(texts, 9)] == [*map(len, texts)]
         store.close()
     assert asked == ["a", *asked_again, "bb"]
+
+
+def test_a_cut_off_checkpoint_starts_the_network_again(tmp_path):
+    whole = trained(course(), checkpoint=(file := tmp_path / "checkpoint"))
+    file.write_bytes(file.read_bytes()[:-9])
+    assert trained(course(), checkpoint=file) == whole
+
+
+def test_a_damaged_file_of_states_is_named(tmp_path):
+    (tmp_path / "states").write_bytes(b"x" * 999)
+    with pytest.raises(BadInput, match=r"states: .* delete it"):
+        StoredStates(object, "encoder", tmp_path / "states")

@@ -68,3 +68,9 @@ def test_a_rare_fragment_does_not_stand_for_a_common_word(tmp_path):
     (tmp_path / "words.txt").write_text("computer 1\ninstall 2\ncomput 3\ninstal 4\n")
     vectors = read_vectors(tmp_path / "words.txt")
     assert vectors[vectors.ids(["comput", "instal"])].tolist() == [[1], [2]]
+
+
+def test_a_file_with_fewer_words_than_its_header_says_is_refused(tmp_path):
+    (tmp_path / "vectors.txt").write_text("3 2\none 1 0\ntwo 0 1\n")
+    with pytest.raises(BadInput, match="2 of its 3 words"):
+        read_vectors(tmp_path / "vectors.txt")

@@ -163,3 +163,8 @@ def test_a_list_in_the_environment_is_read_as_people_type_it(monkeypatch, form):
     monkeypatch.setenv("ASKEDBEFORE_CHAT__REVIEWERS", form.format(12, 34))
     settings = load_settings(None)
     assert (settings.sites, settings.chat.reviewers) == (["askubuntu", "superuser"], [12, 34])
+
+
+def test_a_choice_may_be_typed_in_any_case(settings_from):
+    logging = settings_from("logging: {level: DEBUG, format: JSON}").logging
+    assert (logging.level, logging.format) == ("debug", "json")

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from bot.config.fields import Address, Ids, Section, Sites, Tags, is_loopback
+from bot.config.fields import Address, AnyCase, Ids, Section, Sites, Tags, is_loopback
 
 
 class ChatSettings(Section):
@@ -64,7 +64,7 @@ class DestinationSettings(Section):
     reviewers: Ids = Field(default=[])
 
     webhook: Annotated[SecretStr, AfterValidator(_secret_address)] | None = None
-    shape: Literal["json", "slack", "discord"] = "json"
+    shape: Annotated[Literal["json", "slack", "discord"], AnyCase] = "json"
 
     sites: Sites = Field(default=[])
     tags: Tags = Field(default=[])

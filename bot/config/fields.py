@@ -31,6 +31,7 @@ def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in LOOPBACK_HOSTS
 
 
+AnyCase = BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given)
 Address = Annotated[str, AfterValidator(_address)]
 # A list may be typed as words, with or without JSON's brackets and quotes.
 _OneOrMore = BeforeValidator(

@@ -73,8 +73,8 @@ def _read(file: Path) -> dict[str, Any]:
         # Without the library's excerpt of the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise UserError(
-            f"{file} is not valid YAML at line {line}. Indent with spaces, and put quotes "
-            "around a value that holds punctuation."
+            f"{file} is not valid YAML at line {line}. Indent with spaces, put a plain space "
+            "after each colon, and put quotes around a value that holds punctuation."
         ) from None
     except yaml.YAMLError:
         raise UserError(f"{file} is not text. Save it as UTF-8.") from None

@@ -1,12 +1,12 @@
 """The settings' schema. `config.example.yaml` says what each one does."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.config.announcing import ChatSettings, DestinationName, DestinationSettings, check_rooms
-from bot.config.fields import Address, Section, Sites, Tags, is_loopback
+from bot.config.fields import Address, AnyCase, Section, Sites, Tags, is_loopback
 from bot.config.web import SignInSettings, WebSettings
 
 PREFIX = "ASKEDBEFORE_"
@@ -56,8 +56,8 @@ class IndexSettings(Section):
 
 
 class LoggingSettings(Section):
-    level: Literal["debug", "info", "warning", "error"] = "info"
-    format: Literal["text", "json"] = "text"
+    level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    format: Annotated[Literal["text", "json"], AnyCase] = "text"
 
 
 class Settings(BaseSettings):

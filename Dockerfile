@@ -10,9 +10,11 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[postgresq
 RUN useradd --system --create-home --home-dir /data askedbefore
 USER askedbefore
 VOLUME /data
-ENV HF_HOME=/data/encoders PYTHONFAULTHANDLER=1
+# The default data folder is then /data/askedbefore, also for `docker exec`.
+ENV XDG_DATA_HOME=/data XDG_CACHE_HOME=/data/cache PYTHONFAULTHANDLER=1
+WORKDIR /data
 
 HEALTHCHECK --interval=1m --start-period=5m \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz')"]
-ENTRYPOINT ["bot", "--data", "/data"]
+ENTRYPOINT ["bot"]
 CMD ["run"]

@@ -30,6 +30,7 @@ def write(folder, files):
 def comparable(database):
     """Without what a backup leaves out, and what a restore changes."""
     found = everything(database)
+    found["memos"] = [row for row in found["memos"] if row[0] != "restored at"]
     return found | {"sign_ins": [], "sites": [(name, *rest) for name, _, *rest in found["sites"]]}
 
 
@@ -47,6 +48,7 @@ def original(tmp_path):
     with open_database(f"sqlite:///{tmp_path}/original/askedbefore.db") as opened:
         with opened.write() as connection:
             fill_every_table(connection)
+            sites.change(connection, SITE, model="trained")
         yield opened
 
 
@@ -156,3 +158,12 @@ def test_a_damaged_or_newer_backup_is_refused(file, original, tmp_path):
                 restore(database, folder, file, Reporter())
         assert not any(everything(database).values())
     assert not list(folder.iterdir())
+
+
+def test_a_backup_without_the_serving_model_is_kept_but_fails(bot, database, tmp_path):
+    with database.write() as connection:
+        sites.add(connection, SITE)
+        sites.change(connection, SITE, model="elsewhere")
+    outcome = bot("backup", tmp_path / "backups")
+    assert (outcome.code, "Check --data" in outcome.err) == (1, True)
+    assert len(list((tmp_path / "backups").glob("askedbefore-*.zip"))) == 1

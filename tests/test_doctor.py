@@ -1,8 +1,12 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from bot.jobs.watching.daemon import Daemon
+from models.encoder import DEFAULT_ENCODER
 from tests.support import SITE, demo_history
 
 
@@ -68,7 +72,7 @@ def test_unreadable_settings_are_the_only_result(doctor):
     assert "web.port" in said["settings", "fail"]
 
 
-def test_a_damaged_database_is_found(indexed_history, database, data, doctor):
+def test_a_damaged_database_is_found(indexed_history, database, data, doctor, bot, tmp_path):
     with database.read() as connection:
         size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
         page = connection.exec_driver_sql(
@@ -79,3 +83,18 @@ def test_a_damaged_database_is_found(indexed_history, database, data, doctor):
         file.seek((page - 1) * size)
         file.write(b"\xff" * size)
     assert "bot restore" in failures(doctor()[1])["database"]
+    assert "bot restore" in bot("backup", tmp_path).err
+    with (data / "askedbefore.db").open("r+b") as file:
+        file.truncate(3 * size)
+    assert "bot restore" in failures(doctor()[1])["database"]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
+def test_a_cut_off_encoder_is_found_and_the_other_checks_go_on(engine, doctor, tmp_path, name):
+    engine.encoder()
+    cached = Path(hf_hub_download(DEFAULT_ENCODER, name, local_files_only=True))
+    file = shutil.copytree(cached.parent, tmp_path / "encoder") / name
+    file.write_bytes(file.read_bytes()[:300])
+    _, said = doctor(model={"encoder": str(file.parent)})
+    assert "damaged" in failures(said)["device"]
+    assert ("api", "ok") in said

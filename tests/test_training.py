@@ -1,6 +1,7 @@
 """Training, promotion and rollback, on a site whose closures the shipped model can't foresee."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -8,13 +9,15 @@ import time
 import pytest
 
 from bot.domain import DAY, Link, LinkKind, date_text
+from bot.jobs.watching import retrain
 from bot.jobs.watching.retrain import Retrainer
 from bot.learning import fitting
-from bot.store import links
+from bot.store import links, sites
 from bot.store.memos import Memos
 from models import metrics
+from models.manifest import SHIPPED
 from tests.pair_tasks import kill_at_a_checkpoint, last_options
-from tests.support import NOW, SITE, closure, question
+from tests.support import NOW, SITE, closure, question, wait_until
 
 ON_SITE = ("--site", SITE)
 TOPICS = ["printer", "bluetooth", "keyboard", "firewall", "battery", "webcam", "swap", "fonts"]
@@ -107,6 +110,39 @@ def test_the_daemon_retrains_in_another_process_when_it_is_due(
     assert caplog.text.count("Retraining") == 1
     contest = (challenger := versions(bot)[1])["figures"]["contest"]
     assert challenger["active"] is (contest["merit"] > contest["incumbent_merit"])
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(1)", "sys.exit(0)", "time.sleep(600)"])
+def test_a_retraining_that_fails_is_stopped_or_hangs_is_logged_and_tried_a_day_later(
+    workspace_for, caplog, capfd, monkeypatch, tmp_path, ending
+):
+    workspace, started = workspace_for(), tmp_path / "started"
+    child = f"import sys, time; print('Why', file=sys.stderr); open('{started}', 'w'); {ending}"
+    retrainer = Retrainer(workspace.database, workspace.settings, [sys.executable, "-c", child])
+    Memos(workspace.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    caplog.set_level("INFO")
+    retrainer.tend()
+    wait_until(started.exists)
+    if "sleep" in ending:
+        monkeypatch.setattr(retrain, "_LONGEST_RUN_SECONDS", 0)
+    wait_until(lambda: retrainer.tend() or "failed" in caplog.text)
+    assert caplog.messages[-1].endswith("Why")
+    assert "Why" not in capfd.readouterr().err.splitlines()
+    for failed_hours_ago, starts in [(23, 1), (24, 2)]:
+        failed_at = time.time() - failed_hours_ago * 3600
+        Memos(workspace.database).put(f"failed retraining {SITE}", failed_at)
+        retrainer.tend()
+        assert caplog.messages.count(f"Retraining {SITE}.") == starts
+    retrainer.stop()
+
+
+def test_a_version_whose_manifest_has_other_fields_can_be_rolled_back(site, bot, database, data):
+    file = shutil.copytree(SHIPPED, data / "models" / SITE / "odd") / "manifest.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"unknown": 1}))
+    with database.write() as connection:
+        sites.change(connection, SITE, model="odd")
+    assert bot("models", *ON_SITE, "--rollback").code == 0
+    assert [one["active"] for one in versions(bot)] == [True]
 
 
 def test_a_partly_fetched_period_is_not_calibrated_on(site, quick, database):

@@ -18,7 +18,7 @@ from bot.store import curation
 from bot.store.database import Database, alembic_config, open_database
 from bot.store.tables import metadata
 from tests.stored_rows import fill_every_table
-from tests.support import SITE, everything
+from tests.support import SITE, everything, rows
 
 _, *EARLIER = (
     script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()
@@ -44,8 +44,8 @@ def assert_whole(database, given):
     with database.read() as connection:
         assert curation.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
         for name, row in given.items():
-            (found,) = connection.execute(select(metadata.tables[name])).mappings()
-            assert {column: found[column] for column in row} == row
+            found = connection.execute(select(*metadata.tables[name].c[tuple(row)])).mappings()
+            assert row in found.all()
 
 
 @pytest.mark.parametrize("revision", EARLIER)
@@ -87,3 +87,12 @@ def test_a_database_from_a_newer_release_is_refused_untouched(database_url):
         Database(database_url)
     assert content() == before
     database.close()
+
+
+def test_no_upgrade_happens_under_an_earlier_releases_daemon(database_url):
+    with open_database(database_url) as daemons:
+        with daemons.write() as connection:
+            connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{EARLIER[0]}'")
+        with daemons.exclusive("daemon", ""), pytest.raises(UserError, match="Stop it"):
+            Database(database_url)
+        assert rows(daemons, "SELECT * FROM alembic_version") == [(EARLIER[0],)]

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.soak.evidence import early_and_late
 from benchmarks.soak.play import Soak
 from bot.cli.context import open_workspace
 from bot.config import Settings
@@ -43,7 +44,7 @@ def main() -> None:
         evidence = soak.play(options.kills, options.stride)
 
     first, last = (date_text(asked[place].created_at) for place in (0, -1))
-    mischief, failures = soak.mischief, evidence.failures()
+    mischief, life, failures = soak.mischief, evidence.life, evidence.failures()
     print(f"Imported {earlier.questions:,} questions. Played {len(asked)}, from {first} to {last},")
     print(f"in {(time.time() - started) / 60:.0f} minutes. Matched {len(evidence.matched)}.")
     for service, count in mischief.requests.items():
@@ -52,7 +53,9 @@ def main() -> None:
     print(f"Verdicts: {len(evidence.given)} given, {len(evidence.stored)} stored")
     for kind, ids in evidence.arrived.items():
         print(f"{kind}: {len(ids)} arrived, {len(evidence.recorded[kind])} recorded as sent")
-    print("Memory: {:.0f} MB, then {:.0f} MB".format(*evidence.memory))
+    print("Memory: {:.0f} MB, then {:.0f} MB".format(*early_and_late(life.megabytes)))
+    print("Threads and open files: {:.0f}, then {:.0f}".format(*early_and_late(life.handles)))
+    print("Memory, every tenth jump:", *(f"{one:.0f}" for one in life.megabytes[::10]))
     print(f"Failures: {failures or 'none'}")
     sys.exit(bool(failures))
 

@@ -18,6 +18,28 @@ from bot.store.database import Database
 Verdicts = dict[tuple[int, int], Verdict]
 
 _ALLOWED_GROWTH = 0.03
+# Requests in flight, and the database's idle connections, come and go.
+_ALLOWED_HANDLES = 10
+
+
+@dataclass(frozen=True)
+class Life:
+    """Of the last process."""
+
+    # After each jump of the clock.
+    megabytes: list[float]
+    handles: list[int]
+    # At its end.
+    problems: list[str]
+    exit_code: int | None
+    # The earlier processes' too.
+    log: str
+
+
+def early_and_late(readings: Sequence[float]) -> tuple[float, float]:
+    """In the second quarter of a life, when it is warm, and in the last."""
+    quarter = max(1, len(readings) // 4)
+    return median(readings[quarter : 2 * quarter]), median(readings[-quarter:])
 
 
 @dataclass(frozen=True)
@@ -31,24 +53,27 @@ class Evidence:
     arrived: dict[str, list[int]]
     # The questions that the database says were sent, by the same kinds.
     recorded: dict[str, set[int]]
-    # After each jump of the last process's life.
-    megabytes: list[float]
-    exit_code: int | None
-
-    @property
-    def memory(self) -> tuple[float, float]:
-        """In the second quarter of that life, when it is warm, and in the last."""
-        quarter = max(1, len(self.megabytes) // 4)
-        return median(self.megabytes[quarter : 2 * quarter]), median(self.megabytes[-quarter:])
+    # Those for the room that were neither sent nor dropped for a stated reason.
+    unannounced: set[int]
+    life: Life
 
     def failures(self) -> dict[str, object]:
-        early, late = self.memory
+        life = self.life
+        early, late = early_and_late(life.megabytes)
+        few, many = early_and_late(life.handles)
         found: dict[str, object] = {
             "questions missed": sorted(self.asked - self.matched),
             "verdicts lost": sorted(self.given.items() - self.stored.items()),
             "backoffs broken": self.broken_backoffs,
             "memory grew": late > early * (1 + _ALLOWED_GROWTH) and f"{late - early:.0f} MB",
-            "unclean exit": self.exit_code != 0 and f"code {self.exit_code}",
+            "threads or files piled up": many > few + _ALLOWED_HANDLES and many - few,
+            "announcements lost": sorted(self.unannounced),
+            "chat arrived but never recorded": sorted(
+                set(self.arrived.get("chat", ())) - self.recorded.get("chat", set())
+            ),
+            "tracebacks": life.log.count("Traceback"),
+            "unwell": life.problems,
+            "unclean exit": life.exit_code != 0 and f"code {life.exit_code}",
         }
         for kind, ids in self.arrived.items():
             found[f"{kind} sent twice"] = _repeats(ids)
@@ -73,18 +98,22 @@ def gather(
     database: Database,
     asked: Sequence[Question],
     given: Verdicts,
-    megabytes: list[float],
-    exit_code: int | None,
+    life: Life,
 ) -> Evidence:
     (site,), ids = sandbox.sites, {question.id for question in asked}
     recorded: dict[str, set[int]] = {kind: set() for kind in ("flag", "comment", "chat", "webhook")}
+    unannounced = set()
     with database.read() as connection:
         matches = results.load(connection, site, ids)
         verdicts = connection.execute(select(tables.verdicts)).all()
         for row in connection.execute(select(tables.site_writes).filter_by(state="sent")):
             recorded[row.kind].add(row.question_id)
-        for row in connection.execute(select(tables.outbox).filter_by(state="sent")):
-            recorded["chat" if "/rooms/" in row.destination else "webhook"].add(row.question_id)
+        for row in connection.execute(select(tables.outbox)):
+            kind = "chat" if "/rooms/" in row.destination else "webhook"
+            if row.state == "sent":
+                recorded[kind].add(row.question_id)
+            elif kind == "chat" and not (row.state == "dropped" and row.note):
+                unannounced.add(row.question_id)
     arrived = {
         "flag": [flag.question_id for flag in sandbox.flags],
         "comment": [comment.post_id for comment in sandbox.comments],
@@ -96,4 +125,5 @@ def gather(
     matched = {id_ for id_, stored in matches.items() if not stored.match.error}
     stored = {(row.question_id, row.target_id): Verdict(row.verdict) for row in verdicts}
     broken = sum(request.broke_backoff for request in sandbox.requests)
-    return Evidence(ids, matched, given, stored, broken, arrived, recorded, megabytes, exit_code)
+    broken += sandbox.chat.waits_ignored + sandbox.webhooks.waits_ignored
+    return Evidence(ids, matched, given, stored, broken, arrived, recorded, unannounced, life)

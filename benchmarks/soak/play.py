@@ -10,11 +10,13 @@ from typing import Any
 
 import yaml
 
-from benchmarks.soak.evidence import Evidence, Verdicts, gather, in_chat
+from benchmarks.soak.evidence import Evidence, Life, Verdicts, gather, in_chat
 from benchmarks.soak.mischief import Mischief
 from benchmarks.soak.moderator import Moderator
 from benchmarks.soak.process import BotProcess
+from bot.config import Settings
 from bot.domain import Question, Verdict
+from bot.jobs.watching.health import problems
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_settings
 from bot.store import outbox, posts, results, sites
@@ -60,7 +62,7 @@ class Soak:
             self._room = f"{url}/rooms/{ROOM}"
             self._start()
             try:
-                reviews, megabytes = [], []
+                reviews, megabytes, handles = [], [], []
                 for place, question in enumerate(stops):
                     if place in kill_at or place == half:
                         self.mischief.fire()
@@ -72,13 +74,17 @@ class Soak:
                         reviews.append(desk.submit(review))
                     if place >= half:
                         megabytes.append(self._process.megabytes)
+                        handles.append(self._process.handles)
                 self._wait_until(lambda: all(review.done() for review in reviews))
                 for finished in reviews:
                     finished.result()
                 self._wait_until(self._has_heard_every_reply)
                 given = self._moderator.verdicts | self._replies
-                ending = megabytes, self._process.end(signal.SIGTERM)
-                return gather(self.sandbox, self._database, self._asked, given, *ending)
+                unwell = problems(self._database, Settings.model_construct())
+                exit_code = self._process.end(signal.SIGTERM)
+                log = (self._folder / "run.log").read_text()
+                life = Life(megabytes, handles, unwell, exit_code, log)
+                return gather(self.sandbox, self._database, self._asked, given, life)
             finally:
                 self._process.end(signal.SIGKILL)
                 desk.shutdown(wait=False, cancel_futures=True)

@@ -60,6 +60,11 @@ class BotProcess:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    @property
+    def handles(self) -> int:
+        """Its threads and open files."""
+        return sum(len(list(Path(f"/proc/{self.pid}/{kind}").iterdir())) for kind in ("task", "fd"))
+
     def send(self, number: signal.Signals) -> None:
         with suppress(ProcessLookupError):
             os.kill(self.pid, number)

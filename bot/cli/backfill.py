@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import exit_on_sigterm, workspace_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
@@ -53,6 +53,7 @@ def backfill(
 
     Example: bot backfill --site askubuntu --since 2024-01-01
     """
+    context.with_resource(exit_on_sigterm())
     workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
     database, settings = workspace.database, workspace.settings
     backlog = Backlog(site, span_of(since, until), settings.tags, hindsight)

@@ -1,5 +1,6 @@
 """What every command starts from: the settings, the data folder and the database."""
 
+import logging
 import signal
 import sys
 import threading
@@ -19,6 +20,8 @@ from bot.store.database import Database, open_database
 
 if TYPE_CHECKING:
     from bot.matching.engine import Engine
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,21 @@ def workspace_of(context: typer.Context, **options: list[str] | None) -> Workspa
 
 
 @contextmanager
-def exit_on_sigterm() -> Iterator[None]:
-    """For work that can be left at any moment, such as starting up."""
-    usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+def exit_on_sigterm(code: int = 0) -> Iterator[None]:
+    """Unwinds, so that transactions end and scratch files go. 0 is for work that resumes."""
+    asked = threading.Event()
+
+    def leave(*_: object) -> None:
+        asked.set()
+        sys.exit(code)
+
+    usual = signal.signal(signal.SIGTERM, leave)
     try:
         yield
     finally:
         signal.signal(signal.SIGTERM, usual)
+        if asked.is_set() and not code:
+            log.info("Stopped before the end. The same command goes on from here.")
 
 
 @contextmanager

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import exit_on_sigterm, workspace_of
 from bot.cli.options import Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.jobs.ingest import ingest
@@ -21,6 +21,7 @@ def import_dump(
 
     Example: bot import askubuntu.com.7z --site askubuntu
     """
+    context.with_resource(exit_on_sigterm())
     dump = Dump.open(path.expanduser())
     workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
     tags = workspace.settings.tags
@@ -33,6 +34,8 @@ def import_dump(
         print(f"Skipped: {', '.join(f'{n:,} {why}' for why, n in sorted(done.skipped.items()))}.")
     if done.deleted:
         print(f"{done.deleted:,} stored questions are not in this dump, and now count as deleted.")
+    if done.spared:
+        print("Some rows could not be read, so nothing that this dump lacks counts as deleted.")
     if not dump.links:
         print("The dump has no PostLinks.xml, so matching has no past closures to learn from.")
 

@@ -2,13 +2,14 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 
 from bot.cli import (
     backfill,
@@ -31,11 +32,14 @@ from bot.cli import (
     vectors,
     verdict,
 )
-from bot.cli.context import Invocation
+from bot.cli.context import Invocation, exit_on_sigterm
 from bot.cli.logs import configure_logging
 from bot.config import LoggingSettings
 from bot.errors import UserError
+from bot.store.integrity import database_failure
 from models.errors import BadInput
+
+_TERMINATED = 128 + signal.SIGTERM
 
 app = typer.Typer(
     help="Tells Stack Exchange moderators where a new question was asked before.",
@@ -93,13 +97,16 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")
     configure_logging(LoggingSettings())
     try:
-        sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
+        with exit_on_sigterm(_TERMINATED):
+            sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
     except (UserError, BadInput) as error:
         _fail(str(error))
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See --help.", 2)
-    except OperationalError as error:
-        _fail(f"The database failed: {error.orig}. What was stored before is whole.")
+    except DatabaseError as error:
+        if not (cause := database_failure(error)):
+            raise
+        _fail(f"The database failed: {cause}")
     except BrokenPipeError:  # As in `bot export | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import recipes as options
-from bot.cli.context import Workspace, workspace_of
+from bot.cli.context import Workspace, exit_on_sigterm, workspace_of
 from bot.cli.options import OptionalSite, Until, span_of
 from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
@@ -43,6 +43,7 @@ def train(
 
     Example: bot train --site askubuntu
     """
+    context.with_resource(exit_on_sigterm())
     options.check_source(site, pairs)
     if pairs and (until is not None or if_better):
         raise UserError("--until and --if-better are for --site, not for --pairs.")

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from sqlalchemy.exc import OperationalError
-
 from bot.errors import UserError
 from bot.stackexchange.posting import MaybePosted, PostingError
+from bot.store.integrity import database_failure
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +50,10 @@ class Persistently:
         if self.troubles.pop(name, None):
             log.info("%s is no longer failing.", name)
         return result
+
+    def inherit(self, name: str, since: float, reason: str) -> None:
+        """A step that was failing in the last run is tried at once, but has failed since then."""
+        self.troubles[name] = Trouble(since, reason, self._first_pause / 2, time.monotonic())
 
     def is_pausing(self, name: str) -> bool:
         trouble = self.troubles.get(name)
@@ -93,9 +96,8 @@ def in_words(error: Exception) -> str | None:
     """None for what may be a bug."""
     if isinstance(error, UserError):
         return str(error)
-    if isinstance(error, OperationalError):
-        first_line = str(error.orig).partition("\n")[0]
-        return f"The database failed: {first_line.rstrip('.')}."
+    if failure := database_failure(error):
+        return f"The database failed: {failure}"
     if isinstance(error, OSError):
         return f"Can't use {error.filename or 'a file'}: {error.strerror or error}."
     return None

@@ -6,18 +6,22 @@ So one that was made from either kind of database restores to either, and under 
 import errno
 import filecmp
 import os
+import shutil
+import socket
+import time
 import zipfile
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from sqlalchemy import URL
 
 from bot.errors import UserError
+from bot.matching.versions import Versions
 from bot.reporting import Reporter
-from bot.store import copying, sites
+from bot.store import copying, outbox, sites
 from bot.store.database import Database, NewerRelease, open_database
 
 _ROWS = "askedbefore.db"
@@ -30,8 +34,12 @@ def back_up(database: Database, data: Path, file: Path, reporter: Reporter) -> N
         raise UserError(f"{file} exists already. Give a new name, or a folder.")
     if not file.parent.is_dir():
         raise UserError(f"There is no folder {file.parent}. Make it, or give another.")
-    with TemporaryDirectory(prefix=f".{file.name}-", dir=file.parent) as name:
-        scratch = Path(name)
+    # Other databases' backups may go to the same folder.
+    whose = zlib.crc32(f"{socket.gethostname()} {database} {data.resolve()}".encode())
+    with (
+        database.exclusive("backup", f"Another backup of {database} is under way."),
+        _scratch(file.parent / f".askedbefore-{whose:08x}") as scratch,
+    ):
         with database.read() as source, open_database(_rows_in(scratch)) as copy:
             if copying.is_empty(source) and not _model_files(data):
                 raise UserError(f"Nothing is stored in {database}. Check --data and --config.")
@@ -58,9 +66,8 @@ def restore(database: Database, data: Path, file: Path, reporter: Reporter) -> l
             raise occupied
     with (
         database.exclusive("daemon", f"A daemon is using {database}. Stop it first."),
-        TemporaryDirectory(prefix=".restore-", dir=data) as name,
+        _scratch(data / ".restore") as scratch,
     ):
-        scratch = Path(name)
         _unpack(file, scratch)
         try:
             copy = Database(_rows_in(scratch))
@@ -73,7 +80,30 @@ def restore(database: Database, data: Path, file: Path, reporter: Reporter) -> l
             with reporter.task("Restoring the database", copying.count_rows(source)) as advance:
                 copying.copy_rows(source, target, advance)
             sites.renew_uids(target)
+            outbox.note_restore(
+                target, {one.name: one.time(time.time()) for one in sites.every(target)}
+            )
             return [site.name for site in sites.every(target)]
+
+
+def check_serving_models(database: Database, data: Path) -> None:
+    """On PostgreSQL, the wrong data folder still gives every row."""
+    with database.read() as connection:
+        serving = [(site.name, site.model) for site in sites.every(connection) if site.model]
+    for site, name in serving:
+        if not (folder := Versions(data).folder(site, name)).is_dir():
+            raise UserError(f"The backup lacks {site}'s model, {folder}. Check --data.")
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """The caller holds a lock, so what is there was left by a kill."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _rows_in(folder: Path) -> URL:

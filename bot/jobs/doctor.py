@@ -18,7 +18,7 @@ from bot.matching.coverage import MOSTLY_SEARCHED, coverage
 from bot.matching.engine import Engine
 from bot.matching.snapshot import Snapshot
 from bot.store import sites
-from bot.store.integrity import damage
+from bot.store.integrity import RESTORE, damage
 
 _LOW_DISK_BYTES = 10**9
 
@@ -63,9 +63,7 @@ def examine(engine: Engine) -> Iterator[Result]:
 def _database(engine: Engine) -> Remarks:
     with engine.database.read() as connection:
         if found := damage(connection):
-            raise UserError(
-                f"{engine.database} is damaged ({found}). Move it away and run `bot restore`."
-            )
+            raise UserError(f"{engine.database} is damaged ({found}). {RESTORE}")
     with engine.database.write():
         pass
     yield Grade.OK, f"{engine.database} is up to date, and takes a writer."
@@ -149,7 +147,7 @@ def _chat(engine: Engine) -> Remarks:
             yield Grade.NOTE, f"{place.key} was not tried, since that would post to it."
             continue
         try:
-            place.chat.find_message()
+            place.chat.questions_posted()
             yield Grade.OK, f"Signed in, and read {place.key}."
         except UserError as error:
             yield Grade.FAIL, f"{place.key}: {error}"

@@ -50,6 +50,7 @@ class Api:
         self.requests: list[ApiRequest] = []
         self.faults = trouble
         self._last_pages: dict[object, Page] = {}
+        self._blocked_until: dict[object, float] = {}
         self._sites = sites
         self._clock = clock
         self._people, self._rules = people, rules
@@ -65,9 +66,11 @@ class Api:
             at, now, error_id = time.monotonic(), self._clock.now(), None
             fault = self.faults.take(params)
             chosen_filter, route = Filter(), method.route if method else path
-            early = self._throttle.is_backing_off(route)
+            # Calls to other methods may be in flight already, and a token has its own quota.
+            asker = route, params.get("access_token") or _bearer(request)
+            early = self._throttle.is_backing_off(route) or at < self._blocked_until.get(asker, 0)
             try:
-                if (response := self._turn_away(fault)) is None:
+                if (response := self._turn_away(fault, asker)) is None:
                     chosen_filter = Filter.parse(params.get("filter") or "default")
                     call = Call(params, ids, chosen_filter, self._sites, now)
                     wrapper = self._answer(method, call, _bearer(request), fault)
@@ -80,7 +83,7 @@ class Api:
         response.headers["Date"] = formatdate(now, usegmt=True)
         return response
 
-    def _turn_away(self, fault: Fault | None) -> Response | None:
+    def _turn_away(self, fault: Fault | None, asker: object) -> Response | None:
         if refused := faults.refusal(
             fault if self._throttle.admits_request() else Fault.RATE_LIMITED
         ):
@@ -88,6 +91,7 @@ class Api:
         if fault is Fault.UNAVAILABLE:
             raise ApiError(ErrorId.TEMPORARILY_UNAVAILABLE, "The API is down for maintenance.")
         if fault is Fault.IP_BLOCKED:
+            self._blocked_until[asker] = time.monotonic() + self._rules.ip_block_seconds
             raise blocked_for(self._rules.ip_block_seconds)
         return None
 

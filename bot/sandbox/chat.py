@@ -66,6 +66,8 @@ class Chat:
         self.users = {BOT.id: BOT}
         self.read_only_rooms: set[int] = set()
         self.logins = 0
+        # Messages that came during a wait that had been named.
+        self.waits_ignored = 0
         self.challenge_logins = False
         self._clock = clock
         self._rules = rules
@@ -73,7 +75,7 @@ class Chat:
         self._fkeys: dict[str, str] = {}  # by chat cookie
         self._rooms: dict[int, list[ChatMessage]] = {}
         self._last_id = 0
-        self._last_posted = -math.inf
+        self._last_posted = self._last_warned = -math.inf
         self._loses_next_reply = False
         self._lock = threading.Lock()
 
@@ -149,6 +151,8 @@ class Chat:
     def _refuse_if_too_soon(self) -> None:
         wait = self._last_posted + self._rules.chat_seconds_between_messages - time.monotonic()
         if wait > 0:
+            self.waits_ignored += self._last_warned > self._last_posted
+            self._last_warned = time.monotonic()
             seconds = "1 second" if wait <= 1 else f"{math.ceil(wait)} seconds"
             raise ChatRefusal(
                 HTTPStatus.CONFLICT, f"You can perform this action again in {seconds}."

@@ -1,5 +1,6 @@
 """Receives webhooks, and holds those in Slack's and Discord's shapes to their size limits."""
 
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -16,15 +17,20 @@ class Webhooks:
         self.faults = faults
         self.received: dict[str, list[Any]] = defaultdict(list)  # by name
         self.removed: set[str] = set()
+        # Requests that came before a `Retry-After` had passed.
+        self.waits_ignored = 0
+        self._retry_at: dict[str, float] = {}
 
     def add_to(self, app: Flask) -> None:
         app.post("/hooks/<name>")(self._receive)
 
     def _receive(self, name: str) -> Response:
         fault, payload = self.faults.take({"name": name}), request.get_json()
+        self.waits_ignored += time.monotonic() < self._retry_at.get(name, 0)
         if refused := refusal(fault):
             if fault is Fault.RATE_LIMITED:
                 refused.headers["Retry-After"] = "1"
+                self._retry_at[name] = time.monotonic() + 1
             return refused
         if name in self.removed:
             return Response(f"There is no hook at {request.url}", 404)

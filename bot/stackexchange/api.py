@@ -87,6 +87,9 @@ class Api:
             position = {bound_name: bound, "page": number}
             reply = self._transport.get(method, {**self._common(site), **params, **position})
             items = reply.body["items"]
+            # Taken for the end, it would have every date after it count as fetched.
+            if not items and reply.body.get("has_more") and method == "/questions":
+                raise ApiUnavailable(f"The API sent an empty page of {method}. Try later.")
             if not items or not reply.body.get("has_more"):
                 yield _page(site, reply)
                 return

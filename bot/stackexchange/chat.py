@@ -54,13 +54,19 @@ class Chat:
         return body["id"] and int(body["id"])
 
     def find_message(self, *links: str) -> int | None:
-        """The id of our recent message whose first link to a question is one of these."""
+        """The id of our recent message about any of these questions."""
+        return next(filter(None, map(self.questions_posted().get, links)), None)
+
+    def questions_posted(self) -> dict[str, int]:
+        """Our recent messages' ids, by the first link to a question on each of their lines."""
         events, own_id = self._recent()["events"], self.account.user_id()
-        for event in events:
-            link = _QUESTION_LINK.search(event.get("content", ""))
-            if event.get("user_id") == own_id and link and f"https:{link[1]}" in links:
-                return int(event["message_id"])
-        return None
+        return {
+            f"https:{link[1]}": int(event["message_id"])
+            for event in events
+            if event.get("user_id") == own_id
+            for line in event.get("content", "").split("<br>")
+            if (link := _QUESTION_LINK.search(line))
+        }
 
     def replies(self, cursor: int | None) -> tuple[list[ChatReply], int | None]:
         """Those since the cursor, or else the room's recent ones; and the next cursor."""

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import ssl
 import threading
 import time
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
-from urllib3.exceptions import MaxRetryError
+from urllib3.exceptions import ConnectTimeoutError, MaxRetryError, ProxyError, SSLError
 
 USER_AGENT = "askedbefore (a duplicate finder for moderators)"
 # One to connect, one for the first byte, and one for the rest.
@@ -99,9 +100,7 @@ class _Exchange:
         except NoReply as error:
             self.outcome.set_exception(error)
         except Exception as error:
-            # `ConnectionError` alone won't do: it also covers a reply that broke off.
-            never_connected = bool(error.args) and isinstance(error.args[0], MaxRetryError)
-            self.outcome.set_exception(NoReply(type(error).__name__, not never_connected))
+            self.outcome.set_exception(NoReply(type(error).__name__, not _never_connected(error)))
         finally:
             self._content.clear()
 
@@ -121,3 +120,16 @@ class _Exchange:
                 self._content += chunk
                 if len(self._content) > self._largest:
                     raise NoReply(f"it ran past the limit of {self._largest / 1e6:g} MB")
+
+
+def _never_connected(error: Exception) -> bool:
+    """Only the innermost cause tells: the outer ones also wrap a reply that was lost."""
+    cause = next(iter(error.args), None)
+    if isinstance(cause, MaxRetryError):
+        cause = cause.reason
+    if isinstance(cause, ProxyError):
+        cause = cause.original_error
+    if isinstance(cause, SSLError):
+        cause = next(iter(cause.args), None)
+    # The first includes a refused connection and an unknown name.
+    return isinstance(cause, ConnectTimeoutError | ssl.SSLCertVerificationError)

@@ -1,9 +1,10 @@
 """When the API may next be asked. Everything here follows real time and outlives a restart."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, Protocol
@@ -19,14 +20,15 @@ _BACKOFF_MARGIN_SECONDS = 2
 _SECONDS_BETWEEN_REQUESTS = 0.1
 _EVERY_METHOD = "*"
 _UNTIL = itemgetter("until")
-# Shared by all of a process's clients, the daemon's and the pages': a second call in flight
-# could break the backoff that the first is about to bring.
+_SECONDS_BETWEEN_LOOKS = 0.05
+# A process's own clients queue here, so that only one of them competes with other processes.
 _TURNS: dict[str, threading.Lock] = {}
 
 
 class Memory(Protocol):
     def get(self, key: str) -> Any: ...
     def put(self, key: str, value: Any) -> None: ...
+    def exclusive(self, name: str) -> AbstractContextManager[None]: ...
 
 
 class ApiError(UserError):
@@ -99,18 +101,32 @@ class Throttle:
     @contextmanager
     def turn(self, method: str, lateness: float = 0) -> Iterator[None]:
         """For one request. Sleeps through a short wait and `lateness`, and raises at a long one."""
-        turn = _TURNS.setdefault(self._hold_key(method), threading.Lock())
         while True:
             self._wait_out_holds(method, lateness)
-            if not turn.acquire(timeout=self._patience):
-                raise ApiUnavailable("The API has yet to answer an earlier request. Try again.")
-            try:
+            with self._only_caller(method):
                 self._space_out()
                 if self._longest_hold(method)["until"] <= time.time():
                     yield
                     return
-            finally:
-                turn.release()
+
+    @contextmanager
+    def _only_caller(self, method: str) -> Iterator[None]:
+        """A second call in flight could break the backoff that the first is about to bring."""
+        busy = ApiUnavailable("The API has yet to answer an earlier request. Try again.")
+        deadline = time.monotonic() + self._patience
+        turn = _TURNS.setdefault(self._hold_key(method), threading.Lock())
+        name = "-".join(["api", *re.findall(r"\w+", method)])
+        if not turn.acquire(timeout=self._patience):
+            raise busy
+        with ExitStack() as held:
+            held.callback(turn.release)
+            while True:
+                with suppress(UserError):
+                    held.enter_context(self._memory.exclusive(name))
+                    break
+                if time.monotonic() > deadline or self.stop.wait(_SECONDS_BETWEEN_LOOKS):
+                    raise busy
+            yield
 
     def _wait_out_holds(self, method: str, lateness: float) -> None:
         while (seconds := (hold := self._longest_hold(method))["until"] - time.time()) > 0:
@@ -125,7 +141,7 @@ class Throttle:
             self._next_slot = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
 
     def _extend(self, method: str, seconds: float, reason: str) -> None:
-        hold = {"until": time.time() + seconds, "reason": reason}
+        hold = {"until": time.time() + seconds, "seconds": seconds, "reason": reason}
         self._unstored[method] = max(hold, self._unstored.get(method, hold), key=_UNTIL)
         if hold["until"] > self._stored_hold(method)["until"]:
             self._memory.put(self._hold_key(method), hold)
@@ -137,7 +153,11 @@ class Throttle:
         return max(*unstored, *map(self._stored_hold, scopes), key=_UNTIL)
 
     def _stored_hold(self, method: str) -> Any:
-        return self._memory.get(self._hold_key(method)) or {"until": 0}
+        hold = self._memory.get(self._hold_key(method)) or {"until": 0}
+        # After the clock is set back, it would last that much longer, through any restart.
+        if hold["until"] > (latest := time.time() + hold.get("seconds", DAY)):
+            self._memory.put(self._hold_key(method), hold := hold | {"until": latest})
+        return hold
 
     def _hold_key(self, method: str) -> str:
         # A key brings a quota of its own, so adding one must end a keyless hold.

@@ -12,6 +12,7 @@ from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from bot.errors import UserError
+from bot.store.integrity import database_failure
 from bot.store.postgresql import PostgreSQL
 from bot.store.sqlite import SQLite
 
@@ -31,7 +32,8 @@ class Database:
             self._upgrade()
         except DatabaseError as error:
             self.close()
-            raise UserError(f"Can't open the database {self}: {error.orig}.") from None
+            cause = database_failure(error) or f"{error.orig}."
+            raise UserError(f"Can't open the database {self}: {cause}") from None
         except UserError:
             self.close()
             raise
@@ -59,14 +61,18 @@ class Database:
         config = alembic_config()
         scripts = ScriptDirectory.from_config(config)
         with self.read() as connection:
-            current = set(MigrationContext.configure(connection).get_current_heads())
+            current = _revisions(connection)
         if current - {script.revision for script in scripts.walk_revisions()}:
             raise NewerRelease(f"The database {self} is from a newer release. Upgrade askedbefore.")
         self._backend.prepare()
-        if current != {scripts.get_current_head()}:
-            with self.write() as connection:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
+        if current == (latest := {scripts.get_current_head()}):
+            return
+        refusal = f"A daemon of an earlier release is using {self}. Stop it, and try again."
+        with self.write() as connection:
+            if _revisions(connection) != latest:  # Another command may have come first.
+                with self.exclusive("daemon", refusal):
+                    config.attributes["connection"] = connection
+                    command.upgrade(config, "head")
 
 
 @contextmanager
@@ -82,6 +88,10 @@ def alembic_config() -> Config:
     config = Config()
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
     return config
+
+
+def _revisions(connection: Connection) -> set[str]:
+    return set(MigrationContext.configure(connection).get_current_heads())
 
 
 def _parse(given: str | URL) -> URL:

@@ -3,6 +3,7 @@
 One whose key ends in " secret" is left out of backups.
 """
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 from sqlalchemy import select
@@ -23,3 +24,7 @@ class Memos:
     def put(self, key: str, value: Any) -> None:
         with self._database.write() as connection:
             upsert(connection, memos, [{"key": key, "value": value}])
+
+    def exclusive(self, name: str) -> AbstractContextManager[None]:
+        """Raises `UserError` while another process has it."""
+        return self._database.exclusive(name, f"Another process holds the lock {name}.")

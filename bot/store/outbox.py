@@ -1,15 +1,15 @@
 """Announcements, from flagged to posted. A question has at most one for each destination."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection, and_, func, select, update
+from sqlalchemy import Connection, and_, exists, func, select, update
 
 from bot.domain import ReviewState
 from bot.store.posts import split_tags
-from bot.store.statements import insert, upsert
+from bot.store.statements import AnyRow, insert, upsert
 from bot.store.tables import memos, outbox, questions
 from bot.store.tables import queue_entries as entries
 
@@ -48,6 +48,7 @@ class Announcement:
     seen_at: int
 
 
+_RESTORED = "restored at"
 _UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
 _POSTED = outbox.c.state.in_([State.SENT, State.UNKNOWN])
 
@@ -131,6 +132,19 @@ def count_posted_since(connection: Connection, destination: str, since: float) -
     return connection.execute(counted).scalar_one()
 
 
+def unconfirmed_streaks(connection: Connection, since: float) -> Sequence[AnyRow]:
+    """The first and latest message of unknown outcome after each destination's last sure one."""
+    recent = select(outbox.c.destination, outbox.c.changed_at).where(outbox.c.changed_at > since)
+    times = recent.where(outbox.c.state == State.UNKNOWN, outbox.c.note.is_(None)).subquery()
+    overtaken = exists().where(
+        outbox.c.destination == times.c.destination,
+        outbox.c.changed_at > times.c.changed_at,
+        outbox.c.state == State.SENT,
+    )
+    found = select(times.c.destination, func.min(times.c.changed_at), func.max(times.c.changed_at))
+    return connection.execute(found.where(~overtaken).group_by(times.c.destination)).all()
+
+
 def pairs_in(
     connection: Connection, destination: str, message_id: int
 ) -> list[tuple[str, int, int | None]]:
@@ -153,6 +167,15 @@ def note_reply(connection: Connection, destination: str, message_id: int) -> Non
 
 def _reply_key(destination: str) -> str:
     return f"last reply {destination}"
+
+
+def note_restore(connection: Connection, site_times: Mapping[str, int]) -> None:
+    upsert(connection, memos, [{"key": _RESTORED, "value": site_times}])
+
+
+def restored_at(connection: Connection) -> dict[str, int]:
+    """By site. An older question may have been announced after the backup was made."""
+    return connection.scalar(select(memos.c.value).where(memos.c.key == _RESTORED)) or {}
 
 
 def count_unfinished(connection: Connection, site: str) -> int:

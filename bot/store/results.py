@@ -83,6 +83,16 @@ def enter_live_queue(connection: Connection, site: str, ids: Collection[int]) ->
     connection.execute(update(questions).where(polled).values(live=True))
 
 
+def requeue_set_aside(connection: Connection, site: str, asked_since: int) -> None:
+    set_aside = and_(
+        questions.c.site == site,
+        questions.c.live,
+        questions.c.created_at >= asked_since,
+        exists().where(_LATEST_MATCH, matches.c.error.is_not(None)),
+    )
+    connection.execute(update(questions).where(set_aside).values(live_hash=None))
+
+
 def unmatched_live(connection: Connection, site: str, limit: int) -> list[Question]:
     """Newest first, since only those can still be announced."""
     waiting = select(*posts.QUESTION_COLUMNS).where(_waiting(site))

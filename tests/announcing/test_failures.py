@@ -2,16 +2,22 @@
 
 import logging
 import socket
+import time
 import traceback
 from contextlib import suppress
+from dataclasses import asdict
 
 import pytest
 
+from bot.config import Settings
 from bot.domain import HOUR
+from bot.jobs.watching.health import problems
+from bot.jobs.watching.pulse import Pulse
 from bot.sandbox import ChatUser, Fault
 from bot.stackexchange import chat
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store import outbox
+from bot.store.memos import Memos
 from tests.support import everything, wait_until
 
 LOST_REPLIES = [Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.OVERSIZED]
@@ -42,7 +48,7 @@ def test_a_webhooks_rate_limit_is_waited_out(announcer, live):
     announcer.to().flag(10)
     live.sandbox.webhooks.faults.fail_next(Fault.RATE_LIMITED)
     announcer.deliver()
-    assert announcer.received() == [[10]]
+    assert (announcer.received(), live.sandbox.webhooks.waits_ignored) == ([[10]], 0)
 
 
 def test_a_refused_message_is_tried_again_after_the_others(announcer, live):
@@ -109,3 +115,28 @@ def test_a_409_that_names_no_wait_is_a_pause_and_costs_no_login(announcer, live,
         announcer.deliver()
     announcer.deliver()
     assert (len(live.room()), live.sandbox.chat.logins) == (1, 1)
+
+
+def test_the_wait_that_chat_names_is_kept(announcer, live):
+    live.sandbox.rules.chat_seconds_between_messages = 2
+    announcer.to(room=1).flag(10)
+    announcer.flag(11)
+    announcer.deliver()
+    assert (len(live.room()), live.sandbox.chat.waits_ignored) == (2, 0)
+
+
+@pytest.mark.usefixtures("database_url")
+def test_a_webhook_that_confirms_nothing_for_an_hour_is_a_problem(announcer, live):
+    def health_after_posting(id_):
+        announcer.flag(id_)
+        with suppress(MaybePosted):
+            announcer.deliver()
+        return "".join(problems(announcer.database, Settings()))
+
+    announcer.to()
+    Memos(announcer.database).put("pulse", asdict(Pulse(time.time(), True, 60, 0, {}, {}, {})))
+    live.sandbox.webhooks.faults.fail_next(Fault.BAD_GATEWAY, times=2)
+    assert health_after_posting(10) == ""
+    announcer.wait(HOUR + 60)
+    assert "webhook team has failed for 61 minutes" in health_after_posting(11)
+    assert health_after_posting(12) == ""

@@ -1,5 +1,7 @@
 """Replies that never end, break off, or are not what was asked for."""
 
+import subprocess
+import sys
 import threading
 import time
 import tracemalloc
@@ -123,3 +125,61 @@ def test_a_failing_step_pauses_alone_and_for_longer_each_time(monkeypatch):
     for now[0] in range(0, 190 * 60, 60):
         assert (attempt("post", post), attempt("other", max, 1, 2)) == (None, 2)
     assert tried == [0, 1, 3, 7, 15, 31, 63, 123, 183]
+
+
+ANOTHER_PROCESS = """
+import sys
+from bot.config import ApiSettings
+from bot.jobs.fetching.fetch import connect
+from bot.store.database import Database
+
+api = connect(Database(sys.argv[1]), ApiSettings(url=sys.argv[2]))
+api.by_id("askubuntu", [1])
+"""
+
+
+def test_nor_do_two_processes(database_url, live, connect, monkeypatch):
+    monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0.1)
+    live.sandbox.rules.backoff_every, live.sandbox.rules.backoff_seconds = 1, 1
+    in_flight, api = threading.Event(), connect(60)
+
+    def delay(_):
+        in_flight.set()
+        time.sleep(1)
+
+    live.sandbox.faults.choose = delay
+    command = [sys.executable, "-c", ANOTHER_PROCESS, database_url, live.settings().api.url]
+    with subprocess.Popen(command):
+        assert in_flight.wait(300)
+        api.by_id(SITE, [1])
+    assert [request.broke_backoff for request in live.sandbox.requests] == [False, False]
+
+
+def test_a_wait_does_not_grow_when_the_clock_is_set_back(live, connect, monkeypatch):
+    monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0.1)
+    live.sandbox.rules.backoff_seconds = 1
+    live.sandbox.fail_next(Fault.BACKOFF)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda now=time.time: now() + 30 * DAY)
+        connect().by_id(SITE, [1])
+    connect(patience=60).by_id(SITE, [1])
+    assert [request.broke_backoff for request in live.sandbox.requests] == [False, False]
+
+
+def test_an_empty_page_that_promises_more_is_not_the_end(live, connect, database):
+    polling = live.settings().polling
+    poll(database, connect(), polling, SITE, ())
+    live.add(*(question(id_, -id_) for id_ in range(1, 7)))
+    live.sandbox.clock.advance(7 * DAY)
+    live.sandbox.fail_next(Fault.REPEATED_PAGE)
+    with pytest.raises(ApiUnavailable, match="empty page"):
+        poll(database, connect(), polling, SITE, ())
+    poll(database, connect(), polling, SITE, ())
+    assert rows(database, "SELECT count(*) FROM questions WHERE live") == [(6,)]
+
+
+def test_the_sandbox_notices_a_request_during_a_block(live, connect, monkeypatch, no_waits):
+    monkeypatch.setattr(Throttle, "hold", lambda *_: None)
+    live.sandbox.fail_next(Fault.IP_BLOCKED)
+    connect(patience=60).by_id(SITE, [1])
+    assert [request.broke_backoff for request in live.sandbox.requests] == [False, True]

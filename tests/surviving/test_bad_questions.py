@@ -6,15 +6,18 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from bot.errors import UserError
 from bot.jobs.watching.daemon import Daemon
+from bot.matching.matcher import Matcher
 from bot.stackexchange.items import LONGEST_POST
 from bot.store.memos import Memos
-from tests.support import answer, demo_history, question, rows
-from tests.watching import MODEL_METHODS, NEW, asked_again, segfault_on
+from tests.support import answer, demo_history, question, rows, wait_until
+from tests.surviving.mishaps import MODEL_METHODS, segfault_on
+from tests.watching import NEW, asked_again
 
+MATCH = Matcher.match
 ERRORS = "SELECT question_id, error FROM matches ORDER BY question_id"
 
 
@@ -110,6 +113,7 @@ def test_an_unreadable_question_in_history_does_not_stop_the_indexing(
         ("encoder", "", RuntimeError("CUDA error")),
         ("matcher", "", RuntimeError("CUDA error")),
         ("matcher", "lock", OperationalError("SELECT", {}, Exception("database is locked"))),
+        ("matcher", "lock", DatabaseError("SELECT", {}, Exception("disk image is malformed"))),
         ("matcher", "lock", OSError(28, "No space left on device")),
         ("encoder", "lock", UserError("Can't load the encoder.")),
     ],
@@ -146,3 +150,16 @@ def test_crashes_on_every_text_set_nothing_aside(crashing_runs, database):
     assert crashing_runs("matcher", "no such word", 1) == [0]
     assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, None)]
     assert Memos(database).get("crashes") == {}
+
+
+def test_a_recent_question_that_was_set_aside_gets_another_try(
+    live, cycle, engine, database, sabotage, monkeypatch
+):
+    live.add(question(NEW + 1, 2, "An old lock"))
+    sabotage("matcher", "lock", MemoryError())
+    cycle()
+    assert rows(database, "SELECT count(error) FROM matches") == [(2,)]
+    monkeypatch.setattr(Matcher, "match", MATCH)
+    with Daemon(engine).running():
+        wait_until(live.room)
+    assert rows(database, "SELECT question_id FROM matches WHERE error IS NULL") == [(NEW,)]

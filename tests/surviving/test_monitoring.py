@@ -124,6 +124,10 @@ def test_a_destination_that_fails_for_an_hour_is_a_problem(
         wait_until(
             lambda: "/rooms/1 has failed for 60 minutes. The chat login" in get("/healthz").text
         )
+    restarted = time.time()
+    with Daemon(engine).running():
+        wait_for_pulse(database)
+        assert last_pulse(database).failing[f"announce {live.url}/rooms/1"][0] < restarted - HOUR
 
 
 def test_metrics_count_what_the_database_holds(live, engine, indexed_history, get, pass_time):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.soak.evidence import Evidence
+from benchmarks.soak.evidence import Evidence, Life
 from benchmarks.soak.play import Soak
 from bot.domain import Answer, Question, Verdict
 from bot.sandbox import PlayedSite
@@ -24,6 +24,7 @@ def test_a_short_soak(indexed_history, database, data):
     # Too short to judge memory, and faults may keep every write of one kind from arriving.
     inconclusive = {
         "memory grew",
+        "threads or files piled up",
         *(f"{kind} never tried" for kind in ("flag", "comment", "webhook")),
     }
     assert evidence.failures().keys() <= inconclusive
@@ -31,9 +32,10 @@ def test_a_short_soak(indexed_history, database, data):
     assert soak.mischief.faults.total() > 0
 
 
+LIFE = Life([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
 SOUND = Evidence(
     *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, 0),
-    *({"flag": [1]}, {"flag": {1}}, [400, 500, 500, 505], 0),
+    *({"flag": [1]}, {"flag": {1}}, set(), LIFE),
 )
 
 
@@ -46,8 +48,16 @@ SOUND = Evidence(
         ({"arrived": {"flag": [1, 1]}}, "flag sent twice"),
         ({"arrived": {"flag": [2]}}, "flag recorded but never arrived"),
         ({"arrived": {"flag": []}, "recorded": {"flag": set()}}, "flag never tried"),
-        ({"megabytes": [400, 500, 510, 520]}, "memory grew"),
-        ({"exit_code": None}, "unclean exit"),
+        (
+            {"arrived": {"chat": [1]}, "recorded": {"chat": set()}},
+            "chat arrived but never recorded",
+        ),
+        ({"unannounced": {1}}, "announcements lost"),
+        ({"life": replace(LIFE, megabytes=[400, 500, 510, 520])}, "memory grew"),
+        ({"life": replace(LIFE, handles=[50, 60, 70, 80])}, "threads or files piled up"),
+        ({"life": replace(LIFE, log="Traceback (most recent call last):")}, "tracebacks"),
+        ({"life": replace(LIFE, problems=["Polling has stalled"])}, "unwell"),
+        ({"life": replace(LIFE, exit_code=None)}, "unclean exit"),
     ],
 )
 def test_each_check_can_fail(change, failure):

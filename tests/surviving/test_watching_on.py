@@ -1,6 +1,7 @@
 """The daemon through downtime, a kill, and one site's trouble."""
 
 import time
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -102,3 +103,34 @@ def test_one_sites_trouble_does_not_stall_another(
         live.sandbox.clock.advance(60)
         wait_until(live.room)
     assert rows(database, "SELECT site, question_id FROM matches") == [(SITE, NEW)]
+
+
+def test_it_goes_on_when_the_clock_is_set_back(live, engine, database, monkeypatch, caplog):
+    class Earlier(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) - timedelta(hours=2)
+
+    with Daemon(engine).running():
+        wait_until(lambda: live.requests("/search/advanced"))
+        monkeypatch.setattr("apscheduler.schedulers.base.datetime", Earlier)
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() - 2 * HOUR)
+        wait_until(lambda: "clock was set back" in caplog.text)
+        live.add(question(1, 0))
+        live.sandbox.clock.advance(60)
+        wait_until(lambda: rows(database, "SELECT question_id FROM matches") == [(1,)])
+
+
+def test_it_waits_out_an_exhausted_quota(live, workspace_for, database, monkeypatch):
+    monkeypatch.setattr(throttle, "HOUR", 1)
+    monkeypatch.setattr(daemon.Pace, "poll_seconds", 0.05)
+    live.sandbox.rules.key_quota = 6
+    with Daemon(workspace_for(history={"fill": False}).engine()).running():
+        wait_until(lambda: any(one.error_id == 502 for one in live.sandbox.requests))
+        live.add(question(1, 0))
+        live.sandbox.clock.advance(60)
+        wait_until(lambda: "requests available in" in str(Memos(database).get("pulse")["failing"]))
+        assert rows(database, LIVE) == []
+        live.sandbox.rules.key_quota = 10**8
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + DAY + HOUR)
+        wait_until(lambda: rows(database, "SELECT question_id FROM matches") == [(1,)])

@@ -52,6 +52,8 @@ class Courier:
             return False
         if isinstance(self.destination, Room):
             self.destination.chat.account.user_id()  # No quota is spent for a room out of reach.
+        if self._settle_restored(due):
+            return True
         trusted: set[int] = set()
         for site in dict.fromkeys(one.site for one in due):
             of_site = [one for one in due if one.site == site]
@@ -90,6 +92,22 @@ class Courier:
         links = [question_url(one.site, one.question_id) for one in batch]
         message_id = self.destination.chat.find_message(*links)
         self._move(batch, State.SENT if message_id else State.DUE, message_id)
+
+    def _settle_restored(self, due: Sequence[Announcement]) -> bool:
+        """Takes out those that a restore may have forgotten were sent. True if there were any."""
+        with self._database.read() as connection:
+            restored = outbox.restored_at(connection)
+        doubtful = [one for one in due if one.asked_at <= restored.get(one.site, 0)]
+        if not doubtful:
+            return False
+        if not isinstance(self.destination, Room):
+            self._move(doubtful, State.UNKNOWN, note="it may have been sent before the restore")
+            return True
+        posted = self.destination.chat.questions_posted()
+        for one in doubtful:
+            if message_id := posted.get(question_url(one.site, one.question_id)):
+                self._move([one], State.SENT, message_id)
+        return any(question_url(one.site, one.question_id) in posted for one in doubtful)
 
     def _due(self) -> list[Announcement]:
         with self._database.read() as connection:

@@ -1,19 +1,13 @@
 """The daemon: each job is a step over the database, run by APScheduler or once in order."""
 
-import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from functools import partial
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-
 from bot.domain import DAY, HOUR
-from bot.garbage import safe_for_threads
 from bot.jobs.announcing.deliver import Courier
 from bot.jobs.announcing.destinations import Room, destinations
 from bot.jobs.announcing.replies import Listener
@@ -22,14 +16,13 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.watching.pulse import Heart
 from bot.jobs.watching.retrain import Retrainer
+from bot.jobs.watching.scheduling import Job, repeating
 from bot.jobs.watching.steps import FIRST_REQUESTS, Steps
 from bot.matching.engine import Engine
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
 from bot.store import outbox
 from bot.store.memos import Memos
-
-Job = Callable[[], object]
 
 _TICK_SECONDS = 2.0
 _PULSE_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
@@ -89,28 +82,16 @@ class Daemon:
     @contextmanager
     def running(self) -> Iterator[None]:
         """On leaving, each job finishes the step that it is in."""
-        # It warns whenever a job outlasts its interval, which here is the normal way to work.
-        logging.getLogger("apscheduler").setLevel(logging.ERROR)
-        jobs = list(self._jobs())
-        scheduler = BackgroundScheduler(
-            # In one pool, every thread would come to run the models, and keep memory for them.
-            executors={name: ThreadPoolExecutor(1) for name, _, _ in jobs},
-            job_defaults={"coalesce": True, "misfire_grace_time": None},
-            timezone=UTC,
-        )
-        for name, seconds, step in jobs:
-            job = partial(self._attempt, name, step)
-            scheduler.add_job(
-                job, "interval", seconds=seconds, next_run_time=datetime.now(UTC), executor=name
-            )
+        jobs = {
+            name: (seconds, partial(self._attempt, name, step))
+            for name, seconds, step in self._jobs()
+        }
         lastly = Persistently(self._pause, threading.Event())
-        with self._alone(lastly), safe_for_threads():
-            scheduler.start()
+        with self._alone(lastly, jobs):
             try:
-                yield
+                with repeating(jobs, self._stop):
+                    yield
             finally:
-                self._stop.set()
-                scheduler.shutdown()
                 if self._retrainer:
                     self._retrainer.stop()
                 lastly("snapshots", self._steps.save_indexes, lastly)
@@ -123,6 +104,7 @@ class Daemon:
         yield "index", tick, partial(steps.embed_history, attempt, settled)
         yield "match", tick, partial(steps.match, attempt, settled)
         yield "tidy", HOUR, partial(self._tidy, attempt)
+        yield "second chances", HOUR, steps.give_second_chances
         yield "pulse", tick * _PULSE_TICKS, self._heart.beat
         for site in self._settings.sites:
             yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
@@ -136,10 +118,14 @@ class Daemon:
             yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
 
     @contextmanager
-    def _alone(self, attempt: Attempt) -> Iterator[None]:
+    def _alone(self, attempt: Attempt, jobs: Collection[str] = ()) -> Iterator[None]:
         refusal = f"Another daemon is using {self._database}. Stop it, or give it these sites too."
         with self._database.exclusive("daemon", refusal):
-            if self._heart.resume():
+            last = self._heart.resume()
+            for name, (since, reason) in last.failing.items() if last else ():
+                if name in jobs:
+                    self._attempt.inherit(name, since, reason)
+            if last and last.running:
                 self._api.throttle.hold(
                     UNSEEN_BACKOFF_SECONDS, "the last run was killed, and may have lost a backoff"
                 )
@@ -162,13 +148,15 @@ class Daemon:
 
     def _is_due(self, name: str, seconds: float) -> bool:
         """Remembered, so that restarting again and again can't drain the quota."""
-        if self._attempt.is_pausing(name) or 0 <= self._since(name) < seconds:
+        if self._attempt.is_pausing(name) or self._since(name) < seconds:
             return False
         self._memos.put(f"last {name}", time.time())
         return True
 
     def _since(self, name: str) -> float:
-        return time.time() - (self._memos.get(f"last {name}") or -math.inf)
+        """Infinite if it never happened, or if the clock has been set back since."""
+        seconds = time.time() - (self._memos.get(f"last {name}") or math.inf)
+        return seconds if seconds >= 0 else math.inf
 
     def _poll(self, site: str) -> None:
         since = self._since(f"sweep {site}")

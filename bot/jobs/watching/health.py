@@ -7,15 +7,16 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from bot.config import Settings
-from bot.domain import HOUR
+from bot.domain import DAY, HOUR
 from bot.jobs.watching.pulse import Pulse, last_pulse
-from bot.store import results, sites
+from bot.store import outbox, results, sites
 from bot.store.database import Database
 
 # Longer than the ten minutes for which the API blocks an address.
 _GRACE_SECONDS = 900
 _MISSED_POLLS = 2
 _SILENT_SECONDS = 180
+_WITH_DESTINATIONS = {"announce": "Announcing to", "listen": "Reading the replies in"}
 
 
 def problems(database: Database, settings: Settings) -> list[str]:
@@ -28,9 +29,10 @@ def problems(database: Database, settings: Settings) -> list[str]:
             stalls = [
                 line for site in pulse.watched_since for line in _stalls(connection, pulse, site)
             ]
+            losses = list(_webhooks_losing_messages(connection))
     except DBAPIError as error:
         return [f"The database can't be read: {' '.join(str(error.orig).split())}."]
-    return [*stalls, *_unreachable_destinations(pulse)]
+    return [*stalls, *_unreachable_destinations(pulse), *losses]
 
 
 def _before_any_daemon(settings: Settings) -> Iterator[str]:
@@ -57,9 +59,20 @@ def _stalls(connection: Connection, pulse: Pulse, site: str) -> Iterator[str]:
 
 def _unreachable_destinations(pulse: Pulse) -> Iterator[str]:
     for name, (since, reason) in pulse.failing.items():
-        destination = name.removeprefix("announce ")
-        if pulse.running and destination != name and pulse.at - since > HOUR:
-            yield f"Announcing to {destination} has failed for {_since(since)}. {reason}"
+        step, _, destination = name.partition(" ")
+        if pulse.running and step in _WITH_DESTINATIONS and pulse.at - since > HOUR:
+            doing = _WITH_DESTINATIONS[step]
+            yield f"{doing} {destination} has failed for {_since(since)}. {reason}"
+
+
+def _webhooks_losing_messages(connection: Connection) -> Iterator[str]:
+    """Their step never stays failing, since a message that may have arrived isn't tried again."""
+    for destination, first, latest in outbox.unconfirmed_streaks(connection, time.time() - DAY):
+        if latest - first > HOUR:
+            yield (
+                f"Announcing to {destination} has failed for {_since(first)}. It has confirmed no "
+                "message since then; the log says how it answered."
+            )
 
 
 def _cause(pulse: Pulse, *steps: str) -> str:

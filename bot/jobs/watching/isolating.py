@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import DataError, DBAPIError
 
 from bot.domain import Question
 from bot.errors import UserError
@@ -15,8 +15,8 @@ from bot.store.database import Database
 T = TypeVar("T")
 Work = Callable[[Sequence[Question]], Sequence[T]]
 
-# The database, the disk and the model. No text can cause these.
-_NEVER_THE_QUESTIONS = (OperationalError, InterfaceError, OSError, UserError)
+# The database, the disk and the model. No text can cause these, but for a value that is refused.
+_NEVER_THE_QUESTIONS = (DBAPIError, OSError, UserError)
 _LONGEST_REASON = 200
 # One in its batch, and two alone, since any one may have been an operator's kill.
 _CRASHES_TO_BLAME = 3
@@ -60,8 +60,8 @@ class Isolator:
         with self._crashes.risking(site, questions):
             try:
                 return work(questions)
-            except _NEVER_THE_QUESTIONS:
-                raise
             except Exception as error:
+                if isinstance(error, _NEVER_THE_QUESTIONS) and not isinstance(error, DataError):
+                    raise
                 reason = " ".join(f"{type(error).__name__}: {error}".split())
                 return reason.encode(errors="replace").decode()[:_LONGEST_REASON]

@@ -46,8 +46,8 @@ class Heart:
         self._watched_since = dict.fromkeys(sites, time.time())
         self._pace = pace
 
-    def resume(self) -> bool:
-        """Carries the last run's times over, so that restarts hide no stall. True after a kill."""
+    def resume(self) -> Pulse | None:
+        """Carries the last run's times over, so that restarts hide no stall. Returns its pulse."""
         last = last_pulse(self._database)
         with self._database.read() as connection:
             for site, now in self._watched_since.items():
@@ -56,7 +56,7 @@ class Heart:
                     self._watched_since[site] = last.watched_since[site]
                     if results.count_unmatched_live(connection, site):
                         self._progress[site] = last.progress[site]
-        return bool(last and last.running)
+        return last
 
     def beat(self, running: bool = True) -> None:
         pace = self._pace()

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Sequence
+from tempfile import TemporaryFile
 
 from bot.config import Settings
 from bot.domain import DAY
@@ -13,46 +14,76 @@ from bot.store.memos import Memos
 
 log = logging.getLogger(__name__)
 
+# Then it is taken to hang. The next try goes on from its checkpoint.
+_LONGEST_RUN_SECONDS = 2 * DAY
+_SECONDS_TO_STOP = 30
+
 
 class Retrainer:
     def __init__(self, database: Database, settings: Settings, bot: Sequence[str]) -> None:
         """`bot` is the command line up to the command's name."""
         self._memos, self._settings, self._bot = Memos(database), settings, bot
-        self._running: tuple[str, subprocess.Popen[str]] | None = None
+        self._run: _Run | None = None
 
     def tend(self) -> None:
         """Reports on the run that has ended, or starts one that is due. One site at a time."""
-        if self._running:
-            site, process = self._running
-            if process.poll() is not None:
-                self._running = None
-                self._memos.put(_key(site), time.time())
-                result = process.communicate()[0].strip() or f"exit code {process.returncode}"
-                log.log(
-                    logging.WARNING if process.returncode else logging.INFO, "%s: %s", site, result
-                )
-        elif site_due := next(filter(self._is_due, self._settings.sites), None):
-            log.info("Retraining %s.", site_due)
-            process = subprocess.Popen(
-                [*self._bot, "train", "--site", site_due, "--if-better"],
-                stdout=subprocess.PIPE,
-                text=True,
-                env=os.environ | {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))},
-            )
-            self._running = site_due, process
+        if run := self._run:
+            if run.is_over():
+                self._run = None
+                self._report(run.site, *run.end())
+        elif site := next(filter(self._is_due, self._settings.sites), None):
+            log.info("Retraining %s.", site)
+            self._run = _Run(self._bot, site)
 
     def stop(self) -> None:
         """An interrupted run is due again at the next start, and goes on from its checkpoint."""
-        if self._running:
-            self._running[1].terminate()
-            self._running[1].communicate()
+        if self._run:
+            self._run.end()
+
+    def _report(self, site: str, finished: bool, words: str) -> None:
+        if finished:
+            log.info("%s: %s", site, words)
+            self._memos.put(f"last retraining {site}", time.time())
+        else:
+            log.warning("Retraining %s failed, and will be tried again in a day. %s", site, words)
+            self._memos.put(f"failed retraining {site}", time.time())
 
     def _is_due(self, site: str) -> bool:
-        if (last := self._memos.get(_key(site))) is None:
-            self._memos.put(_key(site), last := time.time())
+        if (last := self._memos.get(f"last retraining {site}")) is None:
+            self._memos.put(f"last retraining {site}", last := time.time())
+        failed = self._memos.get(f"failed retraining {site}") or 0
         days = self._settings.training.retrain_days
-        return bool(days) and time.time() - last >= days * DAY
+        return bool(days) and time.time() >= max(last + days * DAY, failed + DAY)
 
 
-def _key(site: str) -> str:
-    return f"last retraining {site}"
+class _Run:
+    def __init__(self, bot: Sequence[str], site: str) -> None:
+        self.site, self._started = site, time.monotonic()
+        # Left on the daemon's stderr, its progress would break a log in JSON.
+        self._complaints = TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [*bot, "train", "--site", site, "--if-better"],
+            stdout=subprocess.PIPE,
+            stderr=self._complaints,
+            text=True,
+            env=os.environ | {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))},
+        )
+
+    def is_over(self) -> bool:
+        overdue = time.monotonic() - self._started > _LONGEST_RUN_SECONDS
+        return overdue or self._process.poll() is not None
+
+    def end(self) -> tuple[bool, str]:
+        """Whether it finished, and its last words. One that was stopped exits 0 with no result."""
+        self._process.terminate()
+        try:
+            result = self._process.communicate(timeout=_SECONDS_TO_STOP)[0].strip()
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            result = self._process.communicate()[0].strip()
+        with self._complaints as file:
+            file.seek(0)
+            last_line = file.read().strip().rpartition("\n")[2]
+        if result and not self._process.returncode:
+            return True, result
+        return False, f"Exit code {self._process.returncode}. {last_line}"

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import islice
 
+from bot.domain import DAY
 from bot.jobs.announcing.destinations import Destination
 from bot.jobs.attempts import Attempt
 from bot.jobs.fetching.history import fill_history
@@ -102,6 +103,12 @@ class Steps:
         while sum(attempt(f"match {site}", self._match, site) or 0 for site in watched):
             if self._stop.is_set():
                 return
+
+    def give_second_chances(self) -> None:
+        """What set a question aside may have passed, such as a want of memory."""
+        with self._database.write() as connection:
+            for site in sites.every(connection):
+                results.requeue_set_aside(connection, site.name, site.time(time.time()) - DAY)
 
     def save_indexes(self, attempt: Attempt) -> None:
         for site in self.polled_sites():

@@ -1,0 +1,41 @@
+"""Trouble for another process to bring on itself, at a chosen moment."""
+
+import os
+import resource
+import signal
+from importlib import import_module
+
+from bot.matching.matcher import Matcher
+from models.encoder import SentenceEncoder
+
+MODEL_METHODS = {"encoder": (SentenceEncoder, "unit_vectors"), "matcher": (Matcher, "match")}
+MISHAPS = {
+    "SIGTERM": lambda: os.kill(os.getpid(), signal.SIGTERM),
+    "SIGKILL": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    # Room for the log, but not for a page of the database.
+    "a full disk": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)),
+}
+
+
+def at_a_call(function, mishap):
+    module, name = function.rsplit(".", 1)
+    usual = getattr(import_module(module), name)
+
+    def unlucky(*arguments, **options):
+        MISHAPS[mishap]()
+        return usual(*arguments, **options)
+
+    setattr(import_module(module), name, unlucky)
+
+
+def segfault_on(part, word):
+    """In this process, the encoder or the matcher will crash on a text with the word in it."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    usual = getattr(*MODEL_METHODS[part])
+
+    def spoiled(self, given, *options):
+        if any(word in repr(one) for one in given):
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return usual(self, given, *options)
+
+    setattr(*MODEL_METHODS[part], spoiled)

@@ -107,7 +107,7 @@ model:
 training:
   # ASIM's passes over the pairs.
   epochs: 4
-  # The most pairs of each class. Each question with a body takes about 100 kB of disk.
+  # The most pairs of each class. docs/models.md says what they take on disk.
   pairs_per_class: 4000
   seed: 0
   # How often `bot run` trains a new version, which serves only if it wins. 0 turns this off.

@@ -75,6 +75,13 @@ def test_damage_in_a_newer_dump_deletes_nothing(load, database, tmp_path, table,
     assert rows(database, "SELECT position FROM cursors") == [(NOW - DAY + 1,)]
 
 
+def test_a_damaged_link_does_not_keep_a_deleted_question(load, database, tmp_path):
+    load(POSTS, LINKS)
+    file = write_dump(tmp_path / "newer", [*POSTS[:3], question(6, 1)], LINKS) / "PostLinks.xml"
+    file.write_text(file.read_text().replace('PostId="3"', 'PostId="3'))
+    assert ingest(database, SITE, Dump.open(file), Reporter()).deleted == 1
+
+
 def test_importing_twice_changes_nothing(load, database):
     load(POSTS, LINKS)
     load(POSTS, LINKS, site="superuser")

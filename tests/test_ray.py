@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.cli.context import exit_on_sigterm
 from bot.config import Settings
 from bot.domain import Span, timestamp
 from bot.errors import UserError
@@ -95,7 +96,8 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
     load(*demo_history())
     give_the_site_its_own_model(engine)
     engine.encoder()  # Workers find it downloaded.
-    with cluster(nodes.address, engine, SITE, Reporter()) as workers:
+    with exit_on_sigterm(), cluster(nodes.address, engine, SITE, Reporter()) as workers:
+        assert signal.getsignal(signal.SIGTERM).__module__ == exit_on_sigterm.__module__
         deadline = time.monotonic() + 300
         while len({actor["Address"]["NodeID"] for actor in living_actors()}) < 2:
             assert time.monotonic() < deadline

@@ -12,14 +12,16 @@ from bot.jobs import backup as job
 
 def backup(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A new .zip, or a folder for a dated one.")] = Path(),
+    path: Annotated[
+        Path, typer.Argument(help="A new file, as NAME.zip, or a folder for a dated one.")
+    ] = Path(),
 ) -> None:
     """Save the database and the trained models to one file. The daemon may keep running.
 
     Example: bot backup /var/backups/askedbefore
     """
     workspace, file = workspace_of(context), path.expanduser()
-    if file.is_dir() or file.suffix.lower() != ".zip":
+    if file.is_dir() or not file.suffix:
         file.mkdir(exist_ok=True)
         file /= date_text(time.time(), "askedbefore-%Y%m%d-%H%M%S.zip")
     job.back_up(workspace.database, workspace.data, file, TerminalReporter())

@@ -35,7 +35,7 @@ def import_dump(
     if done.deleted:
         print(f"{done.deleted:,} stored questions are not in this dump, and now count as deleted.")
     if done.spared:
-        print("Some rows could not be read, so nothing that this dump lacks counts as deleted.")
+        print("Some rows could not be read, so whatever they may have held stays stored.")
     if not dump.links:
         print("The dump has no PostLinks.xml, so matching has no past closures to learn from.")
 

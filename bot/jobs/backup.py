@@ -37,7 +37,7 @@ def back_up(database: Database, data: Path, file: Path, reporter: Reporter) -> N
     # Other databases' backups may go to the same folder.
     whose = zlib.crc32(f"{socket.gethostname()} {database} {data.resolve()}".encode())
     with (
-        database.exclusive("backup", f"Another backup of {database} is under way."),
+        database.exclusive("backup-lock", f"Another backup of {database} is under way."),
         _scratch(file.parent / f".askedbefore-{whose:08x}") as scratch,
     ):
         with database.read() as source, open_database(_rows_in(scratch)) as copy:

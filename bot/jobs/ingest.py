@@ -22,7 +22,7 @@ class Ingested:
     answers: int = 0
     links: int = 0
     deleted: int = 0
-    # What the dump lacks was kept, because some of its rows could not be read.
+    # Posts or links that the dump lacks were kept, because some of its rows could not be read.
     spared: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -42,16 +42,16 @@ def ingest(
         sites.add(connection, site)
     writer = _Writer(database, site, survey, until)
     with reporter.task("Storing", dump.size) as advance:
-        unread = dump.read_posts(writer.take_post, advance)
-        unread += dump.read_links(writer.take_link, advance)
+        unread_posts = dump.read_posts(writer.take_post, advance)
+        unread = unread_posts + dump.read_links(writer.take_link, advance)
         writer.flush()
     writer.done.skipped += unread
 
-    # Nothing says which posts an unreadable row held, so none can be known to be gone.
+    # Nothing says what an unreadable row held, so nothing of its kind can be known to be gone.
     writer.done.spared = is_update and not tags and bool(unread)
-    if is_update and not tags and not unread:
+    if is_update and not tags and not unread_posts:
         writer.done.deleted = unseen.drop_posts(database, site, survey.taken_at)
-        if dump.links:
+        if dump.links and not unread:
             unseen.drop_links(database, site, survey.taken_at)
     with database.write() as connection:
         entries.refresh_after_import(connection, site)

@@ -27,6 +27,12 @@ class ChatReply:
     text: str  # without the mention that chat puts first
 
 
+@dataclass(frozen=True)
+class Posted:
+    message_id: int
+    target_id: int | None  # None in a digest
+
+
 class Chat:
     def __init__(self, settings: ChatSettings, account: ChatAccount | Path) -> None:
         """Given a file for cookies in place of an account, it signs in by itself."""
@@ -55,18 +61,19 @@ class Chat:
 
     def find_message(self, *links: str) -> int | None:
         """The id of our recent message about any of these questions."""
-        return next(filter(None, map(self.questions_posted().get, links)), None)
+        posted = self.questions_posted()
+        return next((posted[link].message_id for link in links if link in posted), None)
 
-    def questions_posted(self) -> dict[str, int]:
-        """Our recent messages' ids, by the first link to a question on each of their lines."""
-        events, own_id = self._recent()["events"], self.account.user_id()
-        return {
-            f"https:{link[1]}": int(event["message_id"])
-            for event in events
-            if event.get("user_id") == own_id
-            for line in event.get("content", "").split("<br>")
-            if (link := _QUESTION_LINK.search(line))
-        }
+    def questions_posted(self) -> dict[str, Posted]:
+        """In our recent messages, by the first link to a question on each line."""
+        events, own_id, found = self._recent()["events"], self.account.user_id(), {}
+        for event in (event for event in events if event.get("user_id") == own_id):
+            lines = event.get("content", "").split("<br>")
+            for question, *targets in filter(None, map(_QUESTION_LINK.findall, lines)):
+                is_one_pair = targets and len(lines) == 1
+                target_id = int(targets[0].rpartition("/")[2]) if is_one_pair else None
+                found[f"https:{question}"] = Posted(int(event["message_id"]), target_id)
+        return found
 
     def replies(self, cursor: int | None) -> tuple[list[ChatReply], int | None]:
         """Those since the cursor, or else the room's recent ones; and the next cursor."""

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import ssl
 import threading
 import time
 from collections.abc import Mapping
@@ -12,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
-from urllib3.exceptions import ConnectTimeoutError, MaxRetryError, ProxyError, SSLError
+
+from bot.stackexchange.connecting import NotingAdapter, failed_to_connect
 
 USER_AGENT = "askedbefore (a duplicate finder for moderators)"
 # One to connect, one for the first byte, and one for the rest.
@@ -60,6 +60,8 @@ class Client:
         self._timeout, self._largest, self._stop = timeout, largest, stop or threading.Event()
         self._session = requests.Session()
         self._session.headers["User-Agent"] = USER_AGENT
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, NotingAdapter())
         self.cookies = self._session.cookies
 
     def request(self, verb: str, url: str, redirects: bool = False, **options: Any) -> Received:
@@ -100,7 +102,7 @@ class _Exchange:
         except NoReply as error:
             self.outcome.set_exception(error)
         except Exception as error:
-            self.outcome.set_exception(NoReply(type(error).__name__, not _never_connected(error)))
+            self.outcome.set_exception(NoReply(type(error).__name__, not failed_to_connect()))
         finally:
             self._content.clear()
 
@@ -120,16 +122,3 @@ class _Exchange:
                 self._content += chunk
                 if len(self._content) > self._largest:
                     raise NoReply(f"it ran past the limit of {self._largest / 1e6:g} MB")
-
-
-def _never_connected(error: Exception) -> bool:
-    """Only the innermost cause tells: the outer ones also wrap a reply that was lost."""
-    cause = next(iter(error.args), None)
-    if isinstance(cause, MaxRetryError):
-        cause = cause.reason
-    if isinstance(cause, ProxyError):
-        cause = cause.original_error
-    if isinstance(cause, SSLError):
-        cause = next(iter(cause.args), None)
-    # The first includes a refused connection and an unknown name.
-    return isinstance(cause, ConnectTimeoutError | ssl.SSLCertVerificationError)

@@ -112,7 +112,9 @@ class Throttle:
     @contextmanager
     def _only_caller(self, method: str) -> Iterator[None]:
         """A second call in flight could break the backoff that the first is about to bring."""
-        busy = ApiUnavailable("The API has yet to answer an earlier request. Try again.")
+        busy = ApiUnavailable(
+            "An earlier request to the API, perhaps another `bot` command's, has yet to end."
+        )
         deadline = time.monotonic() + self._patience
         turn = _TURNS.setdefault(self._hold_key(method), threading.Lock())
         name = "-".join(["api", *re.findall(r"\w+", method)])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection, and_, exists, func, select, update
+from sqlalchemy import Connection, and_, exists, func, or_, select, update
 
 from bot.domain import ReviewState
 from bot.store.posts import split_tags
@@ -50,7 +50,9 @@ class Announcement:
 
 _RESTORED = "restored at"
 _UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
-_POSTED = outbox.c.state.in_([State.SENT, State.UNKNOWN])
+# One with a note was withheld after a restore.
+_UNCONFIRMED = and_(outbox.c.state == State.UNKNOWN, outbox.c.note.is_(None))
+_POSTED = or_(outbox.c.state == State.SENT, _UNCONFIRMED)
 
 
 def add(connection: Connection, site: str, question_id: int, destination: str) -> None:
@@ -132,17 +134,15 @@ def count_posted_since(connection: Connection, destination: str, since: float) -
     return connection.execute(counted).scalar_one()
 
 
-def unconfirmed_streaks(connection: Connection, since: float) -> Sequence[AnyRow]:
+def unconfirmed_streaks(connection: Connection) -> Sequence[AnyRow]:
     """The first and latest message of unknown outcome after each destination's last sure one."""
-    recent = select(outbox.c.destination, outbox.c.changed_at).where(outbox.c.changed_at > since)
-    times = recent.where(outbox.c.state == State.UNKNOWN, outbox.c.note.is_(None)).subquery()
+    unsure = select(outbox.c.destination, outbox.c.changed_at).where(_UNCONFIRMED).subquery()
+    destination, at = unsure.c
     overtaken = exists().where(
-        outbox.c.destination == times.c.destination,
-        outbox.c.changed_at > times.c.changed_at,
-        outbox.c.state == State.SENT,
+        outbox.c.destination == destination, outbox.c.changed_at > at, outbox.c.state == State.SENT
     )
-    found = select(times.c.destination, func.min(times.c.changed_at), func.max(times.c.changed_at))
-    return connection.execute(found.where(~overtaken).group_by(times.c.destination)).all()
+    found = select(destination, func.min(at), func.max(at)).where(~overtaken)
+    return connection.execute(found.group_by(destination)).all()
 
 
 def pairs_in(

@@ -117,14 +117,13 @@ class _Lock:
             self._disconnect()
             self._connection = self._engine.connect()
             if not self._connection.scalar(select(func.pg_try_advisory_lock(self._key))):
-                self._disconnect()
+                self._disconnect(is_sound=True)
                 raise UserError(self._refusal)
 
     def release(self) -> None:
         with self._guard:
             self._released = True
-            self._ask(select(func.pg_advisory_unlock(self._key)))
-            self._disconnect()
+            self._disconnect(is_sound=self._ask(select(func.pg_advisory_unlock(self._key))))
 
     def _ask(self, query: Any) -> bool:
         if self._connection and not self._connection.invalidated:
@@ -132,9 +131,10 @@ class _Lock:
                 return bool(self._connection.scalar(query))
         return False
 
-    def _disconnect(self) -> None:
+    def _disconnect(self, is_sound: bool = False) -> None:
         if self._connection:
-            self._connection.invalidate()  # It must not go back to the pool.
+            if not is_sound:  # It may still hold the lock, so it must not go back to the pool.
+                self._connection.invalidate()
             self._connection.close()
             self._connection = None
 

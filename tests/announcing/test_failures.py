@@ -126,7 +126,8 @@ def test_the_wait_that_chat_names_is_kept(announcer, live):
 
 
 @pytest.mark.usefixtures("database_url")
-def test_a_webhook_that_confirms_nothing_for_an_hour_is_a_problem(announcer, live):
+@pytest.mark.parametrize(("hours", "since"), [(1, "61 minutes"), (25, "25 hours")])
+def test_a_webhook_that_confirms_nothing_is_a_problem(announcer, live, hours, since):
     def health_after_posting(id_):
         announcer.flag(id_)
         with suppress(MaybePosted):
@@ -137,6 +138,6 @@ def test_a_webhook_that_confirms_nothing_for_an_hour_is_a_problem(announcer, liv
     Memos(announcer.database).put("pulse", asdict(Pulse(time.time(), True, 60, 0, {}, {}, {})))
     live.sandbox.webhooks.faults.fail_next(Fault.BAD_GATEWAY, times=2)
     assert health_after_posting(10) == ""
-    announcer.wait(HOUR + 60)
-    assert "webhook team has failed for 61 minutes" in health_after_posting(11)
+    announcer.wait(hours * HOUR + 60)
+    assert f"webhook team has failed for {since}" in health_after_posting(11)
     assert health_after_posting(12) == ""

@@ -6,8 +6,9 @@ import pytest
 
 from bot.jobs.backup import back_up, restore
 from bot.reporting import Reporter
+from bot.sandbox import ChatUser
 from bot.store.tables import metadata
-from tests.support import question
+from tests.support import question, rows
 
 
 @pytest.fixture
@@ -42,6 +43,14 @@ def test_a_room_is_looked_in(lose_and_restore, live, rules):
     assert [said.count(f"/q/{id_})") for id_ in (10, 11, 12, 13)] == [1, 1, 1, 1]
 
 
+def test_a_reply_to_a_message_that_was_found_is_a_verdict(lose_and_restore, announcer, live):
+    lose_and_restore(room=1)
+    (message,) = (one for one in live.sandbox.chat.messages(1) if "/q/11)" in one.text)
+    live.sandbox.chat.say(1, ChatUser(7, "Owner", owns_rooms=(1,)), f":{message.id} tp")
+    announcer.listen()
+    assert rows(announcer.database, "SELECT question_id, target_id FROM verdicts") == [(11, 1)]
+
+
 def test_a_webhook_gets_only_what_was_asked_after_the_restore(lose_and_restore, announcer):
-    lose_and_restore()
+    lose_and_restore(hourly_cap=2)
     assert announcer.received() == [[10], [11], [13]]

@@ -84,3 +84,11 @@ def test_a_proxy_that_drops_the_connection_and_one_that_refuses_it(server):
         assert arrived
         assert not counts_as_sent(closed, proxies={"http": closed})
         assert not counts_as_sent(closed)
+
+
+@pytest.mark.parametrize("as_proxy", [True, False])
+def test_a_tunnel_or_a_handshake_that_fails(server, as_proxy):
+    address, arrived = server()
+    proxies = {"https": f"http://{address}"} if as_proxy else {}
+    assert not counts_as_sent(f"https://{address}/", proxies=proxies)
+    assert b"POST" not in arrived[0]

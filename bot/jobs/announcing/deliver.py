@@ -1,8 +1,10 @@
 """Posts the outbox to a room or a webhook, each question at most once."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -18,6 +20,8 @@ from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store import curation, outbox, posts, results, sites
 from bot.store.database import Database
 from bot.store.outbox import Announcement, State
+
+log = logging.getLogger(__name__)
 
 # The API's own cache is a minute behind, so asking again much sooner would tell nothing.
 _FRESH_SECONDS = 120
@@ -102,11 +106,19 @@ class Courier:
             return False
         if not isinstance(self.destination, Room):
             self._move(doubtful, State.UNKNOWN, note="it may have been sent before the restore")
+            log.warning(
+                "%s is not sent %d questions that it may have had before the restore.",
+                self.destination.key,
+                len(doubtful),
+            )
             return True
         posted = self.destination.chat.questions_posted()
         for one in doubtful:
-            if message_id := posted.get(question_url(one.site, one.question_id)):
-                self._move([one], State.SENT, message_id)
+            if found := posted.get(question_url(one.site, one.question_id)):
+                with self._database.write() as connection:
+                    named = replace(one, target_id=found.target_id)
+                    outbox.move(connection, [named], State.SENDING)  # Records the target.
+                    outbox.move(connection, [named], State.SENT, found.message_id)
         return any(question_url(one.site, one.question_id) in posted for one in doubtful)
 
     def _due(self) -> list[Announcement]:

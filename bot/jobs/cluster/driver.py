@@ -1,6 +1,7 @@
 """The backfill's side of the cluster. Only this process writes."""
 
 import logging
+import signal
 import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iterator["Cluster"]:
     """Its workers end with this process, however that ends."""
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         # Where nothing listens, Ray keeps trying for a quarter of an hour and ignores signals.
         host, _, port = str(canonicalize_bootstrap_address(address)).rpartition(":")
@@ -43,6 +45,7 @@ def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iter
             f"Can't join the Ray cluster at {address} ({str(error).strip().splitlines()[0]}). "
             "Give the address that `ray start --head` printed, and run this on one of its nodes."
         ) from None
+    signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts its own in its place.
     try:
         yield Cluster(engine, site, reporter)
     finally:

@@ -16,6 +16,8 @@ from bot.store.database import Database
 _GRACE_SECONDS = 900
 _MISSED_POLLS = 2
 _SILENT_SECONDS = 180
+# Longer than a digest waits. By then a webhook may have been mended or removed.
+_FORGIVEN_SECONDS = 2 * DAY
 _WITH_DESTINATIONS = {"announce": "Announcing to", "listen": "Reading the replies in"}
 
 
@@ -67,8 +69,8 @@ def _unreachable_destinations(pulse: Pulse) -> Iterator[str]:
 
 def _webhooks_losing_messages(connection: Connection) -> Iterator[str]:
     """Their step never stays failing, since a message that may have arrived isn't tried again."""
-    for destination, first, latest in outbox.unconfirmed_streaks(connection, time.time() - DAY):
-        if latest - first > HOUR:
+    for destination, first, latest in outbox.unconfirmed_streaks(connection):
+        if latest - first > HOUR and time.time() - latest < _FORGIVEN_SECONDS:
             yield (
                 f"Announcing to {destination} has failed for {_since(first)}. It has confirmed no "
                 "message since then; the log says how it answered."

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cli.context import exit_on_sigterm
+from bot.cli.signals import exit_on_sigterm
 from bot.config import Settings
 from bot.domain import Span, timestamp
 from bot.errors import UserError

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import exit_on_sigterm, workspace_of
+from bot.cli.context import workspace_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
+from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.reopening import reopen

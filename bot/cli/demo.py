@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import Workspace, open_workspace, stop_signal
+from bot.cli.context import Workspace, open_workspace
 from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_suggestions
+from bot.cli.signals import stop_signal
 from bot.config import load_settings
 from bot.errors import UserError
 from bot.serving import serve_on_loopback

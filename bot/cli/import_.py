@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import exit_on_sigterm, workspace_of
+from bot.cli.context import workspace_of
 from bot.cli.options import Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
+from bot.cli.signals import exit_on_sigterm
 from bot.jobs.ingest import ingest
 from bot.stackexchange.dump import Dump
 

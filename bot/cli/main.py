@@ -32,8 +32,9 @@ from bot.cli import (
     vectors,
     verdict,
 )
-from bot.cli.context import Invocation, exit_on_sigterm
+from bot.cli.context import Invocation
 from bot.cli.logs import configure_logging
+from bot.cli.signals import exit_on_sigterm
 from bot.config import LoggingSettings
 from bot.errors import UserError
 from bot.store.integrity import database_failure

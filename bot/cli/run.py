@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import Workspace, exit_on_sigterm, stop_signal, workspace_of
+from bot.cli.context import Workspace, workspace_of
 from bot.cli.options import Sites, Tags
+from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
 from bot.matching.coverage import coverage
 from bot.review import relay

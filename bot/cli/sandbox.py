@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import stop_signal
 from bot.cli.options import Site, date_option
+from bot.cli.signals import stop_signal
 from bot.stackexchange.dump import Dump
 
 

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from bot import serving
-from bot.cli.context import stop_signal, workspace_of
+from bot.cli.context import workspace_of
+from bot.cli.signals import stop_signal
 
 
 def serve(

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from bot.cli import recipes as options
-from bot.cli.context import Workspace, exit_on_sigterm, workspace_of
+from bot.cli.context import Workspace, workspace_of
 from bot.cli.options import OptionalSite, Until, span_of
 from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
+from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
 from bot.matching.versions import Versions
 from bot.store import sites

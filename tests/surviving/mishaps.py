@@ -3,9 +3,11 @@
 import os
 import resource
 import signal
+import threading
 from importlib import import_module
 
 from bot.matching.matcher import Matcher
+from bot.store import database
 from models.encoder import SentenceEncoder
 
 MODEL_METHODS = {"encoder": (SentenceEncoder, "unit_vectors"), "matcher": (Matcher, "match")}
@@ -39,3 +41,13 @@ def segfault_on(part, word):
         return usual(self, given, *options)
 
     setattr(*MODEL_METHODS[part], spoiled)
+
+
+def wait_little_for_locks():
+    database._LOCK_WAIT_SECONDS = 0.5
+
+
+def take_sigterm_in_another_thread():
+    """As the kernel does now and then, when a thread is starting another."""
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])

@@ -32,15 +32,16 @@ from tests.support import (
     wait_until,
     write_dump,
 )
+from tests.surviving.mishaps import take_sigterm_in_another_thread, wait_little_for_locks
 from tests.watching import NEW, asked_again
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits another process")
 
 
 @pytest.fixture
-def daemon(live, start, indexed_history):
+def daemon(live, start, indexed_history, request):
     live.add(*demo_history()[0])
-    process = start("run")
+    process = start("run", first=getattr(request, "param", None))
     wait_until(lambda: process.address and live.requests("/questions"))
     return process
 
@@ -71,9 +72,16 @@ def test_sigterm_does_not_wait_for_a_reply_that_never_ends(live, start, hung):
     assert "Traceback" not in process.output
 
 
+@pytest.mark.parametrize("daemon", [take_sigterm_in_another_thread], indirect=True)
+def test_sigterm_ends_it_whichever_thread_takes_it(live, daemon):
+    wait_until(lambda: len(live.requests("/questions")) > 10)
+    assert daemon.end(signal.SIGTERM, seconds=120) == 0
+
+
 def test_import_and_backfill_run_beside_it_and_a_second_daemon_is_refused(
     live, daemon, start, database, tmp_path
 ):
+    live.sandbox.rules.backoff_every, live.sandbox.rules.backoff_seconds = 10, 1
     posts, links = demo_history()
     older = [question(id_, 2000) for id_ in range(5000, 5040)]
     dump = write_dump(tmp_path / "larger", [*posts, *older], links)
@@ -87,7 +95,6 @@ def test_import_and_backfill_run_beside_it_and_a_second_daemon_is_refused(
             "2025-04-01",
             "--until",
             "2025-05-25",
-            "--offline",
         ),
         start("run"),
     ]
@@ -101,9 +108,11 @@ def test_import_and_backfill_run_beside_it_and_a_second_daemon_is_refused(
     ) == [(40,)]
     assert rows(database, "SELECT count(*) > 1, count(error) FROM matches") == [(True, 0)]
     assert len(live.room()) == 1
+    assert not any(request.broke_backoff for request in live.sandbox.requests)
     assert "Traceback" not in daemon.output
 
 
+@pytest.mark.parametrize("daemon", [wait_little_for_locks], indirect=True)
 def test_it_outlasts_a_locked_database_a_full_disk_and_a_damaged_model(
     live, daemon, database, data
 ):
@@ -116,7 +125,7 @@ def test_it_outlasts_a_locked_database_a_full_disk_and_a_damaged_model(
     with closing(sqlite3.connect(str(database), timeout=120)) as other:
         other.execute("BEGIN IMMEDIATE")
         ask(live, NEW)
-        time.sleep(1)
+        wait_until(lambda: "database is locked" in daemon.output)
         assert requests.get(f"{daemon.address}/healthz", timeout=120).text == "ok\n"
         assert live.room() == []
     recovers(1)
@@ -181,6 +190,19 @@ def test_a_damaged_model_is_refused_at_the_start(
     refusal = bot("run", web={"port": 0})
     assert (refusal.code, refusal.err.count("\n")) == (1, 1)
     assert "--rollback" in refusal.err
+
+
+@pytest.mark.parametrize("damage", ["truncated", "missing"])
+def test_a_damaged_index_is_rebuilt(live, start, indexed_history, engine, data, damage):
+    engine.index(SITE).save()
+    (file,) = (data / "indexes").glob("*.index")
+    if damage == "truncated":
+        file.write_bytes(file.read_bytes()[:5000])
+    else:
+        file.unlink()
+    live.add(*demo_history()[0], asked_again())
+    assert start("run", "--once").end() == 0
+    assert "/q/1)" in live.room()[0]
 
 
 def test_another_encoders_model_is_refused_at_the_start(start, indexed_history, database, data):

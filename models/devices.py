@@ -1,6 +1,7 @@
 """Where models run, in what precision, and in batches of what size."""
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -10,6 +11,10 @@ import torch
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+# torch's CPU kernels would be kept for each shape of batch. Shapes seldom repeat, so that saves
+# no time, and what is kept scatters the heap, which then keeps growing.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
 
 
 def pick_device(setting: str) -> torch.device:

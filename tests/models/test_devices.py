@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -30,3 +34,16 @@ def test_when_not_even_one_item_fits_the_error_is_raised():
 
     with pytest.raises(torch.OutOfMemoryError):
         BatchLimit(4).attempt(work)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+def test_no_cpu_kernel_is_kept_for_each_shape():
+    code = """if True:
+        import torch, models.devices
+        with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON_CREATION):
+            for _ in range(2):
+                torch.nn.LSTM(4, 4)(torch.ones(3, 2, 4))
+    """
+    unset = {name: value for name, value in os.environ.items() if "ONEDNN" not in name}
+    said = subprocess.check_output([sys.executable, "-c", code], env=unset, text=True)
+    assert ("cache_miss" in said, "cache_hit" in said) == (True, False)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from bot.domain import Question, Verdict
 from bot.sandbox import Sandbox
+from bot.sandbox.api import ApiRequest
 from bot.sandbox.chat import BOT
 from bot.sandbox.setup import ROOM
 from bot.store import results, tables
@@ -48,7 +49,8 @@ class Evidence:
     matched: set[int]
     given: Verdicts
     stored: Verdicts
-    broken_backoffs: int
+    # A line for each request that came during a wait.
+    broken_backoffs: list[str]
     # The question of each that reached the sandbox, by kind: flag, comment, chat, webhook.
     arrived: dict[str, list[int]]
     # The questions that the database says were sent, by the same kinds.
@@ -124,6 +126,10 @@ def gather(
     }
     matched = {id_ for id_, stored in matches.items() if not stored.match.error}
     stored = {(row.question_id, row.target_id): Verdict(row.verdict) for row in verdicts}
-    broken = sum(request.broke_backoff for request in sandbox.requests)
-    broken += sandbox.chat.waits_ignored + sandbox.webhooks.waits_ignored
+    broken = ["chat"] * sandbox.chat.waits_ignored + ["webhook"] * sandbox.webhooks.waits_ignored
+    latest: dict[str, ApiRequest] = {}
+    for request in sandbox.requests:
+        before, latest[request.route] = latest.get(request.route, request), request
+        if request.broke_backoff:
+            broken.append(f"{request.route}, {request.at - before.at:.1f} s after {before.fault}")
     return Evidence(ids, matched, given, stored, broken, arrived, recorded, unannounced, life)

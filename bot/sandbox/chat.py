@@ -95,6 +95,10 @@ class Chat:
     def lose_next_reply(self) -> None:
         self._loses_next_reply = True
 
+    def forget_named_wait(self) -> None:
+        """The reply that named it was spoiled."""
+        self._last_warned = -math.inf
+
     def issue_cookie(self) -> tuple[str, str]:
         cookie = _new_cookie()
         self._fkeys[cookie] = secrets.token_hex(16)

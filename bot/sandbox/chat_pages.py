@@ -34,7 +34,7 @@ class ChatPages:
         pages.post("/events")(events.since)
         pages.post("/user/info")(events.users)
         pages.before_request(self._turn_away)
-        pages.after_request(lambda reply: self._chat.faults.spoil(g.fault, reply))
+        pages.after_request(self._spoil)
         app.register_blueprint(pages)
         app.register_error_handler(ChatRefusal, _refusal_page)
 
@@ -45,6 +45,11 @@ class ChatPages:
         if g.fault is Fault.CONFLICT and "text" in request.form:
             raise ChatRefusal(HTTPStatus.CONFLICT, "Slow down.")
         return refusal(g.fault)
+
+    def _spoil(self, reply: Response) -> Response:
+        if g.fault and reply.status_code == HTTPStatus.CONFLICT:
+            self._chat.forget_named_wait()
+        return self._chat.faults.spoil(g.fault, reply)
 
     def _home(self) -> Response:
         return _page("Sandbox", "<p>The API is under /2.3, and chat room 1 at /rooms/1.</p>")

@@ -34,7 +34,7 @@ def test_a_short_soak(indexed_history, database, data):
 
 LIFE = Life([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
 SOUND = Evidence(
-    *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, 0),
+    *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, []),
     *({"flag": [1]}, {"flag": {1}}, set(), LIFE),
 )
 
@@ -44,7 +44,7 @@ SOUND = Evidence(
     [
         ({"matched": set()}, "questions missed"),
         ({"stored": {(1, 2): Verdict.RELATED}}, "verdicts lost"),
-        ({"broken_backoffs": 1}, "backoffs broken"),
+        ({"broken_backoffs": ["chat"]}, "backoffs broken"),
         ({"arrived": {"flag": [1, 1]}}, "flag sent twice"),
         ({"arrived": {"flag": [2]}}, "flag recorded but never arrived"),
         ({"arrived": {"flag": []}, "recorded": {"flag": set()}}, "flag never tried"),

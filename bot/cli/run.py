@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.context import Workspace, workspace_of
+from bot.cli.heap import share_one_heap
 from bot.cli.options import Sites, Tags
 from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
@@ -26,6 +27,7 @@ def run(
 
     Example: bot run --site askubuntu
     """
+    share_one_heap()
     context.with_resource(exit_on_sigterm())
     workspace = workspace_of(context, sites=sites, tags=tags)
     settings = workspace.settings

@@ -4,6 +4,7 @@ import typer
 
 from bot import serving
 from bot.cli.context import workspace_of
+from bot.cli.heap import share_one_heap
 from bot.cli.signals import stop_signal
 
 
@@ -12,6 +13,8 @@ def serve(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: web.port.")] = None,
 ) -> None:
     """Serve the moderators' pages alone."""
+    share_one_heap()
+
     from bot.web.app import create_app
 
     workspace = workspace_of(context)

@@ -23,8 +23,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dump", type=Path)
     parser.add_argument("--site", required=True)
-    parser.add_argument("--questions", type=int, default=600, help="How many of the last to play.")
-    parser.add_argument("--stride", type=int, default=5, help="Questions in a jump of the clock.")
+    parser.add_argument("--questions", type=int, default=0, help="Play only the last so many.")
+    parser.add_argument("--stride", type=int, default=20, help="Questions in a clock's jump.")
     parser.add_argument("--kills", type=int, default=50, help="At most half as many as jumps.")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -34,7 +34,8 @@ def main() -> None:
     dump = Dump.open(options.dump)
     site = PlayedSite.from_dump(options.site, dump)
     kept = (question for question in site.questions.values() if not question.deleted_at)
-    asked = sorted(kept, key=lambda question: question.created_at)[-options.questions :]
+    # The first is always imported, which is what makes the site known.
+    asked = sorted(kept, key=lambda question: question.created_at)[1:][-options.questions :]
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"The database and run.log are in {folder}.", flush=True)
     with open_workspace(Settings.model_construct(), folder) as workspace:

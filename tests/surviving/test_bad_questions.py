@@ -13,12 +13,20 @@ from bot.jobs.watching.daemon import Daemon
 from bot.matching.matcher import Matcher
 from bot.stackexchange.items import LONGEST_POST
 from bot.store.memos import Memos
-from tests.support import answer, demo_history, question, rows, wait_until
+from tests.support import SITE, answer, demo_history, question, rows, wait_until, write_dump
 from tests.surviving.mishaps import MODEL_METHODS, segfault_on
 from tests.watching import NEW, asked_again
 
 MATCH = Matcher.match
 ERRORS = "SELECT question_id, error FROM matches ORDER BY question_id"
+ODD = [
+    ("", ""),
+    ("Code", "<pre><code>x = 1</code></pre>"),
+    ("Image", '<p><img src="https://example.org/a.png"></p>'),
+    ("如何解锁软件包？", "<p>Не удалось получить блокировку</p>"),  # noqa: RUF001
+    ("Long", "<p>word </p>" * 2500),
+    ("Nested", "<div>" * 5000 + "x"),
+]
 
 
 @pytest.fixture
@@ -55,12 +63,7 @@ def sabotage(monkeypatch):
 
 def test_odd_questions_are_matched_or_set_aside_with_a_reason(live, cycle, database):
     odd = [
-        ("", ""),
-        ("Code", "<pre><code>x = 1</code></pre>"),
-        ("Image", '<p><img src="https://example.org/a.png"></p>'),
-        ("如何解锁软件包？", "<p>Не удалось получить блокировку</p>"),  # noqa: RUF001
-        ("Long", "<p>word </p>" * 2500),
-        ("Nested", "<div>" * 5000 + "x"),
+        *ODD,
         ("Half an emoji \ud83d", "<p>\0</p>"),
         ("t" * 100_000, "x" * 2 * LONGEST_POST),
     ]
@@ -77,6 +80,15 @@ def test_odd_questions_are_matched_or_set_aside_with_a_reason(live, cycle, datab
     for table in ("questions", "answers"):
         assert rows(database, f"SELECT max(length(body)) FROM {table}") == [(LONGEST_POST + 1,)]
     assert f"/q/{NEW})" in "".join(live.room())
+
+
+def test_nor_do_they_stop_an_import_or_a_backfill(bot, database, tmp_path):
+    odd = [question(id_, 9, title or " ", body=body) for id_, (title, body) in enumerate(ODD, 2)]
+    dump = write_dump(tmp_path / "dump", [question(1, 10), *odd])
+    assert bot("import", dump, "--site", SITE).code == 0
+    assert bot("backfill", "--site", SITE, "--offline").code == 0
+    errors = dict(rows(database, ERRORS))
+    assert errors == dict.fromkeys(range(1, 2 + len(odd))) | {2: "the question has no text"}
 
 
 @pytest.mark.parametrize("part", ["encoder", "matcher"])

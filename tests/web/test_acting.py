@@ -10,6 +10,7 @@ from bot.errors import UserError
 from bot.review.desk import Desk
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
 from bot.stackexchange import personal, transport
+from bot.store.memos import Memos
 from tests.support import NOW, SHARED, SITE, rows
 
 REVIEW = f"/review/{SITE}/10"
@@ -38,13 +39,9 @@ def test_a_flag_arrives_once_in_the_persons_name(live, ask, database, signed_in,
     assert "flagged question 10 as a duplicate of 1 sent" in curator.get("/activity").text
 
 
-def test_a_flag_that_was_raised_on_the_site_is_never_retracted(live, curator):
+def test_a_flag_that_was_raised_on_the_site_is_never_retracted(live, database, curator):
     (token,) = (t for t, grant in live.sandbox.people.grants.items() if grant.person == CURATOR)
-
-    class Nowhere(dict):
-        put = dict.__setitem__
-
-    on_the_site = personal.PersonalApi(live.settings().api, Nowhere(), token)
+    on_the_site = personal.PersonalApi(live.settings().api, Memos(database), token)
     on_the_site.flag(SITE, 10, on_the_site.duplicate_option(SITE, 10), 2)
     assert "already flagged" in curator.press(curator.get(REVIEW), FLAG).alert
     assert [flag.is_retraction for flag in live.sandbox.flags] == [False]

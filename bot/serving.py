@@ -17,6 +17,7 @@ from bot.garbage import safe_for_threads
 MAX_REQUEST_BYTES = 1_000_000
 # Some pages wait for the API, and must not hold up the rest.
 _THREADS = 8
+_DRAIN_SECONDS = 5
 
 
 def serve_on_loopback(app: WSGIApplication, port: int = 0) -> AbstractContextManager[str]:
@@ -41,14 +42,30 @@ def serve(app: WSGIApplication, host: IPv4Address | IPv6Address, port: int) -> I
         raise UserError(
             f"Can't listen on port {port} of {host}: {error.strerror}. Choose another."
         ) from None
-    thread = threading.Thread(target=server.run, name=f"http-{server.effective_port}", daemon=True)
+    stopping = threading.Event()
+
+    def loop() -> None:
+        while not stopping.is_set():
+            wasyncore.loop(server.adj.asyncore_loop_timeout, map=sockets, count=1)
+
+    thread = threading.Thread(target=loop, name=f"http-{server.effective_port}", daemon=True)
     with safe_for_threads():
         thread.start()
         try:
             name = f"[{host}]" if host.version == 6 else host
             yield f"http://{name}:{server.effective_port}"
         finally:
-            server.task_dispatcher.shutdown()
-            # Closed from the loop's own thread, which ends once it has no socket left.
-            server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
-            thread.join(timeout=5)
+            server.task_dispatcher.shutdown(timeout=_DRAIN_SECONDS)
+            stopping.set()
+            server.pull_trigger()
+            thread.join()
+            _close(server)
+
+
+def _close(server: Any) -> None:
+    for connection in list(server.active_channels.values()):
+        connection.handle_close()
+    wasyncore.dispatcher.close(server)
+    # A request still running will write to this pipe, whose number another file could take.
+    if not server.task_dispatcher.threads:
+        server.trigger.close()

@@ -1,10 +1,10 @@
 """A small task for the pair models: two questions are duplicates when they share a topic."""
 
 import random
-import subprocess
-import sys
+import signal
 import time
 
+from benchmarks.soak.process import BotProcess
 from models.classifier import Example
 from models.pairs import DUPLICATE, ISOLATED
 
@@ -39,8 +39,8 @@ def last_options(data):
 
 
 def kill_at_a_checkpoint(data, command):
-    with subprocess.Popen([sys.executable, "-m", "bot", *last_options(data), *command]) as process:
-        while not list(data.glob("training/*/[!.]*.checkpoint")):
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.kill()
+    process = BotProcess(data.parent / "killed.log", *last_options(data), *command)
+    while not list(data.glob("training/*/[!.]*.checkpoint")):
+        assert process.exit_code is None, process.output
+        time.sleep(0.005)
+    assert process.end(signal.SIGKILL) == -signal.SIGKILL

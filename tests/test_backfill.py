@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import signal
 import threading
 import time
 from dataclasses import replace
@@ -7,6 +6,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from benchmarks.soak.process import BotProcess
 from bot.domain import Span
 from bot.jobs.backfill import backfill
 from bot.jobs.reopening import reopen
@@ -14,7 +14,8 @@ from bot.jobs.workers import ThisProcess, overlapped
 from bot.reporting import Reporter
 from bot.store import results, vectors
 from bot.store.results import Backlog
-from tests.support import ROOT, SITE, question
+from tests.support import SITE, question
+from tests.surviving.mishaps import kill_inside_the_second_batch
 
 EVERYTHING = Backlog(SITE, Span(), [], hindsight=False)
 SMALL_SITE = [question(id_, 50 - id_, f"Why does step {id_} fail?") for id_ in range(1, 13)]
@@ -37,29 +38,10 @@ def test_a_killed_backfill_resumes_and_loses_nothing(bot, load, live, database, 
     load(SMALL_SITE)
     config = tmp_path / "child.yaml"
     config.write_text(yaml.safe_dump(live.values()))
-    # It stops for good inside its second transaction, with one of that batch's matches written.
-    child = """if True:
-        import sys, time
-        from bot.cli.main import main
-        from bot.jobs import backfill
-
-        def store_and_hang(*arguments, stored=[], store=backfill.store_match):
-            stored.append(store(*arguments))
-            if len(stored) > backfill._BATCH:
-                print("writing", flush=True)
-                time.sleep(600)
-            return stored[-1]
-
-        backfill._BATCH, backfill.store_match = 4, store_and_hang
-        main(sys.argv[1:])
-    """
     command = ("backfill", "--site", SITE, "--offline")
-    arguments = [sys.executable, "-c", child, "--config", config, "--data", data, *command]
-    with subprocess.Popen(arguments, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "writing\n"
-        finally:
-            process.kill()
+    options = ("--config", config, "--data", data)
+    process = BotProcess(tmp_path / "log", *options, *command, first=kill_inside_the_second_batch)
+    assert process.end() == -signal.SIGKILL
     assert len(stored(database)) == 4
     resumed = bot(*command)
     assert ("matched 8 " in resumed.out, "Indexing" in resumed.err) == (True, False)

@@ -6,6 +6,7 @@ import signal
 import threading
 from importlib import import_module
 
+from bot.jobs import backfill
 from bot.matching.matcher import Matcher
 from bot.store import database
 from models.encoder import SentenceEncoder
@@ -28,6 +29,19 @@ def at_a_call(function, mishap):
         return usual(*arguments, **options)
 
     setattr(import_module(module), name, unlucky)
+
+
+def kill_inside_the_second_batch():
+    """Of a backfill in batches of four, with one of that batch's matches written."""
+    usual, stored = backfill.store_match, []
+
+    def store(*arguments):
+        stored.append(usual(*arguments))
+        if len(stored) > backfill._BATCH:
+            MISHAPS["SIGKILL"]()
+        return stored[-1]
+
+    backfill._BATCH, backfill.store_match = 4, store
 
 
 def segfault_on(part, word):

@@ -82,6 +82,8 @@ class Api:
         """
         field = "score" if params["sort"] == "votes" else "creation_date"
         direction = 1 if params["order"] == "asc" else -1
+        # Other walks mark no dates as fetched, so a short page needn't stop them.
+        full_page = PAGE_SIZE if (method, field) == ("/questions", "creation_date") else 1
         number, previous = 1, None
         while True:
             position = {bound_name: bound, "page": number}
@@ -93,18 +95,21 @@ class Api:
             if not items or not reply.body.get("has_more"):
                 yield _page(site, reply)
                 return
-            ids = [item["question_id"] for item in items]
+            ids, values = ([item[name] for item in items] for name in ("question_id", field))
             # A page from before the bound could send the walk round in circles.
-            gone_back = bound is not None and (items[-1][field] - bound) * direction < 0
-            if gone_back or (number > 1 and ids == previous):
+            gone_back = bound is not None and (values[-1] - bound) * direction < 0
+            # Only a page that the bound's ties fill leads to the next number. Any other that ends
+            # at the bound is an old one again, and the next number would skip the real one.
+            falls_short = values[-1] == bound and (values[0] != bound or len(ids) < full_page)
+            if gone_back or falls_short or (number > 1 and ids == previous):
                 raise ApiUnavailable(f"The API keeps repeating a page of {method}. Try later.")
             previous = ids
-            if items[-1][field] != bound:
-                bound, number = items[-1][field], 1
+            if values[-1] != bound:
+                bound, number = values[-1], 1
             elif number < _LAST_KEYLESS_PAGE:
                 number += 1
             else:
-                bound, number = items[-1][field] + direction, 1
+                bound, number = values[-1] + direction, 1
             yield _page(site, reply, bound)
 
     def _common(self, site: str) -> dict[str, Any]:

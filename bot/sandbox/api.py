@@ -119,6 +119,9 @@ class Api:
             if fault is Fault.REPEATED_PAGE:
                 page = replace(self._last_pages.get(walk, page), has_more=True)
             self._last_pages[walk] = page
+        if "{ids}" in method.route and fault in (Fault.EMPTY_BY_ID, Fault.SHORT_BY_ID):
+            kept = len(page.items) // 2 if fault is Fault.SHORT_BY_ID else 0
+            page = replace(page, items=page.items[:kept])
         return {
             "items": [call.filter.apply(item, page.type_name) for item in page.items],
             "has_more": page.has_more,

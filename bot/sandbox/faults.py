@@ -29,6 +29,9 @@ class Fault(Enum):
     IP_BLOCKED = auto()
     BACKOFF = auto()
     REPEATED_PAGE = auto()
+    # Only in the API's reads by id. Any other request gets a good reply.
+    EMPTY_BY_ID = auto()
+    SHORT_BY_ID = auto()
     # Only in chat.
     CONFLICT = auto()
     SIGNED_OUT = auto()

@@ -98,6 +98,13 @@ def test_a_fault_strikes_as_often_as_ordered(api, sandbox, fault, status, patter
     assert re.search(pattern, responses[0].text)
 
 
+@pytest.mark.parametrize(("fault", "kept"), [(Fault.EMPTY_BY_ID, 0), (Fault.SHORT_BY_ID, 1)])
+def test_only_a_read_by_id_loses_items_and_only_once(api, sandbox, fault, kept):
+    sandbox.fail_next(fault, times=2)
+    paths = ["/questions", "/questions/1;2;3", "/questions/1;2;3"]
+    assert [len(api.ids(path)) for path in paths] == [3, kept, 3]
+
+
 def test_an_ordered_backoff_comes_with_data_and_is_enforced(real_time, api, sandbox):
     sandbox.fail_next(Fault.BACKOFF)
     reply = api.get("/questions")

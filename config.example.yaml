@@ -2,7 +2,8 @@
 # `bot --config FILE`. No file is needed to start.
 #
 # An environment variable overrides the file. Keep secrets there: api.key is ASKEDBEFORE_API__KEY,
-# chat.password is ASKEDBEFORE_CHAT__PASSWORD, and so on.
+# chat.password is ASKEDBEFORE_CHAT__PASSWORD, and so on. In this file, `api.key: ...` on one line
+# means the same as `key` indented below `api`.
 
 # The sites that `bot run` watches when no --site is given, such as [askubuntu, superuser].
 sites: []

@@ -52,6 +52,13 @@ def test_the_example_names_every_setting_with_its_default():
         ("chat: {room: 5, cookies: a=b}\nannounce: {a: {room: 5}}", "are the same room"),
         ("polling:\n  interval_seconds: 5", "polling.interval_seconds: "),
         ("sites: [ask ubuntu]", "sites: 'ask ubuntu' is not a site"),
+        ("sites: Ask Ubuntu", "sites: 'Ask Ubuntu' is not a site"),
+        ("sites: travel, stack overflow", "sites: 'stack overflow' is not a site"),
+        ("sites: Graphic Design", "sites: 'Graphic Design' is not a site"),
+        ("tags: [apt, python*]", "tags: 'python*' is not a tag"),
+        ("web.port: 1\nweb: {port: 2}", "sets web twice (line 2)"),
+        ("web: {port: 1}\nweb.port: 2", "sets web.port twice (line 2)"),
+        ("api.kye: x", "api.kye is not a setting. Did you mean api.key?"),
         ("web: {port: 1}\nweb: {port: 2}", "sets web twice (line 2)"),
         ("- askubuntu", "should hold `name: value` lines"),
     ],
@@ -168,3 +175,13 @@ def test_a_list_in_the_environment_is_read_as_people_type_it(monkeypatch, form):
 def test_a_choice_may_be_typed_in_any_case(settings_from):
     logging = settings_from("logging: {level: DEBUG, format: JSON}").logging
     assert (logging.level, logging.format) == ("debug", "json")
+
+
+def test_a_setting_may_be_written_with_dots(settings_from):
+    dotted = "web.port: 1\nweb: {daily_writes: 2}\nannounce:\n  a.webhook: https://a.example"
+    nested = "web: {port: 1, daily_writes: 2}\nannounce: {a: {webhook: 'https://a.example'}}"
+    assert settings_from(dotted) == settings_from(nested) != Settings()
+
+
+def test_one_item_of_a_list_may_hold_several_tags(settings_from):
+    assert settings_from("tags:\n- apt, dpkg\n- '[grub]'").tags == ["apt", "dpkg", "grub"]

@@ -12,6 +12,7 @@ from sqlalchemy import URL
 
 from bot.cli.logs import configure_logging
 from bot.config import Settings, load_settings
+from bot.store import sites
 from bot.store.database import Database, open_database
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ def open_workspace(settings: Settings, data: Path) -> Iterator[Workspace]:
     data.mkdir(parents=True, exist_ok=True)
     url = settings.database_url or URL.create("sqlite", database=str(data / "askedbefore.db"))
     with open_database(url) as database:
-        yield Workspace(settings, data, database)
+        with database.read() as connection:
+            watched = sites.stored_names(connection, settings.sites)
+        yield Workspace(settings.model_copy(update={"sites": watched}), data, database)
 
 
 def data_folder(context: typer.Context) -> Path:

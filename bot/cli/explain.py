@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,9 +8,10 @@ from bot.cli.context import Workspace, workspace_of
 from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import ATTRIBUTION, cite
+from bot.cli.targets import stored_id
 from bot.domain import KnowledgeUnit, Question
 from bot.errors import UserError
-from bot.sites import question_id
+from bot.sites import names_a_post
 from bot.store import posts, sites
 from models.pairs import RELATIONS
 
@@ -76,17 +76,13 @@ def explain(
 
 
 def _unit(workspace: Workspace, site: str | None, given: str) -> KnowledgeUnit:
-    if not re.fullmatch(r"[0-9]+|(https?://)?[\w.-]+\.\w+/q(uestions)?/\S+", given.strip()):
+    if not names_a_post(given):
         return KnowledgeUnit(Question(0, 0, given))
     if not site:
         raise UserError(f"{given} looks like a question's URL or id. Give its --site.")
-    id_ = question_id(site, given)
     with workspace.database.read() as connection:
-        if not (unit := posts.units(connection, site, [id_]).get(id_)):
-            raise UserError(
-                f"Question {id_} is not stored. `bot check --site {site} {id_}` gets it."
-            )
-    return unit
+        id_ = stored_id(connection, site, given)
+        return posts.units(connection, site, [id_])[id_]
 
 
 def _print(found: "Alignment", limit: int) -> None:

@@ -4,9 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
+from bot.cli.context import workspace_of
 from bot.domain import END_OF_TIME, Span, timestamp
 from bot.errors import UserError
-from bot.sites import site_name, tag_name
+from bot.sites import has_other_names, site_name
+from bot.store import sites
+from bot.tags import tag_names
 
 
 def _date(text: str) -> int:
@@ -20,9 +23,26 @@ def date_option(help_: str) -> Any:
     return typer.Option(parser=_date, metavar="DATE", help=help_, show_default=False)
 
 
-_SITE = typer.Option(
-    "--site", parser=site_name, metavar="SITE", help="askubuntu, askubuntu.com or its URL."
-)
+def _stored_name(context: typer.Context, site: str | None) -> str | None:
+    if not (site and has_other_names(site)):
+        return site
+    with workspace_of(context).database.read() as connection:
+        return sites.stored_names(connection, [site])[0]
+
+
+def _tags(given: list[str] | None) -> list[str]:
+    tags = tag_names(",".join(given or ()))
+    if given and not tags:
+        raise UserError("--tag names no tag. Give one, or leave --tag out.")
+    return tags
+
+
+def site_option(**more: Any) -> Any:
+    help_ = "askubuntu, askubuntu.com or its URL."
+    return typer.Option("--site", parser=site_name, metavar="SITE", help=help_, **more)
+
+
+_SITE = site_option(callback=_stored_name)
 Site = Annotated[str, _SITE]
 OptionalSite = Annotated[str | None, _SITE]
 Sites = Annotated[
@@ -32,7 +52,10 @@ Sites = Annotated[
 Tags = Annotated[
     list[str] | None,
     typer.Option(
-        "--tag", parser=tag_name, metavar="TAG", help="Only questions with this tag. Repeatable."
+        "--tag",
+        callback=_tags,
+        metavar="TAG",
+        help="Only questions with this tag. Repeat it, or write apt,dpkg, for any of several.",
     ),
 ]
 Since = Annotated[int | None, date_option("From this UTC date, inclusive.")]

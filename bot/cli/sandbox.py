@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import Site, date_option
+from bot.cli.options import date_option, site_option
 from bot.cli.signals import stop_signal
 from bot.stackexchange.dump import Dump
 
 
 def sandbox(
     path: Annotated[Path, typer.Argument(help="The dump to play.")],
-    site: Site,
+    site: Annotated[str, site_option()],
     start: Annotated[int, date_option("Where the site's clock starts.")],
     speed: Annotated[float, typer.Option(min=0, help="Site seconds for each real second.")] = 600,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,

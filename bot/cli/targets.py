@@ -8,7 +8,7 @@ from bot.cli.options import Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
 from bot.errors import UserError
-from bot.sites import question_id
+from bot.sites import answer_url, question_id, question_in_url
 from bot.store import curation, posts, sites
 
 
@@ -40,9 +40,11 @@ def targets(
 
 
 def stored_id(connection: Connection, site: str, text: str) -> int:
-    id_ = question_id(site, text)
-    if not posts.by_id(connection, sites.get(connection, site).name, [id_]):
+    sites.get(connection, site)
+    id_ = question_id(site, text, lambda post: posts.question_of(connection, site, post) or post)
+    if not posts.by_id(connection, site, [id_]):
+        given = id_ if "/" not in text or question_in_url(site, text) else answer_url(site, id_)
         raise UserError(
-            f"Question {id_} is not stored. `bot check --site {site} {id_}` fetches it."
+            f"Question {given} is not stored. `bot check --site {site} {given}` fetches it."
         )
     return id_

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Htt
 from pydantic_settings import NoDecode
 
 from bot.errors import UserError
-from bot.sites import site_name, tag_name
+from bot.sites import is_site_title, site_name
+from bot.tags import tag_names
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
@@ -17,7 +18,28 @@ def _site(text: str) -> str:
     try:
         return site_name(text)
     except UserError:
-        raise ValueError(f"{text!r} is not a site's name or address") from None
+        raise ValueError(
+            f"{text!r} is not a site's name or address. Spell each as its address does, with "
+            "commas between them: askubuntu, unix"
+        ) from None
+
+
+def _site_list(given: object) -> object:
+    """A title stays whole, so that it is refused: its words could be other sites' names."""
+    if not isinstance(given, str):
+        return given
+    pieces = (piece.strip() for piece in re.split(r"""[,;\[\]"'\n]""", given))
+    return [one for piece in pieces for one in ([piece] if is_site_title(piece) else piece.split())]
+
+
+def _tag_list(given: object) -> object:
+    texts = [given] if isinstance(given, str) else given
+    if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        return given
+    try:
+        return tag_names(",".join(texts))
+    except UserError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
 
 
 def _address(text: str) -> str:
@@ -37,8 +59,10 @@ Address = Annotated[str, AfterValidator(_address)]
 _OneOrMore = BeforeValidator(
     lambda given: re.findall(r'[^\s,\[\]"]+', given) if isinstance(given, str) else given
 )
-Sites = Annotated[list[Annotated[str, AfterValidator(_site)]], NoDecode, _OneOrMore]
-Tags = Annotated[list[Annotated[str, AfterValidator(tag_name)]], NoDecode, _OneOrMore]
+Sites = Annotated[
+    list[Annotated[str, AfterValidator(_site)]], NoDecode, BeforeValidator(_site_list)
+]
+Tags = Annotated[list[str], NoDecode, BeforeValidator(_tag_list)]
 Ids = Annotated[list[PositiveInt], NoDecode, _OneOrMore]
 
 

@@ -91,8 +91,26 @@ def _as_text(node: yaml.Node, file: Path) -> Any:
     if not isinstance(node, yaml.MappingNode):
         return None if node.tag.endswith(":null") or not node.value else node.value
     values: dict[str, Any] = {}
+    names = set()
     for key, value in node.value:
-        if (name := str(key.value)) in values:
+        name, setting = str(key.value), _as_text(value, file)
+        # The docs and messages write api.key, so people do.
+        if name in names or not _put(values, name.split("."), setting):
             raise UserError(f"{file} sets {name} twice (line {key.start_mark.line + 1}). Keep one.")
-        values[name] = _as_text(value, file)
-    return {name: value for name, value in values.items() if value is not None}
+        names.add(name)
+    return values
+
+
+def _put(values: dict[str, Any], path: list[str], setting: Any) -> bool:
+    """False if the place is taken. An empty setting takes none."""
+    name, *below = path
+    if setting is None:
+        return True
+    if not below and name not in values:
+        values[name] = setting
+        return True
+    if not isinstance(section := values.setdefault(name, {}), dict):
+        return False
+    if below:
+        return _put(section, below, setting)
+    return isinstance(setting, dict) and all(_put(section, [n], s) for n, s in setting.items())

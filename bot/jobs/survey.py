@@ -7,6 +7,7 @@ from typing import Any
 from bot.domain import Link, LinkKind, Span
 from bot.errors import UserError
 from bot.reporting import Reporter
+from bot.sites import current_name
 from bot.stackexchange.dump import Dump
 from bot.stackexchange.dump_rows import Outline, split_tags
 from bot.store import posts
@@ -63,7 +64,7 @@ class Survey:
 def survey_dump(
     database: Database, site: str, dump: Dump, reporter: Reporter, tags: Collection[str], until: int
 ) -> Survey:
-    if dump.named_site not in (None, site):
+    if current_name(dump.named_site or site) != current_name(site):
         raise UserError(
             f"By its name, {dump.posts.path} is {dump.named_site}'s dump. Check --site."
         )

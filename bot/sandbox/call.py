@@ -10,6 +10,7 @@ from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.filters import Filter, Item
 from bot.sandbox.people import Grant, Person
 from bot.sandbox.site import PlayedSite
+from bot.sites import current_name
 
 MOST_PER_CALL = 100
 _DEFAULT_PAGE_SIZE = 30
@@ -42,9 +43,10 @@ class Call:
     def site(self) -> PlayedSite:
         if not (name := self.params.get("site")):
             raise bad_parameter("site is required")
-        if name not in self.sites:
-            raise bad_parameter(f"No site found for name `{name}`")
-        return self.sites[name]
+        for played, site in self.sites.items():
+            if name in (played, current_name(played)):
+                return site
+        raise bad_parameter(f"No site found for name `{name}`")
 
     def writer(self, reputation: int) -> Person:
         """The caller, if their token and their standing on the site allow a write."""

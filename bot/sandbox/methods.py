@@ -36,6 +36,7 @@ class Methods:
             Method("/questions/{ids}", reading.questions_by_id),
             Method("/questions/{ids}/answers", reading.answers),
             Method("/questions/{ids}/linked", reading.linked),
+            Method("/answers/{ids}", reading.answers_by_id),
             Method("/search/advanced", reading.search),
             Method("/sites", reading.sites),
             Method("/me", reading.me, needs_token=True),

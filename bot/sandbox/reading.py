@@ -40,6 +40,13 @@ def answers(call: Call) -> Page:
     return call.page_of(arranged, "answer", lambda answer: answer_item(site, answer))
 
 
+def answers_by_id(call: Call) -> Page:
+    site = call.site
+    found = filter(None, (site.visible_answer(id_, call.now) for id_ in dict.fromkeys(call.ids)))
+    arranged = Ordering(call).arrange(found)
+    return call.page_of(arranged, "answer", lambda answer: answer_item(site, answer))
+
+
 def linked(call: Call) -> Page:
     site = call.site
     linked_ids = {

@@ -118,10 +118,13 @@ class PlayedSite:
         return self.visible_questions((self._timeline[place][1] for place in places), now)
 
     def has_post(self, post_id: int, now: int) -> bool:
-        answer = self._answers.get(post_id)
-        if answer and _is_visible(answer, now):
-            post_id = answer.question_id
-        return self.visible_question(post_id, now) is not None
+        return bool(self.visible_question(post_id, now) or self.visible_answer(post_id, now))
+
+    def visible_answer(self, answer_id: int, now: int) -> Answer | None:
+        answer = self._answers.get(answer_id)
+        if answer and _is_visible(answer, now) and self.visible_question(answer.question_id, now):
+            return answer
+        return None
 
     def visible_answers(self, question_id: int, now: int) -> list[Answer]:
         answers = (self._answers[each] for each in self._answer_ids.get(question_id, ()))

@@ -55,6 +55,12 @@ class Api:
         """At most `PAGE_SIZE` ids. A deleted question is simply missing."""
         return _page(site, self._transport.get("/questions/{ids}", self._common(site), ids))
 
+    def questions_of(self, site: str, answer_ids: Sequence[int]) -> dict[int, int]:
+        """Each answer's question, for at most `PAGE_SIZE` ids. Other ids are left out."""
+        params = {"site": site, "pagesize": PAGE_SIZE}
+        items = self._transport.get("/answers/{ids}", params, answer_ids).body["items"]
+        return {item["answer_id"]: item["question_id"] for item in items}
+
     def oldest_first(self, site: str, tag: str, since: int) -> Iterator[Page]:
         params = {"sort": "creation", "order": "asc", "tagged": tag or None}
         return self._walk(site, "/questions", params, "fromdate", since)

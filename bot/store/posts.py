@@ -100,6 +100,14 @@ def by_id(connection: Connection, site: str, ids: Collection[int]) -> dict[int, 
     return {row.id: to_question(row) for row in rows_among(connection, found, questions.c.id, ids)}
 
 
+def question_of(connection: Connection, site: str, post_id: int) -> int | None:
+    """A stored answer's question, or a stored question itself."""
+    answered = select(answers.c.question_id).filter_by(site=site, id=post_id)
+    return connection.scalar(
+        union(answered, select(questions.c.id).filter_by(site=site, id=post_id))
+    )
+
+
 def units(
     connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
 ) -> dict[int, KnowledgeUnit]:

@@ -1,11 +1,13 @@
 """Each site's own row."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select, update
 
 from bot.errors import UserError
+from bot.sites import current_name
 from bot.store.statements import insert
 from bot.store.tables import sites
 
@@ -46,6 +48,15 @@ def every(connection: Connection) -> list[Site]:
 def find(connection: Connection, name: str) -> Site | None:
     row = connection.execute(select(sites).where(sites.c.name == name)).mappings().first()
     return Site(**row) if row else None
+
+
+def stored_names(connection: Connection, given: Sequence[str]) -> list[str]:
+    """A site that has had several names keeps the one under which it was first stored."""
+    stored = [site.name for site in every(connection)]
+    names = {current_name(name): name for name in (*reversed(given), *stored)}
+    # Where both names hold data, each must still open its own.
+    chosen = (name if name in stored else names[current_name(name)] for name in given)
+    return list(dict.fromkeys(chosen))
 
 
 def get(connection: Connection, name: str) -> Site:

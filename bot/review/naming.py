@@ -1,0 +1,17 @@
+"""The question that a person names by an id or an address. An answer's means its question."""
+
+from bot.domain import Question
+from bot.review.desk import Desk
+from bot.sites import question_id
+from bot.store import posts
+
+
+def named_question(desk: Desk, site: str, text: str) -> Question:
+    """Fetched, if it isn't stored."""
+
+    def question_of(post_id: int) -> int:
+        with desk.database.read() as connection:
+            stored = posts.question_of(connection, site, post_id)
+        return stored or desk.api.questions_of(site, [post_id]).get(post_id, post_id)
+
+    return desk.question(site, question_id(site, text, question_of))

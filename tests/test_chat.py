@@ -1,7 +1,8 @@
 import pytest
 
-from bot.sandbox import CHAT_PASSWORD
-from bot.stackexchange.chat import Chat
+from bot.domain import DAY
+from bot.sandbox import CHAT_PASSWORD, Fault
+from bot.stackexchange.chat import Chat, Posted
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 
 
@@ -62,3 +63,27 @@ def test_a_message_whose_reply_was_lost_is_found_by_its_first_link(live, start):
         chat.send("[new](https://askubuntu.com/q/12) is [old](https://askubuntu.com/q/1)")
     assert chat.find_message("https://askubuntu.com/q/12") == live.sandbox.chat.messages(1)[0].id
     assert chat.find_message("https://askubuntu.com/q/1") is None
+
+
+def test_a_digest_is_read_beyond_where_chat_cuts_it(live, start):
+    chat, start_of_link = start(), "https://askubuntu.com/q/12"
+    digest = f"{'Cut inside an id':<{500 - len(start_of_link) - 1}}\n{start_of_link}34"
+    id_ = chat.send(f"{digest}\nhttps://askubuntu.com/q/56")
+    assert live.sandbox.chat.message(id_).html.endswith("/q/12</div>")
+    assert chat.questions_posted() == {
+        f"https://askubuntu.com/q/{number}": Posted(id_, None) for number in (1234, 56)
+    }
+    faults = live.sandbox.chat.faults
+    faults.choose = lambda asked: Fault.HTML if asked["path"] == f"/message/{id_}" else None
+    with pytest.raises(PostingError, match="Can't read chat message"):
+        chat.questions_posted()
+    live.sandbox.clock.advance(2 * DAY)
+    chat.send("https://askubuntu.com/q/78")
+    assert list(chat.questions_posted()) == ["https://askubuntu.com/q/78"]
+
+
+@pytest.mark.parametrize("content", ["[]", "{}", "null"])
+def test_a_cookie_file_of_the_wrong_shape_costs_only_a_login(live, start, tmp_path, content):
+    (tmp_path / "cookies.json").write_text(content)
+    start().send("one")
+    assert live.room() == ["one"]

@@ -16,7 +16,7 @@ from bot.sandbox.people import USER_ID, USER_NAME
 from bot.sandbox.rules import Rules
 
 CHAT_COOKIE = "sechatusr"
-_LONGEST_LINE = 500
+_LONGEST_LINE = _MOST_SHOWN = 500
 _REPLY = re.compile(r"^:([0-9]+) ")
 
 
@@ -51,13 +51,22 @@ class ChatMessage:
         return bool(self.parent and _REPLY.match(self.text))
 
     @property
+    def is_cut_short(self) -> bool:
+        return "\n" in self.text and len(self.text) > _MOST_SHOWN
+
+    @property
     def html(self) -> str:
-        if self.parent and self.is_reply:
-            return f"@{escape(self.parent.user.name)} {render_links(_REPLY.sub('', self.text))}"
-        if "\n" not in self.text:
-            return render_links(self.text)
+        """A reply begins with the name of whom it answers."""
+        name = self.parent.user.name.replace(" ", "") if self.parent else ""
+        return self.html_after(f"@{name} ")
+
+    def html_after(self, reply_prefix: str) -> str:
+        text = reply_prefix + _REPLY.sub("", self.text) if self.is_reply else self.text
+        if "\n" not in text:
+            return render_links(text)
         # A message of several lines loses its Markdown.
-        return f"<div class='full'>{' <br> '.join(map(escape, self.text.splitlines()))}</div>"
+        kind, shown = ("partial", text[:_MOST_SHOWN]) if self.is_cut_short else ("full", text)
+        return f"<div class='{kind}'>{' <br> '.join(map(escape, shown.splitlines()))}</div>"
 
 
 class Chat:
@@ -69,6 +78,10 @@ class Chat:
         # Messages that came during a wait that had been named.
         self.waits_ignored = 0
         self.challenge_logins = False
+        # As before September 2025: a reply begins with `@name`, and has no `parent_username`.
+        self.old_replies = False
+        # Whether chat still sends `show_parent` is not known.
+        self.sends_show_parent = True
         self._clock = clock
         self._rules = rules
         self._account_cookies: set[str] = set()
@@ -81,6 +94,13 @@ class Chat:
 
     def messages(self, room: int) -> list[ChatMessage]:
         return list(self._rooms.get(room, ()))
+
+    def message(self, id_: int) -> ChatMessage:
+        for room in list(self._rooms):
+            for message in self.messages(room):
+                if message.id == id_:
+                    return message
+        raise ChatRefusal(HTTPStatus.NOT_FOUND, "There is no such message.")
 
     def say(self, room: int, user: ChatUser, text: str) -> ChatMessage:
         """As someone else. `:12 text` replies to message 12."""

@@ -22,7 +22,7 @@ class ChatEvents:
         _need_fkey()
         wanted = min(request.form.get("msgCount", _USUAL_EVENTS, type=int), _MOST_EVENTS)
         messages = self._chat.messages(room)
-        events = [_event(room, one) for one in messages[max(len(messages) - wanted, 0) :]]
+        events = [self._event(room, one) for one in messages[max(len(messages) - wanted, 0) :]]
         return jsonify(events=events, time=messages[-1].id if messages else 0)
 
     def since(self) -> Response:
@@ -47,29 +47,32 @@ class ChatEvents:
         events = []
         for message in self._chat.messages(room):
             if message.id > cursor:
-                events.append(event := _event(room, message))
+                events.append(event := self._event(room, message))
                 if message.parent and message.parent.user == BOT:  # It arrives twice.
                     kind = _REPLIED_TO if message.is_reply else _MENTIONED
                     events.append(event | {"event_type": kind})
         return {"e": events, "t": events[-1]["id"]} if events else {}
 
+    def _event(self, room: int, message: ChatMessage) -> dict[str, Any]:
+        chat, parent = self._chat, message.parent
+        event = {
+            "event_type": _MESSAGE_POSTED,
+            "id": message.id,
+            "time_stamp": message.posted_at,
+            "content": message.html if chat.old_replies else message.html_after(""),
+            "user_id": message.user.id,
+            "user_name": message.user.name,
+            "room_id": room,
+            "message_id": message.id,
+            "parent_id": parent and parent.id,
+            "show_parent": (message.is_reply and chat.sends_show_parent) or None,
+        }
+        # A mention may have these too, so a client must not take them for the mark of a reply.
+        if parent and not chat.old_replies:
+            event |= {"parent_username": parent.user.name, "parent_text": parent.html_after("")}
+        return {name: value for name, value in event.items() if value is not None}
+
 
 def _need_fkey() -> None:
     if not request.form.get("fkey"):
         raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is missing.")
-
-
-def _event(room: int, message: ChatMessage) -> dict[str, Any]:
-    event = {
-        "event_type": _MESSAGE_POSTED,
-        "id": message.id,
-        "time_stamp": message.posted_at,
-        "content": message.html,
-        "user_id": message.user.id,
-        "user_name": message.user.name,
-        "room_id": room,
-        "message_id": message.id,
-        "parent_id": message.parent and message.parent.id,
-        "show_parent": message.is_reply or None,
-    }
-    return {name: value for name, value in event.items() if value is not None}

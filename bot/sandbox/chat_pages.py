@@ -6,7 +6,7 @@ from http import HTTPStatus
 from flask import Blueprint, Flask, Response, g, jsonify, request
 
 from bot.domain import date_text
-from bot.sandbox.chat import CHAT_COOKIE, Chat, ChatRefusal
+from bot.sandbox.chat import CHAT_COOKIE, Chat, ChatMessage, ChatRefusal
 from bot.sandbox.chat_events import ChatEvents
 from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD
 from bot.sandbox.faults import Fault, refusal
@@ -31,6 +31,7 @@ class ChatPages:
         pages.get("/chats/join/favorite")(self._join)
         pages.post("/chats/<int:room>/messages/new")(self._new_message)
         pages.post("/chats/<int:room>/events")(events.recent)
+        pages.get("/message/<int:id_>")(self._whole_message)
         pages.post("/events")(events.since)
         pages.post("/user/info")(events.users)
         pages.before_request(self._turn_away)
@@ -95,13 +96,19 @@ class ChatPages:
             return jsonify(id=message.id, time=message.posted_at)
         return jsonify(id=None, time=None)
 
+    def _whole_message(self, id_: int) -> Response:
+        return Response(self._chat.message(id_).text, mimetype="text/plain")
+
     def _room(self, room: int) -> Response:
-        lines = [
-            f"<li><time>{date_text(message.posted_at, '%Y-%m-%d %H:%M')}</time> {message.html}</li>"
-            for message in self._chat.messages(room)
-        ]
+        lines = [_line(message) for message in self._chat.messages(room)]
         body = f"<ol>{''.join(lines)}</ol>" if lines else "<p>No messages yet.</p>"
         return _page(f"Room {room}", body)
+
+
+def _line(message: ChatMessage) -> str:
+    time = f"<time>{date_text(message.posted_at, '%Y-%m-%d %H:%M')}</time>"
+    more = f' <a href="/message/{message.id}?plain=true">(see full text)</a>'
+    return f"<li>{time} {message.html}{more if message.is_cut_short else ''}</li>"
 
 
 def _page(title: str, body: str) -> Response:

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from flask import Flask, Response, request
+from flask import Flask, Response, jsonify, request
 
 from bot.sandbox.faults import Fault, Faults, refusal
 
@@ -17,6 +17,8 @@ class Webhooks:
         self.faults = faults
         self.received: dict[str, list[Any]] = defaultdict(list)  # by name
         self.removed: set[str] = set()
+        # Those whose messages in Discord's shape are not saved.
+        self.unsaved: set[str] = set()
         # Requests that came before a `Retry-After` had passed.
         self.waits_ignored = 0
         self._retry_at: dict[str, float] = {}
@@ -36,8 +38,19 @@ class Webhooks:
             return Response(f"There is no hook at {request.url}", 404)
         if _is_too_large(payload):
             return Response("invalid_payload", 400)
+        if "embeds" in payload:
+            return self.faults.spoil(fault, self._as_discord(name, payload))
         self.received[name].append(payload)
         return self.faults.spoil(fault, Response("ok"))
+
+    def _as_discord(self, name: str, payload: dict[str, Any]) -> Response:
+        if is_saved := name not in self.unsaved:
+            self.received[name].append(payload)
+        if request.args.get("wait") != "true":
+            return Response(status=204)
+        if not is_saved:
+            return Response("The message was not saved.", 400)
+        return jsonify(id=str(len(self.received[name])), embeds=payload["embeds"])
 
 
 def _is_too_large(payload: dict[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.config import ChatSettings
+from bot.domain import DAY
 from bot.stackexchange.chat_account import ChatAccount
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 
@@ -15,6 +16,10 @@ _MESSAGE_POSTED = 1
 _WAIT = re.compile(r"again in (\d+) second")
 _UNNAMED_WAIT_SECONDS = 10
 _QUESTION_LINK = re.compile(r'(?:https?:|href=")(//[a-z0-9.-]+/q/\d+)')
+_CUT_SHORT = re.compile(r"<(div|pre) class=['\"]partial")
+# What chat wraps around a message of several lines, and around a mention.
+_WRAPPING = re.compile(r"^<div class=.(?:full|partial).>|</div>$|<br>|</?span\b[^>]*>")
+_MENTION = re.compile(r"@([^\s,:;!?]+)[\s,:;]*")
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class ChatReply:
     at: int
     user_id: int
     user_name: str
-    text: str  # without the mention that chat puts first
+    text: str  # without a leading mention of whom it answers
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,17 @@ class Chat:
     def questions_posted(self) -> dict[str, Posted]:
         """In our recent messages, by the first link to a question on each line."""
         events, own_id, found = self._recent()["events"], self.account.user_id(), {}
-        for event in (event for event in events if event.get("user_id") == own_id):
-            lines = event.get("content", "").split("<br>")
+        own = [event for event in events if event.get("user_id") == own_id]
+        # Reading a whole digest costs a request, and no question waits for over a day.
+        oldest_to_read = max((event["time_stamp"] for event in own), default=0) - DAY
+        for event in own:
+            content = event.get("content", "")
+            if not _CUT_SHORT.match(content):
+                lines = content.split("<br>")
+            elif event["time_stamp"] >= oldest_to_read:
+                lines = self._whole_text(event["message_id"]).splitlines()
+            else:
+                continue  # The cut may fall inside a question's id.
             for question, *targets in filter(None, map(_QUESTION_LINK.findall, lines)):
                 is_one_pair = targets and len(lines) == 1
                 target_id = int(targets[0].rpartition("/")[2]) if is_one_pair else None
@@ -84,13 +98,12 @@ class Chat:
             name = f"r{self._room}"
             news = self._read("/events", {name: cursor}).get(name, {})
             events, cursor = news.get("e", []), news.get("t", cursor)
-        # A plain @mention has a parent too, but it is only chat's guess.
         found = [
             _reply(event)
             for event in events
             if event.get("event_type") == _MESSAGE_POSTED
-            and event.get("show_parent")
             and {"parent_id", "user_id", "content"} <= event.keys()
+            and _is_real_reply(event)
         ]
         return sorted(found, key=lambda reply: reply.id), cursor
 
@@ -107,6 +120,12 @@ class Chat:
         form = {"since": 0, "mode": "Messages", "msgCount": _RECENT_MESSAGES}
         return self._read(f"/chats/{self._room}/events", form, "events")
 
+    def _whole_text(self, message_id: int) -> str:
+        reply = self.account.get(f"/message/{message_id}?plain=true")
+        if not (reply.ok and _QUESTION_LINK.search(reply.text)):
+            raise PostingError(f"Can't read chat message {message_id}: HTTP {reply.status}.")
+        return reply.text
+
     def _read(self, path: str, form: dict[str, Any], *needed: str) -> dict[str, Any]:
         reply = self.account.post(path, form)
         if not (reply.ok and isinstance(body := reply.json(), dict) and body.keys() >= {*needed}):
@@ -114,7 +133,31 @@ class Chat:
         return body
 
 
+def _is_real_reply(event: dict[str, Any]) -> bool:
+    """A plain @mention has a parent too, but that is only chat's guess.
+
+    Replies that have `parent_username` may or may not have `show_parent`.
+    """
+    if event.get("show_parent"):
+        return True
+    mentioned = _MENTION.findall(_text(event))
+    return "parent_username" in event and not any(_is_parent(event, one) for one in mentioned)
+
+
+def _is_parent(event: dict[str, Any], mentioned: str) -> bool:
+    """A mention has no spaces, and may be only the start of a name."""
+    name = html.unescape(event.get("parent_username") or mentioned)
+    whole, given = (re.sub(r"\W", "", one).casefold() for one in (name, mentioned))
+    return whole.startswith(given) or given.startswith(whole)
+
+
+def _text(event: dict[str, Any]) -> str:
+    return html.unescape(_WRAPPING.sub("", event["content"])).strip()
+
+
 def _reply(event: dict[str, Any]) -> ChatReply:
-    text = re.sub(r"^@\S+\s*", "", html.unescape(event["content"]).strip())
+    text = _text(event)
+    if (mention := _MENTION.match(text)) and _is_parent(event, mention[1]):
+        text = text[mention.end() :]
     who = event["user_id"], event.get("user_name", "")
     return ChatReply(event["message_id"], event["parent_id"], event["time_stamp"], *who, text)

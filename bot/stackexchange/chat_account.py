@@ -51,6 +51,9 @@ class ChatAccount:
         """Signs in if need be."""
         return self._signed_in().user_id
 
+    def get(self, path: str) -> Received:
+        return _request(self._signed_in().client, "GET", self._settings.url + path)
+
     def post(self, path: str, form: dict[str, Any]) -> Received:
         for _ in range(2):
             session = self._signed_in()
@@ -117,9 +120,9 @@ class ChatAccount:
     def _saved_cookies(self) -> list[dict[str, str]]:
         try:
             saved = json.loads(self._cookie_file.read_bytes())
-        except (FileNotFoundError, ValueError):
+            return list(saved["cookies"]) if saved["account"] == self._account() else []
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return []
-        return list(saved["cookies"]) if saved["account"] == self._account() else []
 
     def _save_cookies(self, client: Client) -> None:
         cookies = [

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pydantic import SecretStr
 
@@ -22,15 +23,20 @@ class Webhook:
         self._name, self._url = name, url
         self._limits = timeout, _LARGEST_REPLY, stop
 
-    def send(self, payload: Mapping[str, Any]) -> None:
+    def send(self, payload: Mapping[str, Any], query: Mapping[str, str] | None = None) -> None:
+        """`query` is added to the address's own."""
+        url = self._url.get_secret_value()
+        if query:
+            parts = urlsplit(url)
+            url = parts._replace(
+                query=urlencode({**dict(parse_qsl(parts.query)), **query})
+            ).geturl()
         hook = f"The webhook {self._name}"
         cure = f"Check announce.{self._name}."
         no_repeat = "The message may have arrived, so it won't be sent again."
         try:
             # A new connection: a kept one may have died, which looks like a lost reply.
-            reply = Client(*self._limits).request(
-                "POST", self._url.get_secret_value(), json=payload
-            )
+            reply = Client(*self._limits).request("POST", url, json=payload)
         except NoReply as error:
             if error.sent:
                 raise MaybePosted(f"{hook} gave no reply ({error}). {no_repeat}") from None

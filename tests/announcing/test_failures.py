@@ -61,6 +61,17 @@ def test_a_refused_message_is_tried_again_after_the_others(announcer, live):
     assert announcer.received() == [[11], [10]]
 
 
+@pytest.mark.parametrize("query", ["", "?wait=false&thread_id=5"])
+def test_a_message_that_discord_does_not_save_is_sent_again(announcer, live, query):
+    announcer.to(shape="discord", webhook=f"{live.url}/hooks/team{query}").flag(10)
+    live.sandbox.webhooks.unsaved.add("team")
+    with pytest.raises(PostingError, match="refused"):
+        announcer.deliver()
+    live.sandbox.webhooks.unsaved.clear()
+    announcer.deliver()
+    assert (len(live.sandbox.webhooks.received["team"]), announcer.states()) == (1, ["sent"])
+
+
 def test_a_webhooks_address_is_in_no_error_log_or_row(announcer, live, caplog):
     caplog.set_level(logging.DEBUG)
     live.sandbox.webhooks.removed.add("hunter2")

@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
+from bot.jobs.announcing.feedback import verdict_in
 from bot.sandbox import ChatUser, Fault
 from bot.store import curation, tables
 from tests.support import NOW, SITE
@@ -41,18 +42,39 @@ def test_only_moderators_owners_and_listed_users_are_heard(announcer, reply):
         assert verdicts(announcer) == expected
 
 
-def test_only_a_clear_reply_is_a_verdict(announcer, reply, live):
-    live.sandbox.chat.say(1, MODERATOR, "@sandbox-bot tp")
+@pytest.mark.parametrize(("old", "show_parent"), [(True, True), (False, True), (False, False)])
+def test_only_a_clear_reply_is_a_verdict(announcer, reply, live, old, show_parent):
+    live.sandbox.chat.old_replies, live.sandbox.chat.sends_show_parent = old, show_parent
+    for mention in ("@sandbox-bot tp", "tp @sandbox-bot", "tp, @sandbox-bot."):
+        live.sandbox.chat.say(1, MODERATOR, mention)
     own = live.sandbox.chat.say(1, MODERATOR, "tp")
     live.sandbox.chat.say(1, MODERATOR, f":{own.id} tp")
-    for text in ("tp or fp?", "TP-Link routers do that", "not tp", "fp?", "tpu"):
+    for text in ("tp or fp?", "TP-Link routers do that", "not tp", "fp?", "@Bea fp"):
         reply(text)
     announcer.listen()
     assert verdicts(announcer) == []
-    for text, verdict in [("FP.", "wrong"), ("tp - same cause", "duplicate"), ("fp, no", "wrong")]:
+    for text, verdict in [
+        ("FP.", "wrong"),
+        ("tp - same cause, as @Bea said", "duplicate"),
+        ("fp other release", "wrong"),
+        ("tp\nThe logs are the same.", "duplicate"),
+    ]:
         reply(text)
         announcer.listen()
         assert verdicts(announcer)[0][2] == verdict
+
+
+@pytest.mark.parametrize(
+    ("verdict", "texts"),
+    [
+        ("duplicate", ["tpu", "Tpu-", "tp-", "tp same TP-Link card", "TP 100%", "tp, is it not?"]),
+        ("wrong", ["fp-", "fp- older kernel", "fp not the same", "fp (snaps)", "fp, or so I say"]),
+        (None, ["tp or fp", "fp means false positive", "fp rate is up", "tp for this one?"]),
+        (None, ["TP Link again", "TPU drivers differ", "fps drop", "tp if 22.04", "tp no wait fp"]),
+    ],
+)
+def test_a_remark_needs_no_punctuation_and_chatter_is_no_verdict(verdict, texts):
+    assert {text: verdict_in(text) for text in texts} == dict.fromkeys(texts, verdict)
 
 
 def test_a_verdict_is_on_the_pair_that_was_announced(announcer, reply):

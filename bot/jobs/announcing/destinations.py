@@ -50,7 +50,7 @@ class Hook(Destination):
         super().__init__(f"webhook {name}", rules, self._shape.capacity)
 
     def send(self, findings: Sequence[Finding]) -> None:
-        self._webhook.send(self._shape.payload(findings))
+        self._webhook.send(self._shape.payload(findings), self._shape.query)
 
 
 def destinations(

@@ -88,6 +88,12 @@ class Shape:
     payload: Callable[[Sequence[Finding]], Payload]
     # The findings that one message holds. Slack takes 50 blocks, and Discord 6,000 characters.
     capacity: int
+    query: dict[str, str] | None = None
 
 
-SHAPES = {"json": Shape(_json, 50), "slack": Shape(_slack, 20), "discord": Shape(_discord, 5)}
+SHAPES = {
+    "json": Shape(_json, 50),
+    "slack": Shape(_slack, 20),
+    # Unless asked to wait, Discord reports success even for a message that it doesn't save.
+    "discord": Shape(_discord, 5, {"wait": "true"}),
+}

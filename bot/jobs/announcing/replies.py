@@ -1,10 +1,10 @@
 """Turns `tp` and `fp` replies in a chat room into verdicts."""
 
 import logging
-import re
 import time
 
-from bot.domain import DAY, Verdict
+from bot.domain import DAY
+from bot.jobs.announcing.feedback import verdict_in
 from bot.sites import question_url
 from bot.stackexchange.chat import Chat, ChatReply
 from bot.store import curation, outbox
@@ -13,9 +13,6 @@ from bot.store.outbox import State
 
 log = logging.getLogger(__name__)
 
-# The word alone, or with a remark after it. "tp or fp?" and "TP-Link" are no verdicts.
-_FEEDBACK = re.compile(r"(tp|fp)(?:[.!]*$|[.!,:;]\s|\s+[-(\N{EN DASH}\N{EM DASH}])", re.IGNORECASE)
-_VERDICTS = {"tp": Verdict.DUPLICATE, "fp": Verdict.WRONG}
 _LISTENING_DAYS = 7
 _CLOCKS_DIFFER_SECONDS = 60
 
@@ -39,7 +36,7 @@ class Listener:
 
     def _deal_with(self, reply: ChatReply) -> bool:
         """False when it must wait: it may answer a message whose id we have yet to learn."""
-        if not (feedback := _FEEDBACK.match(reply.text)):
+        if not (said := verdict_in(reply.text)):
             return True
         with self._database.read() as connection:
             unsettled = outbox.unfinished(connection, self._room)
@@ -53,7 +50,7 @@ class Listener:
         elif not self._chat.may_judge(reply.user_id):
             log.info("%s is no moderator, room owner or listed reviewer.", who)
         else:
-            verdict = _VERDICTS[feedback[1].lower()]
+            verdict = said
         with self._database.write() as connection:
             outbox.note_reply(connection, self._room, reply.id)
             if verdict and target_id:

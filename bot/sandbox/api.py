@@ -102,7 +102,7 @@ class Api:
             raise ApiError(ErrorId.NO_METHOD, "no method found with this name")
         caller, grant = identify(call.params, bearer, method.needs_token, self._people.grants)
         call = replace(call, grant=grant)
-        quota = self._throttle.spend_quota(caller)
+        quota = self._throttle.spend_quota(caller, grant)
         self._throttle.refuse_during_backoff(method.route)
         if len(call.ids) > MOST_PER_CALL:
             raise bad_parameter("ids")

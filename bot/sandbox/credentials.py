@@ -31,8 +31,13 @@ def identify(
         key, token = (key, bearer) if is_token else (bearer, token)
     if key and key != KEY:
         raise bad_parameter("`key` doesn't match a known application")
-    if token and token not in grants:
+    if token and not key and token not in grants:
         raise ApiError(ErrorId.INVALID_ACCESS_TOKEN, "The access token is not valid.")
+    if token and key and (token not in grants or grants[token].is_another_apps):
+        cause = "application did not create token" if token in grants else "token not found"
+        raise ApiError(
+            ErrorId.ACCESS_DENIED, f"`key` is not valid for passed `access_token`, {cause}."
+        )
     if token:
         return Caller.USER, grants[token]
     if needs_token:

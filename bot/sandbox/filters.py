@@ -23,7 +23,7 @@ _DEFAULT_FIELDS = {
     "closed_details": "description on_hold original_questions reason",
     "comment": "comment_id creation_date edited owner post_id score",
     "filter": "filter filter_type included_fields",
-    "flag_option": "count description dialog_title has_flagged option_id question_id "
+    "flag_option": "count description dialog_title has_flagged option_id "
     "requires_comment requires_question_id requires_site sub_options title",
     "original_question": "accepted_answer_id answer_count question_id title",
     "question": "accepted_answer_id answer_count closed_date closed_reason content_license "
@@ -51,6 +51,7 @@ _NESTED_TYPES = {
     "closed_details": "closed_details",
     "original_questions": "original_question",
     "owner": "shallow_user",
+    "question": "question",
     "sub_options": "flag_option",
 }
 _ESCAPED_WHEN_SAFE = {"title", "display_name"}

@@ -71,7 +71,7 @@ class Flags:
         history = self._history(call)
         tree = _tree(call, question, history)
         raised = history.raised[call.grant.person if call.grant else None]
-        return Page("flag_option", [_option_item(option, raised) for option in tree])
+        return Page("flag_option", [_option_item(call, option, raised) for option in tree])
 
     def add(self, call: Call) -> Page:
         person = call.writer(_REPUTATION)
@@ -128,15 +128,17 @@ def _tree(call: Call, question: Question, history: _History) -> list[_Option]:
     return [spam, closing, duplicate_heading(), moderator]
 
 
-def _option_item(option: _Option, raised: set[_Reason | None]) -> Item:
+def _option_item(call: Call, option: _Option, raised: set[_Reason | None]) -> Item:
+    target_id = option.proposed_target_id
+    target = call.site.visible_question(target_id, call.now) if target_id else None
     return {
-        "sub_options": [_option_item(each, raised) for each in option.below] or None,
+        "sub_options": [_option_item(call, each, raised) for each in option.below] or None,
         "has_flagged": any(each.reason in raised for each in option.with_descendants()),
         "is_retraction": option.reason in raised,
         "requires_question_id": option.needs_target,
         "requires_site": False,
         "requires_comment": option.reason is _Reason.MODERATOR,
-        "question_id": option.proposed_target_id,
+        "question": question_item(call.site, target, call.now) if target else None,
         "option_id": option.id,
         "dialog_title": "Why flag this question?",
         "title": option.title,

@@ -39,6 +39,7 @@ class Person:
 class Grant:
     person: Person
     may_write: bool
+    is_another_apps: bool = False
 
 
 MODERATOR = Person(1, "sandbox-moderator", 40_000, is_moderator=True)

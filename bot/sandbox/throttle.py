@@ -7,6 +7,7 @@ from collections import Counter, deque
 from bot.domain import DAY
 from bot.sandbox.credentials import Caller
 from bot.sandbox.errors import ApiError, ErrorId, blocked_for
+from bot.sandbox.people import Grant
 from bot.sandbox.rules import Rules
 
 _FLOOD_BAN_SECONDS = 30
@@ -17,7 +18,7 @@ class Throttle:
         self._rules = rules
         self._last_second: deque[float] = deque()
         self._banned_until = -math.inf
-        self._spent: Counter[Caller] = Counter()
+        self._spent: Counter[Caller | int] = Counter()
         self._quota_resets_at = time.monotonic() + DAY
         self._backoff_until: dict[str, float] = {}
         self._good_replies = 0
@@ -31,17 +32,18 @@ class Throttle:
             self._banned_until = now + _FLOOD_BAN_SECONDS
         return now >= self._banned_until
 
-    def spend_quota(self, caller: Caller) -> dict[str, int]:
-        """Returns the wrapper's quota fields."""
+    def spend_quota(self, caller: Caller, grant: Grant | None) -> dict[str, int]:
+        """Returns the wrapper's quota fields. A person's tokens share a quota of their own."""
+        spender = grant.person.account_id if grant else caller
         now = time.monotonic()
         if now >= self._quota_resets_at:
             self._spent.clear()
             self._quota_resets_at = now + DAY
         quota = self._rules.keyless_quota if caller is Caller.ANONYMOUS else self._rules.key_quota
-        if self._spent[caller] >= quota:
+        if self._spent[spender] >= quota:
             raise blocked_for(math.ceil(self._quota_resets_at - now))
-        self._spent[caller] += 1
-        return {"quota_max": quota, "quota_remaining": quota - self._spent[caller]}
+        self._spent[spender] += 1
+        return {"quota_max": quota, "quota_remaining": quota - self._spent[spender]}
 
     def is_backing_off(self, route: str) -> bool:
         return time.monotonic() < self._backoff_until.get(route, -math.inf)

@@ -43,7 +43,7 @@ def test_credentials_set_the_quota(api, credentials, quota):
     ("path", "credentials", "error_id"),
     [
         ("/questions", {"access_token": ACCESS_TOKEN}, 405),
-        ("/questions", {"key": KEY, "access_token": "old"}, 402),
+        ("/questions", {"key": KEY, "access_token": "old"}, 403),
         ("/questions", bearer("unknown"), 400),
         ("/questions/1/flags/options", bearer("unknown"), 402),
         ("/questions/1/flags/options", {"key": KEY}, 401),

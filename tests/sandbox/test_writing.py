@@ -43,8 +43,11 @@ def test_retraction_shows_only_to_a_filter_that_names_it(api):
 
 def test_a_proposed_target_becomes_a_ready_filled_option(api):
     flag(api, 2, question_id=1)
-    ready = next(option for option in offered(api, 2) if "question_id" in option)
-    assert (ready["question_id"], ready["requires_question_id"]) == (1, False)
+    chosen = api.filter(include="flag_option.question")
+    options = nodes(api.flag_options(2, filter=chosen)["items"])
+    ready = next(option for option in options if "question" in option)
+    assert (ready["question"]["question_id"], ready["requires_question_id"]) == (1, False)
+    assert not any({"question", "question_id"} & set(option) for option in offered(api, 2))
 
 
 def test_option_ids_go_stale(api):

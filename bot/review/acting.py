@@ -1,12 +1,11 @@
 """A flag or a comment: one person's click, in their name, sent at most once."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.domain import DAY, KnowledgeUnit, Verdict
+from bot.domain import KnowledgeUnit, Verdict
 from bot.errors import UserError
 from bot.review.deciding import decide
 from bot.review.desk import Desk
@@ -70,7 +69,7 @@ class Act:
                 fate = "was sent" if earlier.state == State.SENT else "may have arrived"
                 raise UserError(f"Your {kind} on this question {fate}, so it is not sent again.")
         cap = self.desk.settings.web.daily_writes
-        if site_writes.count_since(connection, self.reviewer.key, time.time() // DAY * DAY) >= cap:
+        if site_writes.count_today(connection, self.reviewer.key) >= cap:
             raise UserError(
                 f"You have reached today's cap of {cap} flags and comments. It resets at 00:00 UTC."
             )

@@ -37,7 +37,7 @@ def finish(settings: SignInSettings, redirect_uri: str, code: str) -> Token:
     except OAuthError:
         raise UserError(
             "Stack Exchange refused the sign-in. Try again; if it keeps failing, the operator "
-            "should check sign_in.client_secret."
+            "should check sign_in.client_secret, and that the app is a confidential client."
         ) from None
     except (requests.RequestException, ValueError, KeyError):
         raise UserError(f"{settings.url} gave no usable reply. Try again in a minute.") from None

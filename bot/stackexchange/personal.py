@@ -8,7 +8,14 @@ from bot.config import ApiSettings
 from bot.errors import UserError
 from bot.stackexchange.filters import Filters
 from bot.stackexchange.items import Item
-from bot.stackexchange.throttle import ApiError, ApiUnavailable, Memory, Throttle, TokenRefused
+from bot.stackexchange.throttle import (
+    ApiError,
+    ApiUnavailable,
+    KeyRefused,
+    Memory,
+    Throttle,
+    TokenRefused,
+)
 from bot.stackexchange.transport import Transport
 
 COMMENT_LENGTHS = range(15, 601)
@@ -29,14 +36,14 @@ class Profile:
 
 class PersonalApi:
     def __init__(self, settings: ApiSettings, memory: Memory, token: str) -> None:
-        throttle = Throttle(memory, settings.url, True, PATIENCE_SECONDS, for_token=True)
+        throttle = Throttle(memory, settings.url, True, PATIENCE_SECONDS, token=token)
         self._transport = Transport(settings, throttle, token)
         self._filters = Filters(settings.url, memory, self._transport)
 
     def profile(self, site: str) -> Profile | None:
         try:
             users = self._transport.get("/me", {"site": site}).body["items"]
-        except (ApiUnavailable, TokenRefused):
+        except (ApiUnavailable, KeyRefused, TokenRefused):
             raise
         except ApiError:  # A stored site may have closed down, which must not keep anyone out.
             return None
@@ -66,8 +73,12 @@ class PersonalApi:
 def choose_duplicate_option(options: Iterable[Item]) -> int:
     offered = list(_every_option(options))
     free = [one for one, _ in offered if one.get("requires_question_id") and "option_id" in one]
-    # A second flag would withdraw the first, which may be on a target that is filled in.
-    if any(flagged for one, flagged in offered if one in free or "question_id" in one):
+    # A second flag would withdraw the first, which may be on a target that is filled in. Such an
+    # option need not name its `question`, so only a flag in the person's own words is ruled out.
+    if any(
+        flagged and "option_id" in one and (one in free or not one.get("requires_comment"))
+        for one, flagged in offered
+    ):
         raise UserError("You have already flagged this question, or voted to close it.")
     if not free:
         raise UserError(

@@ -1,16 +1,18 @@
 """When the API may next be asked. Everything here follows real time and outlives a restart."""
 
+import hashlib
 import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any, Protocol
 
 from bot.domain import DAY, HOUR, date_text
 from bot.errors import UserError
+from bot.stackexchange import deadlines
+from bot.stackexchange.deadlines import seconds_left
 
 KEYLESS_QUOTA = 300
 KEYED_QUOTA = 10_000
@@ -18,8 +20,6 @@ KEYED_QUOTA = 10_000
 _BACKOFF_MARGIN_SECONDS = 2
 # A third of the rate at which the API drops an address.
 _SECONDS_BETWEEN_REQUESTS = 0.1
-_EVERY_METHOD = "*"
-_UNTIL = itemgetter("until")
 _SECONDS_BETWEEN_LOOKS = 0.05
 # A process's own clients queue here, so that only one of them competes with other processes.
 _TURNS: dict[str, threading.Lock] = {}
@@ -44,7 +44,11 @@ class OutcomeUnknown(ApiUnavailable):
 
 
 class TokenRefused(ApiError):
-    """The person's token has expired, or was revoked."""
+    """The person's token has expired, was revoked, or is another app's."""
+
+
+class KeyRefused(ApiError):
+    """The app's key has expired, or is wrong."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +65,22 @@ class Throttle:
         has_key: bool,
         patience_seconds: float = 90,
         stop: threading.Event | None = None,
-        for_token: bool = False,
+        token: str = "",
     ) -> None:
         self._memory = memory
         self._url = api_url
         self._has_key = has_key
         self._patience = patience_seconds
         self.stop = stop or threading.Event()
-        # What people do with their tokens comes out of other quotas than the daemon's.
-        spender = "tokens" if for_token else "keyed" if has_key else "keyless"
+        self._is_personal = bool(token)
+        # A key brings a quota of its own, so adding one must end a keyless hold. So does a token.
+        spender = "keyed" if has_key else "keyless"
+        if token:
+            spender = f"token {hashlib.sha256(token.encode()).hexdigest()[:16]}"
         self._quota_key = f"quota {api_url} {spender}"
+        self._hold_key = f"hold {self._quota_key}"
+        # Writes meet blocks that reads don't, so one that a person meets leaves the daemon alone.
+        self._block_key = f"hold {api_url} people" if token else self._hold_key
         self._spacing = threading.Lock()
         self._next_slot = 0.0
         # A wait that a full disk kept from being stored must still be kept.
@@ -80,23 +90,31 @@ class Throttle:
         seen = self._memory.get(self._quota_key)
         if seen is None:
             return Quota(*[KEYED_QUOTA if self._has_key else KEYLESS_QUOTA] * 2)
-        renewed = time.time() - seen["at"] >= DAY
+        # After the clock is set back, the figure's age is unknown. The next reply brings a new one.
+        renewed = not 0 <= time.time() - seen["at"] < DAY
         return Quota(seen["maximum"], seen["maximum"] if renewed else max(0, seen["remaining"]))
 
     def note_quota(self, maximum: int, remaining: int) -> None:
-        seen = {"maximum": maximum, "remaining": remaining, "at": time.time()}
-        self._memory.put(self._quota_key, seen)
+        if not self._is_personal:  # Nothing is planned by those, and each sign-in would add one.
+            seen = {"maximum": maximum, "remaining": remaining, "at": time.time()}
+            self._memory.put(self._quota_key, seen)
         if remaining <= 0:
             # Nothing says when the quota renews. Asking again gets either data or the exact wait.
             cure = "" if self._has_key else " (setting api.key raises it to 10,000)"
-            self.hold(HOUR, f"the daily quota of {maximum} requests is used up{cure}")
+            whose = "your" if self._is_personal else "the"
+            self.hold(HOUR, f"{whose} daily quota of {maximum} requests is used up{cure}")
 
     def back_off(self, method: str, seconds: float, reason: str) -> None:
         """Holds for every site, since nothing says that a backoff is for one alone."""
-        self._extend(method, seconds + _BACKOFF_MARGIN_SECONDS, reason)
+        self._extend(self._backoff_key(method), seconds + _BACKOFF_MARGIN_SECONDS, reason)
 
     def hold(self, seconds: float, reason: str) -> None:
-        self._extend(_EVERY_METHOD, seconds, reason)
+        """Holds every method, for whoever spends this quota."""
+        self._extend(self._hold_key, seconds, reason)
+
+    def block(self, seconds: float, reason: str) -> None:
+        """Like `hold`, but what one person meets holds for them all, as they share an address."""
+        self._extend(self._block_key, seconds, reason)
 
     @contextmanager
     def turn(self, method: str, lateness: float = 0) -> Iterator[None]:
@@ -105,7 +123,8 @@ class Throttle:
             self._wait_out_holds(method, lateness)
             with self._only_caller(method):
                 self._space_out()
-                if self._longest_hold(method)["until"] <= time.time():
+                if not self._longest_wait(method)[0]:
+                    self._forget_ended(method)
                     yield
                     return
 
@@ -116,7 +135,7 @@ class Throttle:
             "An earlier request to the API, perhaps another `bot` command's, has yet to end."
         )
         deadline = time.monotonic() + self._patience
-        turn = _TURNS.setdefault(self._hold_key(method), threading.Lock())
+        turn = _TURNS.setdefault(self._backoff_key(method), threading.Lock())
         name = "-".join(["api", *re.findall(r"\w+", method)])
         if not turn.acquire(timeout=self._patience):
             raise busy
@@ -131,10 +150,13 @@ class Throttle:
             yield
 
     def _wait_out_holds(self, method: str, lateness: float) -> None:
-        while (seconds := (hold := self._longest_hold(method))["until"] - time.time()) > 0:
+        while True:
+            seconds, reason = self._longest_wait(method)
+            if not seconds:
+                return
             if seconds > self._patience or self.stop.wait(seconds + lateness):
-                until = date_text(hold["until"], "%Y-%m-%d %H:%M:%S")
-                raise ApiUnavailable(f"The API must wait until {until} UTC: {hold['reason']}.")
+                until = date_text(time.time() + seconds, "%Y-%m-%d %H:%M:%S")
+                raise ApiUnavailable(f"The API must wait until {until} UTC: {reason}.")
 
     def _space_out(self) -> None:
         with self._spacing:
@@ -142,26 +164,28 @@ class Throttle:
                 raise ApiUnavailable("The bot is stopping.")
             self._next_slot = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
 
-    def _extend(self, method: str, seconds: float, reason: str) -> None:
-        hold = {"until": time.time() + seconds, "seconds": seconds, "reason": reason}
-        self._unstored[method] = max(hold, self._unstored.get(method, hold), key=_UNTIL)
-        if hold["until"] > self._stored_hold(method)["until"]:
-            self._memory.put(self._hold_key(method), hold)
-        self._unstored.pop(method, None)
+    def _extend(self, key: str, seconds: float, reason: str) -> None:
+        hold = deadlines.after(seconds) | {"reason": reason}
+        self._unstored[key] = hold = max(hold, self._unstored.get(key, hold), key=seconds_left)
+        stored = self._memory.get(key)
+        if not stored or seconds_left(hold) > seconds_left(stored):
+            self._memory.put(key, hold)
+        self._unstored.pop(key, None)
 
-    def _longest_hold(self, method: str) -> Any:
-        scopes = (method, _EVERY_METHOD)
-        unstored = filter(None, map(self._unstored.get, scopes))
-        return max(*unstored, *map(self._stored_hold, scopes), key=_UNTIL)
+    def _longest_wait(self, method: str) -> tuple[float, str]:
+        """Its seconds, and the reason."""
+        keys = self._keys(method)
+        holds = filter(None, [*map(self._unstored.get, keys), *map(self._memory.get, keys)])
+        return max(((seconds_left(hold), hold["reason"]) for hold in holds), default=(0, ""))
 
-    def _stored_hold(self, method: str) -> Any:
-        hold = self._memory.get(self._hold_key(method)) or {"until": 0}
-        # After the clock is set back, it would last that much longer, through any restart.
-        if hold["until"] > (latest := time.time() + hold.get("seconds", DAY)):
-            self._memory.put(self._hold_key(method), hold := hold | {"until": latest})
-        return hold
+    def _forget_ended(self, method: str) -> None:
+        """Or a reboot with the clock set back could bring them to life again."""
+        for key in self._keys(method):
+            if (hold := self._memory.get(key)) and not seconds_left(hold):
+                self._memory.put(key, {})
 
-    def _hold_key(self, method: str) -> str:
-        # A key brings a quota of its own, so adding one must end a keyless hold.
-        scope = self._quota_key if method == _EVERY_METHOD else f"{self._url}{method}"
-        return f"hold {scope}"
+    def _keys(self, method: str) -> set[str]:
+        return {self._backoff_key(method), self._hold_key, self._block_key}
+
+    def _backoff_key(self, method: str) -> str:
+        return f"hold {self._url}{method}"

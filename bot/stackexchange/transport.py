@@ -12,6 +12,7 @@ from bot.stackexchange.http import Client, NoReply, Received
 from bot.stackexchange.throttle import (
     ApiError,
     ApiUnavailable,
+    KeyRefused,
     OutcomeUnknown,
     Throttle,
     TokenRefused,
@@ -28,6 +29,7 @@ _BLOCKED_SECONDS = 600
 _THROTTLE_VIOLATION = 502
 _INTERNAL_ERROR = 500
 _TEMPORARILY_UNAVAILABLE = 503
+_BAD_PARAMETER, _ACCESS_DENIED = 400, 403
 _BAD_TOKEN = (401, 402, 406)
 
 
@@ -90,7 +92,7 @@ class Transport:
             reason = f"it sent HTTP {response.status} and no JSON"
             if blocked := response.status in (403, 429):
                 reason += ", as it does when it blocks an address"
-                self._throttle.hold(_BLOCKED_SECONDS, reason)
+                self._throttle.block(_BLOCKED_SECONDS, reason)
             raise self._unavailable(method, UNSEEN_BACKOFF_SECONDS, reason, not blocked)
         if "backoff" in body:
             self._throttle.back_off(method, body["backoff"], "it asked for a pause")
@@ -104,18 +106,33 @@ class Transport:
         return Reply(body, _site_time(response))
 
     def _error(self, method: str, body: Mapping[str, Any]) -> ApiError:
-        message = " ".join(str(body.get("error_message", "")).split())
+        error_id = body["error_id"]
+        said = message = " ".join(str(body.get("error_message", "")).split())
         for secret in filter(None, (self._key, self._token)):
             message = message.replace(secret, "[key]")
-        reason = f"{body.get('error_name')} ({body['error_id']}): {message}"
-        if body["error_id"] == _THROTTLE_VIOLATION:
+        reason = f"{body.get('error_name')} ({error_id}): {message}"
+        if error_id == _THROTTLE_VIOLATION:
             if wait := re.search(r"available in (\d+) second", message):
                 self._throttle.hold(int(wait[1]) + 1, reason)
-            return self._unavailable(method, 0 if wait else _BROKEN_BACKOFF_SECONDS, reason)
-        if body["error_id"] in (_INTERNAL_ERROR, _TEMPORARILY_UNAVAILABLE):
-            return self._unavailable(method, 0, reason, body["error_id"] == _INTERNAL_ERROR)
-        if self._token and body["error_id"] in _BAD_TOKEN:
-            return TokenRefused("Stack Exchange no longer accepts your sign-in. Sign in again.")
+                return ApiUnavailable(f"The API is unavailable: {reason}.")
+            return self._unavailable(method, _BROKEN_BACKOFF_SECONDS, reason)
+        if error_id in (_INTERNAL_ERROR, _TEMPORARILY_UNAVAILABLE):
+            return self._unavailable(method, 0, reason, error_id == _INTERNAL_ERROR)
+        # Error 403 also stands for a missing privilege, which no new sign-in would bring.
+        is_unknown = error_id == _ACCESS_DENIED and "not valid for passed" in said
+        if self._token and (is_unknown or error_id in _BAD_TOKEN):
+            return TokenRefused(
+                "Stack Exchange no longer accepts your sign-in. Sign in again. If that doesn't "
+                "help, the operator should check that api.key is a key of the app that "
+                "sign_in.client_id names."
+            )
+        # What an expired key gets is not documented, and one in a header may be taken for a token.
+        blames_key = error_id in (_BAD_PARAMETER, _ACCESS_DENIED) and re.search(r"\bkey\b", said)
+        if self._key and (blames_key or error_id in _BAD_TOKEN):
+            return KeyRefused(
+                f"The API refused api.key with {reason.rstrip('.')}. Keys can expire: the operator "
+                "can generate a new one on the app's page at stackapps.com."
+            )
         if self._token:
             return ApiError(f"The site refused: {message}")
         return ApiError(f"The API refused {method} with {reason}. Check the site and api.key.")

@@ -12,6 +12,8 @@ from bot.store.tables import queue_entries as entries
 
 # Long enough to read a hard one, and short enough that a closed tab holds nobody up.
 CLAIM_SECONDS = 600
+# A claim that ends later than this from now was made before the clock was set back.
+_LATEST_END_SECONDS = CLAIM_SECONDS + 60
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Entry:
 
     @property
     def holder(self) -> str | None:
-        return self.claimed_by if (self.claimed_until or 0) > time.time() else None
+        left = (self.claimed_until or 0) - time.time()
+        return self.claimed_by if 0 < left <= _LATEST_END_SECONDS else None
 
 
 _ENTRIES = select(*entries.c[tuple(field.name for field in fields(Entry))])
@@ -136,7 +139,7 @@ def _free_for(reviewer: str) -> ColumnElement[bool]:
     return or_(
         entries.c.claimed_by.is_(None),
         entries.c.claimed_by == reviewer,
-        entries.c.claimed_until < time.time(),
+        ~entries.c.claimed_until.between(time.time(), time.time() + _LATEST_END_SECONDS),
     )
 
 

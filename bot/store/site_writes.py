@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from bot.domain import DAY
 from bot.store.tables import site_writes as writes
 
 
@@ -55,8 +56,11 @@ def on_question(connection: Connection, site: str, question_id: int) -> list[Sit
     return [SiteWrite(**row) for row in connection.execute(found).mappings()]
 
 
-def count_since(connection: Connection, reviewer: str, start: float) -> int:
-    made = select(func.count()).where(writes.c.reviewer == reviewer, writes.c.made_at >= start)
+def count_today(connection: Connection, reviewer: str) -> int:
+    start = time.time() // DAY * DAY
+    # Later ones are from before the clock was set back.
+    today = writes.c.made_at.between(start, start + DAY)
+    made = select(func.count()).where(writes.c.reviewer == reviewer, today)
     return connection.execute(made.where(_MAY_HAVE_ARRIVED)).scalar_one()
 
 

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from flask import Blueprint, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from bot.domain import DAY
 from bot.errors import UserError
 from bot.review.reviewer import admit
 from bot.stackexchange import oauth
@@ -65,8 +64,7 @@ def callback() -> ResponseReturnValue:
     destination = session.get("next", url_for("queue.page"))
     _forget()
     with desk().database.write() as connection:
-        # No longer than a day, since moderator status and reputation are read only now.
-        session["key"] = sign_ins.add(connection, signed_in, min(token.lasts_seconds, DAY))
+        session["key"] = sign_ins.add(connection, signed_in, token.lasts_seconds)
     return redirect(destination)
 
 

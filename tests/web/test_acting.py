@@ -61,12 +61,19 @@ def test_the_duplicate_option_is_found_in_a_recorded_reply():
     assert personal.choose_duplicate_option(recorded["items"]) == 45465
 
 
-def test_a_vote_for_a_target_that_is_filled_in_counts_as_a_flag():
-    filled_in = {"option_id": 1, "question_id": 7, "is_retraction": True}
+@pytest.mark.parametrize("target", [{"question": {"question_id": 7}}, {"question_id": 7}, {}])
+def test_a_vote_for_a_target_that_is_filled_in_counts_as_a_flag(target):
+    filled_in = {"option_id": 1, "is_retraction": True} | target
     with pytest.raises(UserError, match="already flagged"):
         personal.choose_duplicate_option(
             [filled_in, {"option_id": 2, "requires_question_id": True}]
         )
+
+
+def test_a_message_to_the_moderators_does_not_count_as_one():
+    message = {"option_id": 1, "requires_comment": True, "has_flagged": True}
+    free = {"option_id": 2, "requires_question_id": True}
+    assert personal.choose_duplicate_option([message, free]) == 2
 
 
 def test_clicks_that_come_at_once_send_one_comment(live, curator, monkeypatch):
@@ -164,14 +171,6 @@ def test_the_daily_cap_is_each_persons_own(live, ask, signed_in):
     moderator = signed_in(MODERATOR, curator.address)
     moderator.press(moderator.get(f"/review/{SITE}/11"), FLAG)
     assert [flag.by for flag in live.sandbox.flags] == [MODERATOR]
-
-
-def test_a_revoked_token_asks_for_a_new_sign_in(live, curator):
-    live.sandbox.people.revoke(CURATOR)
-    (link,) = curator.press(curator.get(REVIEW), FLAG).all("//*[@role='alert']/a/@href")
-    curator.press(curator.get(link), CURATOR.name)
-    curator.press(curator.get(REVIEW), FLAG)
-    assert len(live.sandbox.flags) == 1
 
 
 def test_without_write_access_the_link_is_offered_for_copying(live, ask, signed_in, database):

@@ -19,8 +19,8 @@ from models.pair_report import PairReport, decisions
 from models.pairs import RELATIONS
 
 SITE = "travel"
-# The paper's 30 epochs would take hours on one core.
-PAPER = Recipe(ASIM_PAPER, epochs=5)
+# All of the paper's 30 epochs, with no early stop. On a CPU they take hours.
+PAPER = Recipe(ASIM_PAPER, epochs=30, patience=30)
 PUBLISHED = {
     PAPER: "0.8228",
     replace(PAPER, without=("fusion",)): "0.8137",

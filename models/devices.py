@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -18,9 +19,24 @@ os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
 
 
 def pick_device(setting: str) -> torch.device:
-    if setting == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    return torch.device(setting)
+    if setting != "auto":
+        return torch.device(setting)
+    gpu = torch.device("cuda")
+    return gpu if torch.cuda.is_available() and not gpu_fault(gpu) else torch.device("cpu")
+
+
+@cache
+def gpu_fault(device: torch.device) -> str | None:
+    """Why a GPU that torch sees can't work. A card too old for the build fails only when used."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0]
+        return (
+            f"torch sees a GPU but can't use it ({cause}). PyPI's torch needs a card of compute "
+            "capability 7.5 or more; for an older one, install a build for an older CUDA."
+        )
+    return None
 
 
 def mixed_precision(device: torch.device, training: bool = False) -> AbstractContextManager[Any]:

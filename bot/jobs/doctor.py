@@ -15,6 +15,7 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.watching.health import problems
 from bot.jobs.watching.pulse import last_pulse
 from bot.matching.coverage import MOSTLY_SEARCHED, coverage
+from bot.matching.encoders import unused_gpu
 from bot.matching.engine import Engine
 from bot.matching.snapshot import Snapshot
 from bot.store import sites
@@ -86,7 +87,9 @@ def _device(engine: Engine) -> Remarks:
     device = engine.encoder().device
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
     yield Grade.OK, f"The encoder {engine.settings.model.encoder} runs on {name}."
-    if (
+    if fault := unused_gpu(engine.settings.model.device):
+        yield Grade.NOTE, fault
+    elif (
         device.type == "cpu"
         and engine.settings.model.device == "auto"
         and shutil.which("nvidia-smi")

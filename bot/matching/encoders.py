@@ -1,5 +1,6 @@
 """Loads the encoder that the settings name, once in a process."""
 
+import logging
 from functools import cache
 from importlib.util import find_spec
 
@@ -9,8 +10,10 @@ from safetensors import SafetensorError
 
 from bot.config.schema import ModelSettings
 from bot.errors import UserError
-from models.devices import pick_device
+from models.devices import gpu_fault, pick_device
 from models.encoder import SentenceEncoder
+
+log = logging.getLogger(__name__)
 
 
 def load_encoder(settings: ModelSettings) -> SentenceEncoder:
@@ -19,9 +22,7 @@ def load_encoder(settings: ModelSettings) -> SentenceEncoder:
 
 @cache
 def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
-    device = pick_device(device_setting)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UserError(f"model.device is {device_setting}, but torch sees no such GPU. Use auto.")
+    device = _usable_device(device_setting)
     int8_folder = None
     if int8 and device.type == "cpu":
         if not (find_spec("onnx") and find_spec("onnxruntime")):
@@ -38,3 +39,21 @@ def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
             "Check model.encoder; the first use downloads it from huggingface.co. If its files "
             "are damaged, delete them from Hugging Face's cache."
         ) from None
+
+
+def _usable_device(setting: str) -> torch.device:
+    device = pick_device(setting)
+    if device.type == "cuda":
+        if (device.index or 0) >= torch.cuda.device_count():
+            raise UserError(f"model.device is {setting}, but torch sees no such GPU. Use auto.")
+        if fault := gpu_fault(device):
+            raise UserError(f"model.device is {setting}. {fault} Or set it to cpu.")
+    elif fault := unused_gpu(setting):
+        log.warning("%s The models run on the CPU.", fault)
+    return device
+
+
+def unused_gpu(setting: str) -> str | None:
+    """Why `auto` passed over a GPU that torch sees."""
+    sees_one = setting == "auto" and torch.cuda.is_available()
+    return gpu_fault(torch.device("cuda")) if sees_one else None

@@ -9,7 +9,6 @@ from models.asim.network import Asim, Shape
 from models.asim.reading import PairClassifier
 from models.asim.training import embed_examples, train
 from models.classifier import Example
-from models.devices import pick_device
 from models.encoder import DEFAULT_ENCODER, SentenceEncoder
 from models.manifest import SHIPPED
 from models.pairs import DUPLICATE, ISOLATED
@@ -84,12 +83,6 @@ def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
     assert sum(train(asim, examples, states, epochs=12, seed=0)) == 12 * 1500
     found = PairClassifier(asim, embedder, 10).probabilities([e.texts for e in unseen], False)
     assert np.mean(found.argmax(1) == [e.label for e in unseen]) > 0.9
-
-
-@pytest.mark.parametrize(("present", "chosen"), [(True, "cuda"), (False, "cpu")])
-def test_auto_takes_cuda_when_present(monkeypatch, present, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: present)
-    assert pick_device("auto").type == chosen
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -1,11 +1,60 @@
 import os
+import runpy
 import subprocess
 import sys
 
 import pytest
 import torch
 
-from models.devices import BatchLimit, mixed_precision
+import bot
+from bot.errors import UserError
+from bot.matching.encoders import _usable_device
+from models.devices import BatchLimit, gpu_fault, mixed_precision, pick_device
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """Plays a GPU, which raises the given error when it is used."""
+
+    def insert(error=None):
+        def ones(size, device):
+            if error:
+                raise error
+            return torch.zeros(size)
+
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+        monkeypatch.setattr(torch, "ones", ones)
+
+    gpu_fault.cache_clear()
+    yield insert
+    gpu_fault.cache_clear()
+
+
+def test_auto_takes_a_gpu_only_when_there_is_one(card, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert pick_device("auto").type == "cpu"
+    card()
+    assert pick_device("auto").type == "cuda"
+
+
+def test_a_card_too_old_for_torch_is_passed_over_or_refused_with_the_cause(card, caplog):
+    card(RuntimeError("CUDA error: no kernel image is available for execution on the device\n..."))
+    assert _usable_device("auto").type == "cpu"
+    assert "no kernel image" in caplog.text
+    with pytest.raises(UserError, match=r"no kernel image.*compute capability 7\.5"):
+        _usable_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("system", "given", "threads"),
+    [("darwin", {}, "1"), ("darwin", {"OMP_NUM_THREADS": "4"}, "4"), ("linux", {}, None)],
+)
+def test_only_macos_is_kept_to_one_openmp_thread(monkeypatch, system, given, threads):
+    monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr(os, "environ", dict(given))
+    runpy.run_path(bot.__file__)
+    assert os.environ.get("OMP_NUM_THREADS") == threads
 
 
 def test_mixed_precision_leaves_the_cpu_alone():

@@ -8,10 +8,11 @@ from functools import cache
 
 import numpy as np
 from nltk.stem import PorterStemmer
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 
 from bot.domain import Question
 from models.text import UnitText
+from models.words.stop_words import STOP_WORDS
 
 _K1, _B = 1.2, 0.75
 _stem = cache(PorterStemmer().stem)
@@ -19,7 +20,7 @@ _stem = cache(PorterStemmer().stem)
 
 def _terms(question: Question) -> list[str]:
     text = UnitText.from_html(question.title, question.body).question.lower()
-    return [_stem(word) for word in re.findall(r"\w+", text) if word not in ENGLISH_STOP_WORDS]
+    return [_stem(word) for word in re.findall(r"\w+", text) if word not in STOP_WORDS]
 
 
 class Bm25:

@@ -70,8 +70,9 @@ class Attention(nn.Module):
 
 
 class Fusion(nn.Module):
-    def __init__(self, inputs: int, units: int, dropout: float) -> None:
+    def __init__(self, inputs: int, units: int, dropout: float, view_dropout: float = 0) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(view_dropout)
         self.plain, self.difference, self.product = (
             nn.Sequential(dense(2 * inputs, units), nn.GELU()) for _ in range(3)
         )
@@ -79,9 +80,9 @@ class Fusion(nn.Module):
 
     def forward(self, x: Tensor, aligned: Tensor) -> Tensor:  # 2 × [B, n, inputs] -> [B, n, units]
         views = [
-            self.plain(torch.cat([x, aligned], dim=-1)),
-            self.difference(torch.cat([x, x - aligned], dim=-1)),
-            self.product(torch.cat([x, x * aligned], dim=-1)),
+            self.plain(self.dropout(torch.cat([x, aligned], dim=-1))),
+            self.difference(self.dropout(torch.cat([x, x - aligned], dim=-1))),
+            self.product(self.dropout(torch.cat([x, x * aligned], dim=-1))),
         ]
         return self.join(torch.cat(views, dim=-1))
 

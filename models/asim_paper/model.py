@@ -15,7 +15,7 @@ from models.pair_model import Parts
 from models.training.job import Job
 from models.training.loop import Course, follow
 from models.words.network_model import NetworkModel, padded
-from models.words.preprocessing import content_stems, content_words
+from models.words.preprocessing import content_words
 from models.words.vectors import WordVectors
 
 _BATCH, _EPOCHS = 128, 30
@@ -42,7 +42,7 @@ class PaperAsim(NetworkModel):
         return model
 
     def ids(self, text: str) -> Tensor:
-        return self._vectors.ids(content_stems(text))
+        return self._vectors.ids(self._vectors.stems(text))
 
     def run(self, newer: Sequence[Tensor], older: Sequence[Tensor]) -> Tensor:
         return self.network(*self._embedded(newer), *self._embedded(older))
@@ -56,7 +56,8 @@ class PaperAsim(NetworkModel):
             return None
         x, y = (self.network.encode(*self._embedded([self.ids(text)])) for text in pair)
         scores = self.network.attention.scores(x, y)[0].cpu().double().numpy()
-        return Alignment.of_pieces(content_words(pair[0]), content_words(pair[1]), scores)
+        newer, older = (content_words(text, self._vectors.stop_words) for text in pair)
+        return Alignment.of_pieces(newer, older, scores)
 
     def parts(self) -> Parts:
         settings = {"classes": self.classes, "without": self._without}

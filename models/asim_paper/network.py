@@ -34,7 +34,7 @@ class PaperNetwork(nn.Module):
         self.input_encoding = BiLSTM(width, UNITS)
         self.attention = Attention() if attends else None
         fuses = attends and "fusion" not in without
-        self.fusion = Fusion(encoded, UNITS, DROPOUT) if fuses else None
+        self.fusion = Fusion(encoded, UNITS, DROPOUT, view_dropout=DROPOUT) if fuses else None
         composed = carried + (UNITS if fuses else 2 * encoded if attends else encoded)
         self.matching_composition = MatchingComposition(composed, UNITS, DROPOUT)
         self.prediction = Prediction(composed + 2 * UNITS, UNITS, classes, DROPOUT)

@@ -15,7 +15,7 @@ from models.pair_model import Parts
 from models.training.job import Job
 from models.training.loop import Course, follow
 from models.words.network_model import NetworkModel, padded
-from models.words.preprocessing import content_stems, most_parts, unit_parts
+from models.words.preprocessing import most_parts, unit_parts
 from models.words.vectors import WordVectors
 
 _UNITS, _HIDDEN, _DROPOUT = 128, 50, 0.2
@@ -62,7 +62,7 @@ class DotBiLstm(NetworkModel):
 
     def ids(self, text: str) -> Tensor:  # [tokens, 2]: each one's id, and its part
         parts = zip(unit_parts(text, self._parts), _LIMITS[self._parts], strict=True)
-        found = [self._vectors.ids(content_stems(part, limit)) for part, limit in parts]
+        found = [self._vectors.ids(self._vectors.stems(part, limit)) for part, limit in parts]
         owners = [torch.full_like(ids, number) for number, ids in enumerate(found)]
         return torch.column_stack([torch.cat(found), torch.cat(owners)])
 

@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 from models.classifier import TextPair
 from models.pair_model import Parts, WordModel
 from models.training.job import Job
-from models.words.preprocessing import content_stems, most_parts, unit_parts
+from models.words.preprocessing import most_parts, unit_parts
 from models.words.vectors import WordVectors
 
 Floats = NDArray[np.float64]
@@ -42,7 +42,7 @@ class _SoftCosines:
         return [cosine for newer, older in parts for cosine in self._of_part(newer, older)]
 
     def _of_part(self, newer: str, older: str) -> list[float]:
-        bags = Counter(content_stems(newer)), Counter(content_stems(older))
+        bags = Counter(self.vectors.stems(newer)), Counter(self.vectors.stems(older))
         if not all(bags):
             return [0, 0, 0]
         words = sorted(bags[0] | bags[1])
@@ -63,8 +63,9 @@ class SoftSvm(WordModel):
     @classmethod
     def fit(cls, job: Job) -> Self:
         texts = {text for one in job.examples for text in one.texts}
-        uses = Counter(stem for text in texts for stem in set(content_stems(text)))
-        cosines = _SoftCosines(job.word_vectors(), most_parts(job.examples), len(texts), uses)
+        vectors = job.word_vectors()
+        uses = Counter(stem for text in texts for stem in set(vectors.stems(text)))
+        cosines = _SoftCosines(vectors, most_parts(job.examples), len(texts), uses)
         table = np.array([cosines.of(one.texts) for one in job.each("Measuring pairs")])
         targets = np.array([one.target(job.classes) for one in job.examples])
         machine = LinearSVC(random_state=job.recipe.seed).fit(table, targets)

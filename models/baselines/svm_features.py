@@ -14,7 +14,7 @@ from torch.nn.functional import cosine_similarity
 from models.baselines.jaccard import LONGEST_GRAM, grams, jaccard
 from models.classifier import TextPair
 from models.errors import BadInput
-from models.words.preprocessing import content_stems, stem, tokens
+from models.words.preprocessing import stem, tokens
 from models.words.vectors import WordVectors
 
 GET_THE_TAGGER = "Run `python -m nltk.downloader averaged_perceptron_tagger_eng`"
@@ -67,7 +67,7 @@ class Features:
 
     def _nouns_and_verbs(self, text: str) -> tuple[list[str], list[str]]:
         if not (self.tagged and (tags := tagger())):
-            return content_stems(text), []
+            return self.vectors.stems(text), []
         found = tags.tag(list(_tokens(text)))
         nouns, verbs = ([stem(w) for w, tag in found if tag[:2] == kind] for kind in ("NN", "VB"))
         return nouns, verbs

@@ -15,6 +15,7 @@ from torch.nn.functional import normalize
 from models.errors import BadInput
 from models.training.job import Progress
 from models.words.preprocessing import content_stems
+from models.words.stop_words import STOP_WORDS
 from models.words.vectors import WordVectors
 
 WIDTH = 300
@@ -65,7 +66,7 @@ def _numbered(texts: Iterable[str]) -> tuple[list[str], NDArray[np.int32]]:
     numbers: dict[str, int] = defaultdict(count().__next__)
     corpus, tokens = array("i"), 0
     for text in texts:
-        stems = content_stems(text, limit=None)
+        stems = content_stems(text, STOP_WORDS, limit=None)
         corpus.extend([*(numbers[one] for one in stems), *[-1] * _WINDOW])
         if (tokens := tokens + len(stems)) >= _MOST_TOKENS:
             break

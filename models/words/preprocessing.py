@@ -1,13 +1,12 @@
 """Each paper's way from text to tokens. None of it needs NLTK's data."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from itertools import islice
 
 from nltk.stem import PorterStemmer
 from nltk.tokenize import NLTKWordTokenizer, RegexpTokenizer
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from models.classifier import Example
 
@@ -17,22 +16,28 @@ _MAX_CHARACTERS = 6000
 
 _URL = re.compile(r"\b(?:(?:https?|ftp)://|www\.)\S+", re.IGNORECASE)
 _NUMBER = re.compile(r"\b\d+(?:[.,]\d+)*\b")
-_CONTRACTION = re.compile(r"\b\w+n['\u2019]t\b|(?<=\w)['\u2019](?:s|m|d|re|ve|ll)\b", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:\w+n['\u2019]t|cannot)\b", re.IGNORECASE)
+_CONTRACTION = re.compile(r"(?<=\w)['\u2019](?:s|m|d|re|ve|ll)\b", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORDS, _TOKENS = RegexpTokenizer(r"[^\W_]+"), NLTKWordTokenizer()
 
 stem = lru_cache(200_000)(PorterStemmer().stem)
 
 
-def content_words(text: str, limit: int | None = MAX_TOKENS) -> list[str]:
+def content_words(
+    text: str, stop_words: Container[str], limit: int | None = MAX_TOKENS
+) -> list[str]:
     """Pei et al.'s preprocessing, short of stemming."""
     text = _NUMBER.sub(" num ", _URL.sub(" url ", text[: limit and _MAX_CHARACTERS]))
-    words = _WORDS.tokenize(_HUMP.sub(" ", _CONTRACTION.sub(" ", text)).lower())
-    return list(islice((word for word in words if word not in ENGLISH_STOP_WORDS), limit))
+    text = _CONTRACTION.sub(" ", _DENIAL.sub(" not ", text))
+    words = _WORDS.tokenize(_HUMP.sub(" ", text).lower())
+    return list(islice((word for word in words if word not in stop_words), limit))
 
 
-def content_stems(text: str, limit: int | None = MAX_TOKENS) -> list[str]:
-    return [stem(word) for word in content_words(text, limit)]
+def content_stems(
+    text: str, stop_words: Container[str], limit: int | None = MAX_TOKENS
+) -> list[str]:
+    return [stem(word) for word in content_words(text, stop_words, limit)]
 
 
 def tokens(text: str) -> list[str]:

@@ -102,6 +102,16 @@ def test_an_ablation_removes_its_layer_and_still_ignores_padding(without, compos
     torch.testing.assert_close(network(x, mask, y, mask), exact)
 
 
+def test_dropout_precedes_every_lstm_and_dense_layer_of_the_papers_network():
+    network, zeros = PaperNetwork(300, 4, without=()).train(), []
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.LSTM | torch.nn.Linear):
+            layer.register_forward_pre_hook(lambda _, x: zeros.append((x[0] == 0).float().mean()))
+    mask = torch.ones(16, 6, dtype=torch.bool)
+    network(torch.randn(16, 6, 300), mask, torch.randn(16, 6, 300), mask)
+    assert len(zeros) == 18 and min(zeros) > 0.15
+
+
 def test_the_dcnns_shortcut_is_a_convolution():
     network, ids = dcnn.DcnnNetwork(9), torch.randint(1, 10, (2, 20))
     ids[1, 5:] = 0

@@ -6,17 +6,52 @@ import torch
 
 from bot.reporting import Reporter
 from models.errors import BadInput
+from models.pair_model import Parts
 from models.words.glove import train_glove
 from models.words.preprocessing import content_stems
+from models.words.stop_words import STOP_WORDS
 from models.words.vector_files import read_vectors, write_vectors
+from models.words.vectors import WordVectors
 
 GLOVE = "printers 1 2\nprinter 3 4\n. . . 5 6\ninstalling 7 8\ninstalled 9 9\n"
 
 
 def test_the_papers_preprocessing():
     text = "Why doesn't parseHTMLTags() read the 2.5 files at https://example.com/a_b?x=1, then?"
-    assert content_stems(text) == ["pars", "html", "tag", "read", "num", "file", "url"]
-    assert len(content_stems("the printer " * 400)) == 250
+    assert content_stems(text, STOP_WORDS) == [
+        "not",
+        "pars",
+        "html",
+        "tag",
+        "read",
+        "num",
+        "file",
+        "url",
+    ]
+    assert len(content_stems("the printer " * 400, STOP_WORDS)) == 250
+
+
+def test_the_words_that_carry_a_technical_question_are_kept():
+    text = "How can I find and move all empty system files before it is off? I cannot."
+    kept = ["find", "move", "all", "empti", "system", "file", "befor", "off", "not"]
+    assert content_stems(text, STOP_WORDS) == kept
+
+
+def test_a_model_keeps_the_stop_words_that_it_was_trained_with(tmp_path):
+    text = "I can't find the system printer"
+    WordVectors(["printer"], torch.ones(1, 2), None, ["printer", "i"]).added_to(Parts({}, {})).save(
+        tmp_path
+    )
+    assert WordVectors.taken_from(Parts.load(tmp_path)).stems(text) == [
+        "not",
+        "find",
+        "the",
+        "system",
+    ]
+
+    unnamed = Parts.load(tmp_path)
+    del unnamed.settings["stop_words"]
+    assert WordVectors.taken_from(unnamed).stems(text) == ["printer"]
 
 
 @pytest.mark.parametrize(

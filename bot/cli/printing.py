@@ -5,14 +5,14 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
+from bot.cli.progress import Estimate
 from bot.domain import Match, Question
 from bot.reporting import Advance, Reporter
 from bot.sites import question_url
@@ -36,18 +36,22 @@ class TerminalReporter(Reporter):
     @contextmanager
     def task(self, description: str, total: int) -> Iterator[Advance]:
         console = Console(stderr=True)
-        bar = Progress(console=console, disable=not console.is_terminal, redirect_stdout=False)
-        task_id = bar.add_task(description, total=total)
+        columns = "{task.description}", BarColumn(), TextColumn("{task.fields[estimate]}")
+        bar = Progress(
+            *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
+        )
+        estimate = Estimate(total, time.monotonic)
+        task_id = bar.add_task(description, total=total, estimate=estimate)
         last_line = time.monotonic()
 
         def advance(amount: int) -> None:
             nonlocal last_line
+            estimate.advance(amount)
             bar.advance(task_id, amount)
             # A log file can't show a bar, so it gets a line now and then.
             if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line, task = time.monotonic(), bar.tasks[0]
-                left = timedelta(seconds=task.time_remaining or 0)
-                self.say(f"{description}: {task.percentage:.0f}%, ETA {left}")
+                last_line = time.monotonic()
+                self.say(f"{description}: {estimate}")
 
         with nullcontext() if bar.disable else bar:
             yield advance

@@ -108,6 +108,11 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
         before, asked = everything(engine.database), question(1000, 0, "Wifi is gone")
         assert len(list(workers.embed([[asked]]))) == 1
         assert next(workers.match(SITE, [[Query.when_asked(asked)]]))[0].suggestions
+        broken = replace(asked, id=1001, body=b"\xff is no text")
+        (readable, *_), reasons = next(workers.embed([[broken, asked]]))
+        assert (readable, list(reasons)) == ([asked], [broken])
+        matches = next(workers.match(SITE, [list(map(Query.when_asked, (broken, asked)))]))
+        assert [bool(match.error) for match in matches] == [True, False]
         assert everything(engine.database) == before
     on_ray = stored(engine.database)
 

@@ -82,6 +82,11 @@ def backfill(
     with database.read() as connection:
         searched = coverage(connection, settings, site)
     print(f"{site}: matched {done.matched:,} questions and flagged {done.flagged:,}. {searched}")
+    if done.set_aside:
+        reporter.say(
+            f"Questions set aside, for the reasons above: {done.set_aside:,}. "
+            "An edit, or --rematch, has them tried again."
+        )
     if not fetched_all:
         raise UserError(
             "Today's quota, less what a daemon needs, ran out before everything was fetched. "

@@ -9,17 +9,18 @@ from itertools import chain
 from sqlalchemy import Connection
 
 from bot.config import Settings
-from bot.domain import DAY, Span
-from bot.jobs.embed import index_site
+from bot.domain import DAY, Match, Span
+from bot.jobs.embed import index_readable
 from bot.jobs.fetching.fetch import count_site, fetch_span
 from bot.jobs.fetching.history import fetch_originals
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.reopening import finish_reopening
 from bot.jobs.watching.match import store_match
-from bot.jobs.workers import ThisProcess, Workers
+from bot.jobs.workers import ThisProcess, Workers, set_aside
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.reporting import Reporter
+from bot.sites import question_url
 from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.store import progress, sites
 from bot.store.database import Database
@@ -32,6 +33,7 @@ _BATCH, _GPU_BATCH = 64, 256
 class Backfilled:
     matched: int = 0
     flagged: int = 0
+    set_aside: int = 0
 
 
 def fetch_lacking(
@@ -100,22 +102,48 @@ def backfill(
     site, database = backlog.site, engine.database
     if not workers:
         engine.matcher(site)  # A model that can't be loaded is refused before hours of embedding.
-        workers = ThisProcess(engine)
+        workers = ThisProcess(engine, site)
     finish_reopening(database, site)
-    index_site(engine, site, reporter, workers)
+    _, unreadable = index_readable(engine, site, reporter, workers)
     with database.read() as connection:
         total = backlog.count(connection)
     done = Backfilled()
-    batches = _queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH)
+    skipped: list[Query] = []
+
+    def readable(batches: Iterator[list[Query]]) -> Iterator[list[Query]]:
+        for batch in batches:
+            skipped.extend(query for query in batch if query.question in unreadable)
+            if rest := [query for query in batch if query.question not in unreadable]:
+                yield rest
+
+    batches = readable(_queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH))
     with reporter.task(f"Matching {total:,} questions", total) as advance:
         for matches in workers.match(site, batches):
-            with database.write() as connection:
-                for match in matches:
-                    stored = store_match(connection, site, match, engine.settings.flagging, False)
-                    done.flagged += stored.flagged
-            done.matched += len(matches)
+            _store(engine, site, matches, done, reporter)
+            advance(len(matches))
+        if skipped:
+            model = engine.load_version(site, engine.active_version(site)).manifest.name
+            matches = [set_aside(query, model, unreadable[query.question]) for query in skipped]
+            _store(engine, site, matches, done, reporter)
             advance(len(matches))
     return done
+
+
+def _store(
+    engine: Engine, site: str, matches: list[Match], done: Backfilled, reporter: Reporter
+) -> None:
+    with engine.database.write() as connection:
+        stored = [
+            store_match(connection, site, match, engine.settings.flagging, False)
+            for match in matches
+        ]
+    for match in stored:
+        if match.error:
+            reporter.say(f"Set {question_url(site, match.question.id)} aside: {match.error}")
+            done.set_aside += 1
+        else:
+            done.matched += 1
+            done.flagged += match.flagged
 
 
 def _queries(database: Database, backlog: Backlog, size: int) -> Iterator[list[Query]]:

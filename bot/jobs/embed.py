@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from bot.domain import Question
+from bot.jobs.watching.isolating import Reasons
 from bot.jobs.workers import Embedded, ThisProcess, Workers
 from bot.matching.engine import Engine
 from bot.reporting import Reporter
+from bot.sites import question_url
 from bot.store import vectors
 
 # Some seconds' work: all that an interruption can lose.
@@ -18,30 +20,46 @@ _SECONDS_BEFORE_ESTIMATE = 10
 def index_site(
     engine: Engine, site: str, reporter: Reporter, workers: Workers | None = None
 ) -> int:
-    """Embeds whatever has no vector yet, saves the index, and returns how many that was."""
+    """Returns how many questions got a vector."""
+    return index_readable(engine, site, reporter, workers)[0]
+
+
+def index_readable(
+    engine: Engine, site: str, reporter: Reporter, workers: Workers | None
+) -> tuple[int, Reasons]:
+    """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
     with engine.database.read() as connection:
         total = vectors.count_lacking(connection, site, engine.encoder_key)
     done, estimated = 0, False
+    unreadable: Reasons = {}
     if total:
         if not workers:
             engine.encoder()
-            workers = ThisProcess(engine)
+            workers = ThisProcess(engine, site)
         rounds = lacking_in_rounds(engine, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
         started = time.monotonic()
         with reporter.task(f"Indexing {total:,} questions", total) as advance:
-            for batch in chain.from_iterable(map(workers.embed, rounds)):
-                count = _store(engine, site, batch)
-                advance(count)
-                done += count
+            for batch, reasons in chain.from_iterable(map(workers.embed, rounds)):
+                store_vectors(engine, site, batch)
+                # An original that fails comes round again with the rest.
+                new = [question for question in reasons if question not in unreadable]
+                for question in new:
+                    url = question_url(site, question.id)
+                    reporter.say(f"{url} is left out of the index: {reasons[question]}")
+                unreadable |= reasons
+                for question in batch[0]:
+                    unreadable.pop(question, None)
+                advance(len(batch[0]) + len(new))
+                done += len(batch[0])
                 elapsed = time.monotonic() - started
-                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and done < total:
+                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and 0 < done < total:
                     estimated = True
                     reporter.say(
                         f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
                         "more. Known originals go first, and it resumes if you stop it."
                     )
     engine.index(site).save()
-    return done
+    return done, unreadable
 
 
 def lacking_in_rounds(
@@ -69,10 +87,10 @@ def lacking_in_rounds(
     return [batches(only_originals=True), batches(only_originals=False)]
 
 
-def _store(engine: Engine, site: str, batch: Embedded) -> int:
-    with engine.database.write() as connection:
-        vectors.save(connection, site, engine.encoder_key, *batch)
-    return len(batch[0])
+def store_vectors(engine: Engine, site: str, batch: Embedded) -> None:
+    if batch[0]:
+        with engine.database.write() as connection:
+            vectors.save(connection, site, engine.encoder_key, *batch)
 
 
 def _duration(seconds: float) -> str:

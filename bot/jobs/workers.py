@@ -3,11 +3,17 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Protocol, TypeVar
+
+import numpy as np
 
 from bot.domain import Match, Question
 from bot.garbage import safe_for_threads
+from bot.jobs.watching.isolating import Isolator, Reasons
 from bot.matching.engine import Engine
+from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store.vectors import Vectors
 from models.devices import pick_device
@@ -22,25 +28,31 @@ BATCHES_FOR_A_GPU = 3
 
 
 class Workers(Protocol):
-    """Results come in the order of their batches, of which only a few are taken ahead."""
+    """Results come in the order of their batches, of which only a few are taken ahead.
+
+    A question that breaks a model gets a reason in place of its vectors, or a match with an error.
+    """
 
     on_gpu: bool
 
-    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[Embedded]: ...
+    def embed(
+        self, batches: Iterable[Sequence[Question]]
+    ) -> Iterator[tuple[Embedded, Reasons]]: ...
 
     def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]: ...
 
 
 class ThisProcess:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, site: str = "") -> None:
+        self._engine, self._site = engine, site
+        self._isolator = Isolator(engine.database, f"backfill {site}")
         self.on_gpu = pick_device(engine.settings.model.device).type != "cpu"
 
-    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[Embedded]:
-        return self._map(lambda questions: embedded(self._engine, questions), batches)
+    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
+        return self._map(partial(embed_each, self._engine, self._isolator, self._site), batches)
 
     def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
-        return self._map(self._engine.matcher(site).match, batches)
+        return self._map(partial(match_each, self._engine.matcher(site), self._isolator), batches)
 
     def _map(self, work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
         return overlapped(work, batches, BATCHES_FOR_A_GPU) if self.on_gpu else map(work, batches)
@@ -49,6 +61,50 @@ class ThisProcess:
 def embedded(engine: Engine, questions: Sequence[Question], keep_states: bool = False) -> Embedded:
     texts = [UnitText.from_html(question.title, question.body) for question in questions]
     return questions, *engine.encoder().unit_vectors(texts, keep_states)
+
+
+def embed_each(
+    engine: Engine,
+    isolator: Isolator,
+    site: str,
+    questions: Sequence[Question],
+    keep_states: bool = False,
+) -> tuple[Embedded, Reasons]:
+    """Those that the encoder can read, and why it can't read the others."""
+
+    def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
+        _, *both = embedded(engine, some, keep_states)
+        return list(zip(*np.asarray_chkfinite(both), strict=True))
+
+    encoded, reasons = isolator.each_that_works(site, encode, questions)
+    whole, titles = (np.array([pair[side] for pair in encoded.values()]) for side in (0, 1))
+    return (list(encoded), whole, titles), reasons
+
+
+def match_each(matcher: Matcher, isolator: Isolator, queries: Sequence[Query]) -> list[Match]:
+    """A question that breaks the matcher is set aside."""
+    by_id = {query.question.id: query for query in queries}
+
+    def match(some: Sequence[Question]) -> list[Match]:
+        found = matcher.match([replace(by_id[one.id], question=one) for one in some])
+        # The database would refuse it, and with it the whole batch, each time.
+        np.asarray_chkfinite(
+            [
+                [one.confidence, *one.probabilities.values()]
+                for each in found
+                for one in each.suggestions
+            ]
+        )
+        return found
+
+    questions = [query.question for query in queries]
+    found, reasons = isolator.each_that_works(matcher.searcher.site, match, questions)
+    model = matcher.version.manifest.name
+    return [found.get(one) or set_aside(by_id[one.id], model, reasons[one]) for one in questions]
+
+
+def set_aside(query: Query, model: str, reason: str) -> Match:
+    return Match(query.question, query.as_of, model, False, 0, (), query.hindsight, reason)
 
 
 def overlapped(

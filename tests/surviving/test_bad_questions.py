@@ -8,11 +8,15 @@ import numpy as np
 import pytest
 from sqlalchemy.exc import DatabaseError, OperationalError
 
+from bot.domain import Span
 from bot.errors import UserError
+from bot.jobs.backfill import backfill
 from bot.jobs.watching.daemon import Daemon
 from bot.matching.matcher import Matcher
+from bot.reporting import Reporter
 from bot.stackexchange.items import LONGEST_POST
 from bot.store.memos import Memos
+from bot.store.results import Backlog
 from tests.support import SITE, answer, demo_history, question, rows, wait_until, write_dump
 from tests.surviving.mishaps import MODEL_METHODS, segfault_on
 from tests.watching import NEW, asked_again
@@ -108,6 +112,44 @@ def test_what_a_question_breaks_sets_it_aside_until_it_is_edited(
     live.sandbox.clock.advance(60)
     cycle()
     assert rows(database, f"{ERRORS}, id")[-1] == (NEW + 1, None)
+
+
+@pytest.mark.parametrize("part", ["encoder", "matcher"])
+@pytest.mark.parametrize("error", [RecursionError("too deep"), None], ids=["raises", "NaN"])
+def test_a_backfill_sets_it_aside_too_and_says_so(bot, load, database, sabotage, part, error):
+    load([question(1, 3), question(2, 2, "Poison"), question(3, 1)])
+    sabotage(part, "Poison", error)
+    command = ("backfill", "--site", SITE, "--offline", "--hindsight")
+    outcome = bot(*command)
+    first, (_, reason), third = rows(database, ERRORS)
+    assert (outcome.code, first, third) == (0, (1, None), (3, None))
+    assert ("too deep" if error else "NaN") in reason
+    assert f"/q/2 aside: {reason}" in outcome.err
+    assert "matched 2 " in outcome.out
+    assert bot(*command).code == 0
+    assert len(rows(database, ERRORS)) == 3
+
+
+@pytest.mark.parametrize("part", ["encoder", "matcher"])
+def test_a_backfill_stops_at_a_fault_that_every_text_has(engine, load, database, sabotage, part):
+    load([question(1, 3), question(2, 2)])
+    sabotage(part, "", RuntimeError("CUDA error"))
+    with pytest.raises(RuntimeError):
+        backfill(engine, Backlog(SITE, Span(), [], hindsight=False), Reporter())
+    assert rows(database, ERRORS) == []
+
+
+def test_a_backfill_gets_past_a_question_that_keeps_crashing_it(load, start, database):
+    load([question(1, 3), question(2, 2, "Poison")])
+    command, crash = (
+        ("backfill", "--site", SITE, "--offline"),
+        partial(segfault_on, "matcher", "Poison"),
+    )
+    assert [start(*command, first=crash).end() for _ in range(4)] == [-signal.SIGSEGV] * 3 + [0]
+    assert rows(database, ERRORS) == [
+        (1, None),
+        (2, "the process died 3 times while working on it"),
+    ]
 
 
 def test_an_unreadable_question_in_history_does_not_stop_the_indexing(

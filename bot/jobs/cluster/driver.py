@@ -19,6 +19,7 @@ from bot.errors import UserError
 from bot.jobs.cluster.plan import Place, plan
 from bot.jobs.cluster.pool import Pool
 from bot.jobs.cluster.worker import Assignment, Files, Worker, release
+from bot.jobs.watching.isolating import Reasons
 from bot.jobs.workers import BATCHES_FOR_A_GPU, Embedded
 from bot.matching.engine import Engine
 from bot.matching.query import Query
@@ -74,7 +75,7 @@ class Cluster:
         self._pool = Pool(spawn, places, depth)
         self._pool.wait_for_one()
 
-    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[Embedded]:
+    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
 
     def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:

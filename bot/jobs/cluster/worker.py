@@ -17,7 +17,8 @@ from bot.config import Settings
 from bot.domain import Match, Question
 from bot.errors import UserError
 from bot.garbage import safe_for_threads
-from bot.jobs.workers import Embedded, embedded
+from bot.jobs.watching.isolating import Isolator, Reasons
+from bot.jobs.workers import Embedded, embed_each, match_each
 from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
@@ -48,6 +49,7 @@ class Worker:
         self._assignment = assignment
         self._engine: Engine
         self._matcher: Matcher | None = None
+        self._isolator = Isolator(None)
         self._loading = threading.Lock()
         self._lifetime = ExitStack()
         self._lifetime.enter_context(safe_for_threads())
@@ -62,13 +64,13 @@ class Worker:
         except UserError as error:
             raise UserError(f"The Ray worker on {socket.gethostname()}: {error}") from None
 
-    def embed(self, questions: Sequence[Question]) -> Embedded:
-        return embedded(self._engine, questions)
+    def embed(self, questions: Sequence[Question]) -> tuple[Embedded, Reasons]:
+        return embed_each(self._engine, self._isolator, self._assignment.site, questions)
 
     def match(self, files: Files, queries: Sequence[Query]) -> list[Match]:
         with self._loading:
             self._matcher = self._matcher or self._load_matcher(files)
-        return self._matcher.match(queries)
+        return match_each(self._matcher, self._isolator, queries)
 
     def _open_database(self) -> Database:
         assignment = self._assignment

@@ -10,16 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from bot.domain import Question
-from bot.store.database import Database
 from bot.store.memos import Memos
-
-_KEY = "crashes"
 
 
 class Crashes:
-    def __init__(self, database: Database) -> None:
-        self._memos = Memos(database)
-        self._past = Counter[str](self._memos.get(_KEY))
+    def __init__(self, memos: Memos | None, key: str) -> None:
+        """Without `memos`, for a process that must not write, it counts none."""
+        self._memos, self._key = memos, key
+        self._past = Counter[str](memos.get(key) if memos else None)
         self._in_hand = Counter[str]()
         self._lock = threading.Lock()
 
@@ -44,7 +42,8 @@ class Crashes:
                 self._store(self._in_hand)
 
     def _store(self, in_hand: Counter[str]) -> None:
-        self._memos.put(_KEY, self._past + Counter(in_hand.keys()))
+        if self._memos:
+            self._memos.put(self._key, self._past + Counter(in_hand.keys()))
 
 
 def _name(site: str, question: Question) -> str:

@@ -4,16 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-import numpy as np
-
 from bot.domain import Question
-from bot.jobs.embed import lacking_in_rounds
-from bot.jobs.watching.isolating import Isolator
-from bot.jobs.workers import embedded
+from bot.jobs.embed import lacking_in_rounds, store_vectors
+from bot.jobs.watching.isolating import Isolator, Reasons
+from bot.jobs.workers import embed_each
 from bot.matching.engine import Engine
 from bot.sites import question_url
-from bot.store import vectors
-from bot.store.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +23,10 @@ def embed_readable(
     site: str,
     questions: Sequence[Question],
     keep_states: bool = False,
-) -> dict[Question, str]:
+) -> Reasons:
     """Returns why each of the others has no vector."""
-
-    def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
-        _, *both = embedded(engine, some, keep_states)
-        return list(zip(*np.asarray_chkfinite(both), strict=True))
-
-    encoded, reasons = isolator.each_that_works(site, encode, questions)
-    if encoded:
-        whole, titles = map(np.array, zip(*encoded.values(), strict=True))
-        with engine.database.write() as connection:
-            vectors.save(connection, site, engine.encoder_key, list(encoded), whole, titles)
+    readable, reasons = embed_each(engine, isolator, site, questions, keep_states)
+    store_vectors(engine, site, readable)
     return reasons
 
 

@@ -11,9 +11,12 @@ from bot.domain import Question
 from bot.errors import UserError
 from bot.jobs.watching.crashes import Crashes
 from bot.store.database import Database
+from bot.store.memos import Memos
 
 T = TypeVar("T")
 Work = Callable[[Sequence[Question]], Sequence[T]]
+# Why each of some questions can't be processed.
+Reasons = dict[Question, str]
 
 # The database, the disk and the model. No text can cause these, but for a value that is refused.
 _NEVER_THE_QUESTIONS = (DBAPIError, OSError, UserError)
@@ -23,14 +26,18 @@ _CRASHES_TO_BLAME = 3
 
 
 class Isolator:
-    def __init__(self, database: Database) -> None:
-        self._crashes = Crashes(database)
+    def __init__(self, database: Database | None, job: str | None = None) -> None:
+        """Crashes are counted in `database`: the daemon's, and apart from them each job's."""
+        self._crashes = Crashes(
+            database and Memos(database), f"crashes {job}" if job else "crashes"
+        )
+        self._process = "process" if job else "daemon"
         # Or a culprit in one thread could keep taking the same bystander in another with it.
         self._one_suspect = threading.Lock()
 
     def each_that_works(
         self, site: str, work: Work[T], questions: Sequence[Question]
-    ) -> tuple[dict[Question, T], dict[Question, str]]:
+    ) -> tuple[dict[Question, T], Reasons]:
         """The results, and a reason for each question that has none. `work` must store nothing.
 
         A question is blamed only if it fails alone, just after a plain text worked in its place.
@@ -50,7 +57,7 @@ class Isolator:
     def _alone(self, site: str, work: Work[T], question: Question) -> Sequence[T] | str:
         with self._one_suspect:
             if (crashes := self._crashes.count(site, question)) >= _CRASHES_TO_BLAME:
-                return f"the daemon died {crashes} times while working on it"
+                return f"the {self._process} died {crashes} times while working on it"
             work([replace(question, title="How is this done?", body="<p>Why?</p>", tags=())])
             return self._outcome(site, work, [question])
 

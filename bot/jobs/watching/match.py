@@ -2,10 +2,9 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from sqlalchemy import Connection
 
 from bot.config import FlaggingSettings
@@ -13,6 +12,7 @@ from bot.domain import DAY, Match, Question, Span
 from bot.jobs.announcing.destinations import Destination
 from bot.jobs.watching import indexing
 from bot.jobs.watching.isolating import Isolator
+from bot.jobs.workers import match_each, set_aside
 from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.sites import question_url
@@ -39,29 +39,21 @@ def match_live(
         return 0
     matcher = engine.matcher(site)
 
-    def match(some: Sequence[Question]) -> list[Match]:
-        found = matcher.match([Query(question, max(now, question.created_at)) for question in some])
-        # The database would refuse it, and with it the whole batch, each time.
-        np.asarray_chkfinite(
-            [
-                [one.confidence, *one.probabilities.values()]
-                for each in found
-                for one in each.suggestions
-            ]
-        )
-        return found
+    def query(question: Question) -> Query:
+        return Query(question, max(now, question.created_at))
 
-    matches: Mapping[Question, Match] = {}
+    found: list[Match] = []
     if batch := [question for question in waiting if len(question.body) > LONGEST_POST]:
         reasons = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
     # All of them first, since one of the queue's older questions may be a newer one's original.
     elif batch := unindexed[: indexing.BATCH]:
         reasons = indexing.embed_readable(engine, isolator, site, batch, keep_states=True)
     else:
-        matches, reasons = isolator.each_that_works(site, match, batch := waiting[:_BATCH])
+        batch, reasons = waiting[:_BATCH], {}
+        found = match_each(matcher, isolator, list(map(query, batch)))
     model = matcher.version.manifest.name
-    set_aside = [Match(one, now, model, False, 0, error=why) for one, why in reasons.items()]
-    if found := [*matches.values(), *set_aside]:
+    found += [set_aside(query(one), model, why) for one, why in reasons.items()]
+    if found:
         with engine.database.write() as connection:
             flagging = engine.settings.flagging
             stored = [store_match(connection, site, one, flagging, live=True) for one in found]

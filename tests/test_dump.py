@@ -1,3 +1,4 @@
+import shutil
 import tracemalloc
 
 import py7zr
@@ -132,6 +133,58 @@ def test_a_broken_archive_is_refused(folder, tmp_path, damage):
     archive.write_bytes(damage(archive.read_bytes()))
     with pytest.raises(UserError, match="cut off or damaged"):
         read(archive)
+
+
+@pytest.mark.parametrize("given", [".", "so-Posts", "so-PostLinks", "so-Posts/Posts.xml"])
+@pytest.mark.parametrize("archive_kept", [None, "Posts", "PostLinks"])
+def test_tables_unpacked_to_a_folder_each_are_read_together(folder, given, archive_kept):
+    for table in ("Posts", "PostLinks"):
+        (folder / f"so-{table}").mkdir()
+        file = (folder / f"{table}.xml").rename(folder / f"so-{table}" / f"{table}.xml")
+        if table == archive_kept:
+            pack(folder / f"so-{table}.7z", file)
+    assert read(folder / given) == (POSTS, LINKS)
+
+
+def test_a_dump_is_found_in_a_zip_and_below_the_given_folder(folder, tmp_path):
+    assert read(tmp_path) == (POSTS, LINKS)
+    shutil.make_archive(tmp_path / "zipped" / "travel.stackexchange.com", "zip", tmp_path, "dump")
+    assert read(tmp_path / "zipped") == (POSTS, LINKS)
+    assert Dump.open(tmp_path / "zipped").named_site == "travel"
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-30], lambda b: b[:60] + bytes(9) + b[69:]])
+def test_a_broken_zip_is_refused(folder, tmp_path, damage):
+    shutil.make_archive(tmp_path / "site", "zip", folder)
+    archive = tmp_path / "site.zip"
+    archive.write_bytes(damage(archive.read_bytes()))
+    with pytest.raises(UserError, match="cut off or damaged"):
+        read(archive)
+
+
+def test_archives_inside_an_archive_are_named(folder, tmp_path):
+    inner = [pack(tmp_path / name, *folder.iterdir()) for name in ("main.7z", "meta.7z")]
+    with pytest.raises(UserError, match=r"It holds main.7z, meta.7z. Unpack it"):
+        read(pack(tmp_path / "outer.7z", *inner))
+
+
+def test_one_sites_posts_are_not_given_anothers_links(folder, tmp_path):
+    pack(tmp_path / "askubuntu.com.7z", folder / "Posts.xml")
+    pack(tmp_path / "superuser.com-PostLinks.7z", folder / "PostLinks.xml")
+    with pytest.raises(UserError, match="more than one dump"):
+        read(tmp_path)
+
+
+def test_the_table_with_deleted_posts_is_read_where_it_is_the_only_one(folder):
+    withheld = '<row Id="5" PostTypeId="1" CreationDate="2025-01-01" DeletionDate="2025-02-01" />'
+    text = (folder / "Posts.xml").read_text(encoding="utf-8").replace("</", f"{withheld}</")
+    (folder / "PostsWithDeleted.xml").write_bytes(
+        text.replace("posts>", "postswithdeleted>").encode()
+    )
+    assert read(folder) == (POSTS, LINKS)
+    (folder / "Posts.xml").unlink()
+    *posts, deleted = read(folder)[0]
+    assert (posts, deleted.deleted_at) == (POSTS, timestamp("2025-01-01"))
 
 
 def test_a_folder_of_several_sites_is_refused(folder, tmp_path):

@@ -19,7 +19,7 @@ def to_outline(row: Row) -> Outline | None:
     kind = row["PostTypeId"]
     if kind not in ("1", "2") or row["Id"] in _INVENTED_POSTS:
         return None
-    deleted_at = _date(text) if (text := row.get("DeletionDate")) else None
+    deleted_at = _deletion(row, "Title") if "DeletionDate" in row else None
     id_ = _id(row["Id"]) if kind == "1" else None
     return id_, _past(row["CreationDate"]), deleted_at, row.get("Tags", "")
 
@@ -32,7 +32,9 @@ def to_post(row: Row) -> Question | Answer | None:
     score = _number(text) if (text := get("Score")) else 0
     author, license_ = get("OwnerDisplayName") or None, get("ContentLicense") or None
     author_id = _number(text) if (text := get("OwnerUserId")) else None
-    deleted_at = _date(text) if (text := get("DeletionDate")) else None
+    deleted_at = (
+        _deletion(row, "Body" if kind == "2" else "Title") if "DeletionDate" in row else None
+    )
     if kind == "2":
         question_id = _id(row["ParentId"])
         return Answer(
@@ -70,6 +72,13 @@ def to_link(row: Row) -> Link | None:
 def split_tags(text: str) -> tuple[str, ...]:
     """Both `<one><two>` and `|one|two|` are published."""
     return tuple(text.replace("><", "|").strip("<>|").split("|")) if len(text) > 2 else ()
+
+
+def _deletion(row: Row, words: str) -> int | None:
+    """A deleted post whose words are withheld can't be shown as of any earlier date either."""
+    if not row["DeletionDate"]:
+        return None
+    return _date(row["DeletionDate" if words in row else "CreationDate"])
 
 
 def _number(text: str) -> int:

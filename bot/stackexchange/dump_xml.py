@@ -82,11 +82,13 @@ class RowParser:
         _, root = next(parser.read_events(), (None, None))
         if root is not None and root.getroottree().docinfo.doctype:
             raise UserError(f"{self._source} has a DOCTYPE, which no dump has. Use the original.")
-        if root is None or root.tag.lower() != self._root:
+        # The Data Explorer's name for the table that has deleted posts too is PostsWithDeleted.
+        if root is None or root.tag.lower().removesuffix("withdeleted") != self._root:
             raise UserError(
                 f"{self._source} is not a dump's table: it has no <{self._root}> element. "
                 "Give a Stack Exchange data dump."
             )
+        self._root = root.tag
 
     def _cut(self, content: bytes) -> None:
         first, last = content.find(_ROW), content.rfind(_ROW)

@@ -7,17 +7,15 @@ from typing import Any
 
 from lxml import etree, html
 
-# Stored vectors and model versions name this. Raise it when the output changes.
+from models.notices import remove_notices
+
+# Stored vectors and model versions name this. Raise it when ordinary posts come out otherwise.
 PREPARATION = 1
 
 _STATE_SUFFIX = re.compile(r" ?\[(duplicate|closed|on hold|migrated)\]$", re.IGNORECASE)
 _LONGEST_SUFFIX = len(" [duplicate]")
 # A site takes 30,000 characters of Markdown, and parsing some broken HTML is quadratic.
 _LONGEST_BODY = 100_000
-_NOTICE = re.compile(
-    r"\W*+(possible\s+duplicates?\s*(:|of\b)|this question already has (an answer|answers) here)",
-    re.IGNORECASE,
-)
 _BLOCKS = ("p", "br", "hr", "li", "pre", "div", "blockquote", "td", "th", "h1", "h2", "h3", "h4")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -53,9 +51,7 @@ def plain_text(body: str) -> str:
     page = f"<html><body>{_UNPRINTABLE.sub(' ', body[:_LONGEST_BODY])}"
     root: Any = html.document_fromstring(page)
     etree.strip_elements(root, "script", "style", etree.Comment, with_tail=False)
-    for block in list(root.iter("blockquote", "p")):
-        if _NOTICE.match(block.text_content()):
-            block.clear(keep_tail=True)
+    remove_notices(root)
     pieces = []
     for event, element in etree.iterwalk(root, events=("start", "end")):
         pieces.append(" " if element.tag in _BLOCKS else "")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from models.pair_files.plain_notices import without_notice_lines
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
 from models.text import UnitText
 
@@ -13,11 +14,22 @@ LABELS = {
     "indirect": INDIRECT,
     **dict.fromkeys(("isolated", "nonduplicate", "notduplicate", "0", "false", "no"), ISOLATED),
 }
-_LABEL_COLUMNS = ("isduplicate", "label", "class", "relation", "duplicate")
+_LABEL_COLUMNS = (
+    "isduplicate",
+    "label",
+    "class",
+    "relation",
+    "duplicate",
+    "duplicatelabel",
+    "goldlabel",
+    "labels",
+    "isdup",
+    "isdupe",
+)
 # For each field, the names that its column has. {} is the question's number.
 _FIELD_COLUMNS = (
-    ("question{}", "q{}title", "title{}", "q{}", "text{}", "sentence{}"),
-    ("q{}body", "body{}"),
+    ("question{}", "q{}title", "title{}", "q{}", "text{}", "sentence{}", "question{}title"),
+    ("q{}body", "body{}", "question{}body"),
     ("q{}answersbody", "answers{}"),
 )
 _KNOWLEDGE_UNITS = "q1answersbody"
@@ -27,9 +39,10 @@ _MAX_CHARACTERS = 4000
 # An opening tag with no closing one is a question about HTML, not a body.
 _BODY = re.compile(r"<(p|pre|blockquote|ul|ol|h\d|div)\b[^<>]*>(?=.*</\1>)", re.DOTALL)
 _ENDS_IN_A_TAG = re.compile(r"(</\w+|<hr ?/?|--)>\s*$")
-_PLAIN_NOTICE = re.compile(r"[^\w\n]*possible duplicates?\b(?: of\b)?[^\w\n]*", re.IGNORECASE)
 # The Knowledge Unit set writes its answers as a Python list inside a JSON-like string.
 _LIST_MARKS = re.compile(r"""^\[|\]$|(?:^|(?<=\[)|,\ )(?:None|u?['"])|['"](?=,\ |\]$)""")
+
+Sides = tuple[Sequence[int | None], Sequence[int | None]]
 
 
 def label_of(cell: str) -> int | None:
@@ -42,22 +55,16 @@ class Layout:
     width: int
     label: int
     # For question 1 and question 2, the columns of the title, body and answers.
-    sides: tuple[Sequence[int | None], Sequence[int | None]]
+    sides: Sides
     has_extra_quotes: bool = False
 
     @classmethod
     def named_by(cls, header: Sequence[str]) -> "Layout | None":
-        names = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
-
-        def column(choices: Sequence[str], number: int = 0) -> int | None:
-            wanted = (choice.format(number) for choice in choices)
-            return next((names.index(name) for name in wanted if name in names), None)
-
-        first, second = ([column(field, n) for field in _FIELD_COLUMNS] for n in (1, 2))
-        label = column(_LABEL_COLUMNS)
-        if label is None or first[0] is None or second[0] is None:
+        names = _names(header)
+        label, sides = _column(names, _LABEL_COLUMNS), _sides(names)
+        if label is None or not sides:
             return None
-        return cls(len(header), label, (first, second), _KNOWLEDGE_UNITS in names)
+        return cls(len(header), label, sides, _KNOWLEDGE_UNITS in names)
 
     @classmethod
     def shown_by(cls, rows: Sequence[Sequence[str]]) -> "Layout | None":
@@ -72,28 +79,35 @@ class Layout:
         """Question 1 and question 2, each with a line for its title, body and answers."""
         sides = (["" if at is None else row[at] for at in side] for side in self.sides)
         one, two = (_knowledge_unit(*c) if self.has_extra_quotes else _unit(*c) for c in sides)
-        return [_without_notice(one, two), _without_notice(two, one)]
+        return [one, two]
 
 
-def _without_notice(text: str, other: str) -> str:
-    """In plain text nothing marks the end of a notice, but it goes on to the original's title."""
-    title, _, rest = text.partition("\n")
-    if not (notice := _PLAIN_NOTICE.match(rest)):
-        return text
-    rest, named = rest[notice.end() :], re.findall(r"\w+", other.partition("\n")[0])
-    if cited := re.match(r"[^\w\n]*".join([*map(re.escape, named), ""]), rest, re.IGNORECASE):
-        rest = rest[cited.end() :]
-    return f"{title}\n{rest}".rstrip("\n")
+def names_the_questions(header: Sequence[str]) -> bool:
+    return bool(_sides(_names(header))) and all(label_of(cell) is None for cell in header)
+
+
+def _names(header: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+
+
+def _column(names: Sequence[str], choices: Sequence[str], number: int = 0) -> int | None:
+    wanted = (choice.format(number) for choice in choices)
+    return next((names.index(name) for name in wanted if name in names), None)
+
+
+def _sides(names: Sequence[str]) -> Sides | None:
+    first, second = ([_column(names, field, n) for field in _FIELD_COLUMNS] for n in (1, 2))
+    return None if first[0] is None or second[0] is None else (first, second)
 
 
 def _unit(title: str, body: str = "", answers: str = "") -> str:
     if not body and _ENDS_IN_A_TAG.search(title) and (start := _BODY.search(title)):
         title, body = title[: start.start()], title[start.start() :]
     body, answers = (
-        UnitText.from_html("", cell).body if _BODY.search(cell) else cell
+        UnitText.from_html("", cell).body if _BODY.search(cell) else without_notice_lines(cell)
         for cell in (body, answers)
     )
-    return _lines(title, body, answers)
+    return _lines(without_notice_lines(title), body, answers)
 
 
 def _knowledge_unit(*cells: str) -> str:

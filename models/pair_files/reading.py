@@ -13,7 +13,8 @@ from pathlib import Path
 from models.classifier import Example
 from models.errors import BadInput
 from models.files import open_text
-from models.pair_files.layout import Layout, label_of
+from models.pair_files.layout import Layout, label_of, names_the_questions
+from models.pair_files.plain_notices import without_run_on_notices
 from models.pairs import DIRECT, INDIRECT
 
 _DELIMITERS = "\t,;"
@@ -67,10 +68,18 @@ def _format(file: Path) -> tuple[str, Layout, int]:
     """The delimiter, the layout, and the header's line or 0."""
     with open_text(file) as lines:
         top = [line[:_LONGEST_CELL] for line in islice(lines, _TOP_LINES)]
-    for delimiter in _DELIMITERS:
-        for number, line in enumerate(top, start=1):
-            if layout := Layout.named_by(next(csv.reader([line], delimiter=delimiter))):
-                return delimiter, layout, number
+    headers = [
+        (delimiter, number, next(csv.reader([line], delimiter=delimiter)))
+        for delimiter in _DELIMITERS
+        for number, line in enumerate(top, start=1)
+    ]
+    for delimiter, number, cells in headers:
+        if layout := Layout.named_by(cells):
+            return delimiter, layout, number
+    for _, number, cells in headers:
+        if names_the_questions(cells):
+            problem = "the header names both questions, but no label. Name that column label."
+            raise _BadRow(file, number, problem)
     for delimiter in _DELIMITERS:
         rows = (line.split("\t") for line in top) if delimiter == "\t" else None
         if layout := Layout.shown_by(list(rows or csv.reader(top, delimiter=delimiter))):
@@ -143,4 +152,4 @@ def _pairs(file: Path, rows: Iterable[tuple[int, list[str]]], layout: Layout) ->
             skipped.append(line)
     if not examples:
         raise BadInput(f"{file} has no pairs. Each row needs a label and two questions.")
-    return PairFile(examples, skipped)
+    return PairFile(without_run_on_notices(examples), skipped)

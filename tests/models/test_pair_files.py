@@ -141,3 +141,36 @@ def test_a_plain_text_notice_goes_with_the_title_that_it_cites(read):
 def test_a_broken_row_between_stray_quotes_is_not_swallowed(read):
     with pytest.raises(BadInput, match="line 3"):
         read(b'1\ta\t"b\n0\td\te\n1\tf\n0\th\ti 5"\n1\tx\ty\n')
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Possible Duplicate:\nMount a disk\n\n",
+        "Possible Duplicate:\r\n\r\nNo such title\r\n",
+        "> **Possible Duplicates:**\n> No such title\n> Mount a disk\n\n",
+        "Exact duplicate: Mount a disk\n",
+        "Duplicate:\nMount a disk\n\n",
+        "Possible Duplicate Mount a disk ",
+        "Possible Duplicates: Swap size? Mount a disk ",
+        "possible duplicate of Is this title in no pair? ",
+    ],
+)
+def test_a_notice_goes_whole_whatever_the_partner(read, notice):
+    body = f"{notice}$HOME is empty."
+    rows = [(1, "Mount a disk", "Lost files", body), (0, "Swap size?", "Lost files", body)]
+    examples = read(saved([(*HEADER, "body2"), *rows])).examples
+    assert [one.texts[0] for one in examples] == ["Lost files\n$HOME is empty."] * 2
+
+
+def test_a_body_about_duplicates_is_no_notice(read):
+    body = "Possible duplicates of a file pile up.\n\nWhy?"
+    (example,) = read(saved([(*HEADER, "body2"), (1, "A file", "Backups", body)])).examples
+    assert example.texts[0] == "Backups\nPossible duplicates of a file pile up. Why?"
+
+
+def test_a_header_whose_label_alone_is_unknown_says_so(read):
+    assert len(read("q1,q2,Duplicate Label\na,b,1\n").examples) == 1
+    for rows in ("q1,q2,same\na,b,1\n", "q1,q2,note,same\na,b,c,1\n"):
+        with pytest.raises(BadInput, match="line 1: the header names both questions, but no label"):
+            read(rows)

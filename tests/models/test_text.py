@@ -1,3 +1,4 @@
+import re
 from html import escape
 
 import pytest
@@ -16,11 +17,32 @@ LINK = '<a href="/questions/1">The original</a>'
         f"<blockquote><p><b>Possible Duplicates:</b></p><p>{LINK}</p></blockquote>",
         f"<p>Possible duplicate of {LINK}</p>",
         f"<blockquote><p>This question already has answers here: {LINK}</p></blockquote>",
+        f"<blockquote><p><strong>Exact Duplicate:</strong> {LINK}</p></blockquote>",
+        f"<blockquote><b>Duplicates:</b><br>{LINK}<br>{LINK}</blockquote>",
+        f"<p>Duplicate of {LINK} and {LINK}.</p>",
+        f"<h3>Duplicate</h3><blockquote><p>{LINK}</p></blockquote>",
+        f"<p>Possible Duplicates:</p><ul><li>{LINK}</li><li>{LINK}</li></ul>",
+        f"<p>Possible duplicate of my earlier {LINK}</p>",
+        "<p>Possible duplicate of How do I mount a disk?</p>",
     ],
 )
 def test_no_model_sees_a_duplicate_notice(notice):
     text = UnitText.from_html("Why? [duplicate] [closed]", f"{notice}\n<p>My own words.</p>")
     assert text.question == "Why? My own words."
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Possible duplicates of a file pile up in my backups.",
+        "Duplicate: entry 7 for key PRIMARY",
+        "Duplicates:",
+        f"Duplicate of a row, although I followed {LINK}",
+        'Duplicate: <a href="https://example.org/manual">the manual</a>',
+    ],
+)
+def test_an_askers_own_words_on_duplicates_stay(words):
+    assert plain_text(f"<p>{words}</p><p>Why?</p>") == f"{re.sub('<.*?>', '', words)} Why?"
 
 
 def test_blocks_are_parted_and_words_are_not():

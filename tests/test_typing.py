@@ -1,11 +1,16 @@
 """Tags, sites and questions, as people name them."""
 
+import threading
+
 import pytest
 
 from bot.config import load_settings
 from bot.errors import UserError
+from bot.jobs.announcing.destinations import destinations
+from bot.jobs.fetching.fetch import connect
 from bot.review.desk import Desk
 from bot.review.naming import named_question
+from bot.sandbox import PlayedSite
 from bot.sites import current_name, question_id, site_host, site_name
 from bot.tags import tag_names
 from tests.support import SITE, answer, pack, question, rows, write_dump
@@ -81,6 +86,18 @@ def test_a_renamed_site_is_one_site(bot, load, workspace_for, database, tmp_path
     pinned = bot("targets", "--site", later, "--pin", old_link)
     assert "https://psychology.stackexchange.com/q/2" in pinned.out
     assert workspace_for(sites=[later, first]).settings.sites == [first]
+
+
+def test_the_api_is_asked_under_todays_name(workspace_for, live):
+    live.sandbox.sites["alcohol"] = PlayedSite("alcohol", [question(1, 9)])
+    workspace = workspace_for()
+    assert connect(workspace.database, workspace.settings.api).count("beer")[0] == 1
+
+
+def test_a_destination_takes_a_site_under_either_name(live, data):
+    rules = {"webhook": "https://hooks.example/a", "sites": "writing"}
+    hook = destinations(live.settings(announce={"hook": rules}), data, threading.Event())[-1]
+    assert [hook.wants(site, (), 1, True) for site in ("writers", "travel")] == [True, False]
 
 
 def test_data_under_both_names_of_a_site_still_opens(bot, load):

@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from bot.config import ApiSettings
+from bot.sites import current_name
 from bot.stackexchange.http import Client, NoReply, Received
 from bot.stackexchange.throttle import (
     ApiError,
@@ -70,6 +71,8 @@ class Transport:
         self, verb: str, method: str, params: Mapping[str, Any], ids: Sequence[int]
     ) -> Received:
         vector = ";".join(map(str, ids))
+        if "site" in params:
+            params = {**params, "site": current_name(params["site"])}
         bearer = self._settings.key_in_header and (self._token or self._key)
         if not bearer:
             params = {**params, "key": self._key or None, "access_token": self._token or None}

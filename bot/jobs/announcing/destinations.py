@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from bot.config import DestinationSettings, Settings
 from bot.jobs.announcing.announcement import Finding, chat_message
 from bot.jobs.announcing.payloads import SHAPES
+from bot.sites import current_name
 from bot.stackexchange.chat import Chat
 from bot.stackexchange.chat_account import ChatAccount
 from bot.stackexchange.webhook import Webhook
@@ -25,7 +26,7 @@ class Destination(ABC):
     def wants(self, site: str, tags: Collection[str], confidence: float, flagged: bool) -> bool:
         rules = self.rules
         return (
-            (not rules.sites or site in rules.sites)
+            (not rules.sites or current_name(site) in map(current_name, rules.sites))
             and (not rules.tags or not set(rules.tags).isdisjoint(tags))
             and (flagged if rules.threshold is None else confidence >= rules.threshold)
         )

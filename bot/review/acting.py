@@ -1,47 +1,58 @@
 """A flag or a comment: one person's click, in their name, sent at most once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from bot.domain import KnowledgeUnit, Verdict
+from bot.domain import KnowledgeUnit, Link, LinkKind, Verdict
 from bot.errors import UserError
 from bot.review.deciding import decide
 from bot.review.desk import Desk
 from bot.review.reviewer import Reviewer
-from bot.stackexchange.personal import COMMENT_LENGTHS, PersonalApi
+from bot.review.shown import Shown
+from bot.stackexchange.personal import COMMENT_LENGTHS, Flagged, PersonalApi
 from bot.stackexchange.throttle import OutcomeUnknown
-from bot.store import posts, site_writes
+from bot.store import entries, links, posts, site_writes
 from bot.store.site_writes import Kind, State
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Act:
     desk: Desk
     reviewer: Reviewer
-    site: str
-    question_id: int
-    # The text that the person was looking at.
-    text_hash: str
+    shown: Shown
 
-    def flag(self, target_id: int) -> None:
-        """Also gives the verdict `duplicate`."""
+    @property
+    def site(self) -> str:
+        return self.shown.site
+
+    @property
+    def question_id(self) -> int:
+        return self.shown.question_id
+
+    def flag(self, target_id: int) -> bool:
+        """Also gives the verdict `duplicate`. Returns whether it closed the question."""
         api = self._permitted(Kind.FLAG)
-        target = self._reread(target_id)[target_id]
-        if target.question.deleted_at:
-            raise UserError("The original has been deleted, so nothing was sent.")
-        if not target.answers:
+        if not self._reread(target_id)[target_id].answers:
             raise UserError("The original has no answer, so the site would refuse the flag.")
         option_id = api.duplicate_option(self.site, self.question_id)
-        self._send(
+        flagged = self._send(
             Kind.FLAG,
             lambda: api.flag(self.site, self.question_id, option_id, target_id),
             target_id=target_id,
         )
+        # A moderator's flag closes it, whether or not the reply shows that yet.
+        is_closed = bool(flagged.closed_at) or self.site in self.reviewer.moderates
         with self.desk.database.write() as connection:
+            if is_closed:
+                self._store_closure(connection, target_id, flagged)
             pair = self.site, self.question_id, target_id
             decide(connection, self.reviewer, *pair, Verdict.DUPLICATE)
+        return is_closed
 
     def comment(self, text: str) -> None:
         text = " ".join(text.split())
@@ -60,10 +71,10 @@ class Act:
         if not self.reviewer.token:
             raise UserError(f"To {kind} from here, sign in with write access.")
         with self.desk.database.read() as connection:
-            self._check_log(connection, kind)
+            self._check(connection, kind)
         return self.desk.api_for(self.reviewer.token)
 
-    def _check_log(self, connection: Connection, kind: Kind) -> None:
+    def _check(self, connection: Connection, kind: Kind) -> None:
         for earlier in site_writes.on_question(connection, self.site, self.question_id):
             if (earlier.reviewer, earlier.kind) == (self.reviewer.key, kind):
                 fate = "was sent" if earlier.state == State.SENT else "may have arrived"
@@ -73,23 +84,42 @@ class Act:
             raise UserError(
                 f"You have reached today's cap of {cap} flags and comments. It resets at 00:00 UTC."
             )
+        # The site may answer from a cache that is older than a closure which is already stored.
+        self._check_open(connection)
+        if change := self.shown.change(connection, self.reviewer):
+            raise UserError(f"{change} since you opened this, so nothing was sent.")
+
+    def _check_open(self, connection: Connection) -> None:
+        if posts.by_id(connection, self.site, [self.question_id])[self.question_id].closed_at:
+            raise UserError("The question has been closed on the site, so nothing was sent.")
 
     def _reread(self, *other_ids: int) -> dict[int, KnowledgeUnit]:
         ids = [self.question_id, *other_ids]
-        self.desk.reread(self.site, ids)
+        if missing := set(ids) - self.desk.reread(self.site, ids):
+            raise UserError(
+                f"The {'question' if self.question_id in missing else 'original'} has been "
+                "deleted, or the site left it out of its reply, so nothing was sent."
+            )
         with self.desk.database.read() as connection:
+            self._check_open(connection)
             units = posts.units(connection, self.site, ids)
-        question = units[self.question_id].question
-        if question.deleted_at or question.closed_at:
-            fate = "deleted" if question.deleted_at else "closed"
-            raise UserError(f"The question has been {fate} on the site, so nothing was sent.")
-        if question.text_hash != self.text_hash:
+        if units[self.question_id].question.text_hash != self.shown.text_hash:
             raise UserError("The question has been edited, so nothing was sent. Read it again.")
         return units
 
-    def _send(self, kind: Kind, request: Callable[[], None], **details: object) -> None:
+    def _store_closure(self, connection: Connection, target_id: int, flagged: Flagged) -> None:
+        """From the flag's reply, since a new read could get the cached one from before it."""
+        closed_at = flagged.closed_at or flagged.site_time
+        question = posts.by_id(connection, self.site, [self.question_id])[self.question_id]
+        closed = replace(question, closed_at=closed_at)
+        posts.save_questions(connection, self.site, [closed], flagged.site_time, imported=False)
+        closure = Link(self.question_id, target_id, LinkKind.DUPLICATE, closed_at)
+        links.save(connection, self.site, [closure], flagged.site_time)
+        entries.refresh(connection, self.site, [self.question_id])
+
+    def _send(self, kind: Kind, request: Callable[[], T], **details: object) -> T:
         with self.desk.database.write() as connection:
-            self._check_log(connection, kind)  # Again, for two clicks that came at once.
+            self._check(connection, kind)  # Again, for what happened while the site was read.
             id_ = site_writes.begin(
                 connection,
                 site=self.site,
@@ -100,7 +130,7 @@ class Act:
                 **details,
             )
         try:
-            request()
+            reply = request()
         except OutcomeUnknown as error:
             self._end(id_, State.UNKNOWN, str(error))
             raise UserError(
@@ -111,6 +141,7 @@ class Act:
             self._end(id_, State.REFUSED, str(error))
             raise
         self._end(id_, State.SENT)
+        return reply
 
     def _end(self, id_: int, state: State, note: str | None = None) -> None:
         with self.desk.database.write() as connection:

@@ -6,7 +6,7 @@ from bot.domain import Question
 from bot.errors import UserError
 from bot.matching.query import Query
 from bot.review.desk import Desk
-from bot.sites import question_id
+from bot.review.naming import named_question
 
 # Ten times what the site accepts.
 _LONGEST_DRAFT = 300_000
@@ -16,7 +16,7 @@ def query_for(desk: Desk, site: str, url_or_id: str, title: str, body: str) -> Q
     """A draft's body is plain text, and its id is 0."""
     now = desk.site_time(site) + 1
     if url_or_id:
-        return Query(desk.question(site, question_id(site, url_or_id)), now)
+        return Query(named_question(desk, site, url_or_id), now)
     if len(title) + len(body) > _LONGEST_DRAFT:
         raise UserError(f"The draft has over {_LONGEST_DRAFT:,} characters. Shorten it.")
     return Query(Question(0, now, title, f"<p>{html.escape(body)}</p>" if body else ""), now)

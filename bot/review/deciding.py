@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from bot.domain import Verdict
 from bot.errors import UserError
 from bot.review.reviewer import Reviewer, signature
-from bot.store import curation, decisions, sites
+from bot.store import curation, decisions, posts, site_writes, sites
 from bot.store.decisions import Decision
 
 
@@ -44,7 +44,7 @@ def undo(connection: Connection, reviewer: Reviewer, decision_id: int) -> Decisi
     """Only the last one, and by its id, so that a form sent twice doesn't undo two."""
     last = decisions.last_standing(connection, reviewer.key)
     if last is None or last.id != decision_id or last.site not in reviewer.sites:
-        raise UserError("That is no longer your last decision. Reload the page.")
+        raise UserError("That is no longer your last decision, so nothing was undone.")
     decisions.change(connection, last, undone_at=time.time())
     if last.target_id is None:
         return last
@@ -58,6 +58,16 @@ def undo(connection: Connection, reviewer: Reviewer, decision_id: int) -> Decisi
     ):
         curation.put_verdict(connection, *pair, last.replaced)
     return last
+
+
+def left_on_the_site(connection: Connection, undone: Decision) -> str:
+    """What an undo could not take back, as a sentence. Empty if there is nothing."""
+    if posts.by_id(connection, undone.site, [undone.question_id])[undone.question_id].closed_at:
+        return "It stays closed: undo can't reopen a question. Only the site can."
+    for write in site_writes.on_question(connection, undone.site, undone.question_id):
+        if (write.reviewer, write.kind) == (undone.reviewer, site_writes.Kind.FLAG):
+            return "Undo can't take back your flag. Retract it on the site."
+    return ""
 
 
 def _is_repeat(connection: Connection, reviewer: Reviewer, *about: str | int | None) -> bool:

@@ -45,8 +45,9 @@ class Desk:
         with self.database.read() as connection:
             return sites.get(connection, site).time(time.time())
 
-    def reread(self, site: str, ids: Sequence[int]) -> None:
-        fetch_by_id(self.database, self.api, site, ids)
+    def reread(self, site: str, ids: Sequence[int]) -> set[int]:
+        """Returns those that the site showed."""
+        return {unit.question.id for unit in fetch_by_id(self.database, self.api, site, ids).units}
 
     def question(self, site: str, id_: int) -> Question:
         """Fetched, if it isn't stored."""

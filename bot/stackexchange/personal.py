@@ -34,6 +34,13 @@ class Profile:
     is_moderator: bool
 
 
+@dataclass(frozen=True)
+class Flagged:
+    site_time: int
+    # Set if the reply shows the question closed.
+    closed_at: int | None
+
+
 class PersonalApi:
     def __init__(self, settings: ApiSettings, memory: Memory, token: str) -> None:
         throttle = Throttle(memory, settings.url, True, PATIENCE_SECONDS, token=token)
@@ -61,9 +68,11 @@ class PersonalApi:
         reply = self._transport.get("/questions/{id}/flags/options", params, [question_id])
         return choose_duplicate_option(reply.body["items"])
 
-    def flag(self, site: str, question_id: int, option_id: int, target_id: int) -> None:
+    def flag(self, site: str, question_id: int, option_id: int, target_id: int) -> Flagged:
         form = {"site": site, "option_id": option_id, "question_id": target_id}
-        self._transport.post("/questions/{id}/flags/add", form, [question_id])
+        reply = self._transport.post("/questions/{id}/flags/add", form, [question_id])
+        question: Item = next(iter(reply.body["items"]), {})
+        return Flagged(reply.site_time, question.get("closed_date"))
 
     def comment(self, site: str, question_id: int, text: str) -> None:
         form = {"site": site, "body": text}

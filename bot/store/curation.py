@@ -66,6 +66,12 @@ def verdicts_on(connection: Connection, site: str, question_id: int) -> dict[int
     return {row.target_id: Verdict(row.verdict) for row in connection.execute(found)}
 
 
+def given_on(connection: Connection, site: str, question_id: int) -> list[tuple[int, Verdict, str]]:
+    """Each judged target, with its verdict and who gave it."""
+    found = select(verdicts).filter_by(site=site, question_id=question_id)
+    return [(r.target_id, Verdict(r.verdict), r.given_by) for r in connection.execute(found)]
+
+
 def verdicts_before(
     connection: Connection, site: str, as_of: int
 ) -> dict[tuple[int, int], Verdict]:

@@ -1,20 +1,23 @@
 """What a review's keys and buttons do."""
 
+from dataclasses import replace
+
 from flask import Blueprint, abort, flash, redirect, request
 from flask.typing import ResponseReturnValue
-from sqlalchemy import Connection
 
 from bot.domain import ReviewState, Verdict
 from bot.errors import UserError
 from bot.review import deciding
 from bot.review.acting import Act
 from bot.review.case import Case, load_case
-from bot.sites import question_id as parse_question_id
+from bot.review.naming import named_question
+from bot.review.shown import Shown
 from bot.stackexchange.throttle import TokenRefused
-from bot.store import curation, posts, queue
+from bot.store import queue
 from bot.web import review
 from bot.web.context import desk, number, reviewer
 from bot.web.filters import Filters
+from bot.web.outcomes import outcomes
 
 pages = Blueprint("actions", __name__)
 
@@ -25,7 +28,7 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, target_id = Verdict(request.form["verdict"]), _target_id(site, question_id)
     with desk().database.write() as connection:
-        if change := _change_since_shown(connection, site, question_id, target_id):
+        if change := _shown(site, question_id).change(connection, reviewer()):
             flash(f"{change} since you opened this, so nothing was recorded.", "error")
             return _stay(site, question_id, target_id)
         before = queue.find(connection, site, question_id)
@@ -42,14 +45,17 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
 def original(site: str, question_id: int) -> ResponseReturnValue:
     _case(site, question_id)
     try:
-        named = desk().question(site, parse_question_id(site, request.form.get("url", "")))
+        named = named_question(desk(), site, request.form.get("url", ""))
         if named.deleted_at:
             raise UserError(f"Question {named.id} has been deleted. Give another original.")
+        shown = replace(_shown(site, question_id), target_id=named.id, target_edited_at=None)
         with desk().database.write() as connection:
+            if change := shown.change(connection, reviewer()):
+                raise UserError(f"{change} since you opened this, so nothing was recorded.")
             deciding.decide(connection, reviewer(), site, question_id, named.id, Verdict.DUPLICATE)
     except UserError as error:
-        flash(str(error), "error")
-        return review.page(site, question_id), 400
+        _explain(error)
+        return _ask_again(site, question_id, "url")
     flash("Recorded this as the original. Act on it, or go to the next question.")
     return _stay(site, question_id, named.id)
 
@@ -66,7 +72,10 @@ def skip(site: str, question_id: int) -> ResponseReturnValue:
 def undo() -> ResponseReturnValue:
     with desk().database.write() as connection:
         undone = deciding.undo(connection, reviewer(), number("decision") or 0)
+        left = deciding.left_on_the_site(connection, undone)
     flash(f"Undid {undone.verdict or 'skip'} for question {undone.question_id}.")
+    if left:
+        flash(left, "error")
     return _stay(undone.site, undone.question_id, undone.target_id)
 
 
@@ -74,11 +83,12 @@ def undo() -> ResponseReturnValue:
 def flag(site: str, question_id: int) -> ResponseReturnValue:
     target_id = _target_id(site, question_id)
     try:
-        _act(site, question_id).flag(target_id)
+        is_closed = _act(site, question_id).flag(target_id)
     except UserError as error:
         _explain(error)
         return _stay(site, question_id, target_id)
-    flash(f"Flagged question {question_id} as a duplicate, in your name.")
+    done = "Closed" if is_closed else "Flagged"
+    flash(f"{done} question {question_id} as a duplicate, in your name.")
     return _move_on()
 
 
@@ -89,21 +99,16 @@ def comment(site: str, question_id: int) -> ResponseReturnValue:
         _act(site, question_id).comment(request.form.get("comment", ""))
     except UserError as error:
         _explain(error)
-        return review.page(site, question_id), 400
+        return _ask_again(site, question_id, "comment")
     flash("Commented, in your name.")
     return _stay(site, question_id, number("target"))
 
 
-def _change_since_shown(
-    connection: Connection, site: str, question_id: int, target_id: int
-) -> str | None:
-    text_hash = posts.by_id(connection, site, [question_id])[question_id].text_hash
-    if request.form.get("text_hash", text_hash) != text_hash:
-        return "The question was edited"
-    verdict, by = curation.verdict_by(connection, site, question_id, target_id) or (None, None)
-    if verdict and by != reviewer().signature and request.form.get("shown", verdict) != verdict:
-        return f"{by} has judged it {verdict}"
-    return None
+def _shown(site: str, question_id: int) -> Shown:
+    form = request.form
+    verdicts = form["shown"].split() if "shown" in form else None
+    edited_at = form.get("target_edited_at", type=int)
+    return Shown(site, question_id, number("target"), form.get("text_hash"), edited_at, verdicts)
 
 
 def _explain(error: UserError) -> None:
@@ -111,7 +116,7 @@ def _explain(error: UserError) -> None:
 
 
 def _act(site: str, question_id: int) -> Act:
-    return Act(desk(), reviewer(), site, question_id, request.form.get("text_hash", ""))
+    return Act(desk(), reviewer(), _shown(site, question_id))
 
 
 def _case(site: str, question_id: int) -> Case:
@@ -122,12 +127,19 @@ def _case(site: str, question_id: int) -> Case:
 def _target_id(site: str, question_id: int) -> int:
     target_id = number("target")
     if target_id not in [target.question.id for target in _case(site, question_id).targets]:
-        abort(409, "That target is no longer suggested, so nothing was changed. Reload the page.")
+        abort(409, "That target is no longer suggested, so nothing was changed.")
     return target_id
 
 
-def _stay(site: str, question_id: int, target_id: int | None = None) -> ResponseReturnValue:
-    here = {"site": site, "question_id": question_id, "target": target_id}
+def _ask_again(site: str, question_id: int, field: str) -> ResponseReturnValue:
+    typed = {field: request.form.get(field, "")}
+    return _stay(site, question_id, number("target"), outcomes().keep("review.page", **typed))
+
+
+def _stay(
+    site: str, question_id: int, target_id: int | None = None, outcome: str | None = None
+) -> ResponseReturnValue:
+    here = {"site": site, "question_id": question_id, "target": target_id, "outcome": outcome}
     return redirect(Filters.of_request().url("review.page", **here), 303)
 
 

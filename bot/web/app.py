@@ -30,6 +30,7 @@ from bot.web import (
 )
 from bot.web.exposure import refuse_exposure
 from bot.web.monitoring import monitoring
+from bot.web.outcomes import Outcomes
 
 if TYPE_CHECKING:
     from bot.matching.engine import Engine
@@ -64,6 +65,7 @@ def create_app(
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
     )
     app.extensions["desk"] = Desk(database, settings, load_engine)
+    app.extensions["outcomes"] = Outcomes()
     app.register_blueprint(guard.pages)
     CSRFProtect(app)
     templating.equip(app.jinja_env)

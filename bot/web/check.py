@@ -1,27 +1,34 @@
 """Any question's URL, or a pasted draft, matched now. No suggestion is stored."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
 from bot.review.case import Case, Target
 from bot.review.checking import query_for
-from bot.sites import question_in_url
+from bot.sites import post_in_url
 from bot.store import posts
 from bot.web.context import chosen_site, desk, reviewer
+from bot.web.outcomes import outcomes
 
 pages = Blueprint("check", __name__)
 
 
-@pages.route("/check", methods=["GET", "POST"])
+@pages.get("/check")
 def page() -> ResponseReturnValue:
-    site = chosen_site()
-    if request.method == "GET" or site is None:
-        return render_template("check.html", site=site)
+    outcome = outcomes().of_request()
+    drawn = render_template("check.html", **{"site": chosen_site(), "typed": {}} | outcome)
+    return drawn, 400 if "refusal" in outcome else 200
+
+
+@pages.post("/check")
+def check() -> ResponseReturnValue:
+    if (site := chosen_site()) is None:
+        return redirect(url_for("check.page"), 303)
     url, title, body = (request.form.get(name, "").strip() for name in ("url", "title", "body"))
     # An address says which site it is on, whatever the form has chosen.
     site = (
-        next((one for one in reviewer().sites if question_in_url(one, url)), site)
+        next((one for one in reviewer().sites if post_in_url(one, url)), site)
         if "." in url
         else site
     )
@@ -31,8 +38,13 @@ def page() -> ResponseReturnValue:
         query = query_for(desk(), site, url, title, body)
         (match,) = desk().engine().matcher(site).match([query])
     except UserError as error:
-        return render_template("check.html", site=site, refusal=str(error)), 400
+        return _show(site, refusal=str(error))
     with desk().database.read() as connection:
         found = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
     targets = [Target(found[one.target_id], one, None) for one in match.suggestions]
-    return render_template("check.html", site=site, case=Case(site, match, targets))
+    return _show(site, case=Case(site, match, targets))
+
+
+def _show(site: str, **result: object) -> ResponseReturnValue:
+    key = outcomes().keep("check.page", site=site, typed=request.form, **result)
+    return redirect(url_for("check.page", site=site, outcome=key), 303)

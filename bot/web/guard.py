@@ -30,7 +30,7 @@ def identify() -> ResponseReturnValue | None:
     is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
     if is_foreign and request.headers.get("Sec-Fetch-Dest") != "document":
         abort(403, "Another site's page may not load this one.")
-    if request.blueprint == "sign_in":
+    if request.blueprint in ("sign_in", "failures"):
         return None
     if request.blueprint == "monitoring":
         return _for_a_monitor() if desk().settings.sign_in.client_id else None

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from bot.domain import TargetRule
 from bot.errors import UserError
-from bot.sites import question_id
+from bot.review.naming import named_question
 from bot.store import curation, originals, posts
 from bot.web.context import chosen_site, desk, number, page_number
 
@@ -44,12 +44,18 @@ def set_rule(site: str) -> ResponseReturnValue:
     if name not in [*TargetRule, "cleared"]:
         abort(400, f"rule must be one of: {', '.join(TargetRule)}, cleared.")
     try:
-        question = desk().question(site, question_id(site, request.form.get("question", "")))
+        question = named_question(desk(), site, request.form.get("question", ""))
+        with desk().database.write() as connection:
+            stands = curation.rules(connection, site).get(question.id, "cleared")
+            if stands not in (name, request.form.get("shown", stands)):
+                raise UserError(
+                    f"Question {question.id} was {stands} since you opened this, so nothing was "
+                    "changed."
+                )
+            rule = None if name == "cleared" else TargetRule(name)
+            curation.set_rule(connection, site, question.id, rule)
     except UserError as error:
         flash(str(error), "error")
     else:
-        with desk().database.write() as connection:
-            rule = None if name == "cleared" else TargetRule(name)
-            curation.set_rule(connection, site, question.id, rule)
         flash(f"Question {question.id} is {name}.")
     return redirect(url_for("originals.page", site=site, page=number("page")), 303)

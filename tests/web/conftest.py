@@ -1,11 +1,24 @@
+import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from bot.serving import serve_on_loopback
 from bot.web.app import create_app
 from tests.support import answer, question
 from tests.web.support import Visitor, sign_in_settings, store_match
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    # No name resolves, so a link to the real site leads nowhere.
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_a_message_to_the_moderators_does_not_count_as_one():
 
 def test_clicks_that_come_at_once_send_one_comment(live, curator, monkeypatch):
     page, together, reread = curator.get(REVIEW), threading.Barrier(3), Desk.reread
-    monkeypatch.setattr(Desk, "reread", lambda *given: (reread(*given), together.wait(60)))
+    monkeypatch.setattr(Desk, "reread", lambda *given: (reread(*given), together.wait(60))[0])
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: curator.press(page, POST), range(3)))
     assert len(live.sandbox.comments) == 1

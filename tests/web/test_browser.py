@@ -1,6 +1,5 @@
 """A real `bot run` on the sandbox, used through headless Chromium."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -9,27 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.store.database import open_database
 from tests.support import LOCK_AGAIN, LOCK_BODY, NOW, SITE, demo_history, question, rows, wait_until
+from tests.web.browsing import press, settle, sign_in, watched_page
 from tests.web.support import HOSTILE_BODY, HOSTILE_TITLE, sign_in_settings
 
-PATIENCE_MS = 60_000
 HOSTILE_ID = 9009
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    # No name resolves, so a link to the real site leads nowhere.
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture(scope="module")
@@ -68,30 +56,8 @@ def daemon(browser, _history_database, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, daemon):
-    """Fails the test on a script's error, a pop-up message, or a breach of the content policy."""
-    trouble = []
-    with browser.new_context(base_url=daemon.address) as context:
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(PATIENCE_MS)
-        tab = context.new_page()
-        tab.on("pageerror", trouble.append)
-        tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        tab.on("console", lambda line: "Security Policy" in line.text and trouble.append(line.text))
+    with watched_page(browser, daemon.address) as tab:
         yield tab
-    assert trouble == []
-
-
-def sign_in(page, address, person=CURATOR):
-    page.goto(address)
-    page.get_by_role("link", name="Sign in with Stack Exchange").click()
-    page.get_by_role("button", name=person.name).click()
-    page.wait_for_url(lambda url: "/oauth" not in url)
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-    return page.locator("#asked h1").all_inner_texts()
 
 
 def test_reviewing_by_keyboard_with_undo(page, daemon):
@@ -133,6 +99,7 @@ def test_one_key_flags_and_one_copies_the_link(page, daemon):
 
     page.keyboard.press("c")
     page.keyboard.type("Hello. ")
+    settle(page)
     with page.expect_navigation():
         page.get_by_role("button", name="Post the comment").click()
     (comment,) = daemon.sandbox.comments
@@ -140,6 +107,7 @@ def test_one_key_flags_and_one_copies_the_link(page, daemon):
     assert f"/q/{target_id})" in comment.body
 
     # Neither a bare f, which is next to d, nor a key that follows another too soon, may flag.
+    settle(page)
     submitted = page.evaluate(
         """() => {
             let submitted = false;

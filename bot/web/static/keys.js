@@ -9,7 +9,7 @@ function leave() {
 }
 addEventListener("pageshow", () => { leaving = false; });
 addEventListener("submit", (event) => {
-  if (event.submitter?.formMethod === "dialog") return;
+  if (event.defaultPrevented || event.submitter?.formMethod === "dialog") return;
   if (leaving) event.preventDefault();
   leave();
 });

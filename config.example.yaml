@@ -19,6 +19,7 @@ database_url:
 api:
   url: https://api.stackexchange.com/2.3
   # An app key from stackapps.com raises the quota from 300 requests a day to 10,000.
+  # It is generated on the app's page, and can expire.
   key:
   # Send the key as an `Authorization: Bearer` header, not as a parameter.
   key_in_header: false

@@ -99,6 +99,15 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True)
+class AnswerLink:
+    """`source_id` links to an answer, by an address that doesn't name its question."""
+
+    source_id: int
+    answer_id: int
+    created_at: int
+
+
+@dataclass(frozen=True, slots=True)
 class KnowledgeUnit:
     question: Question
     answers: tuple[Answer, ...] = ()

@@ -23,7 +23,7 @@ _COMPOUND_NAMES = {*_OWN_DOMAINS, *_RENAMED.values(), "mathoverflow", "stackexch
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*")
 _POST_URL = re.compile(
     r"(?:(?:https?:)?//)?(?P<host>[\w.-]*)"
-    r"/(?:(?P<question>questions|q)|a|posts)/(?P<id>[0-9]{1,9})(?:[/?#]|$)",
+    r"/(?:(?P<question>questions|q)|a|answers|posts)/(?P<id>[0-9]{1,9})(?:[/?#]|$)",
     re.IGNORECASE,
 )
 _TYPED_ID = re.compile(r"#?([0-9]+)")

@@ -12,7 +12,7 @@ from bot.config import Settings
 from bot.domain import DAY, Match, Span
 from bot.jobs.embed import index_readable
 from bot.jobs.fetching.fetch import count_site, fetch_span
-from bot.jobs.fetching.history import fetch_originals
+from bot.jobs.fetching.history import fetch_originals, fetch_rechecks
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.reopening import finish_reopening
 from bot.jobs.watching.match import store_match
@@ -65,6 +65,7 @@ def fetch_lacking(
         )
     pages: Iterator[Page] = chain(
         *(fetch_span(database, api, site, tag, gap) for tag, gap in gaps),
+        fetch_rechecks(database, api, site, now),
         fetch_originals(database, api, site),
     )
     with reporter.task("Fetching", requests) as advance:

@@ -1,13 +1,13 @@
 """The questions that the bot asks of the Stack Exchange API."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bot.config import ApiSettings
-from bot.domain import KnowledgeUnit, Link, Span
+from bot.domain import AnswerLink, KnowledgeUnit, Link, Span
 from bot.stackexchange.filters import Filters
-from bot.stackexchange.items import to_links, to_unit
+from bot.stackexchange.items import is_short_of_answers, to_answer_links, to_links, to_unit
 from bot.stackexchange.throttle import ApiUnavailable, Memory, Throttle
 from bot.stackexchange.transport import Reply, Transport
 
@@ -36,6 +36,13 @@ class Page:
     site_time: int
     # Where a walk would start again to see everything after this page. None at its end.
     resume_at: int | None = None
+    answer_links: Sequence[AnswerLink] = ()
+    # The questions that came with fewer answers than they are said to have.
+    short_of_answers: Collection[int] = ()
+
+    @property
+    def ids(self) -> set[int]:
+        return {unit.question.id for unit in self.units}
 
 
 class Api:
@@ -51,9 +58,15 @@ class Api:
         reply = self._transport.get("/questions", params | window)
         return reply.body["total"], reply.site_time
 
-    def by_id(self, site: str, ids: Sequence[int]) -> Page:
-        """At most `PAGE_SIZE` ids. A deleted question is simply missing."""
-        return _page(site, self._transport.get("/questions/{ids}", self._common(site), ids))
+    def by_id(self, site: str, ids: Sequence[int], backwards: bool = False) -> Page:
+        """At most `PAGE_SIZE` ids, the last active first. A deleted question is simply missing."""
+        params = self._common(site) | {"order": "asc" if backwards else None}
+        return _page(site, self._transport.get("/questions/{ids}", params, ids))
+
+    def last_active(self, site: str) -> list[int]:
+        """One question's id, if the site has any."""
+        reply = self._transport.get("/questions", self._common(site) | {"pagesize": 1})
+        return [item["question_id"] for item in reply.body["items"][:1]]
 
     def questions_of(self, site: str, answer_ids: Sequence[int]) -> dict[int, int]:
         """Each answer's question, for at most `PAGE_SIZE` ids. Other ids are left out."""
@@ -124,5 +137,11 @@ class Api:
 
 def _page(site: str, reply: Reply, resume_at: int | None = None) -> Page:
     items = reply.body["items"]
-    links = [link for item in items for link in to_links(site, item)]
-    return Page([to_unit(item) for item in items], links, reply.site_time, resume_at)
+    return Page(
+        [to_unit(item) for item in items],
+        [link for item in items for link in to_links(site, item)],
+        reply.site_time,
+        resume_at,
+        [link for item in items for link in to_answer_links(site, item)],
+        {item["question_id"] for item in items if is_short_of_answers(item)},
+    )

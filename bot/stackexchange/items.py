@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bot.domain import Answer, KnowledgeUnit, Link, LinkKind, Question
-from bot.sites import question_in_url
+from bot.domain import Answer, AnswerLink, KnowledgeUnit, Link, LinkKind, Question
+from bot.sites import post_in_url, question_in_url
 
 Item = Mapping[str, Any]
 
@@ -41,12 +41,27 @@ def to_links(site: str, item: Item) -> Iterator[Link]:
     for original in item.get("closed_details", {}).get("original_questions", ()):
         closed_at = item.get("closed_date", item["creation_date"])
         yield Link(source, original["question_id"], LinkKind.DUPLICATE, closed_at)
+    for url, written_at in _addresses(item):
+        if (target := question_in_url(site, url)) and target != source:
+            yield Link(source, target, LinkKind.LINKED, written_at)
+
+
+def to_answer_links(site: str, item: Item) -> Iterator[AnswerLink]:
+    for url, written_at in _addresses(item):
+        if (answer_id := post_in_url(site, url)) and not question_in_url(site, url):
+            yield AnswerLink(item["question_id"], answer_id, written_at)
+
+
+def is_short_of_answers(item: Item) -> bool:
+    return bool(len(item.get("answers", ())) < item.get("answer_count", 0))
+
+
+def _addresses(item: Item) -> Iterator[tuple[str, int]]:
     for post in (item, *item.get("answers", ())):
         # The link may be older than the last edit, but only this date is sure.
         written_at = post.get("last_edit_date", post["creation_date"])
         for url in _HREF.findall(_body(post)):
-            if (target := question_in_url(site, url)) and target != source:
-                yield Link(source, target, LinkKind.LINKED, written_at)
+            yield url, written_at
 
 
 def _body(post: Item) -> str:

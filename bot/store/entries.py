@@ -84,11 +84,12 @@ def refresh_displaced(connection: Connection, site: str) -> None:
 
 
 def refresh_after_import(connection: Connection, site: str) -> None:
-    """A dump may close, reopen or delete any question."""
+    """A dump may close, reopen, delete or bring back any question."""
     closed = questions.c.closed_at.is_not(None) | questions.c.deleted_at.is_not(None)
     target = questions.alias()
     changed = or_(
         entries.c.outcome.is_not(None),
+        entries.c.rank.is_distinct_from(1),
         exists().where(_IS_ENTRY, closed),
         exists().where(
             target.c.site == site, target.c.id == entries.c.target_id, target.c.deleted_at > 0

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from bot.domain import Link, LinkKind
-from bot.store.links import IS_CLOSURE, LINK_COLUMNS, to_link
+from bot.store.links import IS_CLOSURE, LINK_COLUMNS, TARGET_NEVER_ARRIVED, to_link
 from bot.store.posts import split_tags
 from bot.store.statements import AnyRow
 from bot.store.tables import answers, links, questions
@@ -33,7 +33,9 @@ _SITE, _AS_OF = bindparam("site", type_=Text), bindparam("as_of", type_=BigInteg
 _IDS = bindparam("ids", type_=Integer, expanding=True)
 _EARLIER = and_(links.c.site == _SITE, links.c.created_at < _AS_OF)
 _SENT = select(*LINK_COLUMNS).where(_EARLIER, links.c.source_id.in_(_IDS))
-_CLOSURES_SENT = _SENT.where(IS_CLOSURE).order_by(links.c.created_at, links.c.target_id)
+_CLOSURES_SENT = _SENT.where(IS_CLOSURE, ~TARGET_NEVER_ARRIVED).order_by(
+    links.c.created_at, links.c.target_id
+)
 
 
 def _latest_received(kind: LinkKind) -> Select[Any]:

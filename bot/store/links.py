@@ -6,10 +6,18 @@ from sqlalchemy import Connection, case, delete, exists, func, select, tuple_
 
 from bot.domain import Link, LinkKind
 from bot.store.statements import AnyRow, insert
-from bot.store.tables import links, questions
+from bot.store.tables import links, questions, rechecks
 
 LINK_COLUMNS = [links.c.source_id, links.c.target_id, links.c.kind, links.c.created_at]
 IS_CLOSURE = links.c.kind == LinkKind.DUPLICATE
+_TARGET_IS_STORED = exists().where(
+    questions.c.site == links.c.site, questions.c.id == links.c.target_id
+)
+_TARGET_WAS_ASKED_FOR = exists().where(
+    rechecks.c.site == links.c.site, rechecks.c.question_id == links.c.target_id
+)
+# Such a link is kept in case its target comes back.
+TARGET_NEVER_ARRIVED = _TARGET_WAS_ASKED_FOR & ~_TARGET_IS_STORED
 
 
 def save(connection: Connection, site: str, found: Sequence[Link], seen_at: int) -> None:
@@ -34,27 +42,23 @@ def save(connection: Connection, site: str, found: Sequence[Link], seen_at: int)
 
 def drop_other_closures(
     connection: Connection, site: str, source_ids: Collection[int], current: Sequence[Link]
-) -> None:
-    """Forgets closures that were undone, or moved to another original."""
+) -> set[int]:
+    """Forgets closures that were undone, or moved to another original. Returns their sources."""
     kept = [(link.source_id, link.target_id) for link in current if link.kind is LinkKind.DUPLICATE]
-    connection.execute(
-        delete(links).where(
-            links.c.site == site,
-            IS_CLOSURE,
-            links.c.source_id.in_(source_ids),
-            tuple_(links.c.source_id, links.c.target_id).not_in(kept),
-        )
+    others = delete(links).where(
+        links.c.site == site,
+        IS_CLOSURE,
+        links.c.source_id.in_(source_ids),
+        tuple_(links.c.source_id, links.c.target_id).not_in(kept),
     )
-
-
-def drop_to(connection: Connection, site: str, target_ids: Collection[int]) -> None:
-    connection.execute(delete(links).where(links.c.site == site, links.c.target_id.in_(target_ids)))
+    return set(connection.scalars(others.returning(links.c.source_id)))
 
 
 def missing_originals(connection: Connection, site: str, limit: int) -> list[int]:
-    """Originals that are not stored, the most used first."""
-    stored = exists().where(questions.c.site == site, questions.c.id == links.c.target_id)
-    missing = select(links.c.target_id).where(links.c.site == site, IS_CLOSURE, ~stored)
+    """Originals that are not stored and were never asked for, the most used first."""
+    missing = select(links.c.target_id).where(
+        links.c.site == site, IS_CLOSURE, ~_TARGET_IS_STORED, ~_TARGET_WAS_ASKED_FOR
+    )
     most_used = missing.group_by(links.c.target_id).order_by(func.count().desc())
     return list(connection.scalars(most_used.limit(limit)))
 

@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
-from bot.store import post_writes, sites
+from bot.store import answer_links, post_writes, sites
 from bot.store.statements import (
     IS_OPEN,
     SUGGESTED_FOR_QUESTION,
@@ -41,20 +41,24 @@ def save_questions(
     changed = select(questions.c.id).filter_by(site=site, revision=revision)
     if connection.scalar(changed.limit(1)) is not None:
         sites.next_revision(connection, site)
+    answer_links.resolve(connection, site, [question.id for question in found], seen_at)
 
 
 def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
     post_writes.write_answers(connection, site, found, seen_at)
+    answer_links.resolve(connection, site, [answer.id for answer in found], seen_at)
 
 
-def drop_other_answers(connection: Connection, site: str, units: Sequence[KnowledgeUnit]) -> None:
-    connection.execute(
-        delete(answers).where(
-            answers.c.site == site,
-            answers.c.question_id.in_([unit.question.id for unit in units]),
-            answers.c.id.not_in([answer.id for unit in units for answer in unit.answers]),
-        )
+def drop_other_answers(
+    connection: Connection, site: str, units: Sequence[KnowledgeUnit]
+) -> set[int]:
+    """Returns the questions that lost any."""
+    others = delete(answers).where(
+        answers.c.site == site,
+        answers.c.question_id.in_([unit.question.id for unit in units]),
+        answers.c.id.not_in([answer.id for unit in units for answer in unit.answers]),
     )
+    return set(connection.scalars(others.returning(answers.c.question_id)))
 
 
 def mark_deleted(connection: Connection, site: str, ids: Collection[int], seen_at: int) -> None:

@@ -4,13 +4,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection
-
 from bot.config import ApiSettings
 from bot.domain import DAY, Span
-from bot.stackexchange.api import Api, Page
+from bot.jobs.fetching.absences import settle_missing
+from bot.jobs.fetching.storing import store_page
+from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.stackexchange.throttle import Throttle
-from bot.store import entries, links, posts, progress, sites
+from bot.store import progress, sites
 from bot.store.database import Database
 from bot.store.memos import Memos
 
@@ -23,18 +23,6 @@ def make_throttle(
 
 def connect(database: Database, settings: ApiSettings, stop: threading.Event | None = None) -> Api:
     return Api(settings, Memos(database), make_throttle(database, settings, stop))
-
-
-def store_page(connection: Connection, site: str, page: Page) -> None:
-    questions = [unit.question for unit in page.units]
-    posts.save_questions(connection, site, questions, page.site_time, imported=False)
-    answers = [answer for unit in page.units for answer in unit.answers]
-    posts.save_answers(connection, site, answers, page.site_time)
-    posts.drop_other_answers(connection, site, page.units)
-    links.save(connection, site, page.links, page.site_time)
-    ids = [question.id for question in questions]
-    links.drop_other_closures(connection, site, ids, page.links)
-    entries.refresh(connection, site, ids)
 
 
 def count_site(database: Database, api: Api, site: str) -> int:
@@ -56,16 +44,18 @@ def site_time_now(database: Database, api: Api, site: str) -> int:
 
 
 def fetch_by_id(database: Database, api: Api, site: str, ids: Sequence[int]) -> Page:
-    page = api.by_id(site, ids)
-    missing = set(ids) - {unit.question.id for unit in page.units}
-    with database.write() as connection:
-        sites.add(connection, site)
-        store_page(connection, site, page)
-        posts.mark_deleted(connection, site, missing, page.site_time)
-        # Left in place, links to an original that never arrived would have it asked for again.
-        links.drop_to(connection, site, missing - posts.by_id(connection, site, missing).keys())
-        entries.refresh_with_target(connection, site, missing)
-    return page
+    """One id or more. Any that the result lacks is deleted: a doubt raises `ApiUnavailable`."""
+    pages = []
+    for start in range(0, len(ids), PAGE_SIZE):
+        pages.append(api.by_id(site, ids[start : start + PAGE_SIZE]))
+        with database.write() as connection:
+            sites.add(connection, site)
+            store_page(connection, site, pages[-1])
+    if missing := set(ids).difference(*(page.ids for page in pages)):
+        pages += settle_missing(database, api, site, missing, pages)
+    units = {unit.question.id: unit for page in pages for unit in page.units}
+    links = {link for page in pages for link in page.links if link.source_id in ids}
+    return Page([units[id_] for id_ in ids if id_ in units], list(links), pages[-1].site_time)
 
 
 def fetch_span(database: Database, api: Api, site: str, tag: str, span: Span) -> Iterator[Page]:

@@ -5,9 +5,10 @@ from itertools import islice
 
 from bot.config import HistorySettings
 from bot.domain import DAY, Span
-from bot.jobs.fetching.fetch import fetch_by_id, fetch_span, store_page
+from bot.jobs.fetching.fetch import fetch_by_id, fetch_span
+from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api import PAGE_SIZE, Api, Page
-from bot.store import links, progress
+from bot.store import links, progress, rechecks
 from bot.store.database import Database
 
 _EXHAUSTED = 2**62
@@ -38,6 +39,15 @@ def fetch_originals(database: Database, api: Api, site: str) -> Iterator[Page]:
     while True:
         with database.read() as connection:
             ids = links.missing_originals(connection, site, PAGE_SIZE)
+        if not ids:
+            return
+        yield fetch_by_id(database, api, site, ids)
+
+
+def fetch_rechecks(database: Database, api: Api, site: str, now: int) -> Iterator[Page]:
+    while True:
+        with database.read() as connection:
+            ids = rechecks.due(connection, site, now, PAGE_SIZE)
         if not ids:
             return
         yield fetch_by_id(database, api, site, ids)

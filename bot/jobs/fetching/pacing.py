@@ -11,7 +11,7 @@ _POLLING_SHARE = 0.45
 _REREADING_SHARE = 0.12
 # Of re-reading's share, for the pairs that are about to be announced.
 _ANNOUNCING_REQUESTS = 18
-# For second pages, retries and the daily count of each site.
+# For second pages, retries, confirming deletions and the daily count of each site.
 _SLACK = 1.08
 
 

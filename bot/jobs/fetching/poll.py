@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from bot.config import PollingSettings
 from bot.domain import DAY, Span
-from bot.jobs.fetching.fetch import fetch_by_id, site_time_now, store_page
+from bot.jobs.fetching.fetch import fetch_by_id, site_time_now
+from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api import PAGE_SIZE, Api
-from bot.store import posts, progress, results, samples, sites
+from bot.store import posts, progress, rechecks, results, samples, sites
 from bot.store.database import Database
 
 
@@ -51,6 +52,8 @@ def reread(
         # The rest of the queue gets what room is left, and at least a fifth.
         spare = max(room // 5, room - len(urgent))
         others = posts.long_unread(connection, site, now - DAY, tags, spare)
-    ids = list(dict.fromkeys(others + urgent))[:room]
-    for start in range(0, len(ids), PAGE_SIZE):
-        fetch_by_id(database, api, site, ids[start : start + PAGE_SIZE])
+        # And so does what went missing.
+        spare = max(room // 5, room - len(urgent) - len(others))
+        missed = rechecks.due(connection, site, now, spare)
+    if ids := list(dict.fromkeys(missed + others + urgent))[:room]:
+        fetch_by_id(database, api, site, ids)

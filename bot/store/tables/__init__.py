@@ -1,6 +1,16 @@
 """The schema. A change here needs a new revision in `migrations/versions`."""
 
-from bot.store.tables.content import answers, cursors, links, questions, sites, spans, vectors
+from bot.store.tables.content import (
+    answer_links,
+    answers,
+    cursors,
+    links,
+    questions,
+    rechecks,
+    sites,
+    spans,
+    vectors,
+)
 from bot.store.tables.keys import metadata
 from bot.store.tables.matching import matches, suggestions
 from bot.store.tables.operating import memos, outbox, samples
@@ -14,6 +24,7 @@ from bot.store.tables.reviewing import (
 )
 
 __all__ = [
+    "answer_links",
     "answers",
     "cursors",
     "decisions",
@@ -24,6 +35,7 @@ __all__ = [
     "outbox",
     "questions",
     "queue_entries",
+    "rechecks",
     "samples",
     "sign_ins",
     "site_writes",

@@ -94,6 +94,28 @@ links = Table(
     Index("links_by_target", "site", "target_id", "kind", "created_at", "source_id"),
 )
 
+# Links to answers that are not stored yet, so whose questions are unknown.
+answer_links = Table(
+    "answer_links",
+    metadata,
+    site_key(),
+    id_key("answer_id"),
+    id_key("source_id"),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# Questions to ask the API for again. A row goes when its question arrives.
+rechecks = Table(
+    "rechecks",
+    metadata,
+    site_key(),
+    id_key("question_id"),
+    # In the site's time. Null once the question has been missing for too long to expect it back.
+    Column("due_at", BigInteger),
+    Column("missing_since", BigInteger),
+    Index("rechecks_by_due", "site", "due_at"),
+)
+
 vectors = Table(
     "vectors",
     metadata,

@@ -1,0 +1,36 @@
+"""Stores a page from the API, with what follows from it for links and the queue."""
+
+from sqlalchemy import Connection
+
+from bot.domain import LinkKind
+from bot.stackexchange.api import Page
+from bot.store import answer_links, entries, links, posts, rechecks
+
+
+def store_page(connection: Connection, site: str, page: Page) -> None:
+    questions = [unit.question for unit in page.units]
+    ids = [question.id for question in questions]
+    before = posts.by_id(connection, site, ids)
+    posts.save_questions(connection, site, questions, page.site_time, imported=False)
+    answers = [answer for unit in page.units for answer in unit.answers]
+    posts.save_answers(connection, site, answers, page.site_time)
+    links.save(connection, site, page.links, page.site_time)
+    answer_links.save(connection, site, page.answer_links, page.site_time)
+
+    whole = [unit for unit in page.units if unit.question.id not in page.short_of_answers]
+    shrunk = posts.drop_other_answers(connection, site, whole)
+    # A closure that still stands has not lost its originals just because this reply names none.
+    closed_as_before = {
+        one.id
+        for one in questions
+        if one.closed_at and one.id in before and one.closed_at == before[one.id].closed_at
+    }
+    named = {link.source_id for link in page.links if link.kind is LinkKind.DUPLICATE}
+    told = set(ids) - (closed_as_before - named)
+    shrunk |= links.drop_other_closures(connection, site, told, page.links)
+    rechecks.clear(connection, site, ids)
+    rechecks.add(connection, site, shrunk, page.site_time + rechecks.FIRST_PAUSE)
+
+    entries.refresh(connection, site, ids)
+    if any(question.deleted_at is not None for question in before.values()):
+        entries.refresh_displaced(connection, site)

@@ -8,8 +8,8 @@ from bot.config import load_settings
 from bot.errors import UserError
 from bot.jobs.announcing.destinations import destinations
 from bot.jobs.fetching.fetch import connect
+from bot.review.checking import query_for
 from bot.review.desk import Desk
-from bot.review.naming import named_question
 from bot.sandbox import PlayedSite
 from bot.sites import current_name, question_id, site_host, site_name
 from bot.tags import tag_names
@@ -125,11 +125,12 @@ def test_any_address_of_a_question_or_its_answer_names_it(bot, load, live, text)
 
 
 @pytest.mark.parametrize("path", ["a/4", "posts/4/timeline", "posts/3/edit"])
-def test_a_post_that_is_not_stored_is_looked_up(workspace_for, live, path):
+def test_a_post_that_is_not_stored_is_looked_up(workspace_for, live, load, path):
+    load([question(1, 9)])
     live.add(question(3, 8), answer(4, 3, 7))
     workspace = workspace_for()
     desk = Desk(workspace.database, workspace.settings, workspace.engine)
-    assert named_question(desk, SITE, f"https://askubuntu.com/{path}").id == 3
+    assert query_for(desk, SITE, f"https://askubuntu.com/{path}", "", "").question.id == 3
 
 
 @pytest.mark.parametrize(

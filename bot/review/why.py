@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from bot.domain import Question
 from bot.review.desk import Desk
 from bot.store import originals, posts, vectors
+from models.words.stop_words import STOP_WORDS
 
 _COMPARED = 200
 # The cosine from which two questions are called much alike. It ranks nothing.
@@ -42,8 +43,6 @@ def precedent(
 
 def aligned_words(desk: Desk, site: str, question_id: int, target_id: int) -> list[tuple[str, str]]:
     """The pairs with the most attention, each word once. It loads the models."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
     from bot.matching.explanation import align
 
     with desk.database.read() as connection:
@@ -59,9 +58,7 @@ def aligned_words(desk: Desk, site: str, question_id: int, target_id: int) -> li
         newer, older = alignment.newer_words[row].lower(), alignment.older_words[column].lower()
         # Attention must go somewhere, so a pair says little unless each is the other's best.
         is_mutual = weights[:, column].argmax() == row
-        is_telling = all(
-            len(word) > 2 and word not in ENGLISH_STOP_WORDS for word in (newer, older)
-        )
+        is_telling = all(len(word) > 2 and word not in STOP_WORDS for word in (newer, older))
         if is_mutual and is_telling and older not in pairs.values():
             pairs.setdefault(newer, older)
     return list(pairs.items())[:_WORD_PAIRS]

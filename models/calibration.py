@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field, FiniteFloat
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
@@ -15,6 +17,7 @@ Floats = NDArray[np.float64]
 # The weights, in order: score, rivals, duplicate, direct, indirect, bias.
 _ASIM_INPUTS = slice(2, 5)
 _UNFITTED = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+_Weights = Annotated[list[FiniteFloat], Field(min_length=6, max_length=6)]
 # Pulls each weight to its earlier value, which matters only where closures are few.
 _STIFFNESS = np.array([10, 10, 10, 10, 10, 0.1])
 _QUANTILES = 400
@@ -36,13 +39,18 @@ class Observed:
 
 @dataclass(frozen=True)
 class Calibration:
-    weights: list[float]
+    weights: _Weights
     # For comparison: the same stage, fitted as if there were no ASIM.
-    weights_without_asim: list[float]
+    weights_without_asim: _Weights
     # The best confidence of evenly spaced questions of the held-out period, highest first.
-    quantiles: list[float]
+    quantiles: Annotated[list[FiniteFloat], Field(min_length=1)]
     # Turns the mix of classes that ASIM trained on into `_SHOWN_MIX`.
-    class_weights: Sequence[float] = (1, 1, 1, 1)
+    class_weights: Annotated[Sequence[FiniteFloat], Field(min_length=4, max_length=4)] = (
+        1,
+        1,
+        1,
+        1,
+    )
 
     @classmethod
     def fit(cls, observed: Sequence[Observed], base: "Calibration | None" = None) -> "Calibration":

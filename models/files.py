@@ -1,12 +1,19 @@
-"""Opening text, and writes that a crash can't leave half done."""
+"""Opening text, and writes that a crash or a full disk can't leave half done."""
 
+import errno
 import gzip
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TextIO
+
+# A full disk, a used-up quota, and a limit on the size of files.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MAKE_ROOM = "Free some space there."
+_TRIAL_BYTES = 2**16
 
 
 def open_text(file: Path, mode: Literal["rt", "wt"] = "rt") -> TextIO:
@@ -21,19 +28,55 @@ def whole_folder(folder: Path) -> Iterator[Path]:
     """What is written to the yielded folder appears as `folder`, whole or not at all."""
     partial = folder.with_name(f".{folder.name}")
     shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    yield partial
-    for file in partial.iterdir():
-        _flush(file)
-    partial.rename(folder)
+    try:
+        with writing(folder, partial):
+            partial.mkdir(parents=True)
+            yield partial
+            for file in partial.iterdir():
+                _flush(file)
+            partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextmanager
 def whole_file(file: Path) -> Iterator[Path]:
     partial = file.with_name(f".{file.name}")
-    yield partial
-    _flush(partial)
-    partial.replace(file)
+    try:
+        with writing(file, file.parent):
+            yield partial
+            _flush(partial)
+            partial.replace(file)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def writing(name: Path | str, folder: Path | None = None) -> Iterator[None]:
+    """An error in writing names no file, so this gives it `name`.
+
+    Some libraries also drop its cause, which a trial in `folder` finds again.
+    """
+    try:
+        yield
+    except OSError as error:
+        if error.filename:
+            raise
+        cause = (folder and not error.errno and failure_to_grow(folder)) or error
+        raise OSError(cause.errno, cause.strerror or str(cause), str(name)) from error
+
+
+def failure_to_grow(folder: Path) -> OSError | None:
+    """What the system says when a file in the folder grows beyond the largest one there."""
+    try:
+        largest = max((file.stat().st_size for file in folder.iterdir()), default=0)
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.seek(largest)
+            trial.write(os.urandom(_TRIAL_BYTES))
+    except OSError as error:
+        return error if error.errno in NO_ROOM else None
+    return None
 
 
 def _flush(file: Path) -> None:

@@ -3,8 +3,11 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import PositiveInt, StrictFloat
+
+from models.json_files import check_recipe, checked, read_json
 from models.kinds import ASIM
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -19,7 +22,7 @@ class Manifest:
     preparation: int
     # The classifier reads these fields of a knowledge unit, joined. The next two are ASIM's.
     fields: list[str]
-    max_tokens: int
+    max_tokens: PositiveInt
     asim_shape: dict[str, Any]
     # For each site, the time before which it gave data: to any part, and to ASIM or the ranker.
     fitted_on: dict[str, int]
@@ -42,10 +45,26 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
-        values = json.loads((folder / _FILE).read_bytes())
-        if values.get("format") != FORMAT:
+        """Raises ValueError if it is damaged."""
+        manifest = read_json(folder / _FILE, cls)
+        if manifest.format != FORMAT:
             raise ValueError(f"{folder} is not a model of format {FORMAT}")
-        try:
-            return cls(**values)
-        except TypeError:
-            raise ValueError(f"{folder} has a manifest with other fields") from None
+        checked(manifest.fields, list[Literal["title", "body", "answers"]])
+        checked(manifest.figures, _Figures)
+        check_recipe(manifest.recipe)
+        return manifest
+
+
+@dataclass(frozen=True)
+class _Contest:
+    merit: StrictFloat
+    incumbent_merit: StrictFloat
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """Those that a list of versions shows."""
+
+    site: str
+    recall: dict[str, StrictFloat]
+    contest: _Contest | None = None

@@ -13,9 +13,10 @@ from models.asim.reading import Embedder
 from models.calibration import Calibration
 from models.classifier import Classifier
 from models.files import whole_folder
+from models.json_files import read_json
 from models.kinds import ASIM, model_class
 from models.manifest import Manifest
-from models.pair_model import PairModel, Parts, save_tensors
+from models.pair_model import PairModel, Parts, WordModel, save_tensors
 from models.ranker import Ranker
 
 _ASIM, _RANKER, _CALIBRATION = "asim.safetensors", "ranker.txt.gz", "calibration.json"
@@ -56,6 +57,19 @@ class ModelVersion:
             parts = Parts(settings, load_file(folder / _ASIM))
         else:
             parts = Parts.load(folder)
-        model = model_class(manifest.kind).from_parts(parts, device)
-        calibration = Calibration(**json.loads((folder / _CALIBRATION).read_bytes()))
+        model = assemble(manifest.kind, parts, device)
+        calibration = read_json(folder / _CALIBRATION, Calibration)
         return cls(manifest, model, Ranker.load(folder / _RANKER), calibration)
+
+
+def assemble(kind: str, parts: Parts, device: torch.device) -> PairModel:
+    """Raises ValueError if the parts make no working model of that kind."""
+    try:
+        model = model_class(kind).from_parts(parts, device)
+        if isinstance(model, WordModel):  # Some of its settings are first read here.
+            model.probabilities([("One question", "Another question")], retrieved=False)
+    except (AttributeError, LookupError, TypeError, RuntimeError) as error:
+        if "CUDA" in str(error):  # The GPU has failed, and the files may be sound.
+            raise
+        raise ValueError(f"these are not the parts of a {kind} model: {error}") from error
+    return model

@@ -12,6 +12,9 @@ from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.domain import Relation
 from bot.store import results, sites
 from bot.store.results import StoredMatch
+from models.files import writing
+
+OUTPUT = "the file that the output goes to"
 
 
 class Format(StrEnum):
@@ -40,7 +43,7 @@ def export(
     Example: bot export --site askubuntu --format csv > suggestions.csv
     """
     workspace = workspace_of(context, tags=tags)
-    with workspace.database.read() as connection:
+    with workspace.database.read() as connection, writing(OUTPUT):
         sites.get(connection, site)
         tags = workspace.settings.tags
         stored = results.every(connection, site, span_of(since, until), tags)

@@ -39,6 +39,7 @@ from bot.config import LoggingSettings
 from bot.errors import UserError
 from bot.store.integrity import database_failure
 from models.errors import BadInput
+from models.files import MAKE_ROOM, NO_ROOM, writing
 
 _TERMINATED = 128 + signal.SIGTERM
 
@@ -99,7 +100,10 @@ def main(arguments: list[str] | None = None) -> None:
     configure_logging(LoggingSettings())
     try:
         with exit_on_sigterm(_TERMINATED):
-            sys.exit(app(arguments, prog_name="bot", standalone_mode=False) or 0)
+            code = app(arguments, prog_name="bot", standalone_mode=False)
+            with writing(export.OUTPUT):
+                sys.stdout.flush()
+            sys.exit(code or 0)
     except (UserError, BadInput) as error:
         _fail(str(error))
     except typer.TyperException as error:
@@ -109,9 +113,17 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         _fail(f"The database failed: {cause}")
     except BrokenPipeError:  # As in `bot export | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
     except OSError as error:
-        _fail(f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")
+        if error.filename == export.OUTPUT:
+            _drop_output()
+        cure = MAKE_ROOM if error.errno in NO_ROOM else ""
+        _fail(f"Can't use {error.filename or 'a file'}: {error.strerror or error}. {cure}")
+
+
+def _drop_output() -> None:
+    """Python would try again to write what is left, as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, code: int = 1) -> None:

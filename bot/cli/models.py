@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -9,8 +10,9 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
+from bot.jobs import switching
 from bot.learning.pair_models import PairModels, PairRecord
-from bot.matching.versions import Versions
+from bot.matching.versions import Versions, damaged
 from bot.store import sites
 
 
@@ -42,13 +44,15 @@ def models(
     if rollback or use:
         if not site or (rollback and use):
             raise UserError("Give --site, with either --rollback or --use.")
-        with workspace.database.write() as connection:
-            active = sites.get(connection, site).model
-            chosen = versions.resolve(site, use) if use else versions.before(site, active)
-            versions.manifest(site, chosen)
-            sites.change(connection, site, model=chosen)
+        place = workspace.database, workspace.settings, workspace.data, site
+        if use:
+            switching.use(*place, use)
+        else:
+            switching.roll_back(*place)
     with workspace.database.read() as connection:
         listed = [sites.get(connection, site)] if site else sites.every(connection)
+    for one in listed:
+        _warn_of_damage(versions, one)
     rows = [
         {"site": one.name, "active": name == one.model, "kind": manifest.kind} | asdict(manifest)
         for one in listed
@@ -70,6 +74,15 @@ def models(
         print("* serves the site. Recall is from each version's own held-out period.")
     else:
         print("No site is stored yet. A new one is served by the shipped version.")
+
+
+def _warn_of_damage(versions: Versions, site: sites.Site) -> None:
+    readable = versions.readable(site.name)
+    if site.model not in readable:
+        print(damaged(site.name, versions.folder(site.name, site.model)), file=sys.stderr)
+    for name in versions.trained(site.name):
+        if name not in readable and name != site.model:
+            print(f"{versions.folder(site.name, name)} is damaged, and left out.", file=sys.stderr)
 
 
 def _list_pair_models(records: list[PairRecord], as_json: bool) -> None:

@@ -8,6 +8,7 @@ import typer
 
 from bot.cli.context import Workspace, workspace_of
 from bot.cli.options import AsJson
+from bot.errors import UserError
 from bot.jobs.fetching.fetch import make_throttle
 from bot.matching.coverage import coverage
 from bot.matching.versions import Versions
@@ -29,7 +30,6 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
-    manifest = Versions(workspace.data).manifest(site.name, site.model)
     quota = make_throttle(workspace.database, workspace.settings.api).quota()
     with workspace.database.read() as connection:
         searched = coverage(connection, workspace.settings, site.name)
@@ -47,15 +47,28 @@ def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
             "unsent": outbox.count_unfinished(connection, site.name),
             "announced": outbox.count_sent(connection, site.name),
             "quota": asdict(quota),
-            "model": manifest.name,
-            "calibrated": manifest.calibrated_for == site.name,
+            **_model_report(workspace, site),
         }
+
+
+def _model_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
+    versions = Versions(workspace.data)
+    report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
+    try:
+        manifest = versions.manifest(site.name, site.model)
+        report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
+        versions.check_encoder(workspace.settings, site.name, site.model)
+    except UserError as error:
+        report["model_problem"] = str(error)
+    return report
 
 
 def _as_text(site: str, figures: dict[str, Any]) -> str:
     lag = figures["lag_seconds"]
     polled = "never" if lag is None else f"{timedelta(seconds=lag)} ago"
     calibrated = "calibrated" if figures["calibrated"] else "not yet calibrated"
+    problem = figures["model_problem"]
+    state = f"which can't serve. {problem}" if problem else f"{calibrated} for this site"
     return (
         "{site}\n"
         "  stored   {questions:,} questions, {answers:,} answers, {links:,} links\n"
@@ -63,5 +76,5 @@ def _as_text(site: str, figures: dict[str, Any]) -> str:
         "  polled   {polled}; {quota[remaining]:,} of {quota[maximum]:,} requests left today\n"
         "  matched  {matched:,}; {unmatched:,} waiting\n"
         "  queue    {queue:,} flagged and open; {announced:,} announced, {unsent:,} unsent\n"
-        "  model    {model}, {calibration} for this site"
-    ).format(site=site, polled=polled, calibration=calibrated, **figures)
+        "  model    {model}, {state}"
+    ).format(site=site, polled=polled, state=state, **figures)

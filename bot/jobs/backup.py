@@ -17,12 +17,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
 from bot.matching.versions import Versions
 from bot.reporting import Reporter
 from bot.store import copying, outbox, sites
 from bot.store.database import Database, NewerRelease, open_database
+from models.files import writing
 
 _ROWS = "askedbefore.db"
 _MODEL_FOLDERS = ("models", "pair-models")
@@ -39,6 +41,7 @@ def back_up(database: Database, data: Path, file: Path, reporter: Reporter) -> N
     with (
         database.exclusive("backup-lock", f"Another backup of {database} is under way."),
         _scratch(file.parent / f".askedbefore-{whose:08x}") as scratch,
+        _blaming(file),
     ):
         with database.read() as source, open_database(_rows_in(scratch)) as copy:
             if copying.is_empty(source) and not _model_files(data):
@@ -67,6 +70,7 @@ def restore(database: Database, data: Path, file: Path, reporter: Reporter) -> l
     with (
         database.exclusive("daemon", f"A daemon is using {database}. Stop it first."),
         _scratch(data / ".restore") as scratch,
+        writing(data),
     ):
         _unpack(file, scratch)
         try:
@@ -104,6 +108,18 @@ def _scratch(folder: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _blaming(place: Path) -> Iterator[None]:
+    """When the SQLite copy has no room, it is not the real database that has failed."""
+    try:
+        with writing(place):
+            yield
+    except OperationalError as error:
+        if isinstance(cause := error.orig and error.orig.__cause__, OSError):
+            raise OSError(cause.errno, cause.strerror, str(place)) from None
+        raise
 
 
 def _rows_in(folder: Path) -> URL:

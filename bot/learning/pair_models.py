@@ -6,6 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import StrictFloat
+
+from models.json_files import check_recipe, checked, read_json
+
 _RECORD = "model.json"
 
 
@@ -28,6 +32,15 @@ class PairRecord:
     def save(self, folder: Path) -> None:
         (folder / _RECORD).write_text(json.dumps(asdict(self), indent=2) + "\n")
 
+    @classmethod
+    def load(cls, folder: Path) -> "PairRecord":
+        """Raises ValueError if it is damaged."""
+        record = read_json(folder / _RECORD, cls)
+        check_recipe({"kind": None} | record.recipe)  # Unlike a manifest, it must name its kind.
+        if record.validation:
+            checked(record.validation.get("accuracy"), StrictFloat)
+        return record
+
 
 class PairModels:
     def __init__(self, data: Path) -> None:
@@ -37,8 +50,8 @@ class PairModels:
         """Oldest first."""
         found = []
         for folder in self.root.glob("[!.]*"):
-            with suppress(OSError, ValueError, TypeError):
-                found.append(PairRecord(**json.loads((folder / _RECORD).read_bytes())))
+            with suppress(OSError, ValueError):
+                found.append(PairRecord.load(folder))
         return sorted(found, key=lambda record: record.trained_at)
 
     def find(self, given: str | None) -> PairRecord | None:

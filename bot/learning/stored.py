@@ -7,8 +7,9 @@ from bot.errors import UserError
 from bot.learning.pair_models import PairModels, PairRecord
 from bot.matching.engine import DAMAGE, Engine
 from bot.store import sites
-from models.kinds import ASIM, AUTO, KINDS, model_class
+from models.kinds import ASIM, AUTO, KINDS
 from models.pair_model import PairModel, Parts
+from models.version import assemble
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _of_record(engine: Engine, record: PairRecord) -> Stored:
             "Train it again, or change model.encoder back."
         )
     try:
-        model = model_class(record.kind).from_parts(Parts.load(folder), engine.device())
+        model = assemble(record.kind, Parts.load(folder), engine.device())
     except DAMAGE:
         raise UserError(f"The model in {folder} is damaged. Train it again.") from None
     return Stored(record.name, record.kind, model, folder)

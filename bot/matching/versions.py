@@ -39,11 +39,13 @@ class Versions:
         stored = sites.find(connection, site)
         return stored.model if stored else None
 
+    def trained(self, site: str) -> list[str]:
+        return sorted(folder.name for folder in (self._root / site).glob("[!.]*"))
+
     def readable(self, site: str) -> dict[str | None, Manifest]:
         """Oldest first, beginning with the shipped version."""
         found = {}
-        trained = sorted(folder.name for folder in (self._root / site).glob("[!.]*"))
-        for name in (None, *trained):
+        for name in (None, *self.trained(site)):
             with suppress(UserError):
                 found[name] = self.manifest(site, name)
         return found
@@ -55,6 +57,8 @@ class Versions:
         for name, manifest in reversed(self.readable(site).items()):
             if given in (name, manifest.kind):
                 return name
+        if given in self.trained(site):
+            raise unusable(self.folder(site, given))
         raise UserError(f"{site} has no model {given}. See `bot models --site {site}`.")
 
     def new_name(self, site: str) -> str:
@@ -70,10 +74,16 @@ class Versions:
 
     def check_encoder(self, settings: Settings, site: str, name: str | None) -> Manifest:
         manifest = self.manifest(site, name)
-        if (manifest.encoder, manifest.preparation) != (settings.model.encoder, PREPARATION):
+        if manifest.encoder != settings.model.encoder:
             raise UserError(
                 f"The model {manifest.name} was fitted for the encoder {manifest.encoder}, not "
-                f"{settings.model.encoder}. Run `bot train --site {site}`, or change it back."
+                f"{settings.model.encoder}. Run `bot train --site {site}`, or set model.encoder "
+                "to the model's."
+            )
+        if manifest.preparation != PREPARATION:
+            raise UserError(
+                f"The model {manifest.name} was fitted by a release that prepares text in another "
+                f"way. Run `bot train --site {site}`."
             )
         return manifest
 
@@ -91,3 +101,8 @@ def damaged(site: str, folder: Path) -> UserError:
         f"The model in {folder} is missing or damaged. Run `bot models --site {site} --rollback`, "
         "or reinstall askedbefore if it is the shipped one."
     )
+
+
+def unusable(folder: Path) -> UserError:
+    """For a version that was asked for by name, where a rollback would mend nothing."""
+    return UserError(f"The model in {folder} is damaged. Choose another, or train it again.")

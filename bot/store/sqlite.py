@@ -3,12 +3,17 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 
 from bot.errors import UserError
+from models.files import MAKE_ROOM, failure_to_grow
+
+_MAY_MEAN_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 # For each None that it is given, the driver would otherwise search at length for an adapter.
 sqlite3.register_adapter(type(None), {None: None}.get)
@@ -21,6 +26,7 @@ class SQLite:
         self.engine = create_engine(url, connect_args=waiting, max_overflow=-1)
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "begin", _begin)
+        event.listen(self.engine, "handle_error", self._add_cause)
         # A writer that began as a reader would fail at once, without waiting for the lock.
         self._writer = self.engine.execution_options(begin_with="BEGIN IMMEDIATE")
 
@@ -46,6 +52,15 @@ class SQLite:
             raise UserError(refusal) from None
         with held:
             yield
+
+    def _add_cause(self, context: ExceptionContext) -> None:
+        """For lack of room SQLite may say only "disk I/O error", and it never says where."""
+        error, folder = context.original_exception, Path(str(self)).parent
+        if not getattr(error, "sqlite_errorname", "").startswith(_MAY_MEAN_NO_ROOM):
+            return
+        if cause := failure_to_grow(folder):
+            error.__cause__ = cause
+            error.args = (f"there is no room for it in {folder} ({cause.strerror}). {MAKE_ROOM}",)
 
 
 def _configure(connection: Any, _: object) -> None:

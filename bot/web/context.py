@@ -19,6 +19,11 @@ def reviewer() -> Reviewer:
     return found
 
 
+def is_browser() -> bool:
+    """A script has no Back or reload to fear, and may take a redirect for something else."""
+    return "text/html" in request.accept_mimetypes.values()
+
+
 def permitted(site: str) -> str:
     if site not in reviewer().sites:
         abort(404, "No such site is stored, or you may not review it.")

@@ -10,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, SecurityError
 
 from bot.errors import UserError
+from bot.web.context import is_browser
 from bot.web.outcomes import outcomes
 
 log = logging.getLogger(__name__)
@@ -51,10 +52,10 @@ def _database_failure(error: OperationalError) -> ResponseReturnValue:
 
 
 def _page(message: str, status: int) -> ResponseReturnValue:
-    if request.method != "POST":
-        return render_template("failure.html", message=message), status
     # An oversized form can't be read.
     typed = request.form.get("comment") if status != 413 else None
+    if request.method != "POST" or not is_browser():
+        return render_template("failure.html", message=message, typed=typed), status
     origin = urlsplit(request.referrer or "")
     is_ours = origin.scheme in ("http", "https") and origin.netloc == request.host
     back = request.referrer if is_ours else None

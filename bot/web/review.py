@@ -11,7 +11,7 @@ from bot.review.cleanup import reread_head
 from bot.review.shown import verdict_marks
 from bot.review.why import aligned_words, precedent
 from bot.store import curation, decisions, posts, queue, site_writes
-from bot.web.context import LARGEST_ID, desk, number, reviewer
+from bot.web.context import LARGEST_ID, desk, is_browser, number, reviewer
 from bot.web.filters import Filters
 from bot.web.outcomes import outcomes
 
@@ -50,7 +50,7 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
             abort(404, _NOT_MATCHED)
         target = case.target(wanted := number("target"))
         # An address stands for one pair, so that Back or a reload never brings another unawares.
-        if wanted != (target.question.id if target else None):
+        if wanted != (target.question.id if target else None) and (wanted or is_browser()):
             if wanted:
                 other = " This page shows another target." if target else ""
                 flash(f"Question {wanted} is no longer suggested for this one.{other}", "error")

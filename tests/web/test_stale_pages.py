@@ -94,6 +94,9 @@ def test_a_stale_unpin_leaves_a_colleagues_block(database, operator, originals):
 
 def test_no_page_is_drawn_at_a_forms_address(curator):
     form = dict(curator.get(REVIEW).root.forms[1].form_values())
+    script = curator.session.post(f"{curator.address}/undo", allow_redirects=False, timeout=60)
+    assert script.status_code == 400
+    curator.session.headers["Accept"] = "text/html"
     acts = [f"{REVIEW}/{act}" for act in ("verdict", "original", "comment", "flag")]
     for path in [*acts, "/undo", "/check", f"/originals/{SITE}", "/nowhere"]:
         for fields in (form, {}):

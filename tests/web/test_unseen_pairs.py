@@ -101,6 +101,7 @@ def test_a_refused_comment_is_not_posted_by_a_reload(page, live):
 
 
 def test_back_shows_the_pair_that_was_seen_or_a_notice(page, ask):
+    page.goto(f"/review/{SITE}/10")  # As chat and the list link to it.
     press(page, "w")
     page.go_back()
     expect(page.locator("#target h1")).to_have_text("Question 1")

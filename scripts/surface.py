@@ -35,7 +35,8 @@ def commands() -> Iterator[str]:
                     yield f"{name} {flag} defaults to {one.default}"
                 if one.multiple:
                     yield f"{name} {flag} repeats"
-                if isinstance(choices := one.type_descriptor.annotation, EnumType):
+                if isinstance(kind := one.type_descriptor.annotation, EnumType):
+                    choices: list[object] = list(kind)
                     yield from (f"{name} {flag} takes {choice}" for choice in choices)
 
 

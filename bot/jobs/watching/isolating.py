@@ -28,9 +28,8 @@ _CRASHES_TO_BLAME = 3
 class Isolator:
     def __init__(self, database: Database | None, job: str | None = None) -> None:
         """Crashes are counted in `database`: the daemon's, and apart from them each job's."""
-        self._crashes = Crashes(
-            database and Memos(database), f"crashes {job}" if job else "crashes"
-        )
+        memos = Memos(database) if database else None
+        self._crashes = Crashes(memos, f"crashes {job}" if job else "crashes")
         self._process = "process" if job else "daemon"
         # Or a culprit in one thread could keep taking the same bystander in another with it.
         self._one_suspect = threading.Lock()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from models.alignment import Alignment
@@ -38,7 +38,12 @@ class Parts:
 
     @classmethod
     def load(cls, folder: Path) -> "Parts":
-        return cls(json.loads((folder / _SETTINGS).read_bytes()), load_file(folder / _TENSORS))
+        return cls(json.loads((folder / _SETTINGS).read_bytes()), load_tensors(folder / _TENSORS))
+
+
+def load_tensors(file: Path) -> dict[str, Tensor]:
+    # Not mapped into memory, where copying another file over it would kill the process by SIGBUS.
+    return load(file.read_bytes())
 
 
 def save_tensors(tensors: dict[str, Tensor], file: Path) -> None:

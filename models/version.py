@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 
 from models.asim.model import AsimModel
 from models.asim.network import Asim
@@ -16,7 +15,7 @@ from models.files import whole_folder
 from models.json_files import read_json
 from models.kinds import ASIM, model_class
 from models.manifest import Manifest
-from models.pair_model import PairModel, Parts, WordModel, save_tensors
+from models.pair_model import PairModel, Parts, WordModel, load_tensors, save_tensors
 from models.ranker import Ranker
 
 _ASIM, _RANKER, _CALIBRATION = "asim.safetensors", "ranker.txt.gz", "calibration.json"
@@ -54,7 +53,7 @@ class ModelVersion:
         manifest = Manifest.load(folder)
         if manifest.kind == ASIM:
             settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
-            parts = Parts(settings, load_file(folder / _ASIM))
+            parts = Parts(settings, load_tensors(folder / _ASIM))
         else:
             parts = Parts.load(folder)
         model = assemble(manifest.kind, parts, device)

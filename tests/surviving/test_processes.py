@@ -124,8 +124,9 @@ def test_it_outlasts_a_locked_database_a_full_disk_and_a_damaged_model(
 
     with closing(sqlite3.connect(str(database), timeout=120)) as other:
         other.execute("BEGIN IMMEDIATE")
+        earlier = len(daemon.output)  # On a busy machine its threads also lock each other out.
         ask(live, NEW)
-        wait_until(lambda: "database is locked" in daemon.output)
+        wait_until(lambda: "database is locked" in daemon.output[earlier:])
         assert requests.get(f"{daemon.address}/healthz", timeout=120).text == "ok\n"
         assert live.room() == []
     recovers(1)

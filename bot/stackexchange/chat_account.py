@@ -87,7 +87,7 @@ class ChatAccount:
             "in with a browser and set chat.cookies.",
             _CAPTCHA_SECONDS,
         )
-        if time.time() < self._no_login_until:
+        if time.monotonic() < self._no_login_until:
             raise failed
         client, url = Client(*self._limits), f"{self._settings.login_url}/users/login"
         form = {"email": email.get_secret_value(), "password": password.get_secret_value()}
@@ -99,7 +99,7 @@ class ChatAccount:
             raise PostingError(f"{url} answered HTTP {reply.status}.")
         has_account = any(cookie.name == "acct" for cookie in client.cookies)
         if not (has_account and (session := self._join(client))):
-            self._no_login_until = time.time() + _CAPTCHA_SECONDS
+            self._no_login_until = time.monotonic() + _CAPTCHA_SECONDS
             raise failed
         return session
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, and_, exists, func, or_, select, update
 from bot.domain import ReviewState
 from bot.store.posts import split_tags
 from bot.store.statements import AnyRow, insert, upsert
-from bot.store.tables import memos, outbox, questions
+from bot.store.tables import memos, outbox, questions, sites
 from bot.store.tables import queue_entries as entries
 
 
@@ -49,6 +49,8 @@ class Announcement:
 
 
 _RESTORED = "restored at"
+# A clock that is set back by less is not worth rewriting every row for.
+_SMALL_STEP_SECONDS = 60
 _UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
 # One with a note was withheld after a restore.
 _UNCONFIRMED = and_(outbox.c.state == State.UNKNOWN, outbox.c.note.is_(None))
@@ -114,6 +116,21 @@ def move(
         connection.execute(update(outbox).where(outbox.c.id == one.id).values(changes | named))
 
 
+def destinations(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(outbox.c.destination).distinct()).all()
+
+
+def follow_the_clock(connection: Connection, destination: str) -> None:
+    """After the clock is set back, moves the rows back together until none lies in the future.
+
+    Otherwise they would count against the hour's cap, and hold up digests, until it caught up.
+    """
+    its = outbox.c.destination == destination
+    latest = connection.scalar(select(func.max(outbox.c.changed_at)).where(its)) or 0
+    if (ahead := latest - time.time()) > _SMALL_STEP_SECONDS:
+        connection.execute(update(outbox).where(its).values(changed_at=outbox.c.changed_at - ahead))
+
+
 def drop_forsaken(connection: Connection, destinations: Collection[str], before: float) -> None:
     """Those that have long waited for a destination that the settings no longer name."""
     forsaken = update(outbox).where(
@@ -132,6 +149,22 @@ def count_posted_since(connection: Connection, destination: str, since: float) -
         outbox.c.destination == destination, outbox.c.changed_at > since, _POSTED
     )
     return connection.execute(counted).scalar_one()
+
+
+def has_posted_within(connection: Connection, destination: str, seconds: float) -> bool:
+    """By our clock, or, since that may have jumped forward, by the site's."""
+    its_question = and_(questions.c.site == outbox.c.site, questions.c.id == outbox.c.question_id)
+    posted = (
+        select(outbox.c.changed_at, sites.c.polled_site_time - questions.c.created_at)
+        .join_from(outbox, questions, its_question)
+        .join(sites, sites.c.name == outbox.c.site)
+        .where(outbox.c.destination == destination, _POSTED)
+    )
+    latest = connection.execute(posted.order_by(outbox.c.changed_at.desc()).limit(1)).first()
+    if latest is None:
+        return False
+    posted_at, age = latest
+    return bool(time.time() - posted_at < seconds or (age is not None and age < seconds))
 
 
 def unconfirmed_streaks(connection: Connection) -> Sequence[AnyRow]:

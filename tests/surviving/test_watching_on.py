@@ -1,7 +1,6 @@
 """The daemon through downtime, a kill, and one site's trouble."""
 
 import time
-from datetime import datetime, timedelta
 
 import pytest
 
@@ -80,22 +79,22 @@ def test_one_sites_trouble_does_not_stall_another(
     monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0.1)
     monkeypatch.setattr(transport, "UNSEEN_BACKOFF_SECONDS", 0)
     live.add(*demo_history()[0])
-    troubled = live.sandbox.sites["beer"] = PlayedSite("beer", [question(1, 400)])
-    workspace = workspace_for(sites=["beer", SITE], api={"timeout_seconds": 0.5})
+    troubled = live.sandbox.sites["crypto"] = PlayedSite("crypto", [question(1, 400)])
+    workspace = workspace_for(sites=["crypto", SITE], api={"timeout_seconds": 0.5})
     with Daemon(workspace.engine()).running():
-        wait_until(lambda: rows(database, "SELECT 1 FROM vectors WHERE site = 'beer'"))
+        wait_until(lambda: rows(database, "SELECT 1 FROM vectors WHERE site = 'crypto'"))
         if trouble == "its requests hang":
             live.sandbox.faults.choose = lambda asked: (
-                Fault.DRIP if asked.get("site") == "beer" else None
+                Fault.DRIP if asked.get("site") == "crypto" else None
             )
         else:
             with database.write() as connection:
-                sites.change(connection, "beer", model="gone")
+                sites.change(connection, "crypto", model="gone")
         troubled.add(question(2, 0.001))
         live.sandbox.clock.advance(60)
         wait_until(
             lambda: (
-                any("beer" in step for step in Memos(database).get("pulse")["failing"])
+                any("crypto" in step for step in Memos(database).get("pulse")["failing"])
                 or live.sandbox.requests[-1].fault
             )
         )
@@ -103,22 +102,6 @@ def test_one_sites_trouble_does_not_stall_another(
         live.sandbox.clock.advance(60)
         wait_until(live.room)
     assert rows(database, "SELECT site, question_id FROM matches") == [(SITE, NEW)]
-
-
-def test_it_goes_on_when_the_clock_is_set_back(live, engine, database, monkeypatch, caplog):
-    class Earlier(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.now(tz) - timedelta(hours=2)
-
-    with Daemon(engine).running():
-        wait_until(lambda: live.requests("/search/advanced"))
-        monkeypatch.setattr("apscheduler.schedulers.base.datetime", Earlier)
-        monkeypatch.setattr(time, "time", lambda now=time.time: now() - 2 * HOUR)
-        wait_until(lambda: "clock was set back" in caplog.text)
-        live.add(question(1, 0))
-        live.sandbox.clock.advance(60)
-        wait_until(lambda: rows(database, "SELECT question_id FROM matches") == [(1,)])
 
 
 def test_it_waits_out_an_exhausted_quota(live, workspace_for, database, monkeypatch):

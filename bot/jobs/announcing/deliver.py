@@ -131,11 +131,15 @@ class Courier:
     def _sift(self, connection: Connection) -> list[Announcement]:
         """Drops what must no longer be said, and returns what may be sent now."""
         destination, kept = self.destination, []
-        times = {site.name: site.time(time.time()) for site in sites.every(connection)}
+        outbox.follow_the_clock(connection, destination.key)
+        stored = sites.every(connection)
+        times = {site.name: site.time(time.time()) for site in stored}
+        # Our clock may have jumped, so one that is old only by that waits for the site's word.
+        told = {site.name: site.polled_site_time or times[site.name] for site in stored}
         for one in outbox.unfinished(connection, destination.key):
-            if reason := timing.reason_to_stay_quiet(one, destination, times[one.site]):
+            if reason := timing.reason_to_stay_quiet(one, destination, told[one.site]):
                 outbox.move(connection, [one], State.DROPPED, note=reason)
-            else:
+            elif not timing.is_too_old(one, times[one.site]):
                 kept.append(one)
         waiting = [one for one in kept if one.state is State.WAITING]
         released = timing.newly_due(connection, destination, waiting, times)

@@ -1,7 +1,6 @@
 """Turns `tp` and `fp` replies in a chat room into verdicts."""
 
 import logging
-import time
 
 from bot.domain import DAY
 from bot.jobs.announcing.feedback import verdict_in
@@ -27,8 +26,7 @@ class Listener:
         cursor, self._cursor = self._cursor, None
         with self._database.read() as connection:
             last_id = outbox.last_reply(connection, self._room)
-            since = time.time() - _LISTENING_DAYS * DAY
-            if not outbox.count_posted_since(connection, self._room, since):
+            if not outbox.has_posted_within(connection, self._room, _LISTENING_DAYS * DAY):
                 return
         replies, cursor = self._chat.replies(cursor)
         if all(self._deal_with(reply) for reply in replies if reply.id > last_id):

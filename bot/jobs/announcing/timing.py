@@ -14,10 +14,14 @@ from bot.store.outbox import Announcement
 _LAST_CALL = DAY - HOUR
 
 
+def is_too_old(one: Announcement, now: int) -> bool:
+    return now - one.asked_at > DAY
+
+
 def reason_to_stay_quiet(one: Announcement, destination: Destination, now: int) -> str | None:
     reasons = {
         one.review_state.value: one.review_state is not ReviewState.WAITING,
-        "over a day old": now - one.asked_at > DAY,
+        "over a day old": is_too_old(one, now),
         "its target is blocked or deleted": one.target_id is None,
         "not wanted here": not destination.wants(one.site, one.tags, one.confidence, one.flagged),
     }

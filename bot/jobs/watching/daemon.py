@@ -1,6 +1,5 @@
-"""The daemon: each job is a step over the database, run by APScheduler or once in order."""
+"""The daemon: each job is a step over the database, run again and again or once in order."""
 
-import math
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -16,13 +15,12 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.watching.pulse import Heart
 from bot.jobs.watching.retrain import Retrainer
-from bot.jobs.watching.scheduling import Job, repeating
+from bot.jobs.watching.scheduling import Job, LastRuns, repeating
 from bot.jobs.watching.steps import FIRST_REQUESTS, Steps
 from bot.matching.engine import Engine
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
 from bot.store import outbox
-from bot.store.memos import Memos
 
 _TICK_SECONDS = 2.0
 _PULSE_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
@@ -35,7 +33,7 @@ class Daemon:
         self._engine, self._retrainer = engine, retrainer
         self._database, self._settings = database, settings = engine.database, engine.settings
         self._stop = threading.Event()
-        self._memos = Memos(database)
+        self._last_runs = LastRuns(database)
         self._api = connect(database, settings.api, self._stop)
         places = destinations(settings, engine.data, self._stop)
         self._couriers = {
@@ -139,32 +137,26 @@ class Daemon:
                 attempt("last pulse", partial(self._heart.beat, running=False))
 
     def _poll_if_due(self, site: str) -> None:
-        if self._is_due(f"poll {site}", self.pace().poll_seconds):
-            self._attempt(f"poll {site}", self._poll, site)
+        self._attempt_every(self.pace().poll_seconds, f"poll {site}", partial(self._poll, site))
 
     def _reread_if_due(self, site: str) -> None:
-        if self._is_due(f"reread {site}", self.pace().reread_seconds):
-            self._attempt(f"reread {site}", self._steps.reread, site)
+        reread = partial(self._steps.reread, site)
+        self._attempt_every(self.pace().reread_seconds, f"reread {site}", reread)
 
-    def _is_due(self, name: str, seconds: float) -> bool:
-        """Remembered, so that restarting again and again can't drain the quota."""
-        if self._attempt.is_pausing(name) or self._since(name) < seconds:
-            return False
-        self._memos.put(f"last {name}", time.time())
-        return True
-
-    def _since(self, name: str) -> float:
-        """Infinite if it never happened, or if the clock has been set back since."""
-        seconds = time.time() - (self._memos.get(f"last {name}") or math.inf)
-        return seconds if seconds >= 0 else math.inf
+    def _attempt_every(self, seconds: float, name: str, step: Job) -> None:
+        if not self._attempt.is_pausing(name) and self._last_runs.is_due(f"last {name}", seconds):
+            self._last_runs.note(f"last {name}")
+            self._attempt(name, step)
 
     def _poll(self, site: str) -> None:
-        since = self._since(f"sweep {site}")
-        self._steps.poll(site, sweep=_SWEEP_SECONDS <= since < math.inf)
-        if since >= _SWEEP_SECONDS:
-            self._memos.put(f"last sweep {site}", time.time())
+        sweep = self._last_runs.is_due(f"last sweep {site}", _SWEEP_SECONDS, at_first=False)
+        self._steps.poll(site, sweep)
+        if sweep:
+            self._last_runs.note(f"last sweep {site}")
 
     def _tidy(self, attempt: Attempt) -> None:
         self._steps.save_indexes(attempt)
         with self._database.write() as connection:
+            for destination in outbox.destinations(connection):
+                outbox.follow_the_clock(connection, destination)
             outbox.drop_forsaken(connection, list(self._couriers), time.time() - DAY)

@@ -34,7 +34,9 @@ def match_live(
         waiting = results.unmatched_live(connection, site, _WHOLE_QUEUE)
         ids = [question.id for question in waiting]
         unindexed = vectors.lacking_among(connection, site, engine.encoder_key, ids)
-        now = sites.get(connection, site).time(time.time())
+        polled = sites.get(connection, site)
+    # By the site's own word: after our clock jumped forward, all would seem too old to announce.
+    now = polled.polled_site_time or polled.time(time.time())
     if not waiting:
         return 0
     matcher = engine.matcher(site)

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 from bot.domain import HOUR
 from bot.jobs.attempts import Trouble
 from bot.jobs.fetching.pacing import Pace
-from bot.store import results
+from bot.jobs.watching.ages import Ages
+from bot.store import results, sites
 from bot.store.database import Database
 from bot.store.memos import Memos
 
@@ -36,15 +37,15 @@ class Heart:
     def __init__(
         self,
         database: Database,
-        sites: Sequence[str],
+        watched: Sequence[str],
         progress: dict[str, float],
         troubles: Mapping[str, Trouble],
         pace: Callable[[], Pace],
     ) -> None:
         """`progress` and `troubles` are the daemon's own, and change as it works."""
         self._database, self._progress, self._troubles = database, progress, troubles
-        self._watched_since = dict.fromkeys(sites, time.time())
-        self._pace = pace
+        self._watched_since = dict.fromkeys(watched, time.time())
+        self._pace, self._ages = pace, Ages()
 
     def resume(self) -> Pulse | None:
         """Carries the last run's times over, so that restarts hide no stall. Returns its pulse."""
@@ -59,15 +60,28 @@ class Heart:
         return last
 
     def beat(self, running: bool = True) -> None:
-        pace = self._pace()
+        """Its times are by the clock as it now stands, so that setting it back hides no stall."""
+        pace, redated = self._pace(), self._ages.redated
+        self._redate_sites()
         # A step that has had nothing to do for so long can't show that it works again.
         failing = {
-            name: (trouble.since, trouble.reason)
+            name: (redated(f"failing {name}", trouble.since), trouble.reason)
             for name, trouble in dict(self._troubles).items()
             if time.monotonic() < trouble.retry_at + pace.poll_seconds + HOUR
         }
-        times = self._watched_since, dict(self._progress)
+        watched_since, progress = (
+            {site: redated(f"{kind} {site}", at) for site, at in dict(times).items()}
+            for kind, times in [("watched", self._watched_since), ("progress", self._progress)]
+        )
+        quota = pace.quota.remaining
         pulse = Pulse(
-            time.time(), running, pace.poll_seconds, pace.quota.remaining, *times, failing
+            time.time(), running, pace.poll_seconds, quota, watched_since, progress, failing
         )
         Memos(self._database).put(_KEY, asdict(pulse))
+
+    def _redate_sites(self) -> None:
+        with self._database.write() as connection:
+            for site in sites.every(connection):
+                for column, at in [("polled_at", site.polled_at), ("sized_at", site.sized_at)]:
+                    if at and (redated := self._ages.redated(f"{column} {site.name}", at)) != at:
+                        sites.change(connection, site.name, **{column: redated})

@@ -4,13 +4,13 @@ import logging
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
 from bot.config import Settings
 from bot.domain import DAY
+from bot.jobs.watching.scheduling import LastRuns
 from bot.store.database import Database
-from bot.store.memos import Memos
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _SECONDS_TO_STOP = 30
 class Retrainer:
     def __init__(self, database: Database, settings: Settings, bot: Sequence[str]) -> None:
         """`bot` is the command line up to the command's name."""
-        self._memos, self._settings, self._bot = Memos(database), settings, bot
+        self._last_runs, self._settings, self._bot = LastRuns(database), settings, bot
         self._run: _Run | None = None
 
     def tend(self) -> None:
@@ -31,7 +31,7 @@ class Retrainer:
             if run.is_over():
                 self._run = None
                 self._report(run.site, *run.end())
-        elif site := next(filter(self._is_due, self._settings.sites), None):
+        elif site := next(self._due_sites(), None):
             log.info("Retraining %s.", site)
             self._run = _Run(self._bot, site)
 
@@ -43,17 +43,17 @@ class Retrainer:
     def _report(self, site: str, finished: bool, words: str) -> None:
         if finished:
             log.info("%s: %s", site, words)
-            self._memos.put(f"last retraining {site}", time.time())
+            self._last_runs.note(f"last retraining {site}")
         else:
             log.warning("Retraining %s failed, and will be tried again in a day. %s", site, words)
-            self._memos.put(f"failed retraining {site}", time.time())
+            self._last_runs.note(f"failed retraining {site}")
 
-    def _is_due(self, site: str) -> bool:
-        if (last := self._memos.get(f"last retraining {site}")) is None:
-            self._memos.put(f"last retraining {site}", last := time.time())
-        failed = self._memos.get(f"failed retraining {site}") or 0
-        days = self._settings.training.retrain_days
-        return bool(days) and time.time() >= max(last + days * DAY, failed + DAY)
+    def _due_sites(self) -> Iterator[str]:
+        seconds, is_due = self._settings.training.retrain_days * DAY, self._last_runs.is_due
+        for site in self._settings.sites:
+            is_old = is_due(f"last retraining {site}", seconds, at_first=False)
+            if seconds and is_old and is_due(f"failed retraining {site}", DAY):
+                yield site
 
 
 class _Run:

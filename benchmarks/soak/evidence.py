@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import median
 
 from sqlalchemy import select
@@ -27,7 +27,7 @@ _ALLOWED_HANDLES = 10
 class Life:
     """Of the last process."""
 
-    # After each jump of the clock.
+    # After each step of the site.
     megabytes: list[float]
     handles: list[int]
     # At its end.
@@ -35,10 +35,14 @@ class Life:
     exit_code: int | None
     # The earlier processes' too.
     log: str
+    # What the daemon never got done, if the soak had to give up on it.
+    stall: str | None = None
 
 
 def early_and_late(readings: Sequence[float]) -> tuple[float, float]:
     """In the second quarter of a life, when it is warm, and in the last."""
+    if len(readings) < 2:  # The soak was given up.
+        return 0, 0
     quarter = max(1, len(readings) // 4)
     return median(readings[quarter : 2 * quarter]), median(readings[-quarter:])
 
@@ -55,15 +59,19 @@ class Evidence:
     arrived: dict[str, list[int]]
     # The questions that the database says were sent, by the same kinds.
     recorded: dict[str, set[int]]
-    # Those for the room that were neither sent nor dropped for a stated reason.
+    # Those for the room that were neither sent nor dropped for a true reason.
     unannounced: set[int]
     life: Life
+    # By what is lost, of the questions that the site still shows.
+    losses: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
     def failures(self) -> dict[str, object]:
         life = self.life
         early, late = early_and_late(life.megabytes)
         few, many = early_and_late(life.handles)
         found: dict[str, object] = {
+            "stalled": life.stall,
+            **self.losses,
             "questions missed": sorted(self.asked - self.matched),
             "verdicts lost": sorted(self.given.items() - self.stored.items()),
             "backoffs broken": self.broken_backoffs,
@@ -99,9 +107,12 @@ def gather(
     sandbox: Sandbox,
     database: Database,
     asked: Sequence[Question],
+    fresh: Collection[int],
     given: Verdicts,
     life: Life,
+    losses: Mapping[str, Sequence[object]],
 ) -> Evidence:
+    """`fresh` are those that were well under a day old when the daemon was given them."""
     (site,), ids = sandbox.sites, {question.id for question in asked}
     recorded: dict[str, set[int]] = {kind: set() for kind in ("flag", "comment", "chat", "webhook")}
     unannounced = set()
@@ -114,8 +125,10 @@ def gather(
             kind = "chat" if "/rooms/" in row.destination else "webhook"
             if row.state == "sent":
                 recorded[kind].add(row.question_id)
-            elif kind == "chat" and not (row.state == "dropped" and row.note):
-                unannounced.add(row.question_id)
+            elif kind == "chat":
+                is_untrue = row.note == "over a day old" and row.question_id in fresh
+                if row.state != "dropped" or not row.note or is_untrue:
+                    unannounced.add(row.question_id)
     arrived = {
         "flag": [flag.question_id for flag in sandbox.flags],
         "comment": [comment.post_id for comment in sandbox.comments],
@@ -132,4 +145,6 @@ def gather(
         before, latest[request.route] = latest.get(request.route, request), request
         if request.broke_backoff:
             broken.append(f"{request.route}, {request.at - before.at:.1f} s after {before.fault}")
-    return Evidence(ids, matched, given, stored, broken, arrived, recorded, unannounced, life)
+    return Evidence(
+        ids, matched, given, stored, broken, arrived, recorded, unannounced, life, losses
+    )

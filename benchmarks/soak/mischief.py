@@ -16,8 +16,12 @@ _ANYWHERE = [
     *(Fault.RATE_LIMITED, Fault.CHALLENGE, Fault.BAD_GATEWAY),
     *(Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.HTML, Fault.OVERSIZED),
 ]
+BY_ID = (Fault.EMPTY_BY_ID, Fault.SHORT_BY_ID)
 _FAULTS = {
-    "API": [*_ANYWHERE, Fault.UNAVAILABLE, Fault.IP_BLOCKED, Fault.BACKOFF, Fault.REPEATED_PAGE],
+    "API": [
+        *(*_ANYWHERE, Fault.UNAVAILABLE, Fault.IP_BLOCKED, Fault.BACKOFF, Fault.REPEATED_PAGE),
+        *BY_ID,
+    ],
     "chat": [*_ANYWHERE, Fault.CONFLICT, Fault.SIGNED_OUT],
     "webhook": _ANYWHERE,
 }

@@ -1,0 +1,72 @@
+"""What the database lacks of the questions that the site still shows."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from sqlalchemy import select
+
+from bot.config import Settings
+from bot.domain import END_OF_TIME, LinkKind, Question, ReviewState
+from bot.matching.versions import encoder_key
+from bot.sandbox import PlayedSite
+from bot.sandbox.items import question_item
+from bot.stackexchange.items import to_links
+from bot.store import links, tables, vectors
+from bot.store.database import Database
+
+# Its source, target and kind.
+LinkKey = tuple[int, int, LinkKind]
+
+
+class Losses:
+    def __init__(self, site: PlayedSite, database: Database, now: int) -> None:
+        """Made before the play, to learn which links the database starts with."""
+        self._site, self._database = site, database
+        self._links = {link for link in self._stored_links() if self._stands(link, now)}
+
+    def note_shown(self, questions: Iterable[Question], now: int) -> None:
+        """The daemon is about to be given them, with the links that they have by now."""
+        self._links.update(link for link in self._shown(questions, now) if self._stands(link, now))
+
+    def find(self, asked: Collection[int], now: int) -> dict[str, list[object]]:
+        site, questions, entries = self._site, tables.questions, tables.queue_entries
+        standing = {one.id for one in site.visible_questions(site.questions, now)}
+        with self._database.read() as connection:
+            deleted = select(questions.c.id).where(questions.c.deleted_at.is_not(None))
+            queued = select(entries.c.question_id).where(
+                entries.c.live, entries.c.state != ReviewState.DELETED
+            )
+            key = encoder_key(Settings.model_construct())
+            embedded = vectors.load(connection, site.name, key, standing).keys()
+            found = {
+                "wrongly marked deleted": standing & set(connection.scalars(deleted)),
+                "vectors lost": standing - embedded,
+                "queue entries lost": (standing & set(asked)) - set(connection.scalars(queued)),
+            }
+        lost = [link for link in self._links - self._stored_links() if self._stands(link, now)]
+        return {name: [*sorted(ids)] for name, ids in found.items()} | {"links lost": [*lost]}
+
+    def _shown(self, questions: Iterable[Question], now: int) -> Iterator[LinkKey]:
+        for question in questions:
+            item = _without_gaps(question_item(self._site, question, now))
+            for link in to_links(self._site.name, item):
+                yield link.source_id, link.target_id, link.kind
+
+    def _stored_links(self) -> set[LinkKey]:
+        with self._database.read() as connection:
+            stored = links.before(connection, self._site.name, END_OF_TIME)
+        return {(link.source_id, link.target_id, link.kind) for link in stored}
+
+    def _stands(self, link: LinkKey, now: int) -> bool:
+        source, target = (self._site.visible_question(id_, now) for id_ in link[:2])
+        if not (source and target):
+            return False
+        closure = self._site.closure(source, now)
+        return link[2] is LinkKind.LINKED or bool(closure and target.id in closure.original_ids)
+
+
+def _without_gaps(value: Any) -> Any:
+    """The API leaves out the fields that have no value."""
+    if isinstance(value, dict):
+        return {name: _without_gaps(one) for name, one in value.items() if one is not None}
+    return list(map(_without_gaps, value)) if isinstance(value, list) else value

@@ -9,7 +9,7 @@ from bot.errors import UserError
 from bot.jobs.watching import daemon
 from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
-from bot.stackexchange import throttle, transport
+from bot.stackexchange import deadlines, throttle, transport
 from bot.store import sites
 from bot.store.memos import Memos
 from tests.support import SITE, demo_history, question, rows, wait_until
@@ -115,5 +115,5 @@ def test_it_waits_out_an_exhausted_quota(live, workspace_for, database, monkeypa
         wait_until(lambda: "requests available in" in str(Memos(database).get("pulse")["failing"]))
         assert rows(database, LIVE) == []
         live.sandbox.rules.key_quota = 10**8
-        monkeypatch.setattr(time, "time", lambda now=time.time: now() + DAY + HOUR)
+        monkeypatch.setattr(deadlines, "_uptime", lambda now=deadlines._uptime: now() + DAY + HOUR)
         wait_until(lambda: rows(database, "SELECT question_id FROM matches") == [(1,)])

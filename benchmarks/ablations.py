@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
-from bot.learning.examples import Candidates, candidate_lists
+from bot.learning.examples import CandidateList, candidate_lists
 from models.ranker import Ranked, Ranker
 from scripts.train_shipped import CALIBRATION, IMPORTED_UNTIL
 
@@ -59,7 +59,7 @@ def without(ranked: Ranked, pattern: str) -> Ranked:
     return Ranked(kept, ranked.is_original)
 
 
-def ranks(ranker: Ranker, tested: list[Candidates]) -> list[float]:
+def ranks(ranker: Ranker, tested: list[CandidateList]) -> list[float]:
     hits = (
         one.ranked.is_original[np.argsort(-ranker.scores(one.ranked.features))]
         for one in tested

@@ -21,6 +21,7 @@ from torch.nn.functional import pad
 from benchmarks.timing import CPU, Stopwatch, cold_matcher, newest
 from benchmarks.workbench import workbench
 from bot.matching.query import Query
+from bot.matching.scoring import shortlists
 from models.asim.network import Asim, Shape
 from models.asim.reading import Embedder, PairClassifier
 from models.classifier import TextPair
@@ -89,7 +90,7 @@ def main(dumps: Path, work: Path) -> None:
         matcher = cold_matcher(bench.engine, SITE)
         searcher, version, pairs = matcher.searcher, matcher.version, []
         for query in map(Query.replayed, questions):
-            targets = searcher.shortlist(query, version.ranker).targets
+            targets = shortlists(searcher, version.ranker, [query])[0].target.tolist()
             pairs += searcher.texts(query, targets, version.manifest.fields)
     size = len(pairs) // ROUNDS
     rounds = [pairs[start : start + size] for start in range(0, len(pairs), size)]

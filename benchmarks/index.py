@@ -110,7 +110,7 @@ def _compare(
         # With no date to test, exact search gets FAISS's bare scan.
         (lambda query: exact.faiss.index.search(query[None], 10))
         if before == END_OF_TIME
-        else (lambda query: exact.search(query, 10, before)),
+        else (lambda query: exact.search(query[None], 10, np.array([before]))),
         lambda query: compact.nearest(query, 10, before),
     ]
     rounds = queries[: ROUNDS * TIMED].reshape(ROUNDS, TIMED, -1)

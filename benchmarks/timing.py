@@ -13,7 +13,7 @@ from bot.jobs.training.evaluate import RANKS
 from bot.learning.labels import Labels
 from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
-from bot.matching.shortlist import Searcher
+from bot.matching.searcher import Searcher
 from models.encoder import SentenceEncoder
 from models.manifest import SHIPPED
 from models.version import ModelVersion

@@ -1,12 +1,13 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from bot.domain import DAY, Answer, Question, Relation, TargetRule, Verdict
 from bot.errors import UserError
 from bot.jobs.embed import index_site
-from bot.matching import candidates
 from bot.matching.query import Query
+from bot.matching.retrievers import RETRIEVERS, Nearest
 from bot.reporting import Reporter
 from bot.store import curation, links, posts
 from tests.support import NOW, SITE, answer, closure, demo_history, question
@@ -25,9 +26,12 @@ SMALL_SITE = [
 
 @pytest.fixture
 def match(engine):
-    def match_(query=None, site=SITE):
+    def match_(query=None, site=SITE, nearest=50):
         index_site(engine, site, Reporter())
-        (found,) = engine.matcher(site).match([query or Query.when_asked(ASKED)])
+        matcher = engine.matcher(site)
+        retrievers = [Nearest(nearest) if isinstance(r, Nearest) else r for r in RETRIEVERS]
+        matcher.searcher = replace(matcher.searcher, retrievers=retrievers)
+        (found,) = matcher.match([query or Query.when_asked(ASKED)])
         return {one.target_id: one for one in found.suggestions}
 
     return match_
@@ -64,9 +68,9 @@ def test_nothing_dated_after_a_question_changes_its_suggestions(load, match):
 
 
 def test_a_new_closure_counts_at_once_and_finds_an_original_worded_differently(
-    load, match, database, monkeypatch
+    load, match, database
 ):
-    monkeypatch.setattr(candidates, "NEAREST", 3)
+    match = partial(match, nearest=3)
     load(SMALL_SITE)
     assert ORIGINAL.id not in match()
     with database.write() as connection:
@@ -104,10 +108,8 @@ def test_hindsight_offers_a_newer_original(load, match):
     assert ASKED.id not in found
 
 
-def test_a_pinned_question_is_considered_and_a_blocked_one_is_not(
-    load, match, database, monkeypatch
-):
-    monkeypatch.setattr(candidates, "NEAREST", 2)
+def test_a_pinned_question_is_considered_and_a_blocked_one_is_not(load, match, database):
+    match = partial(match, nearest=2)
     load(SMALL_SITE)
     assert match().keys() == {3, 4}
     with database.write() as connection:

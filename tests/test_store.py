@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -35,7 +36,10 @@ def test_ids_of_any_size_and_number_can_be_looked_up(database_url, load, databas
     with database.read() as connection:
         units = posts.units(connection, SITE, ids)
         assert {id_: len(unit.answers) for id_, unit in units.items()} == {1: 0, 69_999: 1}
-        assert History(connection, SITE, NOW).facts([1, 2**40]).keys() == {1}
+        assert History(connection, SITE, NOW, NOW).facts(np.arange(70_000)).id.tolist() == [
+            1,
+            69_999,
+        ]
         assert posts.dates(connection, SITE, Span(2**32, 2**40)) == {}
 
 
@@ -63,10 +67,10 @@ def test_reading_history_costs_the_same_with_ten_times_the_links(load, database)
         with database.read() as connection:
             driver = connection.connection.driver_connection
             driver.set_progress_handler(lambda: steps.append(1), 1)
-            history, asked = History(connection, site, NOW), list(range(1, 100))
-            assert len(history.received(asked)) == LATEST_LINKS
-            assert len(history.sent(asked)) == len(history.closures_sent(asked)) == 98
-            assert len(history.facts(asked)) == 99
+            history, asked = History(connection, site, NOW, NOW), np.arange(1, 100)
+            assert len(history.received(asked).date) == LATEST_LINKS
+            assert len(history.sent(asked).date) == len(history.closures_sent(asked).date) == 98
+            assert len(history.facts(asked).id) == 99
             driver.set_progress_handler(None, 1)
         return len(steps)
 

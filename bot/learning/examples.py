@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bot.domain import Link, Span, Verdict
+from bot.domain import Span, Verdict
 from bot.learning.labels import Case, Labels
-from bot.matching.candidates import LinkFilter
-from bot.matching.features import features
-from bot.matching.matcher import classify
+from bot.matching.batch import LinkFilter
 from bot.matching.query import Query
-from bot.matching.shortlist import SHORTLIST, Searcher
+from bot.matching.scoring import SHORTLIST, score
+from bot.matching.searcher import Searcher
 from bot.reporting import Reporter
 from models.calibration import Observed
 from models.classifier import Classifier, Example
@@ -29,7 +28,7 @@ _HELD_OUT_OTHERS = 2500
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateList:
     case: Case
     ids: list[int]
     ranked: Ranked
@@ -37,32 +36,35 @@ class Candidates:
 
 def candidate_lists(
     searcher: Searcher, labels: Labels, seed: int, hide_links: bool, reporter: Reporter
-) -> list[Candidates]:
+) -> list[CandidateList]:
     dates = labels.duplicate_dates()[-_MOST_DUPLICATES:]
     cases = labels.cases(Span(dates[0]), round(len(dates) * _OTHERS_PER_DUPLICATE), seed)
     chance, found = random.Random(seed), []
     with reporter.task(f"Replaying {labels.site}'s closures", len(cases)) as advance:
-        for case in (case for batch in cases.batches() for case in batch):
-            keep_link = _some_links(chance) if hide_links else None
-            evidence = searcher.evidence(Query.replayed(case.question), keep_link)
-            if ids := list(evidence.candidates):
-                is_original = np.isin(ids, list(case.originals))
-                found.append(Candidates(case, ids, Ranked(features(evidence), is_original)))
-            advance(1)
+        for batch in cases.batches():
+            queries = [Query.replayed(case.question) for case in batch]
+            keep_link = _some_links(chance, len(batch)) if hide_links else None
+            candidates = searcher.candidates(queries, keep_link)
+            for case, rows in zip(batch, candidates.rows_by_query(len(batch)), strict=True):
+                if one := candidates[rows]:
+                    ranked = Ranked(one.features, np.isin(one.target, list(case.originals)))
+                    found.append(CandidateList(case, one.target.tolist(), ranked))
+            advance(len(batch))
     return found
 
 
-def _some_links(chance: random.Random) -> LinkFilter:
-    share, salt = chance.choice(_VISIBLE_LINK_SHARES), chance.getrandbits(32)
+def _some_links(chance: random.Random, queries: int) -> LinkFilter:
+    drawn = [(chance.choice(_VISIBLE_LINK_SHARES), chance.getrandbits(32)) for _ in range(queries)]
 
-    def keep(link: Link) -> bool:
-        return hash((salt, link.source_id)) % 1000 < 1000 * share
+    def is_kept(query: int, source: int) -> bool:
+        share, salt = drawn[query]
+        return hash((salt, source)) % 1000 < 1000 * share
 
-    return keep
+    return lambda sources: np.fromiter(map(is_kept, *(ids.tolist() for ids in sources)), bool)
 
 
 def retrieved_pairs(
-    labels: Labels, lists: Sequence[Candidates], ranker: Ranker, seed: int
+    labels: Labels, lists: Sequence[CandidateList], ranker: Ranker, seed: int
 ) -> list[Pair]:
     """Shortlisted originals beside their rivals, and the pairs that moderators rejected.
 
@@ -112,14 +114,11 @@ def held_out(
     cases, observed = labels.cases(period, _HELD_OUT_OTHERS, seed), []
     with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
         for batch in cases.batches():
-            shortlists = [searcher.shortlist(Query.replayed(c.question), ranker) for c in batch]
-            for case, one in zip(
-                batch, classify(searcher, classifier, shortlists, fields), strict=True
-            ):
-                if targets := one.shortlist.targets:
-                    is_original = np.isin(targets, list(case.originals))
-                    observed.append(
-                        Observed(one.shortlist.scores, one.relations, is_original, case.weight)
-                    )
+            queries = [Query.replayed(case.question) for case in batch]
+            scored = score(searcher, ranker, classifier, fields, queries)
+            for case, one in zip(batch, scored, strict=True):
+                if one.shortlist:
+                    is_original = np.isin(one.shortlist.target, list(case.originals))
+                    observed.append(Observed(one.scores, one.relations, is_original, case.weight))
             advance(len(batch))
     return observed

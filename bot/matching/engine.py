@@ -12,7 +12,7 @@ from bot.errors import UserError
 from bot.matching.encoders import load_encoder
 from bot.matching.index import SiteIndex
 from bot.matching.matcher import Matcher
-from bot.matching.shortlist import Searcher
+from bot.matching.searcher import Searcher
 from bot.matching.versions import Versions, damaged, encoder_key
 from bot.store.database import Database
 from models.devices import pick_device

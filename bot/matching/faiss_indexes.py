@@ -1,7 +1,7 @@
 """The two kinds of FAISS index: an exact one, and a compact one for large sites.
 
 A vector's label is its question's date above its id, so "asked before" is a range of labels,
-which FAISS tests inside the search.
+which is tested inside the search.
 """
 
 import math
@@ -22,22 +22,24 @@ _READ = 250
 # The dates of one label in this many are kept in order, to tell how many are old enough.
 _SAMPLED = 61
 _TRAINING_VECTORS_A_LIST = 40
+# Bounds the memory of an exact search.
+_QUERIES_AT_ONCE = 128
 
 
 def labels_of(ids: Labels, dates: Labels) -> Labels:
     return dates << _ID_BITS | ids
 
 
+def nothing_found(queries: int, count: int) -> tuple[Labels, Vectors]:
+    return np.full((queries, count), -1), np.zeros((queries, count), np.float32)
+
+
 def _first_label_at(date: int) -> int:
     return max(0, min(date, END_OF_TIME)) << _ID_BITS
 
 
-def _search(index: Any, vector: Vectors, count: int, before: int, options: Any) -> list[int]:
-    earlier = faiss.IDSelectorRange(0, _first_label_at(before))
-    options.sel = earlier
-    _, (labels,) = index.search(vector[None], count, params=options)
-    ids: list[int] = (labels[labels >= 0] & (1 << _ID_BITS) - 1).tolist()
-    return ids
+def _ids_of(labels: Labels) -> Labels:
+    return labels & (1 << _ID_BITS) - 1
 
 
 class ExactIndex:
@@ -54,8 +56,30 @@ class ExactIndex:
     def remove(self, labels: Labels) -> None:
         self.faiss.remove_ids(labels)
 
-    def search(self, vector: Vectors, count: int, before: int) -> list[int]:
-        return _search(self.faiss, vector, count, before, faiss.SearchParameters())
+    def search(self, vectors: Vectors, count: int, before: Labels) -> tuple[Labels, Vectors]:
+        """As `SiteIndex.search`.
+
+        FAISS's own search tests one range of labels for all queries, and then reads every stored
+        vector once for each of them. One product serves many queries in a single pass.
+        """
+        ids, cosines = nothing_found(len(vectors), count)
+        if not (size := self.faiss.ntotal):
+            return ids, cosines
+        flat, labels = (
+            faiss.downcast_index(self.faiss.index),
+            faiss.vector_to_array(self.faiss.id_map),
+        )
+        stored = faiss.rev_swig_ptr(flat.get_xb(), size * flat.d).reshape(size, flat.d)
+        for start in range(0, len(vectors), _QUERIES_AT_ONCE):
+            products = vectors[start : start + _QUERIES_AT_ONCE] @ stored.T
+            for query, scores in enumerate(products, start):
+                rows = np.flatnonzero(labels < _first_label_at(int(before[query])))
+                if len(rows) > count:
+                    rows = np.sort(rows[scores[rows].argpartition(-count)[-count:]])
+                rows = rows[np.argsort(-scores[rows], kind="stable")]
+                ids[query, : len(rows)] = _ids_of(labels[rows])
+                cosines[query, : len(rows)] = scores[rows]
+        return ids, cosines
 
 
 class CompactIndex:
@@ -103,7 +127,11 @@ class CompactIndex:
         eligible = _SAMPLED * int(np.searchsorted(self._sample, _first_label_at(before)))
         options = faiss.SearchParametersIVF()
         options.nprobe = math.ceil(self.faiss.nlist * min(1, _READ / math.sqrt(eligible + 1)))
-        return _search(self.faiss, vector, count, before, options)
+        earlier = faiss.IDSelectorRange(0, _first_label_at(before))
+        options.sel = earlier
+        _, (labels,) = self.faiss.search(vector[None], count, params=options)
+        ids: list[int] = _ids_of(labels[labels >= 0]).tolist()
+        return ids
 
     def _blank_after(self, number: int, size: int) -> None:
         """FAISS leaves a code in each place that it frees, and would mix the next one into it."""

@@ -9,7 +9,14 @@ import numpy as np
 from sqlalchemy import Connection
 
 from bot.config.schema import IndexSettings
-from bot.matching.faiss_indexes import CompactIndex, ExactIndex, from_faiss, labels_of
+from bot.matching.faiss_indexes import (
+    CompactIndex,
+    ExactIndex,
+    Labels,
+    from_faiss,
+    labels_of,
+    nothing_found,
+)
 from bot.matching.snapshot import Snapshot
 from bot.store import sites, vectors
 from bot.store.database import Database
@@ -69,17 +76,31 @@ class SiteIndex:
             if compressing:  # So that no other process has to.
                 self._write()
 
-    def nearest(self, vector: Vectors, count: int, before: int) -> list[int]:
-        """The ids of the closest questions that were asked before a time, closest first."""
+    def search(self, queries: Vectors, count: int, before: Labels) -> tuple[Labels, Vectors]:
+        """For each query, the ids and cosines of the closest questions asked before its time.
+
+        Both are [queries, count], closest first. Where there are too few, a row ends in ids of -1.
+        """
         with self._lock:
-            if not isinstance(self._index, CompactIndex):
-                return self._index.search(vector, count, before) if self._index else []
-            rough = self._index.search(vector, max(count + _SPARE, _FEWEST_RESCORED), before)
+            if isinstance(index := self._index, ExactIndex):
+                return index.search(queries, count, before)
+            wanted = max(count + _SPARE, _FEWEST_RESCORED)
+            each = zip(queries, before.tolist(), strict=True)
+            rough = [index.search(vector, wanted, time) for vector, time in each] if index else []
+        ids, cosines = nothing_found(len(queries), count)
         with self._database.read() as connection:
-            ids, stored = vectors.wholes(connection, self._site, self.encoder, rough)
-        return (
-            [ids[row] for row in np.argsort(-stored @ vector, kind="stable")[:count]] if ids else []
-        )
+            for query, some in enumerate(rough):
+                found, stored = vectors.wholes(connection, self._site, self.encoder, some)
+                scores = stored @ queries[query] if found else np.empty(0)
+                rows = np.argsort(-scores, kind="stable")[:count]
+                ids[query, : len(rows)] = np.array(found)[rows]
+                cosines[query, : len(rows)] = scores[rows]
+        return ids, cosines
+
+    def nearest(self, vector: Vectors, count: int, before: int) -> list[int]:
+        """`search` for one query: only the ids."""
+        (ids,), _ = self.search(vector[None], count, np.array([before]))
+        return [id_ for id_ in ids.tolist() if id_ >= 0]
 
     def save(self) -> None:
         """Also trains a compact index again once the site has grown fourfold."""

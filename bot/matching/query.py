@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.domain import Question
+from models.text import UnitText, plain_text
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Query:
     def replayed(cls, question: Question) -> "Query":
         """For measuring and training, where today's curation would be news from the future."""
         return cls(question, question.created_at, curated=False)
+
+    @property
+    def has_text(self) -> bool:
+        title, body = self.question.title, self.question.body
+        return bool(UnitText.from_html(title, "").title or plain_text(body))
 
     @property
     def targets_before(self) -> int:

@@ -1,12 +1,13 @@
 """What people have told the bot: verdicts on pairs, and pinned or blocked targets."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
 from bot.domain import Link, LinkKind, TargetRule, Verdict
 from bot.store import entries, links
-from bot.store.statements import upsert
+from bot.store.statements import rows_among, upsert
 from bot.store.tables import links as links_table
 from bot.store.tables import target_rules, verdicts
 
@@ -70,6 +71,15 @@ def given_on(connection: Connection, site: str, question_id: int) -> list[tuple[
     """Each judged target, with its verdict and who gave it."""
     found = select(verdicts).filter_by(site=site, question_id=question_id)
     return [(r.target_id, Verdict(r.verdict), r.given_by) for r in connection.execute(found)]
+
+
+def rejected(connection: Connection, site: str, ids: Collection[int]) -> dict[int, list[int]]:
+    """For each question, the targets that a person has judged not to be its original."""
+    found = select(verdicts).where(verdicts.c.site == site, verdicts.c.verdict != Verdict.DUPLICATE)
+    targets: dict[int, list[int]] = {id_: [] for id_ in ids}
+    for row in rows_among(connection, found, verdicts.c.question_id, ids):
+        targets[row.question_id].append(row.target_id)
+    return targets
 
 
 def verdicts_before(

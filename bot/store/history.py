@@ -1,9 +1,15 @@
-"""A site's link history as of a time. Each query does a bounded amount of work for each id."""
+"""A site's questions and links, read for a batch of queries whose as-of times may differ.
 
-from collections.abc import Collection, Sequence
+It gives all that any of them may see, with dates. The work for each id doesn't grow with the site.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import (
     BigInteger,
     Connection,
@@ -13,29 +19,36 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
+    case,
     func,
     select,
     union_all,
 )
 
-from bot.domain import Link, LinkKind
-from bot.store.links import IS_CLOSURE, LINK_COLUMNS, TARGET_NEVER_ARRIVED, to_link
+from bot.domain import END_OF_TIME, LinkKind
+from bot.store.links import IS_CLOSURE
 from bot.store.posts import split_tags
 from bot.store.statements import AnyRow
 from bot.store.tables import answers, links, questions
 
+Ints = NDArray[np.int64]
+
 # Of the links that a question has received, only the latest of each kind are read. So a famous
 # original costs no more than a modest one.
 LATEST_LINKS = 48
+# One statement names the ids once for each kind of link, and SQLite takes 32,766 parameters.
+_IDS_AT_ONCE = 5000
+_KINDS = {kind: number for number, kind in enumerate(LinkKind)}
 
-# Built once: they run for every question that is matched.
-_SITE, _AS_OF = bindparam("site", type_=Text), bindparam("as_of", type_=BigInteger)
-_IDS = bindparam("ids", type_=Integer, expanding=True)
-_EARLIER = and_(links.c.site == _SITE, links.c.created_at < _AS_OF)
-_SENT = select(*LINK_COLUMNS).where(_EARLIER, links.c.source_id.in_(_IDS))
-_CLOSURES_SENT = _SENT.where(IS_CLOSURE, ~TARGET_NEVER_ARRIVED).order_by(
-    links.c.created_at, links.c.target_id
+# Built once: they run for every question that the daemon matches.
+_SITE, _IDS = bindparam("site", type_=Text), bindparam("ids", type_=Integer, expanding=True)
+_EARLIEST, _LATEST = (bindparam(name, type_=BigInteger) for name in ("earliest", "latest"))
+_KIND = case({kind.value: number for kind, number in _KINDS.items()}, value=links.c.kind)
+_LINKS = select(links.c.source_id, links.c.target_id, _KIND, links.c.created_at).where(
+    links.c.site == _SITE, links.c.created_at < _LATEST
 )
+_SENT = _LINKS.where(links.c.source_id.in_(_IDS))
+_CLOSURES_SENT = _SENT.where(IS_CLOSURE)
 
 
 def _latest_received(kind: LinkKind) -> Select[Any]:
@@ -43,16 +56,15 @@ def _latest_received(kind: LinkKind) -> Select[Any]:
     oldest_kept = (
         select(other.c.created_at)
         .where(other.c.site == _SITE, other.c.target_id == questions.c.id, other.c.kind == kind)
-        .where(other.c.created_at < _AS_OF)
+        .where(other.c.created_at < _EARLIEST)
         .order_by(other.c.created_at.desc())
         .limit(1)
         .offset(LATEST_LINKS - 1)
         .scalar_subquery()
     )
-    return select(*LINK_COLUMNS).where(
+    return _LINKS.where(
         questions.c.site == _SITE,
         questions.c.id.in_(_IDS),
-        _EARLIER,
         # `+ 0` keeps SQLite from starting at the links and reading all of a target's.
         links.c.target_id == questions.c.id + 0,
         links.c.kind == kind,
@@ -61,50 +73,95 @@ def _latest_received(kind: LinkKind) -> Select[Any]:
 
 
 _RECEIVED = union_all(*map(_latest_received, LinkKind))
-_ANSWERS = (
-    select(func.count())
-    .where(answers.c.site == _SITE, answers.c.question_id == questions.c.id)
-    .where(answers.c.created_at < _AS_OF)
-    .scalar_subquery()
+_ANSWERS = select(answers.c.question_id, answers.c.created_at).where(
+    answers.c.site == _SITE, answers.c.question_id.in_(_IDS), answers.c.created_at < _LATEST
 )
-_FACTS = select(*questions.c["id", "created_at", "closed_at", "title", "tags"], _ANSWERS).where(
+_IS_STORED = and_(
     questions.c.site == _SITE, questions.c.id.in_(_IDS), questions.c.deleted_at.is_(None)
 )
+_STORED = select(questions.c.id).where(_IS_STORED)
+_FACTS = select(*questions.c["id", "created_at", "closed_at", "title", "tags"]).where(_IS_STORED)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
-    created_at: int
-    closed: bool
-    title: str
-    tags: tuple[str, ...]
-    answers: int
+    """A row for each question, in order of id."""
+
+    id: Ints
+    created_at: Ints
+    closed_at: Ints  # `END_OF_TIME` where it is open
+    titles: list[str]
+    tags: list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class LinkTable:
+    source: Ints
+    target: Ints
+    kind: Ints  # a number for each `LinkKind`
+    date: Ints
+
+    @cached_property
+    def is_closure(self) -> NDArray[np.bool_]:
+        """By the site, or confirmed by a reviewer."""
+        return np.not_equal(self.kind, _KINDS[LinkKind.LINKED])
 
 
 @dataclass(frozen=True)
 class History:
+    """Each method takes distinct ids, and leaves out those that it has nothing for."""
+
     connection: Connection
     site: str
-    as_of: int
+    # The batch's as-of times.
+    earliest: int
+    latest: int
 
-    def facts(self, ids: Collection[int]) -> dict[int, Facts]:
-        """Deleted and unknown questions are left out."""
-        return {
-            id_: Facts(
-                created, closed is not None and closed < self.as_of, title, split_tags(tags), count
-            )
-            for id_, created, closed, title, tags, count in self._rows(_FACTS, ids)
-        }
+    def stored(self, ids: Ints) -> Ints:
+        """Those that are stored and not deleted, in order."""
+        return np.sort(self._columns(_STORED, ids, 1)[0])
 
-    def sent(self, ids: Collection[int]) -> list[Link]:
-        return [to_link(row) for row in self._rows(_SENT, ids)]
+    def facts(self, ids: Ints) -> Facts:
+        """Of those that are stored and not deleted."""
+        rows = sorted(map(tuple, self._rows(_FACTS, ids)))
+        return Facts(
+            np.array([row[0] for row in rows], np.int64),
+            np.array([row[1] for row in rows], np.int64),
+            np.array([END_OF_TIME if row[2] is None else row[2] for row in rows], np.int64),
+            [row[3] for row in rows],
+            [split_tags(row[4]) for row in rows],
+        )
 
-    def closures_sent(self, ids: Collection[int]) -> list[Link]:
-        return [to_link(row) for row in self._rows(_CLOSURES_SENT, ids)]
+    def answers(self, ids: Ints) -> tuple[Ints, Ints]:
+        """Each answer's question, in order, and its date."""
+        question, date = self._columns(_ANSWERS, ids, 2)
+        order = question.argsort()
+        return question[order], date[order]
 
-    def received(self, ids: Collection[int]) -> list[Link]:
-        return [to_link(row) for row in self._rows(_RECEIVED, ids)]
+    def sent(self, ids: Ints) -> LinkTable:
+        """In order of source, and then of date."""
+        return self._by_source(_SENT, ids)
 
-    def _rows(self, query: Executable, ids: Collection[int]) -> Sequence[AnyRow]:
-        values = {"site": self.site, "as_of": self.as_of, "ids": list(ids)}
-        return self.connection.execute(query, values).all()
+    def closures_sent(self, ids: Ints) -> LinkTable:
+        """Only the site's own closures, in the order of `sent`."""
+        return self._by_source(_CLOSURES_SENT, ids)
+
+    def received(self, ids: Ints) -> LinkTable:
+        """In order of target and of kind, and then the latest first."""
+        source, target, kind, date = table = self._columns(_RECEIVED, ids, 4)
+        return LinkTable(*table[:, np.lexsort((source, -date, kind, target))])
+
+    def _by_source(self, query: Executable, ids: Ints) -> LinkTable:
+        source, target, _, date = table = self._columns(query, ids, 4)
+        return LinkTable(*table[:, np.lexsort((target, date, source))])
+
+    def _columns(self, query: Executable, ids: Ints, width: int) -> Ints:
+        return np.array([*map(tuple, self._rows(query, ids))], np.int64).reshape(-1, width).T
+
+    def _rows(self, query: Executable, ids: Ints) -> Sequence[AnyRow]:
+        values = {"site": self.site, "earliest": self.earliest, "latest": self.latest}
+        rows: list[AnyRow] = []
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE].tolist()
+            rows += self.connection.execute(query, values | {"ids": some}).all()
+        return rows

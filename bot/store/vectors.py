@@ -77,14 +77,20 @@ def load(
     connection: Connection, site: str, encoder: str, ids: Collection[int]
 ) -> dict[int, tuple[Vectors, Vectors]]:
     """Each question's whole vector and its title's."""
+    found, whole, titles = matrices(connection, site, encoder, ids)
+    return dict(zip(found.tolist(), zip(whole, titles, strict=True), strict=True))
+
+
+def matrices(
+    connection: Connection, site: str, encoder: str, ids: Collection[int]
+) -> tuple[NDArray[np.int64], Vectors, Vectors]:
+    """Those of the ids that have vectors, in order, with a row of each kind of vector for each."""
     found = select(vectors.c.question_id, vectors.c.vector, vectors.c.title_vector).where(
         _of(site, encoder), vectors.c.vector.is_not(None)
     )
-    rows = list(rows_among(connection, found, vectors.c.question_id, ids))
-    if not rows:
-        return {}
-    both = _read(b"".join(whole + title for _, whole, title in rows)).reshape(len(rows), 2, -1)
-    return {row[0]: (pair[0], pair[1]) for row, pair in zip(rows, both, strict=True)}
+    rows = sorted(map(tuple, rows_among(connection, found, vectors.c.question_id, ids)))
+    stored, whole, titles = zip(*rows, strict=True) if rows else ((), (), ())
+    return np.array(stored, np.int64), _matrix(whole), _matrix(titles)
 
 
 def wholes(
@@ -95,11 +101,17 @@ def wholes(
     return [row[0] for row in rows], _matrix([row[1] for row in rows])
 
 
-def is_current(connection: Connection, site: str, encoder: str, question: Question) -> bool:
-    stored = select(vectors.c.text_hash).where(
-        _of(site, encoder), vectors.c.question_id == question.id
-    )
-    return connection.scalar(stored) == question.text_hash
+def current(
+    connection: Connection, site: str, encoder: str, asked: Sequence[Question]
+) -> list[tuple[Vectors, Vectors] | None]:
+    """Each question's two vectors, where those that are stored were made from its present text."""
+    found = select(vectors).where(_of(site, encoder), vectors.c.vector.is_not(None))
+    rows = rows_among(connection, found, vectors.c.question_id, [one.id for one in asked])
+    stored = {
+        (row.question_id, row.text_hash): (_read(row.vector), _read(row.title_vector))
+        for row in rows
+    }
+    return [stored.get((one.id, one.text_hash)) for one in asked]
 
 
 def changes(

@@ -1,0 +1,121 @@
+"""A batch of queries, and what each of them may see of its site.
+
+The site is read once for the whole batch. Each query is then shown only what is older than its
+own as-of time, so a result never depends on the other queries.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bot.domain import TargetRule
+from bot.matching.index import SiteIndex
+from bot.matching.query import Query
+from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
+from bot.store import curation
+from bot.store.history import LATEST_LINKS, History, LinkTable
+from bot.store.vectors import Vectors
+
+NEIGHBOURS = 200
+
+# Says which links a query may see, given each one's query and source.
+LinkFilter = Callable[[Pairs], Bools]
+
+
+class Links(NamedTuple):
+    """A row for each link and each query that sees it."""
+
+    query: Ints
+    source: Ints
+    target: Ints
+    is_closure: Bools  # by the site, or confirmed by a reviewer
+    date: Ints
+
+    @property
+    def sources(self) -> Pairs:
+        return Pairs(self.query, self.source)
+
+    @property
+    def targets(self) -> Pairs:
+        return Pairs(self.query, self.target)
+
+    def only(self, chosen: Bools) -> "Links":
+        return Links._make(column[chosen] for column in self)
+
+    def plus(self, other: "Links") -> "Links":
+        return Links._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Batch:
+    def __init__(
+        self,
+        queries: Sequence[Query],
+        vectors: tuple[Vectors, Vectors],
+        history: History,
+        index: SiteIndex,
+        keep_link: LinkFilter | None = None,
+    ) -> None:
+        """`keep_link` lets training hide links, as a site without a dump would."""
+        self.queries, self.history, self.index = queries, history, index
+        self.whole, self.titles = vectors
+        self.own_id: Ints = np.array([query.question.id for query in queries], np.int64)
+        self.as_of: Ints = np.array([query.as_of for query in queries], np.int64)
+        self.targets_before: Ints = np.array([query.targets_before for query in queries], np.int64)
+        self._keep_link = keep_link
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    @cached_property
+    def neighbours(self) -> tuple[Pairs, Floats]:
+        """Each query's nearest questions, nearest first, and their cosines."""
+        ids, cosines = self.index.search(self.whole, NEIGHBOURS + 1, self.targets_before)
+        is_other = (ids >= 0) & (ids != self.own_id[:, None])
+        kept = is_other & (is_other.cumsum(1) <= NEIGHBOURS)
+        return Pairs(kept.nonzero()[0], ids[kept]), cosines[kept].astype(float)
+
+    @cached_property
+    def neighbours_links(self) -> Links:
+        return self.sent(self.neighbours[0])
+
+    def ruled(self, rule: TargetRule) -> Pairs:
+        """The pinned or the blocked targets, for each query that heeds them."""
+        heeding = np.flatnonzero([query.curated for query in self.queries])
+        ids = np.array([id_ for id_, given in self._rules.items() if given is rule], np.int64)
+        return Pairs(heeding.repeat(len(ids)), np.tile(ids, len(heeding)))
+
+    def sent(self, sources: Pairs) -> Links:
+        table = self.history.sent(distinct(sources.id))
+        which, rows = join(table.source, sources.id)
+        return self._usable(sources.query[which], table, rows)
+
+    def received(self, targets: Pairs) -> Links:
+        """Each target's latest links of each kind, with any that share the oldest one's date."""
+        table = self.history.received(distinct(targets.id))
+        which, rows = join(table.target, targets.id)
+        earlier = table.date[rows] < self.as_of[targets.query[which]]
+        which, rows = which[earlier], rows[earlier]
+        starts = np.diff(which, prepend=-1) | np.diff(table.kind[rows], prepend=-1)
+        beyond = (ranks((starts != 0).cumsum()) - (LATEST_LINKS - 1)).clip(0)
+        latest = table.date[rows] == table.date[rows[np.arange(len(rows)) - beyond]]
+        return self._usable(targets.query[which[latest]], table, rows[latest])
+
+    def sees(self, sources: Pairs, dates: Ints) -> Bools:
+        """Whether each query may see a link of that source and date."""
+        earlier = dates < self.as_of[sources.query]
+        return earlier & self._keep_link(sources) if self._keep_link else earlier
+
+    def _usable(self, query: Ints, table: LinkTable, rows: Ints) -> Links:
+        source, target, date = table.source[rows], table.target[rows], table.date[rows]
+        links, own_id = (
+            Links(query, source, target, table.is_closure[rows], date),
+            self.own_id[query],
+        )
+        # The question's own links are the answer, not evidence.
+        return links.only(self.sees(links.sources, date) & (source != own_id) & (target != own_id))
+
+    @cached_property
+    def _rules(self) -> dict[int, TargetRule]:
+        return curation.rules(self.history.connection, self.history.site)

@@ -1,0 +1,119 @@
+"""What is known about a batch's candidates, from which their features are computed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bot.domain import DAY
+from bot.matching.batch import Batch
+from bot.matching.closures import follow_closures
+from bot.matching.rows import (
+    Floats,
+    Ints,
+    Pairs,
+    distinct,
+    join,
+    maxima,
+    places,
+    ranks,
+    slices,
+    totals,
+)
+from bot.store import vectors
+
+# The nearest questions, which stand for the neighbourhood.
+CROWD = 30
+_TITLE_WEIGHT = 0.25
+_STALE_AFTER = 90 * DAY
+
+
+class Evidence:
+    """Of the proposed pairs, `pairs` keeps those that may be offered. A feature has a row for each.
+
+    `compared` has every question whose vector is set beside a query's: its candidates, its
+    neighbours, and the sources of the candidates' links.
+    """
+
+    def __init__(self, batch: Batch, proposed: Pairs) -> None:
+        self.batch, history = batch, batch.history
+        self.facts = history.facts(distinct(proposed.id))
+        stored = proposed.only(places(self.facts.id, proposed.id) >= 0)
+        originals, circular = follow_closures(batch, stored)
+        created_at = self.facts.created_at[places(self.facts.id, stored.id)]
+        eligible = stored.only(~circular & (created_at < batch.targets_before[stored.query]))
+
+        neighbours = batch.neighbours[0]
+        senders = Pairs.union(neighbours, stored)
+        received = batch.received(eligible)
+        links = batch.neighbours_links.plus(
+            batch.sent(stored.only(Pairs.union(neighbours).rows_of(stored) < 0))
+        ).plus(received.only(senders.rows_of(received.sources) < 0))
+        links = links.only(eligible.rows_of(links.targets) >= 0)
+
+        wanted = Pairs.union(neighbours, eligible, links.sources)
+        ids, self.whole, self.titles = vectors.matrices(
+            history.connection, history.site, batch.index.encoder, distinct(wanted.id).tolist()
+        )
+        rows = places(ids, wanted.id)
+        self.compared, self.vector_rows = wanted.only(rows >= 0), rows[rows >= 0]
+        self.neighbours = neighbours.only(self.compared.rows_of(neighbours) >= 0)
+        # Features measure against the neighbours, so a query with none can have no candidate.
+        has_neighbours = np.isin(eligible.query, self.neighbours.query)
+        self.pairs = eligible.only((self.compared.rows_of(eligible) >= 0) & has_neighbours)
+        self.originals = originals[stored.rows_of(self.pairs)]
+        # The links to candidates, from questions that have a vector.
+        self.links = links.only(
+            (self.pairs.rows_of(links.targets) >= 0) & (self.compared.rows_of(links.sources) >= 0)
+        )
+        # Each candidate's row in `facts`, and in `compared`.
+        self.fact_rows = places(self.facts.id, self.pairs.id)
+        self.compared_rows = self.compared.rows_of(self.pairs)
+
+    def __len__(self) -> int:
+        return len(self.pairs.id)
+
+    def total(self, values: Floats) -> Floats:
+        """For each candidate, the sum over all of its query's candidates."""
+        return totals(self.pairs.query, values, len(self.batch))[self.pairs.query]
+
+    def most(self, values: Floats | Ints) -> Floats:
+        """For each candidate, the greatest among all of its query's candidates."""
+        return maxima(self.pairs.query, values, len(self.batch))[self.pairs.query]
+
+    @cached_property
+    def cosines(self) -> Floats:
+        """[its whole or title, compared, the query's whole or title]"""
+        found, batch = np.empty((2, len(self.vector_rows), 2)), self.batch
+        for query, rows in enumerate(slices(self.compared.query, len(batch))):
+            own = np.column_stack([batch.whole[query], batch.titles[query]])
+            found[0, rows] = self.whole[self.vector_rows[rows]] @ own
+            found[1, rows] = self.titles[self.vector_rows[rows]] @ own
+        return found
+
+    @cached_property
+    def similarity(self) -> Floats:
+        """Of each compared question to its query."""
+        return (1 - _TITLE_WEIGHT) * self.cosines[0, :, 0] + _TITLE_WEIGHT * self.cosines[1, :, 1]
+
+    @cached_property
+    def best(self) -> Floats:
+        """For each query, the similarity of its most similar neighbour."""
+        similarity = self.similarity[self.compared.rows_of(self.neighbours)]
+        return maxima(self.neighbours.query, similarity, len(self.batch))
+
+    @cached_property
+    def crowd(self) -> Pairs:
+        return self.neighbours.only(ranks(self.neighbours.query) < CROWD)
+
+    @cached_property
+    def present(self) -> Floats:
+        """What ages count from. In an old dump, everything would otherwise look long forgotten."""
+        newest = self.most(self.facts.created_at[self.fact_rows])
+        return np.minimum(self.batch.as_of[self.pairs.query], newest + _STALE_AFTER)
+
+    @cached_property
+    def answers(self) -> Floats:
+        """How many each candidate had at its query's time."""
+        questions, dates = self.batch.history.answers(distinct(self.pairs.id))
+        which, rows = join(questions, self.pairs.id)
+        return totals(which, dates[rows] < self.batch.as_of[self.pairs.query[which]], len(self))

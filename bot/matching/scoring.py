@@ -1,0 +1,55 @@
+"""The models' own scores for a batch, before calibration. Matching and training share this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.matching.candidates import Candidates
+from bot.matching.query import Query
+from bot.matching.rows import Floats, best
+from bot.matching.searcher import Searcher
+from models.classifier import Classifier
+from models.ranker import Ranker
+
+# How many of a query's candidates are worth the classifier's time.
+SHORTLIST = 10
+_PINNED_LOG_ODDS = 1.0
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One query's shortlist, in the ranker's order."""
+
+    query: Query
+    shortlist: Candidates
+    scores: Floats  # [targets], from the ranker
+    relations: Floats  # [targets, 4], from the classifier
+
+
+def shortlists(
+    searcher: Searcher, ranker: Ranker, queries: Sequence[Query]
+) -> tuple[Candidates, Floats]:
+    """Each query's best candidates, and the ranker's scores for them."""
+    candidates, has_text = (
+        searcher.candidates(queries),
+        np.array([q.has_text for q in queries], bool),
+    )
+    candidates = candidates[np.flatnonzero(has_text[candidates.query])]
+    scores = ranker.scores(candidates.features) + _PINNED_LOG_ODDS * candidates.pinned
+    rows = best(candidates.query, scores, SHORTLIST)
+    return candidates[rows], scores[rows]
+
+
+def score(
+    searcher: Searcher,
+    ranker: Ranker,
+    classifier: Classifier,
+    fields: Sequence[str],
+    queries: Sequence[Query],
+) -> list[Scored]:
+    listed, scores = shortlists(searcher, ranker, queries)
+    each = list(zip(queries, listed.rows_by_query(len(queries)), strict=True))
+    texts = [searcher.texts(query, listed.target[rows].tolist(), fields) for query, rows in each]
+    relations = classifier.probabilities([pair for some in texts for pair in some], retrieved=True)
+    return [Scored(query, listed[rows], scores[rows], relations[rows]) for query, rows in each]

@@ -1,0 +1,62 @@
+"""Reads one site on behalf of the matcher and its training. It never writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.domain import KnowledgeUnit
+from bot.matching.batch import Batch, LinkFilter
+from bot.matching.candidates import Candidates, gather
+from bot.matching.index import SiteIndex
+from bot.matching.query import Query
+from bot.matching.retrievers import RETRIEVERS, Retriever
+from bot.store import posts, vectors
+from bot.store.database import Database
+from bot.store.history import History
+from bot.store.vectors import Vectors
+from models.classifier import TextPair
+from models.encoder import SentenceEncoder
+from models.text import UnitText
+
+
+@dataclass(frozen=True)
+class Searcher:
+    database: Database
+    site: str
+    index: SiteIndex
+    encoder: SentenceEncoder
+    retrievers: Sequence[Retriever] = RETRIEVERS
+
+    def candidates(
+        self, queries: Sequence[Query], keep_link: LinkFilter | None = None
+    ) -> Candidates:
+        embedded, times = self.vectors(queries), [query.as_of for query in queries]
+        self.index.catch_up()
+        with self.database.read() as connection:
+            history = History(connection, self.site, min(times, default=0), max(times, default=0))
+            return gather(Batch(queries, embedded, history, self.index, keep_link), self.retrievers)
+
+    def vectors(self, queries: Sequence[Query]) -> tuple[Vectors, Vectors]:
+        """Each question's whole vector and its title's: the stored ones, if its text is theirs."""
+        questions = [query.question for query in queries]
+        with self.database.read() as connection:
+            stored = vectors.current(connection, self.site, self.index.encoder, questions)
+        new = [one for one, known in zip(questions, stored, strict=True) if not known]
+        texts = [UnitText.from_html(one.title, one.body) for one in new]
+        embedded = zip(*self.encoder.unit_vectors(texts, keep_states=True), strict=True)
+        both = np.array([known or next(embedded) for known in stored], np.float32)
+        both = both.reshape(len(queries), 2, self.encoder.width)
+        return both[:, 0].copy(), both[:, 1].copy()
+
+    def texts(self, query: Query, targets: Sequence[int], fields: Sequence[str]) -> list[TextPair]:
+        """A classifier's input for each pair. The question gets no answers: a new one has none."""
+        asked = UnitText.from_html(query.question.title, query.question.body).joined(fields)
+        with self.database.read() as connection:
+            units = posts.units(connection, self.site, targets, query.as_of)
+        return [(asked, _text(units[id_], fields)) for id_ in targets]
+
+
+def _text(unit: KnowledgeUnit, fields: Sequence[str]) -> str:
+    answers = [answer.body for answer in unit.answers] if "answers" in fields else []
+    return UnitText.from_html(unit.question.title, unit.question.body, answers).joined(fields)

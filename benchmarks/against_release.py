@@ -3,7 +3,8 @@
     git worktree add RELEASE 1792e3d
     python -m benchmarks.against_release DUMPS WORK RELEASE [--no-agreement]
 
-The release imports each site, and today's code works on a copy of what it stored.
+The release imports each site, and each side works on its own copy of what that stored. A second
+run in the same WORK keeps the release's matches, and makes today's again.
 """
 
 import json
@@ -55,11 +56,13 @@ with workbench(data, data) as bench:
 
 
 def main(dumps: Path, work: Path, release: Path, agreement: bool = True) -> None:
-    old, new = work.resolve() / "release", work.resolve() / "today"
+    imported, old, new = (work.resolve() / name for name in ("imported", "release", "today"))
     for site in MATCHED_FROM:
-        _bot(release, old, "import", dumps.resolve() / f"{site}.7z", "--site", site)
+        _bot(release, imported, "import", dumps.resolve() / f"{site}.7z", "--site", site)
     shutil.rmtree(new, ignore_errors=True)
-    shutil.copytree(old, new)
+    for copy in (old, new):
+        if not copy.exists():
+            shutil.copytree(imported, copy)
     with workbench(dumps, new) as bench:
         rows = [_speeds(bench.engine.searcher(site), release, old) for site in MATCHED_FROM]
     print_table(["ms a question", "Release", *(f"Batches of {size}" for size in BATCHES)], rows)

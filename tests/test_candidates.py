@@ -60,12 +60,11 @@ def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load
     queries = [Query(draft, NOW - days * DAY) for days in (190, 130, 60)]
     searcher = replace(engine.searcher(SITE), retrievers=[Only(1)])
     searcher.index.catch_up()
-    # No neighbours send these links, so all that is counted was read as received.
+    # Beside the latest links, the one neighbour's own counts too.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("bot.matching.batch.NEIGHBOURS", 1)
         found = searcher.candidates(queries)
     assert found.features["closures"].tolist() == [8, LATEST_LINKS + 1, LATEST_LINKS + 1]
-    assert found.features["days_since_closure"].min() > 0
     assert found.answered.tolist() == [False, True, True]
 
 

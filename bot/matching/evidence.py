@@ -51,9 +51,10 @@ class Evidence:
         links = links.only(eligible.rows_of(links.targets) >= 0)
 
         wanted = Pairs.union(neighbours, eligible, links.sources)
-        ids, self.whole, self.titles = vectors.matrices(
+        ids, *both = vectors.matrices(
             history.connection, history.site, batch.index.encoder, distinct(wanted.id).tolist()
         )
+        self.whole, self.titles = (one.reshape(len(ids), batch.whole.shape[1]) for one in both)
         rows = places(ids, wanted.id)
         self.compared, self.vector_rows = wanted.only(rows >= 0), rows[rows >= 0]
         self.neighbours = neighbours.only(self.compared.rows_of(neighbours) >= 0)

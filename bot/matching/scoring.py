@@ -31,10 +31,8 @@ def shortlists(
     searcher: Searcher, ranker: Ranker, queries: Sequence[Query]
 ) -> tuple[Candidates, Floats]:
     """Each query's best candidates, and the ranker's scores for them."""
-    candidates, has_text = (
-        searcher.candidates(queries),
-        np.array([q.has_text for q in queries], bool),
-    )
+    has_text = np.array([query.has_text for query in queries], bool)
+    candidates = searcher.candidates(queries)
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
     scores = ranker.scores(candidates.features) + _PINNED_LOG_ODDS * candidates.pinned
     rows = best(candidates.query, scores, SHORTLIST)

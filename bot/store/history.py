@@ -14,7 +14,6 @@ from sqlalchemy import (
     BigInteger,
     Connection,
     Executable,
-    Integer,
     Select,
     Text,
     and_,
@@ -26,7 +25,8 @@ from sqlalchemy import (
 )
 
 from bot.domain import END_OF_TIME, LinkKind
-from bot.store.links import IS_CLOSURE
+from bot.store.id_lists import id_list, is_among_ids
+from bot.store.links import IS_CLOSURE, TARGET_NEVER_ARRIVED
 from bot.store.posts import split_tags
 from bot.store.statements import AnyRow
 from bot.store.tables import answers, links, questions
@@ -36,19 +36,17 @@ Ints = NDArray[np.int64]
 # Of the links that a question has received, only the latest of each kind are read. So a famous
 # original costs no more than a modest one.
 LATEST_LINKS = 48
-# One statement names the ids once for each kind of link, and SQLite takes 32,766 parameters.
-_IDS_AT_ONCE = 5000
 _KINDS = {kind: number for number, kind in enumerate(LinkKind)}
 
 # Built once: they run for every question that the daemon matches.
-_SITE, _IDS = bindparam("site", type_=Text), bindparam("ids", type_=Integer, expanding=True)
+_SITE = bindparam("site", type_=Text)
 _EARLIEST, _LATEST = (bindparam(name, type_=BigInteger) for name in ("earliest", "latest"))
 _KIND = case({kind.value: number for kind, number in _KINDS.items()}, value=links.c.kind)
 _LINKS = select(links.c.source_id, links.c.target_id, _KIND, links.c.created_at).where(
     links.c.site == _SITE, links.c.created_at < _LATEST
 )
-_SENT = _LINKS.where(links.c.source_id.in_(_IDS))
-_CLOSURES_SENT = _SENT.where(IS_CLOSURE)
+_SENT = _LINKS.where(is_among_ids(links.c.source_id))
+_CLOSURES_SENT = _SENT.where(IS_CLOSURE, ~TARGET_NEVER_ARRIVED)
 
 
 def _latest_received(kind: LinkKind) -> Select[Any]:
@@ -64,7 +62,7 @@ def _latest_received(kind: LinkKind) -> Select[Any]:
     )
     return _LINKS.where(
         questions.c.site == _SITE,
-        questions.c.id.in_(_IDS),
+        is_among_ids(questions.c.id),
         # `+ 0` keeps SQLite from starting at the links and reading all of a target's.
         links.c.target_id == questions.c.id + 0,
         links.c.kind == kind,
@@ -74,10 +72,10 @@ def _latest_received(kind: LinkKind) -> Select[Any]:
 
 _RECEIVED = union_all(*map(_latest_received, LinkKind))
 _ANSWERS = select(answers.c.question_id, answers.c.created_at).where(
-    answers.c.site == _SITE, answers.c.question_id.in_(_IDS), answers.c.created_at < _LATEST
+    answers.c.site == _SITE, is_among_ids(answers.c.question_id), answers.c.created_at < _LATEST
 )
 _IS_STORED = and_(
-    questions.c.site == _SITE, questions.c.id.in_(_IDS), questions.c.deleted_at.is_(None)
+    questions.c.site == _SITE, is_among_ids(questions.c.id), questions.c.deleted_at.is_(None)
 )
 _STORED = select(questions.c.id).where(_IS_STORED)
 _FACTS = select(*questions.c["id", "created_at", "closed_at", "title", "tags"]).where(_IS_STORED)
@@ -160,8 +158,4 @@ class History:
 
     def _rows(self, query: Executable, ids: Ints) -> Sequence[AnyRow]:
         values = {"site": self.site, "earliest": self.earliest, "latest": self.latest}
-        rows: list[AnyRow] = []
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            some = ids[start : start + _IDS_AT_ONCE].tolist()
-            rows += self.connection.execute(query, values | {"ids": some}).all()
-        return rows
+        return self.connection.execute(query, values | id_list(ids.tolist())).all()

@@ -1,6 +1,6 @@
 """Pieces of SQL that several of the store's modules share."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from bot.domain import Span
+from bot.store.id_lists import id_list, is_among_ids
 from bot.store.tables import questions, suggestions
 
 __all__ = [
@@ -36,8 +37,6 @@ SUGGESTED_FOR_QUESTION = and_(
     suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
 )
 IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
-# SQLite takes 32,766 parameters in a statement, and PostgreSQL 65,535.
-_IDS_AT_ONCE = 10_000
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -53,13 +52,9 @@ def rows_among(
     connection: Connection,
     query: Select[*tuple[Any, ...]],
     column: ColumnElement[int],
-    ids: Collection[int],
-) -> Iterator[AnyRow]:
-    """The query's rows for any number of ids, of any size."""
-    possible = [id_ for id_ in ids if 0 <= id_ < 2**31]
-    for start in range(0, len(possible), _IDS_AT_ONCE):
-        some = possible[start : start + _IDS_AT_ONCE]
-        yield from connection.execute(query.where(column.in_(some))).all()
+    ids: Iterable[int],
+) -> Sequence[AnyRow]:
+    return connection.execute(query.where(is_among_ids(column)), id_list(ids)).all()
 
 
 def tagged(tags: Collection[str]) -> ColumnElement[bool]:

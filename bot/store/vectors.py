@@ -20,6 +20,7 @@ from sqlalchemy import (
 
 from bot.domain import Question
 from bot.store import posts, sites
+from bot.store.id_lists import id_list, is_among_ids
 from bot.store.links import IS_CLOSURE
 from bot.store.statements import rows_among, upsert
 from bot.store.tables import links, questions, vectors
@@ -32,7 +33,7 @@ _CHANGES_AT_ONCE = 10_000
 _WHOLES = select(vectors.c.question_id, vectors.c.vector).where(
     vectors.c.site == bindparam("site"),
     vectors.c.encoder == bindparam("encoder"),
-    vectors.c.question_id.in_(bindparam("ids", expanding=True)),
+    is_among_ids(vectors.c.question_id),
     vectors.c.vector.is_not(None),
 )
 
@@ -97,7 +98,7 @@ def wholes(
     connection: Connection, site: str, encoder: str, ids: list[int]
 ) -> tuple[list[int], Vectors]:
     """Those of the ids that have a vector, and a row for each."""
-    rows = connection.execute(_WHOLES, {"site": site, "encoder": encoder, "ids": ids}).all()
+    rows = connection.execute(_WHOLES, {"site": site, "encoder": encoder} | id_list(ids)).all()
     return [row[0] for row in rows], _matrix([row[1] for row in rows])
 
 

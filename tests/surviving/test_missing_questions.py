@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from bot.domain import DAY, HOUR
@@ -108,7 +109,8 @@ def test_a_deleted_question_is_asked_for_four_more_times(live, site):
 def test_the_closures_against_a_missing_original_wait_for_it(live, site, database):
     def closures():
         with database.read() as connection:
-            return History(connection, SITE, NOW + DAY).closures_sent([2])
+            history = History(connection, SITE, NOW + DAY, NOW + DAY)
+            return history.closures_sent(np.array([2])).target.tolist()
 
     live.add(question(1, 200, deleted_at=NOW), question(2, 100))
     live.site.close(2, NOW - DAY, [1])

@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
-from bot.learning.examples import CandidateList, candidate_lists
+from bot.training.examples import CandidateList, candidate_lists
 from models.ranker import Ranked, Ranker
 from scripts.train_shipped import CALIBRATION, IMPORTED_UNTIL
 
@@ -34,7 +34,7 @@ def main(dumps: Path, work: Path) -> None:
         every = [bench.load(site, IMPORTED_UNTIL[site]) for site in SITES]
         lists = {
             labels.site: candidate_lists(
-                bench.engine.searcher(labels.site), labels, 0, False, REPORTER
+                bench.app.searcher(labels.site), labels, 0, False, REPORTER
             )
             for labels in every
         }

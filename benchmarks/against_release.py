@@ -64,7 +64,7 @@ def main(dumps: Path, work: Path, release: Path, agreement: bool = True) -> None
         if not copy.exists():
             shutil.copytree(imported, copy)
     with workbench(dumps, new) as bench:
-        rows = [_speeds(bench.engine.searcher(site), release, old) for site in MATCHED_FROM]
+        rows = [_speeds(bench.app.searcher(site), release, old) for site in MATCHED_FROM]
     print_table(["ms a question", "Release", *(f"Batches of {size}" for size in BATCHES)], rows)
     for site in MATCHED_FROM if agreement else ():
         before, after = _first_targets(release, old, site), _first_targets(TODAY, new, site)

@@ -87,7 +87,7 @@ def compare(
 def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         questions = newest(bench.load(SITE), ROUNDS * QUESTIONS_A_ROUND)
-        matcher = cold_matcher(bench.engine, SITE)
+        matcher = cold_matcher(bench.app, SITE)
         searcher, version, pairs = matcher.searcher, matcher.version, []
         for query in map(Query.replayed, questions):
             targets = shortlists(searcher, version.ranker, [query])[0].target.tolist()

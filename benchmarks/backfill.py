@@ -12,8 +12,8 @@ import typer
 
 from benchmarks.workbench import REPORTED_FROM, workbench
 from bot.domain import END_OF_TIME, date_text
-from bot.jobs.training.evaluate import RANKS
-from bot.learning.labels import Labels
+from bot.training.evaluate import RANKS
+from bot.training.labels import Labels
 
 SITE = "travel"
 
@@ -28,7 +28,7 @@ def main(dumps: Path, work: Path) -> None:
     bot("backfill", "--since", date_text(since), "--offline", "--rematch")
     rows = [json.loads(line) for line in bot("export").splitlines()]
     with workbench(dumps, work) as bench:
-        labels = Labels(bench.engine.database, SITE, END_OF_TIME)
+        labels = Labels(bench.app.database, SITE, END_OF_TIME)
     asked = labels.asked
     originals = {id_: found for id_, found in labels.originals.items() if asked[id_] >= since}
     hits = [row for row in rows if row["target_id"] in originals.get(row["question_id"], ())]

@@ -12,8 +12,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.resident import peak_resident
+from bot.app import open_app
 from bot.cli import main as command_line
-from bot.cli.context import open_workspace
 from bot.config import Settings
 from bot.domain import Question
 from bot.jobs.ingest import ingest
@@ -33,8 +33,8 @@ def main(dumps: Path, site: str = "windowsphone", questions: int = 1500) -> None
     dates = sorted(post.created_at for post in posts if isinstance(post, Question))
     for count in (questions // 10, questions):
         with tempfile.TemporaryDirectory() as data:
-            with open_workspace(Settings(), Path(data)) as workspace:
-                ingest(workspace.database, site, dump, Reporter(), until=dates[count - 1] + 1)
+            with open_app(Settings(), Path(data)) as app:
+                ingest(app.database, site, dump, Reporter(), until=dates[count - 1] + 1)
             with multiprocessing.get_context("spawn").Pool(1) as fresh_process:
                 peak, seconds = fresh_process.apply(backfill, (data, site))
         peaks.append(peak)

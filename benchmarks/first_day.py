@@ -15,7 +15,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.workbench import REPORTER
-from bot.cli.context import open_workspace
+from bot.app import App, open_app
 from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Link, LinkKind, timestamp
@@ -23,14 +23,13 @@ from bot.jobs.embed import index_site
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.poll import poll
-from bot.jobs.training.evaluate import RANKS
-from bot.learning.labels import Case
-from bot.learning.replay import replay
-from bot.matching.engine import Engine
 from bot.sandbox import Clock, PlayedSite
 from bot.sandbox.setup import sandbox_for, sandbox_settings
 from bot.stackexchange.dump import Dump
 from bot.store import posts, sites
+from bot.training.evaluate import RANKS
+from bot.training.labels import Case
+from bot.training.replay import replay
 from models import metrics
 
 SITE = "travel"
@@ -53,11 +52,10 @@ def main(dumps: Path) -> None:
             values["polling"]["first_poll_days"] = 1
             values["history"] = {"closures": 200}
             settings = Settings(**values)
-            with open_workspace(settings, Path(data)) as workspace:
-                engine = workspace.engine()
-                shares.append(fetch_first_day(engine))
+            with open_app(settings, Path(data)) as app:
+                shares.append(fetch_first_day(app))
                 month = [case for case in cases if start <= case.question.created_at < end]
-                for system, found in replay(engine.matcher(SITE), [month], lambda _: None).items():
+                for system, found in replay(app.matcher(SITE), [month], lambda _: None).items():
                     outcomes[system] += found
     print(f"Fetched {min(shares):.1%} to {max(shares):.1%} of the site.")
     print_table(
@@ -85,8 +83,8 @@ def every_case(dump: Dump, played: PlayedSite) -> list[Case]:
     return [Case(question, originals[id_]) for id_, question in asked.items()]
 
 
-def fetch_first_day(engine: Engine) -> float:
-    database, settings = engine.database, engine.settings
+def fetch_first_day(app: App) -> float:
+    database, settings = app.database, app.settings
     api = connect(database, settings.api)
     poll(database, api, settings.polling, SITE, ())
     for _ in fill_history(database, api, settings.history, SITE, ()):
@@ -96,7 +94,7 @@ def fetch_first_day(engine: Engine) -> float:
             )
         if share >= 0.9 * SHARE:  # One more page would overshoot by more.
             break
-    index_site(engine, SITE, REPORTER)
+    index_site(app, SITE, REPORTER)
     return share
 
 

@@ -17,9 +17,9 @@ import typer
 
 from benchmarks.timing import CPU, cold_matcher, newest
 from benchmarks.workbench import workbench
+from bot.app import App
 from bot.domain import Question
 from bot.jobs.workers import BATCHES_FOR_A_GPU, overlapped
-from bot.matching.engine import Engine
 from bot.matching.query import Query
 from models.asim.training import embed_examples, train
 from models.classifier import Example
@@ -48,8 +48,8 @@ def timed(device: torch.device, what: str, count: int, work: Callable[[], Result
     return result
 
 
-def measure(engine: Engine, device: torch.device, questions: Sequence[Question]) -> Answers:
-    matcher = cold_matcher(engine, SITE, device)
+def measure(app: App, device: torch.device, questions: Sequence[Question]) -> Answers:
+    matcher = cold_matcher(app, SITE, device)
     searcher, version = matcher.searcher, matcher.version
     matcher.match([Query.replayed(questions[-1])])  # Loads the index and the device's kernels.
     batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]
@@ -103,8 +103,8 @@ def main(dumps: Path, work: Path, device: str = "cuda", questions: int = 2048) -
         raise SystemExit("torch sees no GPU. Install a build of torch for CUDA.")
     with workbench(dumps, work) as bench:
         asked = newest(bench.load(SITE), questions)
-        expected = measure(bench.engine, CPU, asked[: len(asked) // 8])
-        found = measure(bench.engine, torch.device(device), asked)
+        expected = measure(bench.app, CPU, asked[: len(asked) // 8])
+        found = measure(bench.app, torch.device(device), asked)
     pairs = [(chances, found.chances[pair]) for pair, chances in expected.chances.items()]
     apart = {
         "vectors": np.abs(found.vectors[: len(expected.vectors)] - expected.vectors).max(),

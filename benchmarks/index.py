@@ -32,8 +32,8 @@ def main(dumps: Path, work: Path, size: int = 1_000_000) -> None:
     faiss.omp_set_num_threads(1)
     with workbench(dumps, work) as bench:
         bench.load(SITE)
-        with bench.engine.database.read() as connection:
-            found = list(vectors.changes(connection, SITE, bench.engine.encoder_key, 0))
+        with bench.app.database.read() as connection:
+            found = list(vectors.changes(connection, SITE, bench.app.encoder_key, 0))
     random = np.random.default_rng(0)
     real = np.concatenate([batch.vectors for batch in found])
     dates = np.concatenate([batch.dates[batch.present] for batch in found])

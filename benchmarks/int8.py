@@ -11,33 +11,32 @@ import typer
 
 from benchmarks.timing import Stopwatch, newest, recalls
 from benchmarks.workbench import REPORTED_FROM, Workbench, workbench
-from bot.cli.context import open_workspace
+from bot.app import App, open_app
 from bot.config import Settings
 from bot.config.schema import ModelSettings
 from bot.domain import Span
 from bot.jobs.workers import embedded
-from bot.learning.labels import Labels
-from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.store import vectors
+from bot.training.labels import Labels
 
 BATCH = 32
 
 
-def replay(engines: dict[str, Engine], labels: Labels, watch: Stopwatch) -> None:
-    found: dict[str, dict[int, list[int]]] = {name: {} for name in engines}
+def replay(apps: dict[str, App], labels: Labels, watch: Stopwatch) -> None:
+    found: dict[str, dict[int, list[int]]] = {name: {} for name in apps}
     duplicates = labels.cases(Span(REPORTED_FROM[labels.site]), others=0, seed=0)
     for cases in duplicates.batches():
-        for name, engine in engines.items():
-            matcher = engine.matcher(labels.site)
+        for name, app in apps.items():
+            matcher = app.matcher(labels.site)
             with watch.timing(name, len(cases)):
                 matches = matcher.match([Query.replayed(case.question) for case in cases])
             found[name] |= {m.question.id: [s.target_id for s in m.suggestions] for m in matches}
-    for name in engines:
+    for name in apps:
         print(f"{name:6} recall {recalls(found[name], labels)}", flush=True)
 
 
-def mix(source: Engine, target: Engine, labels: Labels) -> None:
+def mix(source: App, target: App, labels: Labels) -> None:
     """The older half of the site gets float vectors, as if the setting was turned on midway."""
     older, key = list(labels.asked)[: len(labels.asked) // 2], source.encoder_key
     questions = list(labels.questions(older).values())
@@ -53,22 +52,22 @@ def main(dumps: Path, work: Path, site: str = "travel") -> None:
     with (
         workbench(dumps, work) as bench,
         tempfile.TemporaryDirectory() as data,
-        open_workspace(settings, Path(data)) as workspace,
+        open_app(settings, Path(data)) as app,
     ):
-        labels, engines = bench.load(site), {"float": bench.engine, "int8": workspace.engine()}
-        Workbench(dumps, engines["int8"]).load(site)
-        engines["float"].encoder()
+        labels, apps = bench.load(site), {"float": bench.app, "int8": app}
+        Workbench(dumps, apps["int8"]).load(site)
+        apps["float"].encoder()
         sample = newest(labels, 4 * BATCH)
         for start in range(0, len(sample), BATCH):
-            for name, engine in engines.items():
+            for name, app in apps.items():
                 with watch.timing(f"embedding {name}", BATCH):
-                    embedded(engine, sample[start : start + BATCH])
-        replay(engines, labels, watch)
-        for name in engines:
+                    embedded(app, sample[start : start + BATCH])
+        replay(apps, labels, watch)
+        for name in apps:
             embedding, matching = watch.rate(f"embedding {name}"), watch.rate(name)
             print(f"{name:6} {embedding:.1f} embedded and {matching:.1f} matched a second")
-        mix(engines["float"], engines["int8"], labels)
-        replay({"mixed": engines["int8"]}, labels, watch)
+        mix(apps["float"], apps["int8"], labels)
+        replay({"mixed": apps["int8"]}, labels, watch)
 
 
 if __name__ == "__main__":

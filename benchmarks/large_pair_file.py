@@ -19,8 +19,8 @@ import typer
 
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
-from bot.learning.workshop import trainer_in
 from bot.reporting import Advance, Reporter
+from bot.training.trainers import trainer_in
 from models.kinds import ASIM, ASIM_PAPER, Recipe
 from models.pair_files.reading import read_pairs
 from models.pairs import RELATIONS
@@ -57,7 +57,7 @@ def main(work: Path) -> None:
         # A peak never falls, so the smaller network comes first.
         for recipe in (Recipe(ASIM), Recipe(ASIM_PAPER, vectors=str(vectors))):
             with (
-                trainer_in(bench.engine, "large", FirstSteps()) as trainer,
+                trainer_in(bench.app, "large", FirstSteps()) as trainer,
                 suppress(FirstSteps.Taken),
             ):
                 trainer.fit(recipe, data)

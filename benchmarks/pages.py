@@ -20,7 +20,7 @@ import requests
 import typer
 from sqlalchemy import Connection, insert, update
 
-from bot.cli.context import Workspace, open_workspace
+from bot.app import App, open_app
 from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import Question, Relation, Span
@@ -70,17 +70,17 @@ def main(dumps: Path) -> None:
 def _served(dumps: Path, size: int) -> Iterator[str]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        open_workspace(Settings(), Path(folder)) as workspace,
+        open_app(Settings(), Path(folder)) as app,
     ):
-        ingest(workspace.database, _SITE, Dump.open(dumps / f"{_SITE}.7z"), Reporter())
-        _fill(workspace, size)
-        app = create_app(workspace.database, workspace.settings, workspace.engine)
-        with serve_on_loopback(app) as address:
+        ingest(app.database, _SITE, Dump.open(dumps / f"{_SITE}.7z"), Reporter())
+        _fill(app, size)
+        pages = create_app(app)
+        with serve_on_loopback(pages) as address:
             yield address
 
 
-def _fill(workspace: Workspace, size: int) -> None:
-    with workspace.database.write() as connection:
+def _fill(app: App, size: int) -> None:
+    with app.database.write() as connection:
         real = list(posts.by_id(connection, _SITE, posts.dates(connection, _SITE, Span())).values())
         popular = list(originals.most_duplicated(connection, _SITE, 100, 0))
         made = [replace(random.choice(real), id=_FIRST_ID + n, closed_at=None) for n in range(size)]
@@ -89,7 +89,7 @@ def _fill(workspace: Workspace, size: int) -> None:
         for start in range(0, len(everyone := real + made), _BATCH):
             some = everyone[start : start + _BATCH]
             noise = np.random.default_rng(start).normal(0, 0.05, (len(some), 384)).astype("f4")
-            vectors.save(connection, _SITE, encoder_key(workspace.settings), some, noise, noise)
+            vectors.save(connection, _SITE, encoder_key(app.settings), some, noise, noise)
 
 
 def _store_matched(connection: Connection, asked: list[Question], popular: list[int]) -> None:

@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.workbench import REPORTED_FROM, Workbench, workbench
 from bot.cli.printing import print_table
-from bot.learning.examples import asim_examples
-from bot.learning.labels import Labels
 from bot.store import vectors
+from bot.training.examples import asim_examples
+from bot.training.labels import Labels
 from models.asim.reading import PairClassifier
 from models.pairs import Pair
 
@@ -30,19 +30,17 @@ def main(dumps: Path, work: Path) -> None:
 
 
 def measure(bench: Workbench, site: str, since: int) -> list[str]:
-    engine, labels = bench.engine, bench.load(site)
-    version = engine.load_version(site, None)
-    classifier = PairClassifier(version.asim, engine.encoder(), version.manifest.max_tokens)
-    earlier = Labels(engine.database, site, since).graph
+    app, labels = bench.app, bench.load(site)
+    version = app.load_version(site, None)
+    classifier = PairClassifier(version.asim, app.encoder(), version.manifest.max_tokens)
+    earlier = Labels(app.database, site, since).graph
     right = []
     for seed in range(DRAWS):
         known, pairs = earlier.balanced(seed), labels.graph.balanced(seed, since)
         truth = np.array([pair.label for pair in pairs])
         baseline = LogisticRegression(C=100, max_iter=1000)
         baseline.fit(cosines(bench, site, known), [pair.label for pair in known])
-        examples = asim_examples(
-            engine.searcher(site), labels, pairs, version.manifest.fields, False
-        )
+        examples = asim_examples(app.searcher(site), labels, pairs, version.manifest.fields, False)
         chances = classifier.probabilities([example.texts for example in examples], retrieved=False)
         right.append([baseline.predict(cosines(bench, site, pairs)), chances.argmax(1)] == truth)
     cosine, asim = np.concatenate(right, axis=1).astype(float)
@@ -53,8 +51,8 @@ def measure(bench: Workbench, site: str, since: int) -> list[str]:
 
 def cosines(bench: Workbench, site: str, pairs: Sequence[Pair]) -> NDArray[np.float64]:
     ids = {id_ for pair in pairs for id_ in (pair.newer, pair.older)}
-    with bench.engine.database.read() as connection:
-        found = vectors.load(connection, site, bench.engine.encoder_key, ids)
+    with bench.app.database.read() as connection:
+        found = vectors.load(connection, site, bench.app.encoder_key, ids)
     return np.array([[found[pair.newer][0] @ found[pair.older][0]] for pair in pairs])
 
 

@@ -13,7 +13,7 @@ import typer
 from benchmarks.published_splits import with_margin
 from benchmarks.workbench import REPORTED_FROM, workbench
 from bot.cli.printing import print_table
-from bot.learning.site_pairs import site_text
+from bot.training.site_pairs import site_text
 from models.kinds import ASIM_PAPER, Recipe
 from models.pair_report import PairReport, decisions
 from models.pairs import RELATIONS
@@ -36,7 +36,7 @@ def main(dumps: Path, work: Path) -> None:
     rows, right = [], []
     with workbench(dumps, work) as bench, bench.trainer() as trainer:
         data, test = bench.four_classes(SITE)
-        earlier_text = partial(site_text, bench.engine.database, SITE, REPORTED_FROM[SITE])
+        earlier_text = partial(site_text, bench.app.database, SITE, REPORTED_FROM[SITE])
         data = replace(data, site_text=earlier_text)
         for recipe, published in PUBLISHED.items():
             model = trainer.fit(recipe, data)

@@ -17,12 +17,12 @@ from sentence_transformers import CrossEncoder, SentenceTransformer, util
 
 from benchmarks.timing import Stopwatch, cold_matcher, recalls
 from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
+from bot.app import App
 from bot.domain import Question
-from bot.jobs.training.evaluate import RANKS
-from bot.learning.labels import Labels
-from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.store import vectors
+from bot.training.evaluate import RANKS
+from bot.training.labels import Labels
 from models.text import UnitText
 
 SITE = "windowsphone"
@@ -31,13 +31,13 @@ BATCH = 64
 
 
 class Reranker:
-    def __init__(self, engine: Engine, labels: Labels) -> None:
-        self._encoder = SentenceTransformer(engine.settings.model.encoder, device="cpu")
+    def __init__(self, app: App, labels: Labels) -> None:
+        self._encoder = SentenceTransformer(app.settings.model.encoder, device="cpu")
         self._cross_encoder = CrossEncoder(RERANKER, device="cpu")
         self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
         self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}
-        with engine.database.read() as connection:
-            stored = vectors.load(connection, SITE, engine.encoder_key, self._ids)
+        with app.database.read() as connection:
+            stored = vectors.load(connection, SITE, app.encoder_key, self._ids)
         self._corpus = torch.from_numpy(np.array([stored[id_][0] for id_ in self._ids]))
 
     def best(self, question: Question) -> list[int]:
@@ -59,8 +59,8 @@ def _text(question: Question) -> UnitText:
 def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         labels = bench.load(SITE)
-        watch, matcher = Stopwatch(), cold_matcher(bench.engine, SITE)
-        reranker = Reranker(bench.engine, labels)
+        watch, matcher = Stopwatch(), cold_matcher(bench.app, SITE)
+        reranker = Reranker(bench.app, labels)
         ids = [id_ for id_, date in labels.asked.items() if date >= REPORTED_FROM[SITE]][::-1]
         ours: dict[int, list[int]] = {}
         theirs, rates_so_far = {}, {}

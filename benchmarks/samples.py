@@ -12,7 +12,7 @@ import typer
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
 from bot.domain import Span
-from bot.jobs.training.evaluate import RANKS, evaluate
+from bot.training.evaluate import RANKS, evaluate
 
 SITES = ("android-sample", "mathematica-sample", "programmers-sample", "webmasters-sample")
 
@@ -22,7 +22,7 @@ def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         for site in SITES:
             bench.load(site)
-            found, _ = evaluate(bench.engine, site, None, Span(), REPORTER, others=0)
+            found, _ = evaluate(bench.app, site, None, Span(), REPORTER, others=0)
             for system, figures in found.systems.items():
                 row = f"{site} ({found.duplicates})"
                 recalls[row][system] = [figures.recall[k].value for k in RANKS]

@@ -12,10 +12,10 @@ import typer
 from benchmarks.timing import Stopwatch, cold_matcher, newest
 from benchmarks.workbench import REPORTER, Workbench, workbench
 from bot.jobs.ingest import ingest
-from bot.learning.labels import Labels
 from bot.matching.query import Query
 from bot.stackexchange.dump import Dump
 from bot.store import vectors
+from bot.training.labels import Labels
 
 WHOLE, TENTH = "physics", "physics-tenth"
 QUESTIONS = 300
@@ -23,7 +23,7 @@ QUESTIONS = 300
 
 def load_tenth(bench: Workbench, whole: Labels) -> None:
     """With the vectors that the whole site has already."""
-    database, key = bench.engine.database, bench.engine.encoder_key
+    database, key = bench.app.database, bench.app.encoder_key
     until = list(whole.asked.values())[len(whole.asked) // 10]
     ingest(database, TENTH, Dump.open(bench.dumps / f"{WHOLE}.7z"), REPORTER, until=until)
     tenth = Labels(database, TENTH, until)
@@ -38,7 +38,7 @@ def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         labels = bench.load(WHOLE)
         load_tenth(bench, labels)
-        matchers = {site: cold_matcher(bench.engine, site) for site in (TENTH, WHOLE)}
+        matchers = {site: cold_matcher(bench.app, site) for site in (TENTH, WHOLE)}
         watch = Stopwatch()
         for number, question in enumerate(newest(labels, 1 + QUESTIONS)):
             # With an id that is stored on neither site, so both have to embed it.

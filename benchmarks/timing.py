@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import faiss
 import torch
 
+from bot.app import App
 from bot.domain import Question
-from bot.jobs.training.evaluate import RANKS
-from bot.learning.labels import Labels
-from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
 from bot.matching.searcher import Searcher
+from bot.training.evaluate import RANKS
+from bot.training.labels import Labels
 from models.encoder import SentenceEncoder
 from models.manifest import SHIPPED
 from models.version import ModelVersion
@@ -41,11 +41,11 @@ class Stopwatch:
         return self._items[name] / self._seconds[name]
 
 
-def cold_matcher(engine: Engine, site: str, device: torch.device = CPU) -> Matcher:
+def cold_matcher(app: App, site: str, device: torch.device = CPU) -> Matcher:
     """The shipped model, with an encoder of its own that has read nothing yet."""
-    encoder = SentenceEncoder(engine.settings.model.encoder, device)
-    searcher = Searcher(engine.database, site, engine.index(site), encoder)
-    return Matcher(searcher, ModelVersion.load(SHIPPED, device), engine.settings)
+    encoder = SentenceEncoder(app.settings.model.encoder, device)
+    searcher = Searcher(app.database, site, app.index(site), encoder)
+    return Matcher(searcher, ModelVersion.load(SHIPPED, device), app.settings)
 
 
 def newest(labels: Labels, count: int) -> list[Question]:

@@ -8,17 +8,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.cli.context import open_workspace
+from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
 from bot.config import Settings
 from bot.domain import END_OF_TIME, timestamp
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
-from bot.learning.labels import Labels
-from bot.learning.site_pairs import linked_examples
-from bot.learning.workshop import trainer_in
-from bot.matching.engine import Engine
 from bot.stackexchange.dump import Dump
+from bot.training.labels import Labels
+from bot.training.site_pairs import linked_examples
+from bot.training.trainers import trainer_in
 from models.classifier import Example
 from models.pairs import RELATIONS
 from models.training.data import TrainingData
@@ -32,28 +31,28 @@ REPORTED_FROM = {"travel": timestamp("2016-07-01"), "windowsphone": timestamp("2
 @dataclass(frozen=True)
 class Workbench:
     dumps: Path
-    engine: Engine
+    app: App
 
     def load(self, site: str, until: int = END_OF_TIME) -> Labels:
         dump = Dump.open(self.dumps / f"{site}.7z")
-        ingest(self.engine.database, site, dump, REPORTER, until=until)
-        index_site(self.engine, site, REPORTER)
-        return Labels(self.engine.database, site, until)
+        ingest(self.app.database, site, dump, REPORTER, until=until)
+        index_site(self.app, site, REPORTER)
+        return Labels(self.app.database, site, until)
 
     def trainer(self) -> closing[Trainer]:
         """It keeps each model that it finishes, so a second run goes on from the first."""
-        return trainer_in(self.engine, "benchmarks", REPORTER)
+        return trainer_in(self.app, "benchmarks", REPORTER)
 
     def four_classes(self, site: str) -> tuple[TrainingData, list[Example]]:
         """Balanced pairs from before the reported period, and from within it."""
         labels, since = self.load(site), REPORTED_FROM[site]
-        earlier = Labels(self.engine.database, site, since)
-        known = linked_examples(self.engine, earlier, earlier.graph.balanced(0))
-        tested = linked_examples(self.engine, labels, labels.graph.balanced(0, since))
+        earlier = Labels(self.app.database, site, since)
+        known = linked_examples(self.app, earlier, earlier.graph.balanced(0))
+        tested = linked_examples(self.app, labels, labels.graph.balanced(0, since))
         return TrainingData.latest_validating(known, len(RELATIONS)), tested
 
 
 @contextmanager
 def workbench(dumps: Path, work: Path) -> Iterator[Workbench]:
-    with open_workspace(Settings(), work) as workspace:
-        yield Workbench(dumps, workspace.engine())
+    with open_app(Settings(), work) as app:
+        yield Workbench(dumps, app)

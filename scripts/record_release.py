@@ -100,15 +100,14 @@ def parsed(output: str) -> Any:
 
 def predictions(data: Path) -> dict[str, list[list[float]]]:
     """Of each model that was trained on pairs."""
-    from bot.cli.context import open_workspace
+    from bot.app import open_app
     from bot.config import Settings
-    from bot.learning.stored import load_classifier
+    from bot.training.stored import load_classifier
 
-    with open_workspace(Settings(), data) as workspace:
-        engine = workspace.engine()
-        models = {kind: load_classifier(engine, kind).model for kind in _PAIR_KINDS}
+    with open_app(Settings(), data) as app:
+        models = {kind: load_classifier(app, kind).model for kind in _PAIR_KINDS}
         return {
-            kind: model.classifier(engine.encoder).probabilities(_PAIRS, False).tolist()
+            kind: model.classifier(app.encoder).probabilities(_PAIRS, False).tolist()
             for kind, model in models.items()
         }
 

@@ -12,10 +12,10 @@ import typer
 
 import bot
 from bot import sandbox
-from bot.cli.context import open_workspace
-from bot.cli.main import app
+from bot.app import open_app
+from bot.cli.main import commands as command_line
 from bot.config import Settings
-from bot.jobs.doctor import Result
+from bot.daemon.doctor import Result
 from bot.stackexchange.dump import Dump
 from bot.web.app import create_app
 
@@ -23,7 +23,7 @@ ROOT = Path(bot.__file__).parent.parent
 
 
 def commands() -> Iterator[str]:
-    group: Any = typer.main.get_command(app)
+    group: Any = typer.main.get_command(command_line)
     for name, command in {"bot": group, **group.commands}.items():
         yield name
         arguments = [one for one in command.params if one.param_type_name == "argument"]
@@ -60,8 +60,8 @@ def settings() -> Iterator[str]:
 
 def routes_and_metrics(data: Path) -> Iterator[str]:
     """Some metrics appear only for a data folder that a daemon has used."""
-    with open_workspace(Settings(), data) as workspace:
-        pages = create_app(workspace.database, workspace.settings, workspace.engine)
+    with open_app(Settings(), data) as app:
+        pages = create_app(app)
         text = pages.test_client().get("/metrics").text
     for rule in pages.url_map.iter_rules():
         path = re.sub("<[^>]+>", "*", rule.rule)

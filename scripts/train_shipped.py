@@ -12,17 +12,16 @@ from pathlib import Path
 
 import typer
 
-from bot.cli.context import open_workspace
+from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Span, date_text, timestamp
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
-from bot.learning import fitting
-from bot.learning.labels import Labels
-from bot.learning.workshop import trainer_in
-from bot.matching.engine import Engine
 from bot.stackexchange.dump import Dump
+from bot.training import fitting
+from bot.training.labels import Labels
+from bot.training.trainers import trainer_in
 from models.calibration import Calibration
 from models.kinds import Recipe
 from models.manifest import SHIPPED
@@ -41,17 +40,16 @@ IMPORTED_UNTIL = {
 
 def main(dumps: Path, work: Path) -> None:
     reporter = TerminalReporter()
-    with open_workspace(Settings(), work) as workspace:
-        engine = workspace.engine()
+    with open_app(Settings(), work) as app:
         for site, until in IMPORTED_UNTIL.items():
-            ingest(engine.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
-            index_site(engine, site, reporter)
-        learned = learn(engine, reporter)
-        labels = Labels(engine.database, CALIBRATION_SITE, CALIBRATION.until)
-        observed = fitting.observe(engine, learned, labels, CALIBRATION, reporter)
+            ingest(app.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
+            index_site(app, site, reporter)
+        learned = learn(app, reporter)
+        labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
+        observed = fitting.observe(app, learned, labels, CALIBRATION, reporter)
     calibration = Calibration.fit(observed)
     manifest = fitting.describe(
-        engine,
+        app,
         f"shipped-{date_text(time.time(), '%Y%m%d')}",
         learned,
         {CALIBRATION_SITE: CALIBRATION.until},
@@ -62,14 +60,14 @@ def main(dumps: Path, work: Path) -> None:
     print(f"Wrote {SHIPPED}: {manifest.figures}")
 
 
-def learn(engine: Engine, reporter: TerminalReporter) -> fitting.Learned:
+def learn(app: App, reporter: TerminalReporter) -> fitting.Learned:
     until = {
-        site: max(Labels(engine.database, site, date).asked.values()) + 1
+        site: max(Labels(app.database, site, date).asked.values()) + 1
         for site, date in IMPORTED_UNTIL.items()
     }
     until[CALIBRATION_SITE] = CALIBRATION.since
-    with trainer_in(engine, "shipped", reporter) as trainer:
-        return fitting.learn(engine, trainer, [Recipe()], until, None, reporter)
+    with trainer_in(app, "shipped", reporter) as trainer:
+        return fitting.learn(app, trainer, [Recipe()], until, None, reporter)
 
 
 if __name__ == "__main__":

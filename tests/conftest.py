@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 import yaml
 
-from bot.cli.context import open_workspace
+from bot.app import open_app
 from bot.cli.main import main
 from bot.config import Settings
 from bot.jobs.embed import index_site
@@ -80,22 +80,20 @@ def data(tmp_path):
 
 
 @pytest.fixture
-def workspace_for(data, live):
+def app_for(data, live):
     """Each call is like another process, opening the same data folder."""
     with ExitStack() as stack:
-        yield lambda **sections: stack.enter_context(
-            open_workspace(live.settings(**sections), data)
-        )
+        yield lambda **sections: stack.enter_context(open_app(live.settings(**sections), data))
 
 
 @pytest.fixture
-def database(workspace_for):
-    return workspace_for().database
+def database(app_for):
+    return app_for().database
 
 
 @pytest.fixture
-def engine(workspace_for):
-    return workspace_for().engine()
+def app(app_for):
+    return app_for()
 
 
 @pytest.fixture
@@ -112,10 +110,10 @@ def load(database, tmp_path):
 @pytest.fixture(scope="session")
 def _history_database(tmp_path_factory):
     folder = tmp_path_factory.mktemp("history")
-    with open_workspace(Settings(), folder) as workspace:
+    with open_app(Settings(), folder) as app:
         dump = Dump.open(write_dump(folder / "dump", *demo_history()))
-        ingest(workspace.database, SITE, dump, Reporter())
-        index_site(workspace.engine(), SITE, Reporter())
+        ingest(app.database, SITE, dump, Reporter())
+        index_site(app, SITE, Reporter())
     return folder / "askedbefore.db"
 
 

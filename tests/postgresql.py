@@ -1,6 +1,6 @@
 """Runs a test on both SQLite and PostgreSQL.
 
-A test that names the fixture `database_url` runs twice, and `workspace_for`, `database`, `bot`
+A test that names the fixture `database_url` runs twice, and `app_for`, `database`, `bot`
 and `live.values()` follow it. For a whole module:
 
     pytestmark = pytest.mark.usefixtures("database_url")

@@ -50,25 +50,25 @@ def test_a_killed_backfill_resumes_and_loses_nothing(bot, load, live, database, 
     assert after_the_kill == pytest.approx(confidences(database), abs=1e-3)
 
 
-def test_others_can_write_while_the_models_work(load, engine, workspace_for, monkeypatch):
+def test_others_can_write_while_the_models_work(load, app, app_for, monkeypatch):
     monkeypatch.setattr("bot.store.database._LOCK_WAIT_SECONDS", 0)
     # No other test has these titles, so no cache spares the encoder its passes.
     load([replace(one, title=f"Is the lock free at step {one.id}?") for one in SMALL_SITE])
-    daemons, writes = workspace_for().database, []
+    daemons, writes = app_for().database, []
 
     def write(*_):
         with daemons.write():
             writes.append(1)
 
-    with engine.encoder()._model.register_forward_pre_hook(write):
-        assert backfill(engine, EVERYTHING, Reporter()).matched == len(SMALL_SITE)
+    with app.encoder()._model.register_forward_pre_hook(write):
+        assert backfill(app, EVERYTHING, Reporter()).matched == len(SMALL_SITE)
     assert len(writes) >= 2
 
 
-def test_a_rematch_that_was_stopped_while_reopening_is_finished(load, engine, monkeypatch):
+def test_a_rematch_that_was_stopped_while_reopening_is_finished(load, app, monkeypatch):
     monkeypatch.setattr("bot.jobs.reopening._STEP", 5)
     load(SMALL_SITE)
-    backfill(engine, EVERYTHING, Reporter())
+    backfill(app, EVERYTHING, Reporter())
     real = Backlog.reopen
 
     def only_the_first_step(backlog, connection):
@@ -78,10 +78,10 @@ def test_a_rematch_that_was_stopped_while_reopening_is_finished(load, engine, mo
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Backlog, "reopen", only_the_first_step)
-        reopen(engine.database, EVERYTHING)
-    with engine.database.read() as connection:
+        reopen(app.database, EVERYTHING)
+    with app.database.read() as connection:
         assert EVERYTHING.count(connection) == 5
-    assert [backfill(engine, EVERYTHING, Reporter()).matched for _ in range(2)] == [12, 0]
+    assert [backfill(app, EVERYTHING, Reporter()).matched for _ in range(2)] == [12, 0]
 
 
 def test_overlapped_work_runs_side_by_side_in_order_and_not_far_ahead():
@@ -103,20 +103,20 @@ def test_overlapped_work_runs_side_by_side_in_order_and_not_far_ahead():
     assert found == list(range(9))
 
 
-def test_the_way_of_a_gpu_gives_the_same_results(load, engine, monkeypatch):
+def test_the_way_of_a_gpu_gives_the_same_results(load, app, monkeypatch):
     monkeypatch.setattr("bot.jobs.backfill._GPU_BATCH", 2)
     monkeypatch.setattr("bot.jobs.embed._GPU_BATCH", 2)
     load(SMALL_SITE)
-    workers = ThisProcess(engine)
+    workers = ThisProcess(app)
     workers.on_gpu = True
-    assert backfill(engine, EVERYTHING, Reporter(), workers).matched == len(SMALL_SITE)
-    together = confidences(engine.database)
-    reopen(engine.database, EVERYTHING)
-    backfill(engine, EVERYTHING, Reporter())
-    assert together == pytest.approx(confidences(engine.database), abs=1e-3)
+    assert backfill(app, EVERYTHING, Reporter(), workers).matched == len(SMALL_SITE)
+    together = confidences(app.database)
+    reopen(app.database, EVERYTHING)
+    backfill(app, EVERYTHING, Reporter())
+    assert together == pytest.approx(confidences(app.database), abs=1e-3)
 
 
-def test_no_bad_question_stops_a_backfill(load, engine):
+def test_no_bad_question_stops_a_backfill(load, app):
     nested = "<div>" * 5000 + "deep" + "</div>" * 5000
     readable = [
         ("?", "<pre><code>" + "0x00 {}; " * 50 + "</code></pre>"),
@@ -132,13 +132,13 @@ def test_no_bad_question_stops_a_backfill(load, engine):
         for number, (title, body) in enumerate(blank + readable)
     ]
     load([*SMALL_SITE[:2], *bad])
-    backfill(engine, EVERYTHING, Reporter())
-    matches = [stored(engine.database)[one.id] for one in bad]
+    backfill(app, EVERYTHING, Reporter())
+    matches = [stored(app.database)[one.id] for one in bad]
     outcomes = [(match.error, bool(match.suggestions)) for match in matches]
     assert outcomes == [("the question has no text", False)] * 3 + [(None, True)] * 6
-    assert all(0 <= confidence <= 1 for confidence in confidences(engine.database).values())
-    with engine.database.read() as connection:
-        assert vectors.count_lacking(connection, SITE, engine.encoder_key) == 0
+    assert all(0 <= confidence <= 1 for confidence in confidences(app.database).values())
+    with app.database.read() as connection:
+        assert vectors.count_lacking(connection, SITE, app.encoder_key) == 0
 
 
 def test_int8_without_its_extra_names_the_cure(bot, load, monkeypatch):

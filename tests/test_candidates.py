@@ -17,12 +17,12 @@ from tests.support import NOW, SITE, answer, closure, demo_history, question
 
 
 def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
-    database_url, indexed_history, engine
+    database_url, indexed_history, app
 ):
     chance = random.Random(0)
     asked = [post for post in demo_history()[0] if not isinstance(post, Answer)]
     ids = [one.id for one in asked]
-    with engine.database.write() as connection:
+    with app.database.write() as connection:
         extra = [
             Link(*chance.sample(ids, 2), chance.choice(list(LinkKind)), one.created_at + DAY)
             for one in chance.choices(asked, k=200)
@@ -40,7 +40,7 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
         Query(Question(0, NOW, "The printer is not found"), NOW),
     ]
     chance.shuffle(queries)
-    searcher = replace(engine.searcher(SITE), retrievers=(Nearest(8), MostVoted(8), Pinned()))
+    searcher = replace(app.searcher(SITE), retrievers=(Nearest(8), MostVoted(8), Pinned()))
     together = searcher.candidates(queries)
     assert len(together) > 8 * len(queries)
     for query, its_rows in zip(queries, together.rows_by_query(len(queries)), strict=True):
@@ -51,14 +51,14 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
             assert among.features[name] == pytest.approx(column, abs=1e-3, nan_ok=True), name
 
 
-def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load, engine):
+def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load, app):
     duplicates = [question(id_, 200 - id_, "Black screen") for id_ in range(2, 120)]
     closures = [closure(one.id, 1, 199.5 - one.id) for one in duplicates]
     load([question(1, 300, "No picture"), answer(500, 1, 150), *duplicates], closures)
-    index_site(engine, SITE, Reporter())
+    index_site(app, SITE, Reporter())
     draft = Question(0, NOW, "Dark display")
     queries = [Query(draft, NOW - days * DAY) for days in (190, 130, 60)]
-    searcher = replace(engine.searcher(SITE), retrievers=[Only(1)])
+    searcher = replace(app.searcher(SITE), retrievers=[Only(1)])
     searcher.index.catch_up()
     # Beside the latest links, the one neighbour's own counts too.
     with pytest.MonkeyPatch.context() as patch:
@@ -78,9 +78,9 @@ class Only:
         return Pairs.of([(row, self.id) for row in range(len(batch))])
 
 
-def test_no_queries_and_an_empty_site_give_no_matches(load, engine):
+def test_no_queries_and_an_empty_site_give_no_matches(load, app):
     load([question(1, 5)])
-    matcher = engine.matcher(SITE)
+    matcher = app.matcher(SITE)
     assert matcher.match([]) == []
     assert matcher.match([Query(Question(0, NOW, "Anything"), NOW)])[0].suggestions == ()
 

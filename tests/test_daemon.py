@@ -9,22 +9,22 @@ import pytest
 import requests
 import yaml
 
+from bot.daemon.daemon import Daemon
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
-from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, PlayedSite
 from tests.support import LOCK_AGAIN, NOW, SITE, demo_history, question, rows, wait_until
 from tests.watching import NEW, asked_again
 
 
 @pytest.fixture
-def cycle(live, workspace_for, indexed_history):
+def cycle(live, app_for, indexed_history):
     """Each call is a restart, a minute later on the site."""
     live.add(*demo_history()[0])
 
     def run_once(**sections):
         live.sandbox.clock.advance(60)
-        Daemon(workspace_for(**sections).engine()).run_once()
+        Daemon(app_for(**sections)).run_once()
 
     return run_once
 
@@ -124,29 +124,27 @@ def test_a_question_without_text_is_set_aside(live, cycle, database):
     assert rows(database, "SELECT error FROM matches") == [("the question has no text",)]
 
 
-def test_history_leaves_polling_its_share_of_a_keyless_quota(live, workspace_for, database):
+def test_history_leaves_polling_its_share_of_a_keyless_quota(live, app_for, database):
     live.add(*(question(id_, 100 + id_, "x") for id_ in range(1, 1500)))
     live.sandbox.rules.keyless_quota = 20
-    daemon = Daemon(workspace_for(api={"key": None}).engine())
+    daemon = Daemon(app_for(api={"key": None}))
     daemon.run_once()
     assert daemon.pace().quota.remaining == 13
     assert 0 < rows(database, "SELECT count(*) FROM questions")[0][0] < 1499
 
 
-def test_a_restart_does_not_poll_before_its_time(live, workspace_for):
+def test_a_restart_does_not_poll_before_its_time(live, app_for):
     for _ in range(2):
-        with Daemon(workspace_for(api={"key": None}, history={"fill": False}).engine()).running():
+        with Daemon(app_for(api={"key": None}, history={"fill": False})).running():
             wait_until(lambda: len(live.requests("/questions")) >= 2)
             time.sleep(0.3)
     assert len(live.requests("/questions")) == 2  # the site's size, and one poll
 
 
-def test_a_site_added_later_gets_its_history_before_it_is_matched(
-    live, cycle, workspace_for, database
-):
+def test_a_site_added_later_gets_its_history_before_it_is_matched(live, cycle, app_for, database):
     cycle()
     live.sandbox.sites["superuser"] = PlayedSite("superuser", [question(1, 400), question(2, 1)])
-    with Daemon(workspace_for(sites=[SITE, "superuser"]).engine()).running():
+    with Daemon(app_for(sites=[SITE, "superuser"])).running():
         wait_until(lambda: rows(database, "SELECT id FROM matches"))
     assert rows(database, "SELECT site, target_id FROM suggestions") == [("superuser", 1)]
 

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from bot.errors import UserError
-from bot.learning.pair_models import PairRecord
-from bot.learning.stored import load_classifier
 from bot.store import sites
+from bot.training.pair_models import PairRecord
+from bot.training.stored import load_classifier
 from models.manifest import SHIPPED
 from models.pair_model import Parts
 from tests.support import SITE, question
@@ -111,14 +111,14 @@ def test_a_version_with_a_part_of_the_wrong_shape_is_never_chosen(make, bot, dat
         assert serving(database) is None
 
 
-def test_a_pair_model_of_the_wrong_shape_is_left_out_or_called_damaged(bot, engine, data):
+def test_a_pair_model_of_the_wrong_shape_is_left_out_or_called_damaged(bot, app, data):
     folder = data / "pair-models" / "mine"
     folder.mkdir(parents=True)
 
     def spoil(name, value):
         Parts({"at": 0.5, "slope": 2}, {}).save(folder)
         PairRecord("mine", {"kind": "jaccard"}, "", 0, "pairs.tsv", 9, None, {}).save(folder)
-        assert load_classifier(engine, "mine").kind == "jaccard"
+        assert load_classifier(app, "mine").kind == "jaccard"
         change(folder / name, value)
 
     for value in [*NO_OBJECTS, {"recipe": {}}, {"pairs": None}, {"validation": {"f1": 1}}]:
@@ -127,4 +127,4 @@ def test_a_pair_model_of_the_wrong_shape_is_left_out_or_called_damaged(bot, engi
     for value in [*NO_OBJECTS, {"at": "half"}, {"width": 1}]:
         spoil("classifier.json", value)
         with pytest.raises(UserError, match="damaged"):
-            load_classifier(engine, "mine")
+            load_classifier(app, "mine")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from bot.jobs.watching.daemon import Daemon
+from bot.daemon.daemon import Daemon
 from models.encoder import DEFAULT_ENCODER
 from tests.support import SITE, demo_history
 
@@ -29,9 +29,9 @@ def failures(said):
 
 
 @pytest.mark.usefixtures("database_url")
-def test_a_sound_set_up_passes_and_nothing_is_posted(live, indexed_history, engine, doctor):
+def test_a_sound_set_up_passes_and_nothing_is_posted(live, indexed_history, app, doctor):
     live.add(*demo_history()[0])
-    Daemon(engine).run_once()
+    Daemon(app).run_once()
     code, said = doctor()
     assert (code, failures(said), live.room()) == (0, {}, [])
     assert {subject for subject, _ in said} == {
@@ -40,11 +40,11 @@ def test_a_sound_set_up_passes_and_nothing_is_posted(live, indexed_history, engi
     assert "bot train" in said["model", "note"]
 
 
-def test_each_fault_is_named_with_its_cure_in_one_run(indexed_history, engine, data, doctor):
-    engine.index(SITE).save()
+def test_each_fault_is_named_with_its_cure_in_one_run(indexed_history, app, data, doctor):
+    app.index(SITE).save()
     (snapshot,) = (data / "indexes").glob("*.index")
     snapshot.write_bytes(snapshot.read_bytes()[:500])
-    with engine.database.write() as connection:
+    with app.database.write() as connection:
         connection.exec_driver_sql("UPDATE sites SET model = 'vanished'")
     code, said = doctor(
         api={"key": "mistyped"},
@@ -90,8 +90,8 @@ def test_a_damaged_database_is_found(indexed_history, database, data, doctor, bo
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
-def test_a_cut_off_encoder_is_found_and_the_other_checks_go_on(engine, doctor, tmp_path, name):
-    engine.encoder()
+def test_a_cut_off_encoder_is_found_and_the_other_checks_go_on(app, doctor, tmp_path, name):
+    app.encoder()
     cached = Path(hf_hub_download(DEFAULT_ENCODER, name, local_files_only=True))
     file = shutil.copytree(cached.parent, tmp_path / "encoder") / name
     file.write_bytes(file.read_bytes()[:300])

@@ -4,9 +4,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
+from bot.jobs import indexing
 from bot.jobs.embed import index_site
-from bot.jobs.watching import indexing
-from bot.jobs.watching.isolating import Isolator
+from bot.jobs.isolating import Isolator
 from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
 from bot.store import posts, sites
@@ -20,17 +20,17 @@ POSTS = [
 ]
 
 
-def nearest(engine, text, count=5, before=END_OF_TIME):
-    index = engine.index(SITE)
+def nearest(app, text, count=5, before=END_OF_TIME):
+    index = app.index(SITE)
     index.catch_up()
-    return index.nearest(engine.encoder().vectors([text])[0], count, before)
+    return index.nearest(app.encoder().vectors([text])[0], count, before)
 
 
 @pytest.fixture
-def indexed(load, engine):
+def indexed(load, app):
     load(POSTS)
-    index_site(engine, SITE, Reporter())
-    return engine
+    index_site(app, SITE, Reporter())
+    return app
 
 
 def test_the_date_filter_runs_inside_the_search(indexed):
@@ -39,9 +39,9 @@ def test_the_date_filter_runs_inside_the_search(indexed):
     assert nearest(indexed, "wifi disconnects", before=NOW - 9 * DAY) == []
 
 
-def test_an_index_follows_what_another_process_adds_edits_and_deletes(indexed, load, workspace_for):
+def test_an_index_follows_what_another_process_adds_edits_and_deletes(indexed, load, app_for):
     load([replace(POSTS[0], title="Wifi disconnects"), POSTS[1], question(40, 0, "Sourdough")])
-    assert index_site(workspace_for().engine(), SITE, Reporter()) == 2
+    assert index_site(app_for(), SITE, Reporter()) == 2
     assert nearest(indexed, "wifi disconnects") == [30, 20, 40]
 
 
@@ -55,14 +55,14 @@ def test_a_question_that_comes_back_is_found_again(indexed, database):
     assert 10 in nearest(indexed, "wifi")
 
 
-def test_a_restart_loads_the_snapshot(indexed, workspace_for):
-    assert len(workspace_for().engine().index(SITE)) == 3
+def test_a_restart_loads_the_snapshot(indexed, app_for):
+    assert len(app_for().index(SITE)) == 3
 
 
 @pytest.mark.parametrize(
     "trouble", ["truncated", "corrupted", "missing", "another database's", "another encoder's"]
 )
-def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, workspace_for, data, trouble):
+def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, app_for, data, trouble):
     (snapshot,) = (data / "indexes").glob("*.index")
     if trouble == "truncated":
         snapshot.write_bytes(snapshot.read_bytes()[:-100])
@@ -80,24 +80,24 @@ def test_a_bad_snapshot_is_rebuilt_from_the_database(indexed, workspace_for, dat
     else:
         with indexed.database.write() as connection:
             connection.exec_driver_sql("UPDATE sites SET uid = 'other'")
-    restarted = workspace_for().engine()
+    restarted = app_for()
     assert len(restarted.index(SITE)) == 0
     assert nearest(restarted, "wifi disconnects") == [10, 20, 30]
 
 
-def test_a_snapshot_without_a_checksum_still_loads(indexed, workspace_for, data):
+def test_a_snapshot_without_a_checksum_still_loads(indexed, app_for, data):
     (snapshot,) = (data / "indexes").glob("*.index")
     ((uid, revision),) = rows(indexed.database, "SELECT uid, revision FROM sites")
     save_file(load_file(snapshot), snapshot, {"database": uid, "revision": str(revision)})
-    assert len(workspace_for().engine().index(SITE)) == 3
+    assert len(app_for().index(SITE)) == 3
 
 
 def test_originals_are_embedded_first_and_the_rest_after_a_restart(
-    load, engine, database, monkeypatch
+    load, app, database, monkeypatch
 ):
     load(POSTS, [closure(10, 20)])
     monkeypatch.setattr(indexing, "BATCH", 2)
-    next(indexing.embed_history(engine, Isolator(database), SITE, after_revision=0))
+    next(indexing.embed_history(app, Isolator(database), SITE, after_revision=0))
     assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
-    assert index_site(engine, SITE, Reporter()) == 2
-    assert index_site(engine, SITE, Reporter()) == 0
+    assert index_site(app, SITE, Reporter()) == 2
+    assert index_site(app, SITE, Reporter()) == 0

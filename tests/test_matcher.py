@@ -25,10 +25,10 @@ SMALL_SITE = [
 
 
 @pytest.fixture
-def match(engine):
+def match(app):
     def match_(query=None, site=SITE, nearest=50):
-        index_site(engine, site, Reporter())
-        matcher = engine.matcher(site)
+        index_site(app, site, Reporter())
+        matcher = app.matcher(site)
         retrievers = [Nearest(nearest) if isinstance(r, Nearest) else r for r in RETRIEVERS]
         matcher.searcher = replace(matcher.searcher, retrievers=retrievers)
         (found,) = matcher.match([query or Query.when_asked(ASKED)])
@@ -133,13 +133,11 @@ def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
     assert after[1].confidence > 2 * before[1].confidence
 
 
-def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(
-    indexed_history, workspace_for
-):
+def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(indexed_history, app_for):
     asked = [post for post in demo_history()[0] if not isinstance(post, Answer)][-40:]
     flagged = []
     for precision in (0.1, 0.7):
-        matcher = workspace_for(flagging={"precision": precision}).engine().matcher(SITE)
+        matcher = app_for(flagging={"precision": precision}).matcher(SITE)
         matches = matcher.match([Query.when_asked(one) for one in asked])
         flagged.append(sum(match.flagged for match in matches))
         for match in matches:
@@ -153,7 +151,7 @@ def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(
     assert flagged[0] > flagged[1]
 
 
-def test_another_encoder_is_refused_until_it_is_trained_for(load, workspace_for):
+def test_another_encoder_is_refused_until_it_is_trained_for(load, app_for):
     load(SMALL_SITE)
     with pytest.raises(UserError, match="bot train --site askubuntu"):
-        workspace_for(model={"encoder": "another/encoder"}).engine().matcher(SITE)
+        app_for(model={"encoder": "another/encoder"}).matcher(SITE)

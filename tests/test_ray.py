@@ -65,11 +65,11 @@ def assert_same(found, expected):
             assert one.probabilities == pytest.approx(theirs[target].probabilities, abs=1e-3)
 
 
-def give_the_site_its_own_model(engine):
-    folder = engine.versions.folder(SITE, "own")
+def give_the_site_its_own_model(app):
+    folder = app.versions.folder(SITE, "own")
     shutil.copytree(SHIPPED, folder)
     replace(Manifest.load(folder), name="own").save(folder)
-    with engine.database.write() as connection:
+    with app.database.write() as connection:
         sites.change(connection, SITE, model="own")
 
 
@@ -89,23 +89,23 @@ class Killer(Reporter):
 
 
 def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
-    nodes, load, engine, bot, monkeypatch, caplog
+    nodes, load, app, bot, monkeypatch, caplog
 ):
     monkeypatch.setattr("bot.jobs.backfill._BATCH", 3)
     monkeypatch.setattr("bot.jobs.embed._BATCH", 16)
     load(*demo_history())
-    give_the_site_its_own_model(engine)
-    engine.encoder()  # Workers find it downloaded.
-    with exit_on_sigterm(), cluster(nodes.address, engine, SITE, Reporter()) as workers:
+    give_the_site_its_own_model(app)
+    app.encoder()  # Workers find it downloaded.
+    with exit_on_sigterm(), cluster(nodes.address, app, SITE, Reporter()) as workers:
         assert signal.getsignal(signal.SIGTERM).__module__ == exit_on_sigterm.__module__
         deadline = time.monotonic() + 300
         while len({actor["Address"]["NodeID"] for actor in living_actors()}) < 2:
             assert time.monotonic() < deadline
             time.sleep(0.1)
-        backfill(engine, Backlog(SITE, RECENT, [], False), Killer(), workers)
+        backfill(app, Backlog(SITE, RECENT, [], False), Killer(), workers)
         assert "A Ray worker was lost" in caplog.text
 
-        before, asked = everything(engine.database), question(1000, 0, "Wifi is gone")
+        before, asked = everything(app.database), question(1000, 0, "Wifi is gone")
         assert len(list(workers.embed([[asked]]))) == 1
         assert next(workers.match(SITE, [[Query.when_asked(asked)]]))[0].suggestions
         broken = replace(asked, id=1001, body=b"\xff is no text")
@@ -113,14 +113,14 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
         assert (readable, list(reasons)) == ([asked], [broken])
         matches = next(workers.match(SITE, [list(map(Query.when_asked, (broken, asked)))]))
         assert [bool(match.error) for match in matches] == [True, False]
-        assert everything(engine.database) == before
-    on_ray = stored(engine.database)
+        assert everything(app.database) == before
+    on_ray = stored(app.database)
 
-    with engine.database.write() as connection:
+    with app.database.write() as connection:
         connection.exec_driver_sql("UPDATE vectors SET text_hash = 'to embed again'")
     options = ("--site", SITE, "--offline", "--rematch", "--since", SINCE)
     assert bot("backfill", *options).code == 0
-    assert_same(on_ray, stored(engine.database))
+    assert_same(on_ray, stored(app.database))
     assert {match.model for match in on_ray.values()} == {"own"}
 
 

@@ -8,12 +8,12 @@ import time
 
 import pytest
 
+from bot.daemon import retrain
+from bot.daemon.retrain import Retrainer
 from bot.domain import DAY, Link, LinkKind, date_text
-from bot.jobs.watching import retrain
-from bot.jobs.watching.retrain import Retrainer
-from bot.learning import fitting
 from bot.store import links, sites
 from bot.store.memos import Memos
+from bot.training import fitting
 from models import metrics
 from models.manifest import SHIPPED
 from tests.pair_tasks import kill_at_a_checkpoint, last_options
@@ -91,16 +91,14 @@ def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick)
     assert len(versions(quick)) == 2
 
 
-def test_the_daemon_retrains_in_another_process_when_it_is_due(
-    site, bot, workspace_for, data, caplog
-):
-    workspace = workspace_for()
+def test_the_daemon_retrains_in_another_process_when_it_is_due(site, bot, app_for, data, caplog):
+    app = app_for()
     command = [sys.executable, "-m", "bot", "--data", str(data)]
-    retrainer = Retrainer(workspace.database, workspace.settings, command)
+    retrainer = Retrainer(app.database, app.settings, command)
     caplog.set_level("INFO")
     retrainer.tend()
     assert "Retraining" not in caplog.text
-    Memos(workspace.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    Memos(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
     for _ in range(3000):
         retrainer.tend()
         if "Merit since" in caplog.text:
@@ -114,12 +112,12 @@ def test_the_daemon_retrains_in_another_process_when_it_is_due(
 
 @pytest.mark.parametrize("ending", ["sys.exit(1)", "sys.exit(0)", "time.sleep(600)"])
 def test_a_retraining_that_fails_is_stopped_or_hangs_is_logged_and_tried_a_day_later(
-    workspace_for, caplog, capfd, monkeypatch, tmp_path, ending
+    app_for, caplog, capfd, monkeypatch, tmp_path, ending
 ):
-    workspace, started = workspace_for(), tmp_path / "started"
+    app, started = app_for(), tmp_path / "started"
     child = f"import sys, time; print('Why', file=sys.stderr); open('{started}', 'w'); {ending}"
-    retrainer = Retrainer(workspace.database, workspace.settings, [sys.executable, "-c", child])
-    Memos(workspace.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    retrainer = Retrainer(app.database, app.settings, [sys.executable, "-c", child])
+    Memos(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
     caplog.set_level("INFO")
     retrainer.tend()
     wait_until(started.exists)
@@ -130,7 +128,7 @@ def test_a_retraining_that_fails_is_stopped_or_hangs_is_logged_and_tried_a_day_l
     assert "Why" not in capfd.readouterr().err.splitlines()
     for failed_hours_ago, starts in [(23, 1), (24, 2)]:
         failed_at = time.time() - failed_hours_ago * 3600
-        Memos(workspace.database).put(f"failed retraining {SITE}", failed_at)
+        Memos(app.database).put(f"failed retraining {SITE}", failed_at)
         retrainer.tend()
         assert caplog.messages.count(f"Retraining {SITE}.") == starts
     retrainer.stop()

@@ -8,9 +8,8 @@ from bot.config import load_settings
 from bot.errors import UserError
 from bot.jobs.announcing.destinations import destinations
 from bot.jobs.fetching.fetch import connect
-from bot.review.checking import query_for
-from bot.review.desk import Desk
 from bot.sandbox import PlayedSite
+from bot.services.checking import query_for
 from bot.sites import current_name, question_id, site_host, site_name
 from bot.tags import tag_names
 from tests.support import SITE, answer, pack, question, rows, write_dump
@@ -76,7 +75,7 @@ def test_a_sites_names_all_lead_to_todays(given, today):
 
 
 @pytest.mark.parametrize(("first", "later"), [("cogsci", "psychology"), ("psychology", "cogsci")])
-def test_a_renamed_site_is_one_site(bot, load, workspace_for, database, tmp_path, first, later):
+def test_a_renamed_site_is_one_site(bot, load, app_for, database, tmp_path, first, later):
     load([question(1, 9)], site=first)
     folder = write_dump(tmp_path / "newer", [question(1, 9), question(2, 8)])
     archive = pack(tmp_path / "cogsci.stackexchange.com.7z", *folder.iterdir())
@@ -85,13 +84,13 @@ def test_a_renamed_site_is_one_site(bot, load, workspace_for, database, tmp_path
     old_link = "https://cogsci.stackexchange.com/q/2"
     pinned = bot("targets", "--site", later, "--pin", old_link)
     assert "https://psychology.stackexchange.com/q/2" in pinned.out
-    assert workspace_for(sites=[later, first]).settings.sites == [first]
+    assert app_for(sites=[later, first]).settings.sites == [first]
 
 
-def test_the_api_is_asked_under_todays_name(workspace_for, live):
+def test_the_api_is_asked_under_todays_name(app_for, live):
     live.sandbox.sites["alcohol"] = PlayedSite("alcohol", [question(1, 9)])
-    workspace = workspace_for()
-    assert connect(workspace.database, workspace.settings.api).count("beer")[0] == 1
+    app = app_for()
+    assert connect(app.database, app.settings.api).count("beer")[0] == 1
 
 
 def test_a_destination_takes_a_site_under_either_name(live, data):
@@ -125,12 +124,11 @@ def test_any_address_of_a_question_or_its_answer_names_it(bot, load, live, text)
 
 
 @pytest.mark.parametrize("path", ["a/4", "posts/4/timeline", "posts/3/edit"])
-def test_a_post_that_is_not_stored_is_looked_up(workspace_for, live, load, path):
+def test_a_post_that_is_not_stored_is_looked_up(app_for, live, load, path):
     load([question(1, 9)])
     live.add(question(3, 8), answer(4, 3, 7))
-    workspace = workspace_for()
-    desk = Desk(workspace.database, workspace.settings, workspace.engine)
-    assert query_for(desk, SITE, f"https://askubuntu.com/{path}", "", "").question.id == 3
+    app = app_for()
+    assert query_for(app, SITE, f"https://askubuntu.com/{path}", "", "").question.id == 3
 
 
 @pytest.mark.parametrize(

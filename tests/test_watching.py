@@ -18,8 +18,8 @@ LIVE = "SELECT id FROM questions WHERE live ORDER BY id"
 
 
 class Watcher:
-    def __init__(self, workspace):
-        self.database, self.settings = workspace.database, workspace.settings
+    def __init__(self, app):
+        self.database, self.settings = app.database, app.settings
         self.api = connect(self.database, self.settings.api)
 
     def poll(self, *tags):
@@ -34,8 +34,8 @@ class Watcher:
 
 
 @pytest.fixture
-def watcher(workspace_for):
-    return Watcher(workspace_for())
+def watcher(app_for):
+    return Watcher(app_for())
 
 
 def test_the_first_poll_reaches_back_thirty_days_of_the_sites_time(live, watcher):
@@ -106,11 +106,11 @@ def test_rereading_learns_of_edits_answers_closure_deletion_and_their_undoing(li
     assert rows(watcher.database, "SELECT * FROM links") == []
 
 
-def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, workspace_for):
+def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, app_for):
     live.add(*(question(id_, 1000 - id_, score=id_ if id_ < 150 else 0) for id_ in range(1, 501)))
     live.site.close(400, NOW - DAY, [200])
     settings = {"history": {"best_known": 100}, "api": {"key": None}}
-    watcher = Watcher(workspace_for(**settings))
+    watcher = Watcher(app_for(**settings))
     watcher.poll()
     closed, originals, best = watcher.fill(requests=3)
     assert (closed, originals, best) == ([400], [200], list(range(149, 49, -1)))
@@ -119,8 +119,8 @@ def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, work
     assert "without an API key" in advice
     assert "data dump" in advice
 
-    first_restart = Watcher(workspace_for(**settings)).fill(requests=2)
-    second_restart = Watcher(workspace_for(**settings)).fill()
+    first_restart = Watcher(app_for(**settings)).fill(requests=2)
+    second_restart = Watcher(app_for(**settings)).fill()
     assert (first_restart[0][0], second_restart[0][0]) == (500, first_restart[-1][-1])
     assert len(rows(watcher.database, "SELECT id FROM questions WHERE NOT live")) == 500
     assert watcher.fill() == []

@@ -11,7 +11,7 @@ from benchmarks.soak.evidence import early_and_late
 from benchmarks.soak.mischief import BY_ID
 from benchmarks.soak.play import Soak
 from benchmarks.soak.start import copy_start
-from bot.cli.context import open_workspace
+from bot.app import open_app
 from bot.config import Settings
 from bot.domain import date_text
 from bot.sandbox import PlayedSite
@@ -41,10 +41,10 @@ def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"The database and run.log are in {folder}.", flush=True)
     copy_start(dump, site.name, asked[0].created_at, options.start or folder / "start", folder)
-    with open_workspace(Settings.model_construct(), folder) as workspace:
-        with workspace.database.read() as connection:
+    with open_app(Settings.model_construct(), folder) as app:
+        with app.database.read() as connection:
             earlier = posts.count_questions(connection, site.name)
-        soak, started = Soak(site, asked, workspace.database, folder, options.seed), time.time()
+        soak, started = Soak(site, asked, app.database, folder, options.seed), time.time()
         evidence = soak.play(options.kills, options.stride, options.jumps)
 
     first, last = (date_text(asked[place].created_at) for place in (0, -1))

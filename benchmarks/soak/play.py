@@ -64,22 +64,22 @@ class Soak:
 
     def play(self, kills: int, stride: int = 1, jumps: int = 0) -> Evidence:
         """The site moves on `stride` questions at a time, and then waits for the daemon."""
-        with self.sandbox.serve() as url, ThreadPoolExecutor(1) as desk:
+        with self.sandbox.serve() as url, ThreadPoolExecutor(1) as reviewer:
             (self._folder / "config.yaml").write_text(yaml.safe_dump(self._settings(url)))
             self._room, stall = f"{url}/rooms/{ROOM}", None
             self._start()
             try:
                 try:
-                    self._play_stops(desk, self._asked[::-stride][::-1], kills, jumps)
+                    self._play_stops(reviewer, self._asked[::-stride][::-1], kills, jumps)
                 except _Stalled as error:
                     stall = str(error)
                 return self._end(stall)
             finally:
                 self._process.end(signal.SIGKILL)
-                desk.shutdown(wait=False, cancel_futures=True)
+                reviewer.shutdown(wait=False, cancel_futures=True)
 
     def _play_stops(
-        self, desk: ThreadPoolExecutor, stops: list[Question], kills: int, jumps: int
+        self, reviewer: ThreadPoolExecutor, stops: list[Question], kills: int, jumps: int
     ) -> None:
         """The kills fall in the first half, so that one process lives to show its memory."""
         half = len(stops) // 2
@@ -100,7 +100,7 @@ class Soak:
             if place in jump_at:
                 self._wait_until(self._is_healthy)
             if review := self._react(question.id):
-                self._reviews.append(desk.submit(review))
+                self._reviews.append(reviewer.submit(review))
             if place >= half:
                 self._megabytes.append(self._process.megabytes)
                 self._handles.append(self._process.handles)

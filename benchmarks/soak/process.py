@@ -14,7 +14,7 @@ Hook = Callable[[], None]
 _SCALED_DOWN = {
     # The fixed waits after trouble, so that hours of it take minutes.
     "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 1,
-    "bot.jobs.watching.daemon.UNSEEN_BACKOFF_SECONDS": 1,
+    "bot.daemon.daemon.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
     "bot.stackexchange.throttle._BACKOFF_MARGIN_SECONDS": 0.2,
     "bot.stackexchange.chat._UNNAMED_WAIT_SECONDS": 0.5,
@@ -26,7 +26,7 @@ _SCALED_DOWN = {
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["bot.cli.main", "bot.jobs.watching.daemon", "bot.web.app", "sentence_transformers"]
+    ["bot.cli.main", "bot.daemon.daemon", "bot.web.app", "sentence_transformers"]
 )
 
 

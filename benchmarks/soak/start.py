@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bot.cli.context import open_workspace
+from bot.app import open_app
 from bot.config import Settings
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
@@ -25,7 +25,7 @@ def copy_start(dump: Dump, site: str, until: int, kept_in: Path, folder: Path) -
 
 def _make(dump: Dump, site: str, until: int, start: Path) -> None:
     unfinished = start.with_name(f".{start.name}")
-    with open_workspace(Settings.model_construct(), unfinished) as workspace:
-        ingest(workspace.database, site, dump, Reporter(), until=until)
-        index_site(workspace.engine(), site, Reporter())
+    with open_app(Settings.model_construct(), unfinished) as app:
+        ingest(app.database, site, dump, Reporter(), until=until)
+        index_site(app, site, Reporter())
     unfinished.rename(start)

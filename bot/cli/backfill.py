@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
@@ -55,8 +55,8 @@ def backfill(
     Example: bot backfill --site askubuntu --since 2024-01-01
     """
     context.with_resource(exit_on_sigterm())
-    workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
-    database, settings = workspace.database, workspace.settings
+    app, reporter = app_of(context, tags=tags), TerminalReporter()
+    database, settings = app.database, app.settings
     backlog = Backlog(site, span_of(since, until), settings.tags, hindsight)
     if offline:
         with database.read() as connection:
@@ -66,8 +66,7 @@ def backfill(
 
     from bot.jobs import backfill as job
 
-    engine = workspace.engine()
-    engine.active_version(site)
+    app.active_version(site)
     fetched_all = offline or job.fetch_lacking(
         database, connect(database, settings.api), settings, backlog, reporter
     )
@@ -75,10 +74,10 @@ def backfill(
     if ray:
         from bot.jobs.cluster.driver import cluster
 
-        workers = context.with_resource(cluster(ray, engine, site, reporter))
+        workers = context.with_resource(cluster(ray, app, site, reporter))
     if rematch:
         reopen(database, backlog)
-    done = job.backfill(engine, backlog, reporter, workers)
+    done = job.backfill(app, backlog, reporter, workers)
     with database.read() as connection:
         searched = coverage(connection, settings, site)
     print(f"{site}: matched {done.matched:,} questions and flagged {done.flagged:,}. {searched}")

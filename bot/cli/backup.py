@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.printing import TerminalReporter
 from bot.domain import date_text
 from bot.jobs import backup as job
@@ -20,13 +20,13 @@ def backup(
 
     Example: bot backup /var/backups/askedbefore
     """
-    workspace, file = workspace_of(context), path.expanduser()
+    app, file = app_of(context), path.expanduser()
     if file.is_dir() or not file.suffix:
         file.mkdir(exist_ok=True)
         file /= date_text(time.time(), "askedbefore-%Y%m%d-%H%M%S.zip")
-    job.back_up(workspace.database, workspace.data, file, TerminalReporter())
+    job.back_up(app.database, app.data, file, TerminalReporter())
     print(f"Saved {file} ({file.stat().st_size / 1e6:,.1f} MB).")
-    job.check_serving_models(workspace.database, workspace.data)
+    job.check_serving_models(app.database, app.data)
 
 
 def restore(
@@ -37,6 +37,6 @@ def restore(
 
     Example: bot --data restored restore askedbefore-20260101-030000.zip
     """
-    workspace = workspace_of(context)
-    sites = job.restore(workspace.database, workspace.data, file.expanduser(), TerminalReporter())
-    print(f"Restored {', '.join(sites) or 'the models'} to {workspace.database}.")
+    app = app_of(context)
+    sites = job.restore(app.database, app.data, file.expanduser(), TerminalReporter())
+    print(f"Restored {', '.join(sites) or 'the models'} to {app.database}.")

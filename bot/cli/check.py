@@ -4,15 +4,14 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.export import suggestion_rows
 from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_suggestions
 from bot.errors import UserError
 from bot.matching.coverage import coverage
-from bot.review import relay
-from bot.review.checking import query_for
-from bot.review.desk import Desk
+from bot.services import relay
+from bot.services.checking import query_for
 from bot.store import curation, posts
 from bot.store.results import StoredMatch
 
@@ -31,17 +30,16 @@ def check(
     """
     if bool(url_or_id) == bool(title and title.strip()) or (url_or_id and body):
         raise UserError("Give either a question's URL or id, or --title with an optional --body.")
-    workspace = workspace_of(context)
-    desk = Desk(workspace.database, workspace.settings, workspace.engine)
-    query = query_for(desk, site, url_or_id or "", title or "", body)
+    app = app_of(context)
+    query = query_for(app, site, url_or_id or "", title or "", body)
     question = query.question
-    match = relay.ask(workspace.data, workspace.settings, site, query)
-    match = match or desk.engine().matcher(site).match([query])[0]
+    match = relay.ask(app.data, app.settings, site, query)
+    match = match or app.matcher(site).match([query])[0]
 
-    with workspace.database.read() as connection:
+    with app.database.read() as connection:
         targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
         verdicts = curation.verdicts_on(connection, site, question.id)
-        print(coverage(connection, workspace.settings, site), file=sys.stderr)
+        print(coverage(connection, app.settings, site), file=sys.stderr)
     if as_json:
         print(json.dumps(list(suggestion_rows(site, StoredMatch(match, verdicts))), indent=2))
         return

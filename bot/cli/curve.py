@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli import recipes as options
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
@@ -69,16 +69,16 @@ def curve(
         patience=patience,
         from_scratch=from_scratch,
     )
-    workspace = options.seeded(workspace_of(context), seed)
+    app = options.seeded(app_of(context), seed)
 
-    from bot.jobs.training import curve as job
+    from bot.training import curve as job
 
     if site:
-        with workspace.database.read() as connection:
+        with app.database.read() as connection:
             sites.get(connection, site)
-        points = job.on_site(workspace.engine(), recipes, counts, site, TerminalReporter())
+        points = job.on_site(app, recipes, counts, site, TerminalReporter())
     elif pairs:
-        points = job.on_file(workspace.engine(), recipes, counts, pairs, test, TerminalReporter())
+        points = job.on_file(app, recipes, counts, pairs, test, TerminalReporter())
     if as_json:
         rows = [{"model": one.model, "size": one.size} | asdict(one.report) for one in points]
         print(json.dumps(rows, indent=2))

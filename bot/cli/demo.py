@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import Workspace, open_workspace
+from bot.app import App, open_app
 from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_suggestions
 from bot.cli.signals import stop_signal
 from bot.config import load_settings
@@ -42,15 +42,14 @@ def demo(
     with ExitStack() as stack:
         data = context.obj.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rehearsal = stack.enter_context(Rehearsal.staged(site, opened))
-        workspace = stack.enter_context(open_workspace(rehearsal.settings(own_settings), data))
-        with workspace.database.read() as connection:
+        app = stack.enter_context(open_app(rehearsal.settings(own_settings), data))
+        with app.database.read() as connection:
             if sites.every(connection):
                 raise UserError(f"{data} already holds data. Give the demo an empty --data folder.")
-        engine = workspace.engine()
-        app = create_app(workspace.database, workspace.settings, lambda: engine)
-        address = stack.enter_context(serve_on_loopback(app))
-        played = rehearsal.play(engine, TerminalReporter())
-        _print_flagged(workspace, site, played)
+        pages = create_app(app)
+        address = stack.enter_context(serve_on_loopback(pages))
+        played = rehearsal.play(app, TerminalReporter())
+        _print_flagged(app, site, played)
         print(ATTRIBUTION if dump else "The site is model-written, and its links lead nowhere.")
         if not once:
             print(f"The queue is at {address}/?state=all\nThe chat room is at {rehearsal.room_url}")
@@ -63,9 +62,9 @@ def _site_of(path: Path) -> str:
     return site_name("-".join(re.findall(r"[a-z0-9]+(?:\.[a-z0-9]+)*", name)) or _BUILT_IN_SITE)
 
 
-def _print_flagged(workspace: Workspace, site: str, played: int) -> None:
+def _print_flagged(app: App, site: str, played: int) -> None:
     ever_flagged = queue.View(sites=(site,), state=None)
-    with workspace.database.read() as connection:
+    with app.database.read() as connection:
         ids = [entry.question_id for entry in queue.page(connection, ever_flagged, played)]
         stored = results.load(connection, site, ids)
         for match in (stored[id_].match for id_ in ids):

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from bot.cli.context import data_folder, open_workspace
+from bot.app import open_app
+from bot.cli.context import data_folder
 from bot.cli.options import AsJson, Sites
 from bot.config import load_settings
 from bot.errors import UserError
 
 if TYPE_CHECKING:
-    from bot.jobs.doctor import Result
+    from bot.daemon.doctor import Result
 
 
 def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False) -> None:
@@ -32,7 +33,7 @@ def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False)
 
 
 def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Result"]:
-    from bot.jobs.doctor import Grade, Result, examine
+    from bot.daemon.doctor import Grade, Result, examine
     from bot.web.exposure import refuse_exposure
 
     subject = "settings"
@@ -45,8 +46,8 @@ def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Resul
         except UserError as error:
             yield Result(subject, Grade.FAIL, str(error))
         subject = "database"
-        workspace = context.with_resource(open_workspace(settings, data_folder(context)))
+        app = context.with_resource(open_app(settings, data_folder(context)))
     except UserError as error:
         yield Result(subject, Grade.FAIL, f"{error} Nothing more can be checked until then.")
         return
-    yield from examine(workspace.engine())
+    yield from examine(app)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.context import Workspace, workspace_of
+from bot.app import App
+from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite, Since, Tags, Until, span_of
 from bot.cli.pair_printing import print_report
 from bot.cli.plots import check_plot, drawing
@@ -17,7 +18,7 @@ from bot.store import sites
 from models.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
-    from bot.jobs.training.evaluate import Evaluation
+    from bot.training.evaluate import Evaluation
 
 _NAMES = {
     "bm25": "BM25",
@@ -59,24 +60,22 @@ def evaluate(
     """
     check_source(site, pairs)
     check_plot(plot)
-    workspace = workspace_of(context, tags=tags)
+    app = app_of(context, tags=tags)
     if pairs:
         if any(given is not None for given in (since, until, others, plot)) or tags:
             raise UserError("--since, --until, --tag, --others and --plot are not for --pairs.")
-        _on_pairs(workspace, pairs, model, as_json)
+        _on_pairs(app, pairs, model, as_json)
         return
     if not site or since is None:
         raise UserError("Give --since: the date from which to replay the site.")
-    with workspace.database.read() as connection:
+    with app.database.read() as connection:
         active = sites.get(connection, site).model
-    chosen = Versions(workspace.data).resolve(site, model) if model else active
+    chosen = Versions(app.data).resolve(site, model) if model else active
 
-    from bot.jobs.training import evaluate as job
+    from bot.training import evaluate as job
 
-    period, tags = span_of(since, until), workspace.settings.tags
-    evaluation, outcomes = job.evaluate(
-        workspace.engine(), site, chosen, period, TerminalReporter(), tags, others
-    )
+    period, tags = span_of(since, until), app.settings.tags
+    evaluation, outcomes = job.evaluate(app, site, chosen, period, TerminalReporter(), tags, others)
     if as_json:
         print(json.dumps(asdict(evaluation), indent=2))
     else:
@@ -85,10 +84,10 @@ def evaluate(
         _draw(evaluation, outcomes, plot)
 
 
-def _on_pairs(workspace: Workspace, pairs: Path, model: str | None, as_json: bool) -> None:
-    from bot.jobs.training import pair_files as job
+def _on_pairs(app: App, pairs: Path, model: str | None, as_json: bool) -> None:
+    from bot.training import pair_files as job
 
-    found = job.evaluate(workspace.engine(), model, pairs, TerminalReporter())
+    found = job.evaluate(app, model, pairs, TerminalReporter())
     if as_json:
         named = {"model": found.model, "kind": found.kind, "warning": found.warning}
         print(json.dumps(named | asdict(found.report), indent=2))

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.context import Workspace, workspace_of
+from bot.app import App
+from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import ATTRIBUTION, cite
@@ -41,27 +42,27 @@ def explain(
     Example: bot explain "How to remove HTML tags" "Strip tags with a regex" --plot map.png
     """
     check_plot(plot)
-    workspace = workspace_of(context)
+    app = app_of(context)
     if site:
-        with workspace.database.read() as connection:
+        with app.database.read() as connection:
             sites.get(connection, site)
-    units = [_unit(workspace, site, given) for given in (newer, older)]
+    units = [_unit(app, site, given) for given in (newer, older)]
 
-    from bot.learning.site_pairs import FIELDS
-    from bot.learning.stored import load_classifier
-    from bot.matching.explanation import texts_of
+    from bot.services.explanation import texts_of
+    from bot.training.site_pairs import FIELDS
+    from bot.training.stored import load_classifier
 
-    engine, texts = workspace.engine(), texts_of(units[0], units[1], FIELDS)
-    stored = load_classifier(engine, model, site)
-    found = stored.model.alignment(texts, engine.encoder)
+    texts = texts_of(units[0], units[1], FIELDS)
+    stored = load_classifier(app, model, site)
+    found = stored.model.alignment(texts, app.encoder)
     if not (found or model or site):  # The latest model of a pair file may be a baseline.
-        stored = load_classifier(engine, "shipped")
-        found = stored.model.alignment(texts, engine.encoder)
+        stored = load_classifier(app, "shipped")
+        found = stored.model.alignment(texts, app.encoder)
     if not found:
         raise UserError(f"{stored.name} has no attention to show. Try --model shipped.")
     if not found.weights.size:
         raise UserError(f"One side has no words that {stored.name} reads. Give more text.")
-    (row,) = stored.model.classifier(engine.encoder).probabilities([texts], retrieved=False)
+    (row,) = stored.model.classifier(app.encoder).probabilities([texts], retrieved=False)
     chances = dict(zip(RELATIONS, row.tolist(), strict=True))
     if as_json:
         named = {"model": stored.name, "probabilities": chances}
@@ -75,12 +76,12 @@ def explain(
         _draw(found, words, plot)
 
 
-def _unit(workspace: Workspace, site: str | None, given: str) -> KnowledgeUnit:
+def _unit(app: App, site: str | None, given: str) -> KnowledgeUnit:
     if not names_a_post(given):
         return KnowledgeUnit(Question(0, 0, given))
     if not site:
         raise UserError(f"{given} looks like a question's URL or id. Give its --site.")
-    with workspace.database.read() as connection:
+    with app.database.read() as connection:
         id_ = stored_id(connection, site, given)
         return posts.units(connection, site, [id_])[id_]
 

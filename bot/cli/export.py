@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.domain import Relation
 from bot.store import results, sites
@@ -42,10 +42,10 @@ def export(
 
     Example: bot export --site askubuntu --format csv > suggestions.csv
     """
-    workspace = workspace_of(context, tags=tags)
-    with workspace.database.read() as connection, writing(OUTPUT):
+    app = app_of(context, tags=tags)
+    with app.database.read() as connection, writing(OUTPUT):
         sites.get(connection, site)
-        tags = workspace.settings.tags
+        tags = app.settings.tags
         stored = results.every(connection, site, span_of(since, until), tags)
         rows = (row for one in stored for row in suggestion_rows(site, one))
         if format_ is Format.JSONL:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
@@ -24,9 +24,9 @@ def import_dump(
     """
     context.with_resource(exit_on_sigterm())
     dump = Dump.open(path.expanduser())
-    workspace, reporter = workspace_of(context, tags=tags), TerminalReporter()
-    tags = workspace.settings.tags
-    done = ingest(workspace.database, site, dump, reporter, tags, span_of(None, until).until)
+    app, reporter = app_of(context, tags=tags), TerminalReporter()
+    tags = app.settings.tags
+    done = ingest(app.database, site, dump, reporter, tags, span_of(None, until).until)
     print(
         f"{site}: {done.questions:,} questions, {done.answers:,} answers and {done.links:,} links.",
         flush=True,
@@ -42,4 +42,4 @@ def import_dump(
 
     from bot.jobs.embed import index_site
 
-    print(f"Indexed {index_site(workspace.engine(), site, reporter):,} new or changed questions.")
+    print(f"Indexed {index_site(app, site, reporter):,} new or changed questions.")

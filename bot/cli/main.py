@@ -43,7 +43,7 @@ from models.files import MAKE_ROOM, NO_ROOM, writing
 
 _TERMINATED = 128 + signal.SIGTERM
 
-app = typer.Typer(
+commands = typer.Typer(
     help="Tells Stack Exchange moderators where a new question was asked before.",
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -72,10 +72,10 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "sandbox": sandbox.sandbox,
 }
 for name, command in _COMMANDS.items():
-    app.command(name)(command)
+    commands.command(name)(command)
 
 
-@app.callback(invoke_without_command=True)
+@commands.callback(invoke_without_command=True)
 def options(
     context: typer.Context,
     config: Annotated[
@@ -100,7 +100,7 @@ def main(arguments: list[str] | None = None) -> None:
     configure_logging(LoggingSettings())
     try:
         with exit_on_sigterm(_TERMINATED):
-            code = app(arguments, prog_name="bot", standalone_mode=False)
+            code = commands(arguments, prog_name="bot", standalone_mode=False)
             with writing(export.OUTPUT):
                 sys.stdout.flush()
             sys.exit(code or 0)

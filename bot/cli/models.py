@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite
 from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
 from bot.jobs import switching
-from bot.learning.pair_models import PairModels, PairRecord
 from bot.matching.versions import Versions, damaged
 from bot.store import sites
+from bot.training.pair_models import PairModels, PairRecord
 
 
 def models(
@@ -34,22 +34,22 @@ def models(
 
     Example: bot models --site askubuntu --rollback
     """
-    workspace = workspace_of(context)
+    app = app_of(context)
     if pairs:
         if site or rollback or use:
             raise UserError("A model of a pair file serves no site. Give --pairs alone.")
-        _list_pair_models(PairModels(workspace.data).records(), as_json)
+        _list_pair_models(PairModels(app.data).records(), as_json)
         return
-    versions = Versions(workspace.data)
+    versions = Versions(app.data)
     if rollback or use:
         if not site or (rollback and use):
             raise UserError("Give --site, with either --rollback or --use.")
-        place = workspace.database, workspace.settings, workspace.data, site
+        place = app.database, app.settings, app.data, site
         if use:
             switching.use(*place, use)
         else:
             switching.roll_back(*place)
-    with workspace.database.read() as connection:
+    with app.database.read() as connection:
         listed = [sites.get(connection, site)] if site else sites.every(connection)
     for one in listed:
         _warn_of_damage(versions, one)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.domain import END_OF_TIME, Span, timestamp
 from bot.errors import UserError
 from bot.sites import has_other_names, site_name
@@ -26,7 +26,7 @@ def date_option(help_: str) -> Any:
 def _stored_name(context: typer.Context, site: str | None) -> str | None:
     if not (site and has_other_names(site)):
         return site
-    with workspace_of(context).database.read() as connection:
+    with app_of(context).database.read() as connection:
         return sites.stored_names(connection, [site])[0]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.context import Workspace
+from bot.app import App
 from bot.errors import UserError
 from models.kinds import ABLATIONS, ASIM_PAPER, AUTO, KINDS, Recipe
 
@@ -77,11 +77,11 @@ def recipes_of(
     ]
 
 
-def seeded(workspace: Workspace, seed: int | None) -> Workspace:
+def seeded(app: App, seed: int | None) -> App:
     if seed is None:
-        return workspace
-    training = workspace.settings.training.model_copy(update={"seed": seed})
-    return replace(workspace, settings=workspace.settings.model_copy(update={"training": training}))
+        return app
+    training = app.settings.training.model_copy(update={"seed": seed})
+    return App(app.database, app.settings.model_copy(update={"training": training}), app.data)
 
 
 def check_source(site: str | None, pairs: Path | None) -> None:

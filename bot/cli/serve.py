@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from bot import serving
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.heap import share_one_heap
 from bot.cli.signals import stop_signal
 
@@ -17,10 +17,10 @@ def serve(
 
     from bot.web.app import create_app
 
-    workspace = workspace_of(context)
-    app = create_app(workspace.database, workspace.settings, workspace.engine)
-    web = workspace.settings.web
+    app = app_of(context)
+    pages = create_app(app)
+    web = app.settings.web
     port = web.port if port is None else port
-    with stop_signal() as stop, serving.serve(app, web.host, port) as address:
+    with stop_signal() as stop, serving.serve(pages, web.host, port) as address:
         print(f"The queue is at {web.public_url or address}/", flush=True)
         stop.wait()

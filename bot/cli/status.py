@@ -6,7 +6,8 @@ from typing import Any
 
 import typer
 
-from bot.cli.context import Workspace, workspace_of
+from bot.app import App
+from bot.cli.context import app_of
 from bot.cli.options import AsJson
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import make_throttle
@@ -17,22 +18,22 @@ from bot.store import links, outbox, posts, queue, results, sites
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what is stored for each site, and how the watching goes."""
-    workspace = workspace_of(context)
-    with workspace.database.read() as connection:
+    app = app_of(context)
+    with app.database.read() as connection:
         stored = sites.every(connection)
-    report = {site.name: _site_report(workspace, site) for site in stored}
+    report = {site.name: _site_report(app, site) for site in stored}
     if as_json:
         print(json.dumps({"sites": report}, indent=2))
     elif not report:
-        print(f"Nothing is stored in {workspace.data}. Start with `bot run` or `bot import`.")
+        print(f"Nothing is stored in {app.data}. Start with `bot run` or `bot import`.")
     else:
         print("\n\n".join(_as_text(name, figures) for name, figures in report.items()))
 
 
-def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
-    quota = make_throttle(workspace.database, workspace.settings.api).quota()
-    with workspace.database.read() as connection:
-        searched = coverage(connection, workspace.settings, site.name)
+def _site_report(app: App, site: sites.Site) -> dict[str, Any]:
+    quota = make_throttle(app.database, app.settings.api).quota()
+    with app.database.read() as connection:
+        searched = coverage(connection, app.settings, site.name)
         return {
             "questions": searched.stored,
             "answers": posts.count_answers(connection, site.name),
@@ -47,17 +48,17 @@ def _site_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
             "unsent": outbox.count_unfinished(connection, site.name),
             "announced": outbox.count_sent(connection, site.name),
             "quota": asdict(quota),
-            **_model_report(workspace, site),
+            **_model_report(app, site),
         }
 
 
-def _model_report(workspace: Workspace, site: sites.Site) -> dict[str, Any]:
-    versions = Versions(workspace.data)
+def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
+    versions = Versions(app.data)
     report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
     try:
         manifest = versions.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
-        versions.check_encoder(workspace.settings, site.name, site.model)
+        versions.check_encoder(app.settings, site.name, site.model)
     except UserError as error:
         report["model_problem"] = str(error)
     return report

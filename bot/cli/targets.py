@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 from sqlalchemy import Connection
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
@@ -27,7 +27,7 @@ def targets(
 
     Example: bot targets --site askubuntu --pin 15433
     """
-    with workspace_of(context).database.write() as connection:
+    with app_of(context).database.write() as connection:
         for rule, given in ((TargetRule.PINNED, pin), (TargetRule.BLOCKED, block), (None, clear)):
             for text in given or ():
                 curation.set_rule(connection, site, stored_id(connection, site, text), rule)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bot.app import App
 from bot.cli import recipes as options
-from bot.cli.context import Workspace, workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import OptionalSite, Until, span_of
 from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
@@ -50,10 +51,10 @@ def train(
         raise UserError("--until and --if-better are for --site, not for --pairs.")
     if site and validation:
         raise UserError("--validation is for --pairs. A site validates on its latest pairs.")
-    workspace = options.seeded(workspace_of(context), seed)
+    app = options.seeded(app_of(context), seed)
     recipes = options.recipes_of(
         kinds,
-        _serving_recipe(workspace, site) if site else Recipe(),
+        _serving_recipe(app, site) if site else Recipe(),
         vectors,
         classes=classes,
         without=without,
@@ -62,26 +63,24 @@ def train(
         from_scratch=from_scratch,
     )
     if site:
-        _on_site(workspace, recipes, site, span_of(None, until).until, if_better)
+        _on_site(app, recipes, site, span_of(None, until).until, if_better)
     elif pairs:
-        _on_pairs(workspace, recipes, pairs, validation)
+        _on_pairs(app, recipes, pairs, validation)
 
 
-def _serving_recipe(workspace: Workspace, site: str) -> Recipe:
-    with workspace.database.read() as connection:
+def _serving_recipe(app: App, site: str) -> Recipe:
+    with app.database.read() as connection:
         serving = sites.get(connection, site).model
     with suppress(UserError):  # Training is one way to replace a damaged version.
-        return Recipe(**Versions(workspace.data).manifest(site, serving).recipe)
+        return Recipe(**Versions(app.data).manifest(site, serving).recipe)
     return Recipe()
 
 
-def _on_site(
-    workspace: Workspace, recipes: Sequence[Recipe], site: str, until: int, if_better: bool
-) -> None:
-    from bot.jobs.training import train as job
+def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_better: bool) -> None:
+    from bot.training import train as job
 
     fit = job.challenge if if_better else job.train
-    trained = fit(workspace.engine(), site, until, TerminalReporter(), recipes)
+    trained = fit(app, site, until, TerminalReporter(), recipes)
     if trained is None:
         print("There are too few new closures to compare two versions. Nothing changed.")
         return
@@ -100,12 +99,10 @@ def _on_site(
         print("With so few closures, its confidence is still labelled as not yet calibrated.")
 
 
-def _on_pairs(
-    workspace: Workspace, recipes: Sequence[Recipe], pairs: Path, validation: Path | None
-) -> None:
-    from bot.jobs.training import pair_files as job
+def _on_pairs(app: App, recipes: Sequence[Recipe], pairs: Path, validation: Path | None) -> None:
+    from bot.training import pair_files as job
 
-    record, report = job.train(workspace.engine(), recipes, pairs, validation, TerminalReporter())
+    record, report = job.train(app, recipes, pairs, validation, TerminalReporter())
     print_rivals(record.rivals, "Accuracy on validation")
     if report:
         print_report(f"{record.name} on validation", report)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import recipes
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Site, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
@@ -25,15 +25,15 @@ def vectors(
     out = out.expanduser()
     if out.is_dir() or not out.parent.is_dir():
         raise UserError(f"Can't write {out}. Name a file in a folder that exists.")
-    workspace = recipes.seeded(workspace_of(context), seed)
-    with workspace.database.read() as connection:
+    app = recipes.seeded(app_of(context), seed)
+    with app.database.read() as connection:
         sites.get(connection, site)
 
-    from bot.learning.site_pairs import site_text
+    from bot.training.site_pairs import site_text
     from models.words.glove import train_glove
     from models.words.vector_files import write_vectors
 
-    texts = site_text(workspace.database, site, span_of(None, until).until)
-    trained = train_glove(texts, workspace.settings.training.seed, TerminalReporter())
+    texts = site_text(app.database, site, span_of(None, until).until)
+    trained = train_glove(texts, app.settings.training.seed, TerminalReporter())
     write_vectors(trained, out)
     print(f"Wrote {len(trained.words):,} word vectors, {trained.width} wide, to {out}.")

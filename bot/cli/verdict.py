@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import workspace_of
+from bot.cli.context import app_of
 from bot.cli.options import Site
 from bot.cli.targets import stored_id
 from bot.domain import Verdict
@@ -23,7 +23,7 @@ def verdict(
 
     Example: bot verdict --site askubuntu 1500000 15433 duplicate
     """
-    with workspace_of(context).database.write() as connection:
+    with app_of(context).database.write() as connection:
         question_id, target_id = (stored_id(connection, site, text) for text in (question, target))
         if question_id == target_id:
             raise UserError("A question can't be its own target. Give two different ones.")

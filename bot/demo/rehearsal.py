@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from bot.app import App
 from bot.config import ApiSettings, ChatSettings, FlaggingSettings, PollingSettings, Settings
+from bot.daemon.daemon import Daemon
 from bot.errors import UserError
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
-from bot.jobs.watching.daemon import Daemon
-from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_for, sandbox_settings
@@ -65,30 +65,30 @@ class Rehearsal:
             flagging=own.flagging if own.flagging.model_fields_set else _TALKATIVE,
         )
 
-    def play(self, engine: Engine, reporter: Reporter) -> int:
+    def play(self, app: App, reporter: Reporter) -> int:
         """Returns how many questions were asked."""
-        engine.active_version(self.site)
-        earlier = ingest(engine.database, self.site, self.dump, reporter, until=self.asked_at[0])
+        app.active_version(self.site)
+        earlier = ingest(app.database, self.site, self.dump, reporter, until=self.asked_at[0])
         reporter.say(f"Imported {earlier.questions:,} earlier questions.")
-        index_site(engine, self.site, reporter)
+        index_site(app, self.site, reporter)
         count = len(self.asked_at)
         with (
-            Daemon(engine).running(),
+            Daemon(app).running(),
             reporter.task(f"Playing {count} questions", count) as advance,
         ):
             # The clock jumps from question to question. At a steady speed, a quiet site's years
             # would pass so fast that each question was too old to announce when first seen.
-            self._wait_for_daemon(engine)
+            self._wait_for_daemon(app)
             for date in self.asked_at:
                 self.sandbox.clock.jump_to(date + _SEEN_AFTER_SECONDS)
-                self._wait_for_daemon(engine)
+                self._wait_for_daemon(app)
                 advance(1)
         return count
 
-    def _wait_for_daemon(self, engine: Engine) -> None:
+    def _wait_for_daemon(self, app: App) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
-            with engine.database.read() as connection:
+            with app.database.read() as connection:
                 if (
                     sites.get(connection, self.site).polled_site_time == self.sandbox.clock.now()
                     and not results.count_unmatched_live(connection, self.site)

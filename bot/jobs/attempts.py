@@ -25,19 +25,19 @@ class Attempt(Protocol):
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Failure:
     since: float
     reason: str
     pause: float
     retry_at: float  # time.monotonic()
 
 
-class Persistently:
+class Retrying:
     """Logs each failure, and doubles the step's pause until it works again."""
 
     def __init__(self, first_pause: float, stop: threading.Event) -> None:
         self._first_pause, self._stop = first_pause, stop
-        self.troubles: dict[str, Trouble] = {}
+        self.troubles: dict[str, Failure] = {}
 
     def __call__(self, name: str, step: Callable[..., T], *arguments: Any) -> T | None:
         if self.is_pausing(name):
@@ -53,13 +53,13 @@ class Persistently:
 
     def inherit(self, name: str, since: float, reason: str) -> None:
         """A step that was failing in the last run is tried at once, but has failed since then."""
-        self.troubles[name] = Trouble(since, reason, self._first_pause / 2, time.monotonic())
+        self.troubles[name] = Failure(since, reason, self._first_pause / 2, time.monotonic())
 
     def is_pausing(self, name: str) -> bool:
         trouble = self.troubles.get(name)
         return self._stop.is_set() or bool(trouble and time.monotonic() < trouble.retry_at)
 
-    def _pause(self, name: str, error: Exception, earlier: Trouble | None) -> None:
+    def _pause(self, name: str, error: Exception, earlier: Failure | None) -> None:
         posting = isinstance(error, PostingError) and not isinstance(error, MaybePosted)
         longest = self._first_pause * (_LONGEST_POSTING_PAUSE if posting else _LONGEST_PAUSE)
         pause = min(2 * earlier.pause, longest) if earlier else self._first_pause
@@ -67,7 +67,7 @@ class Persistently:
         reason = in_words(error)
         since = earlier.since if earlier else time.time()
         stated = reason or f"An unexpected {type(error).__name__}; the log has its traceback."
-        self.troubles[name] = Trouble(since, stated, pause, time.monotonic() + wait)
+        self.troubles[name] = Failure(since, stated, pause, time.monotonic() + wait)
         if not reason:
             log.error("%s failed, and will be tried again", name, exc_info=error)
         elif not self._stop.is_set():

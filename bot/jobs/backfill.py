@@ -8,16 +8,16 @@ from itertools import chain
 
 from sqlalchemy import Connection
 
+from bot.app import App
 from bot.config import Settings
 from bot.domain import DAY, Match, Span
 from bot.jobs.embed import index_readable
 from bot.jobs.fetching.fetch import count_site, fetch_span
 from bot.jobs.fetching.history import fetch_originals, fetch_rechecks
 from bot.jobs.fetching.pacing import Pace
+from bot.jobs.match import store_match
 from bot.jobs.reopening import finish_reopening
-from bot.jobs.watching.match import store_match
 from bot.jobs.workers import ThisProcess, Workers, set_aside
-from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sites import question_url
@@ -97,15 +97,15 @@ def _allowance(database: Database, api: Api, settings: Settings) -> int:
 
 
 def backfill(
-    engine: Engine, backlog: Backlog, reporter: Reporter, workers: Workers | None = None
+    app: App, backlog: Backlog, reporter: Reporter, workers: Workers | None = None
 ) -> Backfilled:
     """Each batch is stored in a short transaction of its own, so it can be stopped at any time."""
-    site, database = backlog.site, engine.database
+    site, database = backlog.site, app.database
     if not workers:
-        engine.matcher(site)  # A model that can't be loaded is refused before hours of embedding.
-        workers = ThisProcess(engine, site)
+        app.matcher(site)  # A model that can't be loaded is refused before hours of embedding.
+        workers = ThisProcess(app, site)
     finish_reopening(database, site)
-    _, unreadable = index_readable(engine, site, reporter, workers)
+    _, unreadable = index_readable(app, site, reporter, workers)
     with database.read() as connection:
         total = backlog.count(connection)
     done = Backfilled()
@@ -120,23 +120,20 @@ def backfill(
     batches = readable(_queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH))
     with reporter.task(f"Matching {total:,} questions", total) as advance:
         for matches in workers.match(site, batches):
-            _store(engine, site, matches, done, reporter)
+            _store(app, site, matches, done, reporter)
             advance(len(matches))
         if skipped:
-            model = engine.load_version(site, engine.active_version(site)).manifest.name
+            model = app.load_version(site, app.active_version(site)).manifest.name
             matches = [set_aside(query, model, unreadable[query.question]) for query in skipped]
-            _store(engine, site, matches, done, reporter)
+            _store(app, site, matches, done, reporter)
             advance(len(matches))
     return done
 
 
-def _store(
-    engine: Engine, site: str, matches: list[Match], done: Backfilled, reporter: Reporter
-) -> None:
-    with engine.database.write() as connection:
+def _store(app: App, site: str, matches: list[Match], done: Backfilled, reporter: Reporter) -> None:
+    with app.database.write() as connection:
         stored = [
-            store_match(connection, site, match, engine.settings.flagging, False)
-            for match in matches
+            store_match(connection, site, match, app.settings.flagging, False) for match in matches
         ]
     for match in stored:
         if match.error:

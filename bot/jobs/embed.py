@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from itertools import chain
 
+from bot.app import App
 from bot.domain import Question
-from bot.jobs.watching.isolating import Reasons
+from bot.jobs.isolating import Reasons
 from bot.jobs.workers import Embedded, ThisProcess, Workers
-from bot.matching.engine import Engine
 from bot.reporting import Reporter
 from bot.sites import question_url
 from bot.store import vectors
@@ -17,30 +17,28 @@ _BATCH, _GPU_BATCH = 256, 2048
 _SECONDS_BEFORE_ESTIMATE = 10
 
 
-def index_site(
-    engine: Engine, site: str, reporter: Reporter, workers: Workers | None = None
-) -> int:
+def index_site(app: App, site: str, reporter: Reporter, workers: Workers | None = None) -> int:
     """Returns how many questions got a vector."""
-    return index_readable(engine, site, reporter, workers)[0]
+    return index_readable(app, site, reporter, workers)[0]
 
 
 def index_readable(
-    engine: Engine, site: str, reporter: Reporter, workers: Workers | None
+    app: App, site: str, reporter: Reporter, workers: Workers | None
 ) -> tuple[int, Reasons]:
     """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
-    with engine.database.read() as connection:
-        total = vectors.count_lacking(connection, site, engine.encoder_key)
+    with app.database.read() as connection:
+        total = vectors.count_lacking(connection, site, app.encoder_key)
     done, estimated = 0, False
     unreadable: Reasons = {}
     if total:
         if not workers:
-            engine.encoder()
-            workers = ThisProcess(engine, site)
-        rounds = lacking_in_rounds(engine, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+            app.encoder()
+            workers = ThisProcess(app, site)
+        rounds = lacking_in_rounds(app, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
         started = time.monotonic()
         with reporter.task(f"Indexing {total:,} questions", total) as advance:
             for batch, reasons in chain.from_iterable(map(workers.embed, rounds)):
-                store_vectors(engine, site, batch)
+                store_vectors(app, site, batch)
                 # An original that fails comes round again with the rest.
                 new = [question for question in reasons if question not in unreadable]
                 for question in new:
@@ -58,23 +56,23 @@ def index_readable(
                         f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
                         "more. Known originals go first, and it resumes if you stop it."
                     )
-    engine.index(site).save()
+    app.index(site).save()
     return done, unreadable
 
 
 def lacking_in_rounds(
-    engine: Engine, site: str, after_revision: int, batch: int
+    app: App, site: str, after_revision: int, batch: int
 ) -> list[Iterator[list[Question]]]:
     """Known originals, the likeliest targets, and once those are stored, all the rest."""
 
     def batches(only_originals: bool) -> Iterator[list[Question]]:
         below = None
         while True:
-            with engine.database.read() as connection:
+            with app.database.read() as connection:
                 questions, below = vectors.lacking(
                     connection,
                     site,
-                    engine.encoder_key,
+                    app.encoder_key,
                     only_originals=only_originals,
                     after_revision=after_revision,
                     below=below,
@@ -87,10 +85,10 @@ def lacking_in_rounds(
     return [batches(only_originals=True), batches(only_originals=False)]
 
 
-def store_vectors(engine: Engine, site: str, batch: Embedded) -> None:
+def store_vectors(app: App, site: str, batch: Embedded) -> None:
     if batch[0]:
-        with engine.database.write() as connection:
-            vectors.save(connection, site, engine.encoder_key, *batch)
+        with app.database.write() as connection:
+            vectors.save(connection, site, app.encoder_key, *batch)
 
 
 def _duration(seconds: float) -> str:

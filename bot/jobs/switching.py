@@ -37,7 +37,7 @@ def _loads(folder: Path) -> bool:
     """Imports late, so that going back to the shipped version stays quick."""
     import torch
 
-    from bot.matching.engine import DAMAGE
+    from bot.app import DAMAGE
     from models.version import ModelVersion
 
     try:

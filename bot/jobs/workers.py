@@ -9,10 +9,10 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from bot.app import App
 from bot.domain import Match, Question
 from bot.garbage import safe_for_threads
-from bot.jobs.watching.isolating import Isolator, Reasons
-from bot.matching.engine import Engine
+from bot.jobs.isolating import Isolator, Reasons
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store.vectors import Vectors
@@ -43,28 +43,28 @@ class Workers(Protocol):
 
 
 class ThisProcess:
-    def __init__(self, engine: Engine, site: str = "") -> None:
-        self._engine, self._site = engine, site
-        self._isolator = Isolator(engine.database, f"backfill {site}")
-        self.on_gpu = pick_device(engine.settings.model.device).type != "cpu"
+    def __init__(self, app: App, site: str = "") -> None:
+        self._app, self._site = app, site
+        self._isolator = Isolator(app.database, f"backfill {site}")
+        self.on_gpu = pick_device(app.settings.model.device).type != "cpu"
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
-        return self._map(partial(embed_each, self._engine, self._isolator, self._site), batches)
+        return self._map(partial(embed_each, self._app, self._isolator, self._site), batches)
 
     def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
-        return self._map(partial(match_each, self._engine.matcher(site), self._isolator), batches)
+        return self._map(partial(match_each, self._app.matcher(site), self._isolator), batches)
 
     def _map(self, work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
         return overlapped(work, batches, BATCHES_FOR_A_GPU) if self.on_gpu else map(work, batches)
 
 
-def embedded(engine: Engine, questions: Sequence[Question], keep_states: bool = False) -> Embedded:
+def embedded(app: App, questions: Sequence[Question], keep_states: bool = False) -> Embedded:
     texts = [UnitText.from_html(question.title, question.body) for question in questions]
-    return questions, *engine.encoder().unit_vectors(texts, keep_states)
+    return questions, *app.encoder().unit_vectors(texts, keep_states)
 
 
 def embed_each(
-    engine: Engine,
+    app: App,
     isolator: Isolator,
     site: str,
     questions: Sequence[Question],
@@ -73,7 +73,7 @@ def embed_each(
     """Those that the encoder can read, and why it can't read the others."""
 
     def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
-        _, *both = embedded(engine, some, keep_states)
+        _, *both = embedded(app, some, keep_states)
         return list(zip(*np.asarray_chkfinite(both), strict=True))
 
     encoded, reasons = isolator.each_that_works(site, encode, questions)

@@ -65,10 +65,8 @@ class ExactIndex:
         ids, cosines = nothing_found(len(vectors), count)
         if not (size := self.faiss.ntotal):
             return ids, cosines
-        flat, labels = (
-            faiss.downcast_index(self.faiss.index),
-            faiss.vector_to_array(self.faiss.id_map),
-        )
+        flat: Any = faiss.downcast_index(self.faiss.index)
+        labels = faiss.vector_to_array(self.faiss.id_map)
         stored = faiss.rev_swig_ptr(flat.get_xb(), size * flat.d).reshape(size, flat.d)
         for start in range(0, len(vectors), _QUERIES_AT_ONCE):
             products = vectors[start : start + _QUERIES_AT_ONCE] @ stored.T

@@ -7,15 +7,15 @@ from flask.typing import ResponseReturnValue
 
 from bot.domain import ReviewState, Verdict
 from bot.errors import UserError
-from bot.review import deciding
-from bot.review.acting import Act
-from bot.review.case import Case, load_case
-from bot.review.naming import named_question
-from bot.review.shown import Shown
+from bot.services import deciding
+from bot.services.acting import Act
+from bot.services.case import Case, load_case
+from bot.services.naming import named_question
+from bot.services.shown import Shown
 from bot.stackexchange.throttle import TokenRefused
 from bot.store import queue
 from bot.web import review
-from bot.web.context import desk, number, reviewer
+from bot.web.context import app, number, reviewer
 from bot.web.filters import Filters
 from bot.web.outcomes import outcomes
 
@@ -27,7 +27,7 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
     if request.form.get("verdict") not in list(Verdict):
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, target_id = Verdict(request.form["verdict"]), _target_id(site, question_id)
-    with desk().database.write() as connection:
+    with app().database.write() as connection:
         if change := _shown(site, question_id).change(connection, reviewer()):
             flash(f"{change} since you opened this, so nothing was recorded.", "error")
             return _stay(site, question_id, target_id)
@@ -45,11 +45,11 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
 def original(site: str, question_id: int) -> ResponseReturnValue:
     _case(site, question_id)
     try:
-        named = named_question(desk(), site, request.form.get("url", ""))
+        named = named_question(app(), site, request.form.get("url", ""))
         if named.deleted_at:
             raise UserError(f"Question {named.id} has been deleted. Give another original.")
         shown = replace(_shown(site, question_id), target_id=named.id, target_edited_at=None)
-        with desk().database.write() as connection:
+        with app().database.write() as connection:
             if change := shown.change(connection, reviewer()):
                 raise UserError(f"{change} since you opened this, so nothing was recorded.")
             deciding.decide(connection, reviewer(), site, question_id, named.id, Verdict.DUPLICATE)
@@ -63,14 +63,14 @@ def original(site: str, question_id: int) -> ResponseReturnValue:
 @pages.post(f"{review.QUESTION}/skip")
 def skip(site: str, question_id: int) -> ResponseReturnValue:
     _case(site, question_id)
-    with desk().database.write() as connection:
+    with app().database.write() as connection:
         deciding.skip(connection, reviewer(), site, question_id)
     return _move_on()
 
 
 @pages.post("/undo")
 def undo() -> ResponseReturnValue:
-    with desk().database.write() as connection:
+    with app().database.write() as connection:
         undone = deciding.undo(connection, reviewer(), number("decision") or 0)
         left = deciding.left_on_the_site(connection, undone)
     flash(f"Undid {undone.verdict or 'skip'} for question {undone.question_id}.")
@@ -116,11 +116,11 @@ def _explain(error: UserError) -> None:
 
 
 def _act(site: str, question_id: int) -> Act:
-    return Act(desk(), reviewer(), _shown(site, question_id))
+    return Act(app(), reviewer(), _shown(site, question_id))
 
 
 def _case(site: str, question_id: int) -> Case:
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         return load_case(connection, site, question_id) or abort(404)
 
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template
 
 from bot.store import decisions, site_writes
-from bot.web.context import chosen_site, desk, page_number
+from bot.web.context import app, chosen_site, page_number
 
 pages = Blueprint("activity", __name__)
 
@@ -16,7 +16,7 @@ def page() -> str:
     if site is None:
         return render_template("activity.html", site=None)
     window = _PAGE_SIZE + 1, (number - 1) * _PAGE_SIZE
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         writes = site_writes.latest(connection, site, *window)
         decided = decisions.latest(connection, site, *window)
     return render_template(

@@ -2,17 +2,13 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from flask import Flask
 from flask_wtf import CSRFProtect
 
-from bot.config import Settings
-from bot.review.desk import Desk
+from bot.app import App
 from bot.serving import MAX_REQUEST_BYTES
-from bot.store.database import Database
 from bot.store.memos import Memos
 from bot.web import (
     actions,
@@ -32,21 +28,16 @@ from bot.web.exposure import refuse_exposure
 from bot.web.monitoring import monitoring
 from bot.web.outcomes import Outcomes
 
-if TYPE_CHECKING:
-    from bot.matching.engine import Engine
-
 _SECRET = "web secret"
 
 
-def create_app(
-    database: Database, settings: Settings, load_engine: Callable[[], "Engine"]
-) -> Flask:
-    """`load_engine` is called when a page first needs the models."""
+def create_app(app: App) -> Flask:
+    database, settings = app.database, app.settings
     refuse_exposure(settings)
     public = urlsplit(settings.web.public_url or "")
     secret = _secret(Memos(database))
-    app = Flask(__name__)
-    app.config.update(
+    server = Flask(__name__)
+    server.config.update(
         SECRET_KEY=secret,
         # Another name means that a page elsewhere has pointed its own domain at this machine.
         TRUSTED_HOSTS=[
@@ -64,11 +55,11 @@ def create_app(
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
     )
-    app.extensions["desk"] = Desk(database, settings, load_engine)
-    app.extensions["outcomes"] = Outcomes()
-    app.register_blueprint(guard.pages)
-    CSRFProtect(app)
-    templating.equip(app.jinja_env)
+    server.extensions["app"] = app
+    server.extensions["outcomes"] = Outcomes()
+    server.register_blueprint(guard.pages)
+    CSRFProtect(server)
+    templating.equip(server.jinja_env)
     for module in (
         failures,
         sign_in,
@@ -81,9 +72,9 @@ def create_app(
         statistics,
         activity,
     ):
-        app.register_blueprint(module.pages)
-    app.register_blueprint(monitoring(database, settings))
-    return app
+        server.register_blueprint(module.pages)
+    server.register_blueprint(monitoring(database, settings))
+    return server
 
 
 def _secret(memos: Memos) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.domain import DAY, date_text
-from bot.review.statistics import Series
+from bot.services.statistics import Series
 
 # The plotted area, within the template's view box.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 408, 12, 158

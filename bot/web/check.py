@@ -4,11 +4,11 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
-from bot.review.case import Case, Target
-from bot.review.checking import query_for
+from bot.services.case import Case, Target
+from bot.services.checking import query_for
 from bot.sites import post_in_url
 from bot.store import posts
-from bot.web.context import chosen_site, desk, reviewer
+from bot.web.context import app, chosen_site, reviewer
 from bot.web.outcomes import outcomes
 
 pages = Blueprint("check", __name__)
@@ -35,11 +35,11 @@ def check() -> ResponseReturnValue:
     try:
         if bool(url) == bool(title or body):
             raise UserError("Give either a question's address or a draft, not both or neither.")
-        query = query_for(desk(), site, url, title, body)
-        (match,) = desk().engine().matcher(site).match([query])
+        query = query_for(app(), site, url, title, body)
+        (match,) = app().matcher(site).match([query])
     except UserError as error:
         return _show(site, refusal=str(error))
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         found = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
     targets = [Target(found[one.target_id], one, None) for one in match.suggestions]
     return _show(site, case=Case(site, match, targets))

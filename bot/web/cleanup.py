@@ -1,8 +1,8 @@
 from flask import Blueprint, render_template
 
-from bot.review.cleanup import batch
+from bot.services.cleanup import batch
 from bot.store import decisions
-from bot.web.context import chosen_site, desk, page_number, reviewer
+from bot.web.context import app, chosen_site, page_number, reviewer
 from bot.web.filters import Filters
 
 pages = Blueprint("cleanup", __name__)
@@ -12,9 +12,9 @@ pages = Blueprint("cleanup", __name__)
 def page() -> str:
     site, number = chosen_site(), page_number()
     filters = Filters(tab="cleanup", on=site, tag=Filters.of_request().tag)
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         last = decisions.last_standing(connection, reviewer().key)
-    shown = batch(desk(), filters.view(), number) if site else None
+    shown = batch(app(), filters.view(), number) if site else None
     return render_template(
         "cleanup.html", site=site, filters=filters, batch=shown, page=number, last=last
     )

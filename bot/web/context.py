@@ -2,15 +2,15 @@
 
 from flask import abort, current_app, g, request
 
-from bot.review.desk import Desk
-from bot.review.reviewer import Reviewer
+from bot.app import App
+from bot.services.reviewer import Reviewer
 
 LARGEST_ID = 2**31 - 1
 _LAST_PAGE = 4000
 
 
-def desk() -> Desk:
-    found: Desk = current_app.extensions["desk"]
+def app() -> App:
+    found: App = current_app.extensions["app"]
     return found
 
 

@@ -9,7 +9,7 @@ from flask import abort, request, url_for
 from bot.domain import DAY, Relation, ReviewState
 from bot.sites import tag_name
 from bot.store.queue import View
-from bot.web.context import desk, number, permitted, reviewer
+from bot.web.context import app, number, permitted, reviewer
 
 AGES = {"1": "A day", "7": "A week", "30": "A month"}
 ANY_STATE = "all"
@@ -55,7 +55,7 @@ class Filters:
         sites = (self.on,) if self.on else reviewer().sites
         since = None
         if self.age and sites:
-            since = max(map(desk().site_time, sites)) - int(self.age) * DAY
+            since = max(map(app().site_time, sites)) - int(self.age) * DAY
         return View(
             sites,
             flagged=self.tab != "other",

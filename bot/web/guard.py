@@ -5,11 +5,11 @@ from secrets import compare_digest
 from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from bot.jobs.watching.health import problems
-from bot.review.reviewer import Reviewer, admit, operator
+from bot.daemon.health import problems
+from bot.services.reviewer import Reviewer, admit, operator
 from bot.stackexchange.personal import Profile
 from bot.store import sign_ins, sites
-from bot.web.context import desk, permitted
+from bot.web.context import app, permitted
 from bot.web.post_html import IMAGE_HOSTS
 
 pages = Blueprint("guard", __name__)
@@ -33,7 +33,7 @@ def identify() -> ResponseReturnValue | None:
     if request.blueprint in ("sign_in", "failures"):
         return None
     if request.blueprint == "monitoring":
-        return _for_a_monitor() if desk().settings.sign_in.client_id else None
+        return _for_a_monitor() if app().settings.sign_in.client_id else None
     g.reviewer = _reviewer()
     if g.reviewer is None:
         if request.method not in ("GET", "HEAD"):
@@ -56,17 +56,17 @@ def confine(response: Response) -> Response:
 
 def _for_a_monitor() -> ResponseReturnValue | None:
     """Anyone may learn whether the bot is well. The reasons and the figures need the token."""
-    token, given = desk().settings.web.metrics_token, request.headers.get("Authorization", "")
+    token, given = app().settings.web.metrics_token, request.headers.get("Authorization", "")
     if token and compare_digest(given.encode(), f"Bearer {token.get_secret_value()}".encode()):
         return None
     if request.endpoint != "monitoring.healthz":
         return "Send web.metrics_token as a bearer token.\n", 401, {"WWW-Authenticate": "Bearer"}
-    return ("unwell\n", 503) if problems(desk().database, desk().settings) else "ok\n"
+    return ("unwell\n", 503) if problems(app().database, app().settings) else "ok\n"
 
 
 def _reviewer() -> Reviewer | None:
-    rules = desk().settings.sign_in
-    with desk().database.read() as connection:
+    rules = app().settings.sign_in
+    with app().database.read() as connection:
         stored = [site.name for site in sites.every(connection)]
         if not rules.client_id:
             return operator(stored)

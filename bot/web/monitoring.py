@@ -9,8 +9,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from bot.config import Settings
-from bot.jobs.watching.health import problems
-from bot.jobs.watching.pulse import last_pulse
+from bot.daemon.health import problems
+from bot.daemon.heartbeat import last_heartbeat
 from bot.store import posts, queue, results, sites, tallies
 from bot.store.database import Database
 
@@ -60,7 +60,7 @@ class _Gauges(Collector):
         yield _gauge("announcements", "Rows of the outbox.", ["destination", "state"], announced)
         polled = [(site.name, site.polled_at) for site in stored if site.polled_at]
         yield _gauge("last_poll_timestamp_seconds", "The last whole poll.", ["site"], polled)
-        if pulse := last_pulse(database):
+        if pulse := last_heartbeat(database):
             yield _gauge("quota_remaining", "Requests left today.", [], [(pulse.quota_remaining,)])
             meaning = "When the daemon last reported."
             yield _gauge("last_pulse_timestamp_seconds", meaning, [], [(pulse.at,)])

@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from bot.domain import TargetRule
 from bot.errors import UserError
-from bot.review.naming import named_question
+from bot.services.naming import named_question
 from bot.store import curation, originals, posts
-from bot.web.context import chosen_site, desk, number, page_number
+from bot.web.context import app, chosen_site, number, page_number
 
 pages = Blueprint("originals", __name__)
 
@@ -19,7 +19,7 @@ def page() -> str:
     site, current = chosen_site(), page_number()
     if site is None:
         return render_template("originals.html", site=None)
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         most = originals.most_duplicated(
             connection, site, _PAGE_SIZE + 1, (current - 1) * _PAGE_SIZE
         )
@@ -44,8 +44,8 @@ def set_rule(site: str) -> ResponseReturnValue:
     if name not in [*TargetRule, "cleared"]:
         abort(400, f"rule must be one of: {', '.join(TargetRule)}, cleared.")
     try:
-        question = named_question(desk(), site, request.form.get("question", ""))
-        with desk().database.write() as connection:
+        question = named_question(app(), site, request.form.get("question", ""))
+        with app().database.write() as connection:
             stands = curation.rules(connection, site).get(question.id, "cleared")
             if stands not in (name, request.form.get("shown", stands)):
                 raise UserError(

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from flask import Blueprint, render_template
 
-from bot.review.case import load_cases
+from bot.services.case import load_cases
 from bot.store import decisions, queue
-from bot.web.context import desk, page_number, reviewer
+from bot.web.context import app, page_number, reviewer
 from bot.web.filters import AGES, Filters
 
 pages = Blueprint("queue", __name__)
@@ -20,7 +20,7 @@ _MOST_COUNTED = 1000
 def page() -> str:
     filters, number = Filters.of_request(), page_number()
     view = filters.view()
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         entries = queue.page(connection, view, _PAGE_SIZE + 1, (number - 1) * _PAGE_SIZE)
         shown = entries[:_PAGE_SIZE]
         cases = {

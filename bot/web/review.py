@@ -6,12 +6,12 @@ from flask.typing import ResponseReturnValue
 from bot.domain import ReviewState
 from bot.errors import UserError
 from bot.matching.versions import encoder_key
-from bot.review.case import Target, best_answer, load_case
-from bot.review.cleanup import reread_head
-from bot.review.shown import verdict_marks
-from bot.review.why import aligned_words, precedent
+from bot.services.case import Target, best_answer, load_case
+from bot.services.cleanup import reread_head
+from bot.services.shown import verdict_marks
+from bot.services.why import aligned_words, precedent
 from bot.store import curation, decisions, posts, queue, site_writes
-from bot.web.context import LARGEST_ID, desk, is_browser, number, reviewer
+from bot.web.context import LARGEST_ID, app, is_browser, number, reviewer
 from bot.web.filters import Filters
 from bot.web.outcomes import outcomes
 
@@ -27,10 +27,10 @@ def next_question() -> ResponseReturnValue:
     view = filters.view()
     if filters.is_cleanup and filters.on:
         try:
-            reread_head(desk(), view)
+            reread_head(app(), view)
         except UserError as error:
             flash(f"This could not be checked against the site. {error}", "error")
-    with desk().database.write() as connection:
+    with app().database.write() as connection:
         entry = queue.claim_next(connection, view, reviewer().key)
         case = load_case(connection, entry.site, entry.question_id) if entry else None
     if entry is None or case is None:
@@ -43,7 +43,7 @@ def next_question() -> ResponseReturnValue:
 def page(site: str, question_id: int) -> ResponseReturnValue:
     """After a refusal, it offers again what was typed."""
     filters = Filters.of_request()
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         entry = queue.find(connection, site, question_id)
         case = load_case(connection, site, question_id)
         if entry is None or case is None:
@@ -57,7 +57,7 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
             return _go_to(site, question_id, target)
         about_target = {}
         if target:
-            target_id, encoder = target.question.id, encoder_key(desk().settings)
+            target_id, encoder = target.question.id, encoder_key(app().settings)
             unit = posts.units(connection, site, [target_id])[target_id]
             about_target = {
                 "answer": best_answer(unit),
@@ -70,7 +70,7 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
         last = decisions.last_standing(connection, reviewer().key)
     is_with_another = entry.holder not in (None, reviewer().key)
     if entry.state is ReviewState.WAITING and not is_with_another:
-        with desk().database.write() as connection:
+        with app().database.write() as connection:
             is_with_another = not queue.claim(connection, site, question_id, reviewer().key)
     typed = outcomes().of_request(once=True)
     drawn = render_template(
@@ -93,12 +93,12 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
 @pages.get(f"{QUESTION}/words")
 def words(site: str, question_id: int) -> ResponseReturnValue:
     """Fetched once the review is on screen, since it runs the model."""
-    with desk().database.read() as connection:
+    with app().database.read() as connection:
         case = load_case(connection, site, question_id)
     if case is None or (target := case.target(number("target"))) is None:
         abort(404, _NOT_MATCHED)
     try:
-        return jsonify(pairs=aligned_words(desk(), site, question_id, target.question.id))
+        return jsonify(pairs=aligned_words(app(), site, question_id, target.question.id))
     except UserError as error:
         return jsonify(error=str(error)), 503
 

@@ -8,10 +8,10 @@ from flask import Blueprint, abort, redirect, render_template, request, session,
 from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
-from bot.review.reviewer import admit
+from bot.services.reviewer import admit
 from bot.stackexchange import oauth
 from bot.store import sign_ins, sites
-from bot.web.context import desk
+from bot.web.context import app
 
 pages = Blueprint("sign_in", __name__)
 
@@ -20,7 +20,7 @@ _OWN_PATH = re.compile(r"/(?:[a-z][\w/?&=%.+-]{0,500}|\?[\w&=%.+-]{0,500})?", re
 
 @pages.before_request
 def only_where_set_up() -> ResponseReturnValue | None:
-    return None if desk().settings.sign_in.client_id else redirect(url_for("queue.page"))
+    return None if app().settings.sign_in.client_id else redirect(url_for("queue.page"))
 
 
 @pages.get("/sign-in")
@@ -30,7 +30,7 @@ def page() -> str:
 
 @pages.get("/sign-in/start")
 def start() -> ResponseReturnValue:
-    url, session["state"] = oauth.begin(desk().settings.sign_in, _callback_url())
+    url, session["state"] = oauth.begin(app().settings.sign_in, _callback_url())
     wanted = request.args.get("next", "")
     session["next"] = wanted if _OWN_PATH.fullmatch(wanted) else url_for("queue.page")
     return redirect(url)
@@ -43,14 +43,14 @@ def callback() -> ResponseReturnValue:
         return _refuse("That sign-in was not begun in this browser. Try again.", 400)
     if "code" not in request.args:
         return _refuse("Stack Exchange did not approve the sign-in.", 403)
-    rules = desk().settings.sign_in
-    with desk().database.read() as connection:
+    rules = app().settings.sign_in
+    with app().database.read() as connection:
         stored = [site.name for site in sites.every(connection)]
     if not stored:
         abort(503, "No site is stored yet, so nobody can be admitted. Try again in a minute.")
     try:
         token = oauth.finish(rules, _callback_url(), request.args["code"])
-        api = desk().api_for(token.value)
+        api = app().api_for(token.value)
         profiles = {site: profile for site in stored if (profile := api.profile(site))}
     except UserError as error:
         return _refuse(str(error), 502)
@@ -63,7 +63,7 @@ def callback() -> ResponseReturnValue:
     )
     destination = session.get("next", url_for("queue.page"))
     _forget()
-    with desk().database.write() as connection:
+    with app().database.write() as connection:
         session["key"] = sign_ins.add(connection, signed_in, token.lasts_seconds)
     return redirect(destination)
 
@@ -76,7 +76,7 @@ def sign_out() -> ResponseReturnValue:
 
 def _forget() -> None:
     if key := session.get("key"):
-        with desk().database.write() as connection:
+        with app().database.write() as connection:
             sign_ins.remove(connection, key)
     session.clear()
 
@@ -86,5 +86,5 @@ def _refuse(reason: str, status: int) -> ResponseReturnValue:
 
 
 def _callback_url() -> str:
-    root = desk().settings.web.public_url or request.host_url.rstrip("/")
+    root = app().settings.web.public_url or request.host_url.rstrip("/")
     return root + url_for("sign_in.callback")

@@ -2,10 +2,10 @@ from flask import Blueprint, render_template
 
 from bot.domain import DAY
 from bot.matching.coverage import coverage
-from bot.review.statistics import statistics
+from bot.services.statistics import statistics
 from bot.store import queue
 from bot.web.charts import plot
-from bot.web.context import chosen_site, desk, number
+from bot.web.context import app, chosen_site, number
 
 pages = Blueprint("statistics", __name__)
 
@@ -17,10 +17,10 @@ def page() -> str:
     site, days = chosen_site(), number("days", max(_SPANS)) or 90
     if site is None:
         return render_template("statistics.html", site=None)
-    now = desk().site_time(site)
-    with desk().database.read() as connection:
+    now = app().site_time(site)
+    with app().database.read() as connection:
         figures = statistics(connection, site, max(0, now - days * DAY), now)
-        searched = coverage(connection, desk().settings, site)
+        searched = coverage(connection, app().settings, site)
         waiting = queue.count_flagged(connection, site)
     precision = {"by verdicts": figures.verdict_series, "by closures": figures.closure_series}
     return render_template(
@@ -31,7 +31,7 @@ def page() -> str:
         figures=figures,
         coverage=searched,
         waiting=waiting,
-        quota=desk().api.throttle.quota(),
+        quota=app().api.throttle.quota(),
         precision=plot(precision, "{:.0%}", top=1),
         minutes=plot({"minutes": figures.minute_series}, "{:,.1f}"),
         queue_length=plot({"waiting": figures.queue_series}, "{:,.0f}"),

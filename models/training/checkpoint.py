@@ -14,7 +14,7 @@ from models.files import whole_file
 
 
 @dataclass
-class Standing:
+class Checkpoint:
     epoch: int = 0
     done: int = 0  # of this epoch's examples
     scores: list[float] = field(default_factory=list)  # on validation, after each epoch
@@ -37,7 +37,7 @@ class Standing:
             partial.write_bytes(save(tensors, {"place": place}))
 
     @classmethod
-    def restore(cls, file: Path, network: nn.Module, optimiser: Optimizer) -> "Standing":
+    def restore(cls, file: Path, network: nn.Module, optimiser: Optimizer) -> "Checkpoint":
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
         with safe_open(file, "pt") as saved:
             epoch, done, scores = json.loads(saved.metadata()["place"])

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from models.classifier import Example
 from models.devices import BatchLimit, mixed_precision
-from models.training.checkpoint import Standing
+from models.training.checkpoint import Checkpoint
 
 Inputs = Mapping[str, Tensor]  # a row for each of a text's tokens
 
@@ -51,11 +51,11 @@ class Watch:
 
 def follow(course: Course, examples: Sequence[Example], seed: int, watch: Watch) -> Iterator[int]:
     """Trains in place, yielding counts of examples. Resuming changes no weight of the result."""
-    network, optimiser, standing = course.network, course.optimiser, Standing()
+    network, optimiser, standing = course.network, course.optimiser, Checkpoint()
     rates = [group["lr"] for group in optimiser.param_groups]
     if watch.checkpoint and watch.checkpoint.exists():
         try:
-            standing = Standing.restore(watch.checkpoint, network, optimiser)
+            standing = Checkpoint.restore(watch.checkpoint, network, optimiser)
         except SafetensorError:
             watch.say(f"{watch.checkpoint} is damaged, so this network starts again.")
         else:
@@ -95,7 +95,7 @@ def follow(course: Course, examples: Sequence[Example], seed: int, watch: Watch)
         watch.say(f"Keeping epoch {standing.epoch - standing.epochs_since_best}.")
 
 
-def _end_epoch(course: Course, standing: Standing, watch: Watch) -> None:
+def _end_epoch(course: Course, standing: Checkpoint, watch: Watch) -> None:
     standing.epoch, standing.done = standing.epoch + 1, 0
     report = f"Epoch {standing.epoch} of {course.epochs}"
     if watch.validate:

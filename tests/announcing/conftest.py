@@ -5,10 +5,10 @@ import threading
 import pytest
 from sqlalchemy import select, update
 
+from bot.daemon.replies import Listener
 from bot.domain import Match, Relation, Suggestion
-from bot.jobs.announcing.deliver import Courier
+from bot.jobs.announcing.deliver import OutboxSender
 from bot.jobs.announcing.destinations import Room, destinations
-from bot.jobs.announcing.replies import Listener
 from bot.jobs.attempts import Once
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
@@ -17,20 +17,20 @@ from tests.support import NOW, SITE, question
 
 
 class Announcer:
-    def __init__(self, live, workspace_for):
-        self._live, self._workspace_for = live, workspace_for
+    def __init__(self, live, app_for):
+        self._live, self._app_for = live, app_for
         live.add(*(question(id_, 20) for id_ in (1, 2, 3)))
 
     def to(self, **rules):
         """Starts, or starts again, with one destination: a room, or else the webhook `team`."""
         if "room" not in rules:
             rules.setdefault("webhook", f"{self._live.url}/hooks/team")
-        workspace = self._workspace_for(
+        app = self._app_for(
             chat={"room": None}, announce={"team": rules}, api={"timeout_seconds": self.timeout}
         )
-        self.database, self._settings = workspace.database, workspace.settings
+        self.database, self._settings = app.database, app.settings
         self._api = connect(self.database, self._live.settings().api)
-        (self.destination,) = destinations(self._settings, workspace.data)
+        (self.destination,) = destinations(self._settings, app.data)
         if isinstance(self.destination, Room):
             self.listen = Listener(self.database, self.destination.chat).listen
         return self
@@ -63,7 +63,7 @@ class Announcer:
 
     def deliver(self):
         attempt = Once()
-        courier = Courier(self.database, self._api, self.destination, None)
+        courier = OutboxSender(self.database, self._api, self.destination, None)
         courier.deliver(attempt, threading.Event())
         attempt.raise_failures()
 
@@ -78,5 +78,5 @@ class Announcer:
 
 
 @pytest.fixture
-def announcer(live, workspace_for):
-    return Announcer(live, workspace_for)
+def announcer(live, app_for):
+    return Announcer(live, app_for)

@@ -5,14 +5,14 @@ import json
 from alembic import command
 from sqlalchemy import create_engine
 
-from bot.jobs.watching.daemon import Daemon
+from bot.daemon.daemon import Daemon
 from bot.sandbox import ChatUser, Fault
 from bot.store.database import alembic_config, open_database
 from tests.support import SITE, demo_history, question, rows, wait_until
 from tests.watching import NEW, asked_again
 
 
-def test_each_destination_gets_what_it_asks_for(live, workspace_for, indexed_history):
+def test_each_destination_gets_what_it_asks_for(live, app_for, indexed_history):
     live.add(*demo_history()[0], asked_again())
     live.add(question(NEW + 1, 0.01, "Which lens suits bird photography?", tags=("camera",)))
     wishes = {
@@ -30,7 +30,7 @@ def test_each_destination_gets_what_it_asks_for(live, workspace_for, indexed_his
     web = {"public_url": "https://duplicates.example.org"}
     sign_in = {"client_id": 1, "client_secret": "x"}
     for _ in range(2):
-        Daemon(workspace_for(announce=announce, web=web, sign_in=sign_in).engine()).run_once()
+        Daemon(app_for(announce=announce, web=web, sign_in=sign_in)).run_once()
     for name, (_, wanted) in wishes.items():
         received = live.sandbox.webhooks.received[name]
         assert sorted(one["duplicates"][0]["question"]["id"] for one in received) == wanted
@@ -40,7 +40,7 @@ def test_each_destination_gets_what_it_asks_for(live, workspace_for, indexed_his
 
 
 def test_broken_destinations_stall_neither_the_others_nor_verdicts(
-    live, workspace_for, indexed_history, database
+    live, app_for, indexed_history, database
 ):
     live.add(*demo_history()[0], asked_again())
     hooks, chat = live.sandbox.webhooks, live.sandbox.chat
@@ -51,10 +51,8 @@ def test_broken_destinations_stall_neither_the_others_nor_verdicts(
         name: {"webhook": f"{live.url}/hooks/{name}", "shape": "slack"}
         for name in ("dripping", "gone", "sound")
     }
-    workspace = workspace_for(
-        announce=announce | {"locked": {"room": 2}}, api={"timeout_seconds": 600}
-    )
-    with Daemon(workspace.engine()).running():
+    app = app_for(announce=announce | {"locked": {"room": 2}}, api={"timeout_seconds": 600})
+    with Daemon(app).running():
         wait_until(lambda: live.room() and hooks.received["sound"] and hooks.received["dripping"])
         chat.say(1, ChatUser(7, "Ann", is_moderator=True), f":{chat.messages(1)[0].id} tp")
         wait_until(lambda: rows(database, "SELECT * FROM verdicts"))

@@ -10,9 +10,9 @@ from dataclasses import asdict
 import pytest
 
 from bot.config import Settings
+from bot.daemon.health import problems
+from bot.daemon.heartbeat import Heartbeat
 from bot.domain import HOUR
-from bot.jobs.watching.health import problems
-from bot.jobs.watching.pulse import Pulse
 from bot.sandbox import ChatUser, Fault
 from bot.stackexchange import chat
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
@@ -146,7 +146,7 @@ def test_a_webhook_that_confirms_nothing_is_a_problem(announcer, live, hours, si
         return "".join(problems(announcer.database, Settings()))
 
     announcer.to()
-    Memos(announcer.database).put("pulse", asdict(Pulse(time.time(), True, 60, 0, {}, {}, {})))
+    Memos(announcer.database).put("pulse", asdict(Heartbeat(time.time(), True, 60, 0, {}, {}, {})))
     live.sandbox.webhooks.faults.fail_next(Fault.BAD_GATEWAY, times=2)
     assert health_after_posting(10) == ""
     announcer.wait(hours * HOUR + 60)

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import select
 
+from bot.daemon.feedback import verdict_in
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
-from bot.jobs.announcing.feedback import verdict_in
 from bot.sandbox import ChatUser, Fault
 from bot.store import curation, tables
 from tests.support import NOW, SITE

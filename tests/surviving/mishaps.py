@@ -1,4 +1,4 @@
-"""Trouble for another process to bring on itself, at a chosen moment."""
+"""Failure for another process to bring on itself, at a chosen moment."""
 
 import os
 import resource

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.domain import DAY
-from bot.jobs.attempts import Persistently
+from bot.jobs.attempts import Retrying
 from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault
 from bot.stackexchange import throttle, transport
@@ -116,7 +116,7 @@ def test_two_clients_in_one_process_break_no_backoff_of_each_others(live, connec
 def test_a_failing_step_pauses_alone_and_for_longer_each_time(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    attempt, tried = Persistently(60, threading.Event()), []
+    attempt, tried = Retrying(60, threading.Event()), []
 
     def post():
         tried.append(now[0] / 60)

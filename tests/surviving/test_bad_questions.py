@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sqlalchemy.exc import DatabaseError, OperationalError
 
+from bot.daemon.daemon import Daemon
 from bot.domain import Span
 from bot.errors import UserError
 from bot.jobs.backfill import backfill
-from bot.jobs.watching.daemon import Daemon
 from bot.matching.matcher import Matcher
 from bot.reporting import Reporter
 from bot.stackexchange.items import LONGEST_POST
@@ -34,9 +34,9 @@ ODD = [
 
 
 @pytest.fixture
-def cycle(live, engine, indexed_history):
+def cycle(live, app, indexed_history):
     live.add(*demo_history()[0], asked_again())
-    return Daemon(engine).run_once
+    return Daemon(app).run_once
 
 
 @pytest.fixture
@@ -131,11 +131,11 @@ def test_a_backfill_sets_it_aside_too_and_says_so(bot, load, database, sabotage,
 
 
 @pytest.mark.parametrize("part", ["encoder", "matcher"])
-def test_a_backfill_stops_at_a_fault_that_every_text_has(engine, load, database, sabotage, part):
+def test_a_backfill_stops_at_a_fault_that_every_text_has(app, load, database, sabotage, part):
     load([question(1, 3), question(2, 2)])
     sabotage(part, "", RuntimeError("CUDA error"))
     with pytest.raises(RuntimeError):
-        backfill(engine, Backlog(SITE, Span(), [], hindsight=False), Reporter())
+        backfill(app, Backlog(SITE, Span(), [], hindsight=False), Reporter())
     assert rows(database, ERRORS) == []
 
 
@@ -153,11 +153,11 @@ def test_a_backfill_gets_past_a_question_that_keeps_crashing_it(load, start, dat
 
 
 def test_an_unreadable_question_in_history_does_not_stop_the_indexing(
-    live, engine, database, sabotage
+    live, app, database, sabotage
 ):
     live.add(*(question(id_, 100, "Poison" if id_ == 39 else None) for id_ in range(1, 41)))
     sabotage("encoder", "Poison", MemoryError())
-    Daemon(engine).run_once()
+    Daemon(app).run_once()
     assert rows(database, "SELECT count(*) FROM vectors") == [(39,)]
 
 
@@ -207,13 +207,13 @@ def test_crashes_on_every_text_set_nothing_aside(crashing_runs, database):
 
 
 def test_a_recent_question_that_was_set_aside_gets_another_try(
-    live, cycle, engine, database, sabotage, monkeypatch
+    live, cycle, app, database, sabotage, monkeypatch
 ):
     live.add(question(NEW + 1, 2, "An old lock"))
     sabotage("matcher", "lock", MemoryError())
     cycle()
     assert rows(database, "SELECT count(error) FROM matches") == [(2,)]
     monkeypatch.setattr(Matcher, "match", MATCH)
-    with Daemon(engine).running():
+    with Daemon(app).running():
         wait_until(live.room)
     assert rows(database, "SELECT question_id FROM matches WHERE error IS NULL") == [(NEW,)]

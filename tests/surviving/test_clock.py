@@ -8,16 +8,16 @@ import pytest
 import time_machine
 
 from bot.config import Settings
+from bot.daemon.daemon import Daemon
+from bot.daemon.health import problems
+from bot.daemon.heartbeat import last_heartbeat
+from bot.daemon.retrain import Retrainer
+from bot.daemon.scheduling import LastRuns, repeating
+from bot.daemon.steps import Steps
 from bot.domain import DAY, HOUR
 from bot.jobs.announcing.destinations import destinations
 from bot.jobs.attempts import Once
 from bot.jobs.fetching.fetch import connect
-from bot.jobs.watching.daemon import Daemon
-from bot.jobs.watching.health import problems
-from bot.jobs.watching.pulse import last_pulse
-from bot.jobs.watching.retrain import Retrainer
-from bot.jobs.watching.scheduling import LastRuns, repeating
-from bot.jobs.watching.steps import Steps
 from bot.sandbox import ChatUser
 from tests.announcing.conftest import Announcer
 from tests.support import SITE, demo_history, question, rows, wait_until
@@ -49,12 +49,12 @@ def health(database):
 
 def wait_for_pulse(database):
     for _ in range(2):  # The first may have been under way.
-        before = last_pulse(database).at
-        wait_until(lambda before=before: last_pulse(database).at != before)
+        before = last_heartbeat(database).at
+        wait_until(lambda before=before: last_heartbeat(database).at != before)
 
 
-def test_it_carries_on_through_each_jump(live, engine, database, set_clock, health):
-    with Daemon(engine).running():
+def test_it_carries_on_through_each_jump(live, app, database, set_clock, health):
+    with Daemon(app).running():
         wait_until(lambda: live.requests("/search/advanced"))
         for id_, jump in enumerate([-2 * HOUR, 20 * YEAR, -30 * YEAR], 1):
             set_clock(jump)
@@ -66,24 +66,24 @@ def test_it_carries_on_through_each_jump(live, engine, database, set_clock, heal
 
 @pytest.mark.parametrize("jump", [-YEAR, YEAR])
 def test_it_carries_on_after_a_jump_between_runs(
-    live, workspace_for, indexed_history, set_clock, health, jump
+    live, app_for, indexed_history, set_clock, health, jump
 ):
     live.add(*demo_history()[0])
-    engine = workspace_for(api={"key": None}, history={"fill": False}).engine()
-    with Daemon(engine).running():
-        wait_until(lambda: rows(engine.database, "SELECT 1 FROM sites WHERE polled_at"))
+    app = app_for(api={"key": None}, history={"fill": False})
+    with Daemon(app).running():
+        wait_until(lambda: rows(app.database, "SELECT 1 FROM sites WHERE polled_at"))
     set_clock(jump)
     live.add(asked_again())
     live.sandbox.clock.advance(60)
-    with Daemon(engine).running():
+    with Daemon(app).running():
         wait_until(live.room)
         wait_until(lambda: not health())
 
 
 def test_a_daemon_that_stopped_before_the_clock_was_set_back_is_missed(
-    engine, set_clock, pass_time, health
+    app, set_clock, pass_time, health
 ):
-    Daemon(engine).run_once()
+    Daemon(app).run_once()
     set_clock(-3 * HOUR)
     assert "dated 3 hours ahead" in health()
     pass_time(3 * HOUR)
@@ -91,16 +91,14 @@ def test_a_daemon_that_stopped_before_the_clock_was_set_back_is_missed(
 
 
 @pytest.mark.parametrize("restarted", [False, True])
-def test_setting_the_clock_back_hides_no_stall(
-    live, engine, database, set_clock, health, restarted
-):
-    daemon = Daemon(engine)
+def test_setting_the_clock_back_hides_no_stall(live, app, database, set_clock, health, restarted):
+    daemon = Daemon(app)
     daemon.run_once()
     del live.sandbox.sites[SITE]
     set_clock(10 * 60)
     if restarted:
         set_clock(-YEAR)
-        daemon = Daemon(engine)
+        daemon = Daemon(app)
     with daemon.running():
         wait_for_pulse(database)
         if not restarted:
@@ -122,19 +120,19 @@ def test_an_interval_keeps_its_length_when_the_clock_is_set_back(database, set_c
     assert runs.is_due("job", DAY)
 
 
-def test_retraining_is_not_put_off_by_a_clock_that_was_ahead(workspace_for, set_clock, caplog):
-    workspace = workspace_for()
+def test_retraining_is_not_put_off_by_a_clock_that_was_ahead(app_for, set_clock, caplog):
+    app = app_for()
     caplog.set_level("INFO")
     for jump in (YEAR, -YEAR):
         set_clock(jump)
-        retrainer = Retrainer(workspace.database, workspace.settings, [sys.executable, "-V"])
+        retrainer = Retrainer(app.database, app.settings, [sys.executable, "-V"])
         retrainer.tend()
         retrainer.stop()
     assert caplog.messages.count(f"Retraining {SITE}.") == 1
 
 
-def test_the_hours_cap_lasts_an_hour_when_the_clock_is_set_back(live, workspace_for, set_clock):
-    announcer = Announcer(live, workspace_for).to(hourly_cap=1)
+def test_the_hours_cap_lasts_an_hour_when_the_clock_is_set_back(live, app_for, set_clock):
+    announcer = Announcer(live, app_for).to(hourly_cap=1)
     for id_ in (10, 11):
         announcer.flag(id_)
     announcer.deliver()
@@ -146,9 +144,9 @@ def test_the_hours_cap_lasts_an_hour_when_the_clock_is_set_back(live, workspace_
 
 @pytest.mark.parametrize(("slept", "state"), [(0, "sent"), (2 * DAY, "dropped")])
 def test_only_the_site_can_say_that_an_announcement_is_too_old(
-    live, workspace_for, set_clock, slept, state
+    live, app_for, set_clock, slept, state
 ):
-    announcer = Announcer(live, workspace_for).to()
+    announcer = Announcer(live, app_for).to()
     announcer.flag(10)
     set_clock(2 * DAY)
     live.sandbox.clock.advance(slept)
@@ -160,11 +158,11 @@ def test_only_the_site_can_say_that_an_announcement_is_too_old(
 
 
 def test_a_question_polled_just_before_a_jump_forward_is_still_announced(
-    live, engine, indexed_history, database, set_clock
+    live, app, indexed_history, database, set_clock
 ):
     live.add(asked_again())
-    api, places = connect(database, engine.settings.api), destinations(engine.settings, engine.data)
-    steps = Steps(engine, api, places, threading.Event())
+    api, places = connect(database, app.settings.api), destinations(app.settings, app.data)
+    steps = Steps(app, api, places, threading.Event())
     steps.poll(SITE)
     set_clock(YEAR)
     steps.match(Once(), [SITE])
@@ -173,9 +171,9 @@ def test_a_question_polled_just_before_a_jump_forward_is_still_announced(
 
 @pytest.mark.parametrize(("slept", "verdicts"), [(0, [("duplicate",)]), (8 * DAY, [])])
 def test_replies_are_read_for_a_week_of_the_sites_time(
-    live, workspace_for, database, set_clock, slept, verdicts
+    live, app_for, database, set_clock, slept, verdicts
 ):
-    announcer = Announcer(live, workspace_for).to(room=1)
+    announcer = Announcer(live, app_for).to(room=1)
     announcer.flag(10)
     announcer.deliver()
     (message,) = live.sandbox.chat.messages(1)

@@ -7,7 +7,7 @@ import pytest
 from flask import Flask
 
 from bot import garbage
-from bot.jobs.watching.daemon import Daemon
+from bot.daemon.daemon import Daemon
 from bot.jobs.workers import overlapped
 from bot.serving import serve_on_loopback
 from tests.support import wait_until
@@ -50,8 +50,8 @@ def test_nor_while_batches_overlap():
     assert list(overlapped(lambda _: threads_that_collect(), [1], threads=2)) == [{"garbage"}]
 
 
-def test_nor_from_the_daemons_first_job_on(engine):
-    daemon = Daemon(engine)
+def test_nor_from_the_daemons_first_job_on(app):
+    daemon = Daemon(app)
     gc.enable()  # The sandbox's server has turned it off.
     with daemon.running():
         assert threads_that_collect() == {"garbage"}

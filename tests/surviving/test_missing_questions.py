@@ -5,11 +5,11 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from bot.daemon.daemon import Daemon
 from bot.domain import DAY, HOUR
 from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.jobs.fetching.history import fetch_originals
 from bot.jobs.fetching.poll import poll, reread
-from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import Fault, items
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.store import entries, posts
@@ -146,10 +146,10 @@ def test_answers_and_closures_outlast_an_item_that_lacks_them(
 
 
 @pytest.fixture
-def flagged(live, workspace_for, indexed_history, database):
+def flagged(live, app_for, indexed_history, database):
     """A new question in the queue. Returns its target, and a way to see all that it rests on."""
     live.add(*demo_history()[0], asked_again())
-    Daemon(workspace_for().engine()).run_once()
+    Daemon(app_for()).run_once()
     ((target,),) = rows(database, "SELECT target_id FROM queue_entries WHERE flagged")
 
     def state():
@@ -162,33 +162,33 @@ def flagged(live, workspace_for, indexed_history, database):
     return target, state
 
 
-def test_a_target_that_comes_back_gets_its_vector_and_its_place_again(live, flagged, site, engine):
+def test_a_target_that_comes_back_gets_its_vector_and_its_place_again(live, flagged, site, app):
     target, state = flagged
-    before, original, daemon = state(), live.site.questions[target], Daemon(engine)
-    size = len(engine.index(SITE))
+    before, original, daemon = state(), live.site.questions[target], Daemon(app)
+    size = len(app.index(SITE))
     live.site.delete(target, NOW)
     site.fetch(NEW, target)
     daemon.run_once()
     assert state()[:2] != before[:2]
-    assert len(engine.index(SITE)) == size - 1
+    assert len(app.index(SITE)) == size - 1
     live.site.questions[target] = original
     live.sandbox.clock.advance(HOUR)
     daemon.run_once()
     assert state() == before
-    assert len(engine.index(SITE)) == size
+    assert len(app.index(SITE)) == size
 
 
 @pytest.mark.usefixtures("database_url")
 @pytest.mark.parametrize("target_is_back", [False, True])
 def test_what_the_first_release_lost_is_mended(
-    live, flagged, site, database, workspace_for, target_is_back
+    live, flagged, site, database, app_for, target_is_back
 ):
     target, state = flagged
     live.add(question(8001, 900), question(8002, 800))
     live.add(question(8003, 700, body='<a href="https://askubuntu.com/q/8001">See</a>'))
     live.site.close(8002, NOW - DAY, [8001])
     site.fetch(8001, 8002, 8003)
-    Daemon(workspace_for().engine()).run_once()
+    Daemon(app_for()).run_once()
     before = state()
     with database.write() as connection:
         stored = posts.by_id(connection, SITE, [target])[target]
@@ -206,6 +206,6 @@ def test_what_the_first_release_lost_is_mended(
             connection.exec_driver_sql(damage)
     assert all(now != then for now, then in zip(state(), before, strict=True))
     live.sandbox.clock.advance(60)
-    Daemon(workspace_for().engine()).run_once()
+    Daemon(app_for()).run_once()
     assert state() == before
     assert rows(database, "SELECT * FROM rechecks") == []

@@ -9,12 +9,12 @@ from flask import Flask
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.config import Settings
+from bot.daemon import steps
+from bot.daemon.daemon import Daemon
+from bot.daemon.health import problems
+from bot.daemon.heartbeat import last_heartbeat
 from bot.domain import HOUR
 from bot.errors import UserError
-from bot.jobs.watching import steps
-from bot.jobs.watching.daemon import Daemon
-from bot.jobs.watching.health import problems
-from bot.jobs.watching.pulse import last_pulse
 from bot.store import sites
 from bot.store.memos import Memos
 from bot.web.monitoring import monitoring
@@ -41,7 +41,7 @@ def pass_time(monkeypatch):
 
 def wait_for_pulse(database):
     now = time.time()
-    wait_until(lambda: last_pulse(database).at > now)
+    wait_until(lambda: last_heartbeat(database).at > now)
 
 
 def test_before_any_daemon_only_a_configured_site_is_missed(database, get):
@@ -52,9 +52,9 @@ def test_before_any_daemon_only_a_configured_site_is_missed(database, get):
 
 @pytest.mark.parametrize(("key", "patience_minutes"), [({}, 15), ({"key": None}, 36)])
 def test_polling_stalls_by_the_pace_that_the_quota_sets(
-    workspace_for, database, get, pass_time, key, patience_minutes
+    app_for, database, get, pass_time, key, patience_minutes
 ):
-    Daemon(workspace_for(api=key, history={"fill": False}).engine()).run_once()
+    Daemon(app_for(api=key, history={"fill": False})).run_once()
     pass_time((patience_minutes - 3) * 60)
     assert get("/healthz").status_code == 200
     pass_time(4 * 60)
@@ -67,21 +67,21 @@ def test_polling_stalls_by_the_pace_that_the_quota_sets(
 
 
 def test_a_live_daemon_that_cannot_poll_says_why_and_a_restart_hides_nothing(
-    live, engine, database, get, pass_time
+    live, app, database, get, pass_time
 ):
     site = live.sandbox.sites.pop(SITE)
     with pytest.raises(UserError):
-        Daemon(engine).run_once()
+        Daemon(app).run_once()
     pass_time(HOUR)
-    with Daemon(engine).running():
+    with Daemon(app).running():
         wait_until(lambda: "bad_parameter" in get("/healthz").text)
         assert "Polling has stalled" in get("/healthz").text
         live.sandbox.sites[SITE] = site
         wait_until(lambda: get("/healthz").status_code == 200)
 
 
-def test_matching_stalls_only_when_a_question_waits_on_it(live, engine, database, get, pass_time):
-    with Daemon(engine).running():
+def test_matching_stalls_only_when_a_question_waits_on_it(live, app, database, get, pass_time):
+    with Daemon(app).running():
         wait_until(lambda: live.requests("/search/advanced"))
         with database.write() as connection:
             sites.change(connection, SITE, model="gone")
@@ -89,13 +89,13 @@ def test_matching_stalls_only_when_a_question_waits_on_it(live, engine, database
         wait_until(lambda: get("/healthz").status_code == 200)
         live.add(question(1, 0))
         live.sandbox.clock.advance(60)
-        wait_until(lambda: f"match {SITE}" in last_pulse(database).failing)
+        wait_until(lambda: f"match {SITE}" in last_heartbeat(database).failing)
         pass_time(HOUR)
         wait_until(lambda: get("/healthz").text.startswith("Matching has stalled"))
         wait_until(lambda: "has 1 waiting" in (text := get("/healthz").text) and "damaged" in text)
 
 
-def test_a_long_first_embedding_is_no_stall(live, engine, database, get, pass_time, monkeypatch):
+def test_a_long_first_embedding_is_no_stall(live, app, database, get, pass_time, monkeypatch):
     answers = []
 
     def slow_embedding(*_):
@@ -107,32 +107,34 @@ def test_a_long_first_embedding_is_no_stall(live, engine, database, get, pass_ti
 
     monkeypatch.setattr(steps, "embed_history", slow_embedding)
     live.add(question(1, 0.1))
-    with Daemon(engine).running():
+    with Daemon(app).running():
         wait_until(lambda: len(answers) == 3)
     assert "Matching" not in "".join(answers)
 
 
 def test_a_destination_that_fails_for_an_hour_is_a_problem(
-    live, engine, indexed_history, database, get, pass_time
+    live, app, indexed_history, database, get, pass_time
 ):
     live.add(*demo_history()[0], asked_again())
     live.sandbox.chat.challenge_logins = True
-    with Daemon(engine).running():
-        wait_until(lambda: last_pulse(database).failing)
+    with Daemon(app).running():
+        wait_until(lambda: last_heartbeat(database).failing)
         assert get("/healthz").status_code == 200
         pass_time(HOUR)
         wait_until(
             lambda: "/rooms/1 has failed for 60 minutes. The chat login" in get("/healthz").text
         )
     restarted = time.time()
-    with Daemon(engine).running():
+    with Daemon(app).running():
         wait_for_pulse(database)
-        assert last_pulse(database).failing[f"announce {live.url}/rooms/1"][0] < restarted - HOUR
+        assert (
+            last_heartbeat(database).failing[f"announce {live.url}/rooms/1"][0] < restarted - HOUR
+        )
 
 
-def test_metrics_count_what_the_database_holds(live, engine, indexed_history, get, pass_time):
+def test_metrics_count_what_the_database_holds(live, app, indexed_history, get, pass_time):
     live.add(*demo_history()[0], asked_again(), question(NEW + 1, 0.01, " "))
-    Daemon(engine).run_once()
+    Daemon(app).run_once()
 
     def read():
         families = text_string_to_metric_families(get("/metrics").text)

@@ -15,7 +15,7 @@ import requests
 import yaml
 
 from bot.config import Settings
-from bot.jobs.watching.health import problems
+from bot.daemon.health import problems
 from bot.sandbox import Fault
 from bot.store import sites
 from bot.store.database import open_database
@@ -194,8 +194,8 @@ def test_a_damaged_model_is_refused_at_the_start(
 
 
 @pytest.mark.parametrize("damage", ["truncated", "missing"])
-def test_a_damaged_index_is_rebuilt(live, start, indexed_history, engine, data, damage):
-    engine.index(SITE).save()
+def test_a_damaged_index_is_rebuilt(live, start, indexed_history, app, data, damage):
+    app.index(SITE).save()
     (file,) = (data / "indexes").glob("*.index")
     if damage == "truncated":
         file.write_bytes(file.read_bytes()[:5000])

@@ -8,8 +8,8 @@ from sqlalchemy import delete
 from benchmarks.soak.evidence import Evidence, Life
 from benchmarks.soak.losses import Losses
 from benchmarks.soak.play import Soak
+from bot.daemon.daemon import Daemon
 from bot.domain import Answer, LinkKind, Question, Verdict
-from bot.jobs.watching.daemon import Daemon
 from bot.sandbox import PlayedSite
 from bot.store import entries, posts, tables
 from tests.support import NOW, SITE, demo_history, question
@@ -37,12 +37,12 @@ def test_a_short_soak(indexed_history, database, data):
     assert soak.jumps.made.keys() == {"back", "forward", "suspended"}
 
 
-def test_each_loss_is_found(live, engine, database):
+def test_each_loss_is_found(live, app, database):
     live.add(*(asked := [question(id_, 1 / id_) for id_ in (1, 2, 3)]))
     live.site.close(3, NOW - 1, [1])
     losses = Losses(live.site, database, NOW)
     losses.note_shown(asked, NOW)
-    Daemon(engine).run_once()
+    Daemon(app).run_once()
     assert not any(losses.find([1, 2, 3], NOW).values())
     with database.write() as connection:
         posts.mark_deleted(connection, SITE, [2], NOW)

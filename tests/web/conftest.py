@@ -22,14 +22,14 @@ def browser():
 
 
 @pytest.fixture
-def serve(workspace_for):
+def serve(app_for):
     """Each call starts the pages anew, on the same data, and returns their address."""
     with ExitStack() as stack:
 
         def serve_(**sections):
-            workspace = workspace_for(**sections)
-            app = create_app(workspace.database, workspace.settings, workspace.engine)
-            return stack.enter_context(serve_on_loopback(app))
+            app = app_for(**sections)
+            pages = create_app(app)
+            return stack.enter_context(serve_on_loopback(pages))
 
         yield serve_
 

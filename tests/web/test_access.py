@@ -15,12 +15,12 @@ from tests.support import SITE, everything, question
 from tests.web.support import Visitor, sign_in_settings, store_match
 
 
-def addresses(workspace, method):
+def addresses(app, method):
     """Every route that needs a reviewer, so that a new one can't be forgotten."""
-    app = create_app(workspace.database, workspace.settings, workspace.engine)
+    pages = create_app(app)
     return [
         re.sub("<int.*?>", "10", rule.rule.replace("<site>", SITE)) + "?target=1"
-        for rule in app.url_map.iter_rules()
+        for rule in pages.url_map.iter_rules()
         if method in rule.methods and not rule.endpoint.startswith(("static", "sign_in", "monitor"))
     ]
 
@@ -29,9 +29,9 @@ FORM = {"verdict": "wrong", "url": "2", "question": "1", "rule": "blocked", "dec
 
 
 @pytest.mark.parametrize("who", ["a stranger", "unlisted", "signed out"])
-def test_without_admission_nothing_is_read_or_changed(live, ask, serve, workspace_for, who):
+def test_without_admission_nothing_is_read_or_changed(live, ask, serve, app_for, who):
     ask(10, title="A private matter")
-    visitor, workspace = Visitor(serve(sign_in=sign_in_settings(live))), workspace_for()
+    visitor, app = Visitor(serve(sign_in=sign_in_settings(live))), app_for()
     form = dict(FORM)
     if who == "unlisted":
         assert "may not review" in visitor.sign_in(CURATOR).alert
@@ -43,15 +43,15 @@ def test_without_admission_nothing_is_read_or_changed(live, ask, serve, workspac
         )
         visitor.press(page, "Sign out")
         visitor.session.cookies = cookies
-    pages, forms = addresses(workspace, "GET"), addresses(workspace, "POST")
-    before = everything(workspace.database)
+    pages, forms = addresses(app, "GET"), addresses(app, "POST")
+    before = everything(app.database)
     assert len(pages) > 8 < len(forms) + 1
     for address in pages:
         page = visitor.get(address)
         assert ("/sign-in" in page.url, "private" in page.text) == (True, False), address
     for address in forms:
         assert visitor.post(address, form).status == 403, address
-    assert everything(workspace.database) == before
+    assert everything(app.database) == before
 
 
 @pytest.mark.parametrize(
@@ -123,18 +123,18 @@ def test_signing_in_leads_back_only_to_these_pages(live, originals, serve, wante
     assert page.url == visitor.address + reached
 
 
-def test_a_form_from_elsewhere_changes_nothing(ask, operator, workspace_for):
+def test_a_form_from_elsewhere_changes_nothing(ask, operator, app_for):
     ask(10)
-    workspace = workspace_for()
+    app = app_for()
     elsewhere = Visitor(operator.address).get("/originals").all("//*[@name='csrf_token']/@value")[0]
     operator.get("/originals")
-    before = everything(workspace.database)
-    for address in addresses(workspace, "POST"):
+    before = everything(app.database)
+    for address in addresses(app, "POST"):
         for token in ("", elsewhere):
             assert operator.post(address, FORM | {"csrf_token": token}).status == 400, address
     embedded = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
     assert operator.get("/review", headers=embedded).status == 403
-    assert everything(workspace.database) == before
+    assert everything(app.database) == before
 
 
 def test_the_pages_answer_only_to_their_own_names(live, originals, serve, operator):
@@ -152,10 +152,10 @@ def test_the_pages_answer_only_to_their_own_names(live, originals, serve, operat
 @pytest.mark.parametrize(
     "web", [{"host": "0.0.0.0"}, {"host": "::"}, {"public_url": "https://duplicates.example"}]
 )
-def test_no_other_address_is_served_without_sign_in(workspace_for, web):
-    workspace = workspace_for(web=web)
+def test_no_other_address_is_served_without_sign_in(app_for, web):
+    app = app_for(web=web)
     with pytest.raises(UserError, match="open to anyone"):
-        create_app(workspace.database, workspace.settings, workspace.engine)
+        create_app(app)
 
 
 @pytest.mark.usefixtures("database_url")

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.app import App
 from bot.errors import UserError
-from bot.review.desk import Desk
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
 from bot.stackexchange import personal, transport
 from bot.store.memos import Memos
@@ -77,8 +77,8 @@ def test_a_message_to_the_moderators_does_not_count_as_one():
 
 
 def test_clicks_that_come_at_once_send_one_comment(live, curator, monkeypatch):
-    page, together, reread = curator.get(REVIEW), threading.Barrier(3), Desk.reread
-    monkeypatch.setattr(Desk, "reread", lambda *given: (reread(*given), together.wait(60))[0])
+    page, together, reread = curator.get(REVIEW), threading.Barrier(3), App.reread
+    monkeypatch.setattr(App, "reread", lambda *given: (reread(*given), together.wait(60))[0])
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: curator.press(page, POST), range(3)))
     assert len(live.sandbox.comments) == 1

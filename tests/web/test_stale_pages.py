@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.review.desk import Desk
+from bot.app import App
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from tests.support import NOW, SITE, rows
 
@@ -44,9 +44,9 @@ def test_every_form_yields_to_a_verdict_that_it_did_not_show(
 def test_a_verdict_that_comes_while_the_site_is_read_stops_the_flag(
     live, curator, moderator, monkeypatch
 ):
-    theirs, reread = curator.get(REVIEW), Desk.reread
+    theirs, reread = curator.get(REVIEW), App.reread
     monkeypatch.setattr(
-        Desk, "reread", lambda *given: curator.press(theirs, "Wrong") and reread(*given)
+        App, "reread", lambda *given: curator.press(theirs, "Wrong") and reread(*given)
     )
     assert "has judged it wrong" in moderator.press(moderator.get(REVIEW), FLAG).alert
     assert live.sandbox.flags == []

@@ -28,7 +28,7 @@ _FRESH_SECONDS = 120
 _MOST_THROTTLES_IN_A_ROW = 5
 
 
-class Courier:
+class OutboxSender:
     """Serves one destination."""
 
     def __init__(

@@ -13,15 +13,15 @@ import ray
 from ray._private.services import canonicalize_bootstrap_address
 from ray.exceptions import RayError
 
+from bot.app import App
 from bot.config import Settings
 from bot.domain import Match, Question
 from bot.errors import UserError
 from bot.jobs.cluster.plan import Place, plan
 from bot.jobs.cluster.pool import Pool
 from bot.jobs.cluster.worker import Assignment, Files, Worker, release
-from bot.jobs.watching.isolating import Reasons
+from bot.jobs.isolating import Reasons
 from bot.jobs.workers import BATCHES_FOR_A_GPU, Embedded
-from bot.matching.engine import Engine
 from bot.matching.query import Query
 from bot.matching.snapshot import Snapshot
 from bot.reporting import Reporter
@@ -33,7 +33,7 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iterator["Cluster"]:
+def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["Cluster"]:
     """Its workers end with this process, however that ends."""
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
@@ -48,20 +48,20 @@ def cluster(address: str, engine: Engine, site: str, reporter: Reporter) -> Iter
         ) from None
     signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts its own in its place.
     try:
-        yield Cluster(engine, site, reporter)
+        yield Cluster(app, site, reporter)
     finally:
         ray.shutdown()
 
 
 class Cluster:
-    def __init__(self, engine: Engine, site: str, reporter: Reporter) -> None:
-        self._engine, self._model = engine, engine.active_version(site)
-        with engine.database.read() as connection:
+    def __init__(self, app: App, site: str, reporter: Reporter) -> None:
+        self._app, self._model = app, app.active_version(site)
+        with app.database.read() as connection:
             uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
-        url, device = _database_url(engine), engine.settings.model.device
+        url, device = _database_url(app), app.settings.model.device
         places = plan(ray.nodes(), device, size * _INDEX_BYTES, url.startswith("sqlite"))
         self.on_gpu = bool(places[0].gpus)
-        settings = _for_workers(engine.settings, self.on_gpu)
+        settings = _for_workers(app.settings, self.on_gpu)
         assignment = Assignment(release(), url, site, uid, self._model, settings)
         depth = BATCHES_FOR_A_GPU if self.on_gpu else 1
         workers: Any = ray.remote(Worker)
@@ -84,22 +84,22 @@ class Cluster:
 
     def _files(self, site: str) -> Files:
         """The site's own model, and its index: one built elsewhere could find other neighbours."""
-        engine = self._engine
-        files = [Snapshot(engine.data / "indexes", site, engine.encoder_key).file]
+        app = self._app
+        files = [Snapshot(app.data / "indexes", site, app.encoder_key).file]
         if self._model:
-            files += engine.versions.folder(site, self._model).rglob("*")
+            files += app.versions.folder(site, self._model).rglob("*")
         return {
-            file.relative_to(engine.data).as_posix(): np.fromfile(file, np.uint8)
+            file.relative_to(app.data).as_posix(): np.fromfile(file, np.uint8)
             for file in files
             if file.is_file()
         }
 
 
-def _database_url(engine: Engine) -> str:
-    url = engine.settings.database_url
+def _database_url(app: App) -> str:
+    url = app.settings.database_url
     if url and not url.startswith("sqlite"):
         return url
-    return f"sqlite:///{Path(str(engine.database)).resolve()}"
+    return f"sqlite:///{Path(str(app.database)).resolve()}"
 
 
 def _for_workers(settings: Settings, on_gpu: bool) -> Settings:

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import make_url
 
+from bot.app import App
 from bot.config import Settings
 from bot.domain import Match, Question
 from bot.errors import UserError
 from bot.garbage import safe_for_threads
-from bot.jobs.watching.isolating import Isolator, Reasons
+from bot.jobs.isolating import Isolator, Reasons
 from bot.jobs.workers import Embedded, embed_each, match_each
-from bot.matching.engine import Engine
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store import sites
@@ -47,7 +47,7 @@ def release() -> str:
 class Worker:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        self._engine: Engine
+        self._app: App
         self._matcher: Matcher | None = None
         self._isolator = Isolator(None)
         self._loading = threading.Lock()
@@ -59,13 +59,13 @@ class Worker:
         try:
             if release() != assignment.release:
                 raise UserError(f"It has askedbefore {release()}. Install {assignment.release}.")
-            self._engine = Engine(self._open_database(), assignment.settings, Path())
-            self._engine.encoder()
+            self._app = App(self._open_database(), assignment.settings, Path())
+            self._app.encoder()
         except UserError as error:
             raise UserError(f"The Ray worker on {socket.gethostname()}: {error}") from None
 
     def embed(self, questions: Sequence[Question]) -> tuple[Embedded, Reasons]:
-        return embed_each(self._engine, self._isolator, self._assignment.site, questions)
+        return embed_each(self._app, self._isolator, self._assignment.site, questions)
 
     def match(self, files: Files, queries: Sequence[Query]) -> list[Match]:
         with self._loading:
@@ -94,5 +94,5 @@ class Worker:
             for name, content in files.items():
                 Path(data, name).parent.mkdir(parents=True, exist_ok=True)
                 content.tofile(Path(data, name))
-            engine = Engine(self._engine.database, self._assignment.settings, Path(data))
-            return engine.matcher_for(site, engine.load_version(site, model))
+            app = App(self._app.database, self._assignment.settings, Path(data))
+            return app.matcher_for(site, app.load_version(site, model))

@@ -1,0 +1,163 @@
+"""The daemon: each job is a step over the database, run again and again or once in order."""
+
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from bot.app import App
+from bot.daemon.heartbeat import HeartbeatWriter
+from bot.daemon.replies import Listener
+from bot.daemon.retrain import Retrainer
+from bot.daemon.scheduling import Job, LastRuns, repeating
+from bot.daemon.steps import FIRST_REQUESTS, Steps
+from bot.domain import DAY, HOUR
+from bot.jobs.announcing.deliver import OutboxSender
+from bot.jobs.announcing.destinations import Room, destinations
+from bot.jobs.attempts import Attempt, Once, Retrying
+from bot.jobs.fetching.fetch import connect
+from bot.jobs.fetching.pacing import Pace
+from bot.stackexchange.throttle import ApiUnavailable
+from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
+from bot.store import outbox
+
+_TICK_SECONDS = 2.0
+_PULSE_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
+_FAILURE_PAUSE_SECONDS = 60
+_SWEEP_SECONDS = 12 * HOUR
+
+
+class Daemon:
+    def __init__(self, app: App, retrainer: Retrainer | None = None) -> None:
+        self._app, self._retrainer = app, retrainer
+        self._database, self._settings = database, settings = app.database, app.settings
+        self._stop = threading.Event()
+        self._last_runs = LastRuns(database)
+        self._api = connect(database, settings.api, self._stop)
+        places = destinations(settings, app.data, self._stop)
+        self._couriers = {
+            one.key: OutboxSender(database, self._api, one, settings.web.public_url)
+            for one in places
+        }
+        self._listeners = {
+            one.key: Listener(database, one.chat) for one in places if isinstance(one, Room)
+        }
+        self._steps = Steps(app, self._api, places, self._stop)
+        self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
+        self._attempt = Retrying(self._pause, self._stop)
+        self._heart = HeartbeatWriter(
+            database, settings.sites, self._steps.progress, self._attempt.troubles, self.pace
+        )
+
+    def pace(self) -> Pace:
+        return self._steps.pace()
+
+    def check_sites(self) -> None:
+        """Raises at once for a new site that the API doesn't know, or a key that it refuses."""
+        for site in sorted(set(self._settings.sites) - set(self._steps.polled_sites())):
+            with suppress(ApiUnavailable):
+                self._api.count(site)
+
+    def run_once(self) -> None:
+        """One full cycle. A step's failure is raised once the others have had their turn."""
+        steps, attempt = self._steps, Once()
+        with self._alone(attempt):
+            for site in self._settings.sites:
+                attempt(f"reread {site}", steps.reread, site)
+            for site in self._settings.sites:
+                attempt(f"poll {site}", self._poll, site)
+            polled = steps.polled_sites()
+            steps.fetch_history(attempt, polled, FIRST_REQUESTS)
+            steps.embed_history(attempt, polled)
+            steps.match(attempt, polled)
+            for key, courier in self._couriers.items():
+                attempt(f"announce {key}", courier.deliver, attempt, self._stop)
+            for key, listener in self._listeners.items():
+                attempt(f"listen {key}", listener.listen)
+            self._tidy(attempt)
+        attempt.raise_failures()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """On leaving, each job finishes the step that it is in."""
+        jobs = {
+            name: (seconds, partial(self._attempt, name, step))
+            for name, seconds, step in self._jobs()
+        }
+        lastly = Retrying(self._pause, threading.Event())
+        with self._alone(lastly, jobs):
+            try:
+                with repeating(jobs, self._stop):
+                    yield
+            finally:
+                if self._retrainer:
+                    self._retrainer.stop()
+                lastly("snapshots", self._steps.save_indexes, lastly)
+
+    def _jobs(self) -> Iterator[tuple[str, float, Job]]:
+        """Each has a thread of its own, so none waits for another's network."""
+        steps, attempt, settled = self._steps, self._attempt, self._steps.settled
+        tick = min(_TICK_SECONDS, self._settings.polling.interval_seconds)
+        yield "history", tick * _HISTORY_TICKS, partial(steps.fetch_history, attempt, settled)
+        yield "index", tick, partial(steps.embed_history, attempt, settled)
+        yield "match", tick, partial(steps.match, attempt, settled)
+        yield "tidy", HOUR, partial(self._tidy, attempt)
+        yield "second chances", HOUR, steps.give_second_chances
+        yield "pulse", tick * _PULSE_TICKS, self._heart.beat
+        for site in self._settings.sites:
+            yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
+            yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)
+            yield f"schedule reread {site}", tick, partial(self._reread_if_due, site)
+        for key, courier in self._couriers.items():
+            yield f"announce {key}", tick, partial(courier.deliver, attempt, self._stop)
+        for key, listener in self._listeners.items():
+            yield f"listen {key}", tick * _LISTENING_TICKS, listener.listen
+        if self._retrainer:
+            yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
+
+    @contextmanager
+    def _alone(self, attempt: Attempt, jobs: Collection[str] = ()) -> Iterator[None]:
+        refusal = f"Another daemon is using {self._database}. Stop it, or give it these sites too."
+        with self._database.exclusive("daemon", refusal):
+            last = self._heart.resume()
+            for name, (since, reason) in last.failing.items() if last else ():
+                if name in jobs:
+                    self._attempt.inherit(name, since, reason)
+            if last and last.running:
+                self._api.throttle.hold(
+                    UNSEEN_BACKOFF_SECONDS, "the last run was killed, and may have lost a backoff"
+                )
+            # A model that can't serve is better refused now than by every job.
+            for site in self._settings.sites:
+                self._app.load_version(site, self._app.active_version(site))
+            attempt("pulse", self._heart.beat)
+            try:
+                yield
+            finally:
+                attempt("last pulse", partial(self._heart.beat, running=False))
+
+    def _poll_if_due(self, site: str) -> None:
+        self._attempt_every(self.pace().poll_seconds, f"poll {site}", partial(self._poll, site))
+
+    def _reread_if_due(self, site: str) -> None:
+        reread = partial(self._steps.reread, site)
+        self._attempt_every(self.pace().reread_seconds, f"reread {site}", reread)
+
+    def _attempt_every(self, seconds: float, name: str, step: Job) -> None:
+        if not self._attempt.is_pausing(name) and self._last_runs.is_due(f"last {name}", seconds):
+            self._last_runs.note(f"last {name}")
+            self._attempt(name, step)
+
+    def _poll(self, site: str) -> None:
+        sweep = self._last_runs.is_due(f"last sweep {site}", _SWEEP_SECONDS, at_first=False)
+        self._steps.poll(site, sweep)
+        if sweep:
+            self._last_runs.note(f"last sweep {site}")
+
+    def _tidy(self, attempt: Attempt) -> None:
+        self._steps.save_indexes(attempt)
+        with self._database.write() as connection:
+            for destination in outbox.destinations(connection):
+                outbox.follow_the_clock(connection, destination)
+            outbox.drop_forsaken(connection, list(self._couriers), time.time() - DAY)

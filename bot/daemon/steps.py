@@ -1,0 +1,141 @@
+"""The daemon's work on its sites, in steps. Each site's part of a step fails alone."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+
+from bot.app import App
+from bot.domain import DAY
+from bot.jobs.announcing.destinations import Destination
+from bot.jobs.attempts import Attempt
+from bot.jobs.fetching.history import fill_history
+from bot.jobs.fetching.pacing import Pace
+from bot.jobs.fetching.poll import poll, reread
+from bot.jobs.indexing import embed_history
+from bot.jobs.isolating import Isolator
+from bot.jobs.match import match_live
+from bot.stackexchange.api import Api
+from bot.store import results, sites
+
+# On a first start matching waits for this much history, or it would have nothing to find.
+FIRST_REQUESTS = 20
+_FIRST_BATCHES = 64
+_FIRST_HISTORY_PATIENCE_SECONDS = 600
+_SWEEP_MINUTES = 3 * 24 * 60
+
+
+class Steps:
+    def __init__(
+        self, app: App, api: Api, destinations: Sequence[Destination], stop: threading.Event
+    ) -> None:
+        self._app, self._api, self._destinations, self._stop = app, api, destinations, stop
+        self._database, self._settings = app.database, app.settings
+        self._isolator = Isolator(app.database)
+        self._embedded_through: dict[str, int] = {}
+        self._started = time.monotonic()
+        # The sites that may be matched.
+        self.settled: list[str] = []
+        # When each site's queue was last empty, or came nearer to being matched.
+        self.progress: dict[str, float] = {}
+
+    def pace(self) -> Pace:
+        settings, quota = self._settings, self._api.throttle.quota()
+        watched = len(settings.sites), len(settings.tags)
+        return Pace(settings.polling, quota, *watched, announces=bool(self._destinations))
+
+    def polled_sites(self) -> list[str]:
+        with self._database.read() as connection:
+            polled = {site.name for site in sites.every(connection) if site.polled_at}
+        return [site for site in self._settings.sites if site in polled]
+
+    def poll(self, site: str, sweep: bool = False) -> None:
+        """A sweep reaches days back, for questions that were migrated, undeleted or held up."""
+        polling = self._settings.polling
+        if sweep and polling.overlap_minutes < _SWEEP_MINUTES:
+            polling = polling.model_copy(update={"overlap_minutes": _SWEEP_MINUTES})
+        poll(self._database, self._api, polling, site, self._settings.tags)
+
+    def reread(self, site: str) -> None:
+        if site in self.polled_sites():
+            polling, tags = self._settings.polling, self._settings.tags
+            reread(self._database, self._api, polling, site, tags, self.pace().requests_a_reread)
+
+    def settle_in(self, attempt: Attempt, site: str) -> None:
+        """Lets the site be matched, once it has some history to be matched against."""
+        if site in self.settled or site not in self.polled_sites():
+            return
+        if self.fetch_history(attempt, [site], FIRST_REQUESTS) or not self._can_wait(site):
+            self.embed_history(attempt, [site], _FIRST_BATCHES)
+            self.settled.append(site)
+
+    def fetch_history(
+        self, attempt: Attempt, watched: Sequence[str], requests: float = math.inf
+    ) -> bool:
+        """The sites take turns, a request each. False if any failed."""
+        history, tags = self._settings.history, self._settings.tags
+        turns = deque(
+            (site, fill_history(self._database, self._api, history, site, tags))
+            for site in watched
+            if history.fill
+        )
+        all_went_well = True
+        while turns and requests > 0 and self.pace().spare_requests and not self._stop.is_set():
+            site, pages = turns.popleft()
+            page = attempt(f"history {site}", next, pages, False)
+            all_went_well &= page is not None
+            if page:
+                self._note_settling(site)
+                turns.append((site, pages))
+                requests -= 1
+        return all_went_well
+
+    def embed_history(
+        self, attempt: Attempt, watched: Sequence[str], batches: int | None = None
+    ) -> None:
+        for site in watched:
+            attempt(f"index {site}", self._embed_history, site, batches)
+
+    def match(self, attempt: Attempt, watched: Sequence[str]) -> None:
+        """The sites take turns, a batch each."""
+        while sum(attempt(f"match {site}", self._match, site) or 0 for site in watched):
+            if self._stop.is_set():
+                return
+
+    def give_second_chances(self) -> None:
+        """What set a question aside may have passed, such as a want of memory."""
+        with self._database.write() as connection:
+            for site in sites.every(connection):
+                results.requeue_set_aside(connection, site.name, site.time(time.time()) - DAY)
+
+    def save_indexes(self, attempt: Attempt) -> None:
+        for site in self.polled_sites():
+            attempt(f"snapshot {site}", lambda name: self._app.index(name).save(), site)
+
+    def _match(self, site: str) -> int:
+        done = match_live(self._app, self._isolator, site, self._destinations)
+        self.progress[site] = time.time()
+        return done
+
+    def _embed_history(self, site: str, batches: int | None) -> None:
+        with self._database.read() as connection:
+            revision = sites.get(connection, site).revision
+        after = self._embedded_through.get(site, 0)
+        for _ in islice(embed_history(self._app, self._isolator, site, after), batches):
+            self._note_settling(site)
+            if self._stop.is_set():
+                return
+        if batches is None:
+            self._embedded_through[site] = revision
+
+    def _can_wait(self, site: str) -> bool:
+        """On a first start, since a question is not matched again when its original arrives."""
+        with self._database.read() as connection:
+            is_new = not results.count_matched(connection, site)
+        return is_new and time.monotonic() - self._started < _FIRST_HISTORY_PATIENCE_SECONDS
+
+    def _note_settling(self, site: str) -> None:
+        if site not in self.settled:
+            self.progress[site] = time.time()

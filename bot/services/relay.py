@@ -1,0 +1,97 @@
+"""Lets `bot check` borrow a running daemon's models, which take seconds to load.
+
+The daemon listens on a loopback port of its own, and leaves the address and a token in the data
+folder. Whoever can read that file can read the database too.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import requests
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+from werkzeug import Request, Response
+
+from bot.config import Settings
+from bot.domain import Match
+from bot.errors import UserError
+from bot.matching.query import Query
+from bot.serving import serve_on_loopback
+
+if TYPE_CHECKING:
+    from bot.app import App
+
+_CARD, _LOCK = "relay.json", "relay.lock"
+_TIMEOUT_SECONDS = 60
+
+
+@contextmanager
+def offer(app: "App") -> Iterator[None]:
+    token = secrets.token_urlsafe()
+
+    @Request.application
+    def answer(request: Request) -> Response:
+        if not secrets.compare_digest(request.headers.get("Token", "").encode(), token.encode()):
+            return Response(status=403)
+        query = TypeAdapter(Query).validate_json(request.get_data())
+        try:
+            (match,) = app.matcher(request.args["site"]).match([query])
+        except UserError:
+            return Response(status=503)
+        return Response(TypeAdapter(Match).dump_json(match))
+
+    card = app.data / _CARD
+    with serve_on_loopback(answer) as url:
+        card.unlink(missing_ok=True)
+        card.touch(mode=0o600)
+        card.write_text(json.dumps({"url": url, "token": token, "terms": _terms(app.settings)}))
+        # Held while it listens, so that a card which a crash left behind is not believed.
+        with FileLock(app.data / _LOCK):
+            try:
+                yield
+            finally:
+                card.unlink(missing_ok=True)
+
+
+def ask(data: Path, settings: Settings, site: str, query: Query) -> Match | None:
+    """None unless a daemon is there that would answer as this process would."""
+    try:
+        if not (data / _CARD).exists() or not _is_held(data / _LOCK):
+            return None
+        card = json.loads((data / _CARD).read_bytes())
+        if card["terms"] != _terms(settings):
+            return None
+        with requests.Session() as session:
+            session.trust_env = False  # A proxy has no business with loopback.
+            reply = session.post(
+                card["url"],
+                TypeAdapter(Query).dump_json(query),
+                params={"site": site},
+                headers={"Token": card["token"]},
+                timeout=_TIMEOUT_SECONDS,
+            )
+        return TypeAdapter(Match).validate_json(reply.content) if reply.ok else None
+    except (OSError, ValueError):
+        return None
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _terms(settings: Settings) -> str:
+    """A digest of the settings that bear on a match. Tags do only through a daily budget."""
+    names = {"database_url", "model", "index", "flagging"}
+    values = settings.model_dump_json(
+        include=names | {"tags"} if settings.flagging.daily_budget else names
+    )
+    return hashlib.sha256(values.encode()).hexdigest()

@@ -1,0 +1,64 @@
+"""The replay: each question is matched as of when it was asked, and checked against its closure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bot.domain import Match, Relation
+from bot.matching.matcher import Matcher
+from bot.matching.query import Query
+from bot.matching.scoring import SHORTLIST, Scored
+from bot.matching.searcher import Searcher
+from bot.reporting import Advance
+from bot.training.bm25 import Bm25
+from bot.training.labels import Case
+from models.calibration import Calibration
+from models.metrics import Outcome
+
+BM25, ENCODER, WITHOUT_ASIM, PRODUCT = "bm25", "encoder", "without_asim", "product"
+
+
+def replay(
+    matcher: Matcher, batches: Iterable[list[Case]], advance: Advance, bm25: Bm25 | None = None
+) -> dict[str, list[Outcome]]:
+    """Each system's outcome for each case."""
+    outcomes = defaultdict(list)
+    for batch in batches:
+        queries = [Query.replayed(case.question) for case in batch]
+        scored = matcher.score(queries)
+        nearest, matches = _nearest(matcher.searcher, queries), matcher.conclude(scored)
+        for case, near, one, match in zip(batch, nearest, scored, matches, strict=True):
+            if bm25:
+                outcomes[BM25].append(_outcome(case, *bm25.best(case.question, SHORTLIST)))
+            outcomes[ENCODER].append(_outcome(case, *near))
+            outcomes[WITHOUT_ASIM].append(_without_asim(matcher.version.calibration, case, one))
+            outcomes[PRODUCT].append(_product(case, match))
+        advance(len(batch))
+    return dict(outcomes)
+
+
+def _nearest(searcher: Searcher, queries: list[Query]) -> list[tuple[list[int], list[float]]]:
+    before = np.array([query.targets_before for query in queries])
+    ids, cosines = searcher.index.search(searcher.vectors(queries)[0], SHORTLIST, before)
+    return list(zip(ids.tolist(), cosines.tolist(), strict=True))
+
+
+def _without_asim(calibration: Calibration, case: Case, scored: Scored) -> Outcome:
+    confidences = calibration.confidences(scored.scores, scored.relations, use_asim=False)
+    order = np.argsort(-confidences, kind="stable")
+    return _outcome(case, scored.shortlist.target[order].tolist(), confidences[order].tolist())
+
+
+def _product(case: Case, match: Match) -> Outcome:
+    targets = [one.target_id for one in match.suggestions]
+    outcome = _outcome(case, targets, [one.confidence for one in match.suggestions])
+    flaggable = any(one.relation is Relation.DUPLICATE for one in match.suggestions[:1])
+    return replace(outcome, flagged=match.flagged, flaggable=flaggable)
+
+
+def _outcome(case: Case, targets: Sequence[int], scores: Sequence[float]) -> Outcome:
+    ranks = (rank for rank, id_ in enumerate(targets, start=1) if id_ in case.originals)
+    score = scores[0] if scores else 0.0
+    return Outcome(bool(case.originals), next(ranks, None), score, case.weight)

@@ -23,7 +23,7 @@ from bot.stackexchange.personal import PATIENCE_SECONDS, PersonalApi
 from bot.stackexchange.throttle import Throttle
 from bot.store import sites
 from bot.store.database import Database, open_database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from models.errors import BadInput
 
 if TYPE_CHECKING:
@@ -51,13 +51,13 @@ class App:
     @cached_property
     def api(self) -> Api:
         """For a person who is waiting: it reports a long wait, where a job would sit it out."""
-        settings, memos = self.settings.api, Memos(self.database)
+        settings, store = self.settings.api, KeyValueStore(self.database)
         return Api(
-            settings, memos, Throttle(memos, settings.url, bool(settings.key), PATIENCE_SECONDS)
+            settings, store, Throttle(store, settings.url, bool(settings.key), PATIENCE_SECONDS)
         )
 
     def api_for(self, token: str) -> PersonalApi:
-        return PersonalApi(self.settings.api, Memos(self.database), token)
+        return PersonalApi(self.settings.api, KeyValueStore(self.database), token)
 
     def site_time(self, site: str) -> int:
         with self.database.read() as connection:

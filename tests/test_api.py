@@ -10,7 +10,7 @@ from bot.sandbox import KEY, Fault
 from bot.stackexchange import throttle
 from bot.stackexchange.api import Api
 from bot.stackexchange.throttle import ApiError, ApiUnavailable, Quota, Throttle
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import NOW, SITE, answer, everything, question
 
 
@@ -19,8 +19,8 @@ def connect(live, database):
     """Each call is a restart: it shares only the database with the clients before it."""
 
     def connect_(patience=0, **settings):
-        api, memos = live.settings(api=settings).api, Memos(database)
-        return Api(api, memos, Throttle(memos, api.url, bool(api.key), patience))
+        api, store = live.settings(api=settings).api, KeyValueStore(database)
+        return Api(api, store, Throttle(store, api.url, bool(api.key), patience))
 
     return connect_
 

@@ -10,7 +10,7 @@ from bot.serving import serve_on_loopback
 from bot.stackexchange.api import Api
 from bot.stackexchange.throttle import ApiError, ApiUnavailable, Quota, Throttle
 from bot.stackexchange.transport import Transport
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import SHARED
 
 SAMPLES = SHARED / "api-samples"
@@ -36,9 +36,9 @@ def replay(database):
 
         def client(prefix, kind=Api):
             playing.append(prefix)
-            settings, memos = ApiSettings(url=url), Memos(database)
-            throttle = Throttle(memos, url, has_key=False, patience_seconds=0)
-            return Api(settings, memos, throttle) if kind is Api else Transport(settings, throttle)
+            settings, store = ApiSettings(url=url), KeyValueStore(database)
+            throttle = Throttle(store, url, has_key=False, patience_seconds=0)
+            return Api(settings, store, throttle) if kind is Api else Transport(settings, throttle)
 
         yield client
 

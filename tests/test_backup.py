@@ -13,7 +13,7 @@ from bot.jobs.backup import back_up, restore
 from bot.reporting import Reporter
 from bot.store import sites
 from bot.store.database import open_database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.store.tables import matches
 from tests.stored_rows import Meanwhile, fill_every_table
 from tests.support import SITE, everything
@@ -87,7 +87,7 @@ def test_a_backup_during_writes_is_of_one_moment_and_holds_no_secret(database, d
         fill_every_table(connection)
         connection.exec_driver_sql("UPDATE sign_ins SET sealed_token = 'SECRET'")
     before = comparable(database)
-    Memos(database).put("web secret", "SECRET")
+    KeyValueStore(database).put("web secret", "SECRET")
     unfinished = f"models/{SITE}/.partial/asim.safetensors"
     write(data, {MODEL: "weights", unfinished: "", "chat-cookies.json": "", "indexes/a.index": ""})
 

@@ -14,7 +14,7 @@ from bot.errors import UserError
 from bot.store import database as database_module
 from bot.store import links, sites
 from bot.store.database import Database, open_database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.postgresql import PASSWORD, fresh_database
 from tests.support import NOW, SITE, closure, rows
 
@@ -74,9 +74,9 @@ def test_a_writer_gives_up_on_a_locked_database_and_works_afterwards(
     monkeypatch.setattr(database_module, "_LOCK_WAIT_SECONDS", 0.05)
     with open_database(database_url) as other:
         with database.write(), pytest.raises(OperationalError, match="lock"):
-            Memos(other).put("key", 1)
-        Memos(other).put("key", {"text": "\0"})
-    assert Memos(database).get("key") == {"text": "\0"}
+            KeyValueStore(other).put("key", 1)
+        KeyValueStore(other).put("key", {"text": "\0"})
+    assert KeyValueStore(database).get("key") == {"text": "\0"}
 
 
 def test_one_process_holds_a_name_until_it_is_killed(database, database_url):
@@ -100,16 +100,16 @@ def test_a_lock_is_taken_again_after_the_server_restarts(own_postgresql, restart
             own_postgresql.stop()
             try:
                 with pytest.raises(OperationalError):
-                    Memos(first).put("key", 0)
+                    KeyValueStore(first).put("key", 0)
             finally:
                 own_postgresql.start()
             # Whoever took it in the meantime is the only one to write.
             with second.exclusive("daemon", "taken"), pytest.raises(UserError, match="taken"):
-                Memos(first).put("key", 1)
-            Memos(first).put("key", 2)
+                KeyValueStore(first).put("key", 1)
+            KeyValueStore(first).put("key", 2)
             with pytest.raises(UserError, match="taken"), second.exclusive("daemon", "taken"):
                 pass
-        assert Memos(second).get("key") == 2
+        assert KeyValueStore(second).get("key") == 2
 
 
 def test_the_planner_learns_of_a_new_site_beside_a_larger_one(postgresql_url):

@@ -13,7 +13,7 @@ from bot.stackexchange.dump import Dump
 from bot.store import database as database_module
 from bot.store import sites
 from bot.store.database import open_database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.postgresql import fresh_database
 from tests.stored_rows import Meanwhile
 from tests.support import SITE, answer, closure, everything, question, rows, write_dump
@@ -117,7 +117,7 @@ def test_another_process_writes_while_an_import_is_under_way(database_url, dump,
     with open_database(database_url) as other:
 
         def write():
-            Memos(other).put("key", 1)
+            KeyValueStore(other).put("key", 1)
             seen.update(rows(other, "SELECT count(*) FROM questions")[0])
 
         import_into(database_url, dump, Meanwhile(write))

@@ -12,7 +12,7 @@ from bot.daemon import retrain
 from bot.daemon.retrain import Retrainer
 from bot.domain import DAY, Link, LinkKind, date_text
 from bot.store import links, sites
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.training import fitting
 from models import metrics
 from models.manifest import SHIPPED
@@ -98,7 +98,7 @@ def test_the_daemon_retrains_in_another_process_when_it_is_due(site, bot, app_fo
     caplog.set_level("INFO")
     retrainer.tend()
     assert "Retraining" not in caplog.text
-    Memos(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    KeyValueStore(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
     for _ in range(3000):
         retrainer.tend()
         if "Merit since" in caplog.text:
@@ -117,7 +117,7 @@ def test_a_retraining_that_fails_is_stopped_or_hangs_is_logged_and_tried_a_day_l
     app, started = app_for(), tmp_path / "started"
     child = f"import sys, time; print('Why', file=sys.stderr); open('{started}', 'w'); {ending}"
     retrainer = Retrainer(app.database, app.settings, [sys.executable, "-c", child])
-    Memos(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
+    KeyValueStore(app.database).put(f"last retraining {SITE}", time.time() - 31 * DAY)
     caplog.set_level("INFO")
     retrainer.tend()
     wait_until(started.exists)
@@ -128,7 +128,7 @@ def test_a_retraining_that_fails_is_stopped_or_hangs_is_logged_and_tried_a_day_l
     assert "Why" not in capfd.readouterr().err.splitlines()
     for failed_hours_ago, starts in [(23, 1), (24, 2)]:
         failed_at = time.time() - failed_hours_ago * 3600
-        Memos(app.database).put(f"failed retraining {SITE}", failed_at)
+        KeyValueStore(app.database).put(f"failed retraining {SITE}", failed_at)
         retrainer.tend()
         assert caplog.messages.count(f"Retraining {SITE}.") == starts
     retrainer.stop()

@@ -10,7 +10,7 @@ from bot.jobs.attempts import Failure
 from bot.jobs.fetching.pacing import Pace
 from bot.store import results, sites
 from bot.store.database import Database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 _KEY = "pulse"
 
@@ -29,7 +29,7 @@ class Heartbeat:
 
 
 def last_heartbeat(database: Database) -> Heartbeat | None:
-    stored = Memos(database).get(_KEY)
+    stored = KeyValueStore(database).get(_KEY)
     return Heartbeat(**stored) if stored else None
 
 
@@ -77,7 +77,7 @@ class HeartbeatWriter:
         pulse = Heartbeat(
             time.time(), running, pace.poll_seconds, quota, watched_since, progress, failing
         )
-        Memos(self._database).put(_KEY, asdict(pulse))
+        KeyValueStore(self._database).put(_KEY, asdict(pulse))
 
     def _redate_sites(self) -> None:
         with self._database.write() as connection:

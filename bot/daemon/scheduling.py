@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from bot.daemon.ages import Ages
 from bot.garbage import safe_for_threads
 from bot.store.database import Database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 log = logging.getLogger(__name__)
 
@@ -49,18 +49,18 @@ class LastRuns:
     """Stored, so that restarting again and again can neither drain the quota nor put a job off."""
 
     def __init__(self, database: Database) -> None:
-        self._memos = Memos(database)
+        self._store = KeyValueStore(database)
         # Of a run from before the clock was set back, a new process can't tell the age.
         self._ages = Ages(if_ahead=math.inf)
 
     def is_due(self, key: str, seconds: float, at_first: bool = True) -> bool:
         """A job that has never run is due at once, or else an interval from now."""
-        if (last := self._memos.get(key)) is not None:
+        if (last := self._store.get(key)) is not None:
             return self._ages.of(key, last) >= seconds
         if not at_first:
             self.note(key)
         return at_first
 
     def note(self, key: str) -> None:
-        self._memos.put(key, now := time.time())
+        self._store.put(key, now := time.time())
         self._ages.of(key, now)

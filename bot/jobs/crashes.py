@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from bot.domain import Question
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 
 class Crashes:
-    def __init__(self, memos: Memos | None, key: str) -> None:
-        """Without `memos`, for a process that must not write, it counts none."""
-        self._memos, self._key = memos, key
-        self._past = Counter[str](memos.get(key) if memos else None)
+    def __init__(self, store: KeyValueStore | None, key: str) -> None:
+        """Without `store`, for a process that must not write, it counts none."""
+        self._store, self._key = store, key
+        self._past = Counter[str](store.get(key) if store else None)
         self._in_hand = Counter[str]()
         self._lock = threading.Lock()
 
@@ -42,8 +42,8 @@ class Crashes:
                 self._store(self._in_hand)
 
     def _store(self, in_hand: Counter[str]) -> None:
-        if self._memos:
-            self._memos.put(self._key, self._past + Counter(in_hand.keys()))
+        if self._store:
+            self._store.put(self._key, self._past + Counter(in_hand.keys()))
 
 
 def _name(site: str, question: Question) -> str:

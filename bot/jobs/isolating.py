@@ -11,7 +11,7 @@ from bot.domain import Question
 from bot.errors import UserError
 from bot.jobs.crashes import Crashes
 from bot.store.database import Database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 T = TypeVar("T")
 Work = Callable[[Sequence[Question]], Sequence[T]]
@@ -28,8 +28,8 @@ _CRASHES_TO_BLAME = 3
 class Isolator:
     def __init__(self, database: Database | None, job: str | None = None) -> None:
         """Crashes are counted in `database`: the daemon's, and apart from them each job's."""
-        memos = Memos(database) if database else None
-        self._crashes = Crashes(memos, f"crashes {job}" if job else "crashes")
+        store = KeyValueStore(database) if database else None
+        self._crashes = Crashes(store, f"crashes {job}" if job else "crashes")
         self._process = "process" if job else "daemon"
         # Or a culprit in one thread could keep taking the same bystander in another with it.
         self._one_suspect = threading.Lock()

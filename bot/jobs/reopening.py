@@ -9,7 +9,7 @@ from dataclasses import replace
 from bot.domain import Span
 from bot.store import posts
 from bot.store.database import Database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.store.results import Backlog
 
 _STEP = 10_000
@@ -17,9 +17,9 @@ _STEP = 10_000
 
 def reopen(database: Database, backlog: Backlog) -> None:
     site, (since, until) = backlog.site, (backlog.span.since, backlog.span.until)
-    memos = Memos(database)
+    store = KeyValueStore(database)
     while since < until:
-        memos.put(_key(site), [since, until, list(backlog.tags)])
+        store.put(_key(site), [since, until, list(backlog.tags)])
         with database.read() as connection:
             ids = posts.some_ids(connection, site, Span(since, until), _STEP)
             last = posts.by_id(connection, site, ids[-1:]) if len(ids) == _STEP else {}
@@ -27,11 +27,11 @@ def reopen(database: Database, backlog: Backlog) -> None:
         with database.write() as connection:
             replace(backlog, span=Span(since, end)).reopen(connection)
         since = end
-    memos.put(_key(site), [])
+    store.put(_key(site), [])
 
 
 def finish_reopening(database: Database, site: str) -> None:
-    if remaining := Memos(database).get(_key(site)):
+    if remaining := KeyValueStore(database).get(_key(site)):
         since, until, tags = remaining
         reopen(database, Backlog(site, Span(since, until), tags, hindsight=False))
 

@@ -8,7 +8,7 @@ from bot.config import ApiSettings
 from bot.domain import AnswerLink, KnowledgeUnit, Link, Span
 from bot.stackexchange.filters import Filters
 from bot.stackexchange.items import is_short_of_answers, to_answer_links, to_links, to_unit
-from bot.stackexchange.throttle import ApiUnavailable, Memory, Throttle
+from bot.stackexchange.throttle import ApiUnavailable, KeyValues, Throttle
 from bot.stackexchange.transport import Reply, Transport
 
 PAGE_SIZE = 100
@@ -46,10 +46,10 @@ class Page:
 
 
 class Api:
-    def __init__(self, settings: ApiSettings, memory: Memory, throttle: Throttle) -> None:
+    def __init__(self, settings: ApiSettings, store: KeyValues, throttle: Throttle) -> None:
         self.throttle = throttle
         self._transport = Transport(settings, throttle)
-        self._filters = Filters(settings.url, memory, self._transport)
+        self._filters = Filters(settings.url, store, self._transport)
 
     def count(self, site: str, tag: str = "", span: Span | None = None) -> tuple[int, int]:
         """How many questions there are, and the site's time."""

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.stackexchange.throttle import Memory
+from bot.stackexchange.throttle import KeyValues
 from bot.stackexchange.transport import Transport
 
 
 @dataclass(frozen=True)
 class Filters:
     api_url: str
-    memory: Memory
+    store: KeyValues
     transport: Transport
 
     def get(self, recipe: Mapping[str, str]) -> str:
         key = f"filter {self.api_url} {recipe['base']} {recipe['include']}"
-        if (made := self.memory.get(key)) is None:
+        if (made := self.store.get(key)) is None:
             reply = self.transport.get("/filters/create", {**recipe, "unsafe": "false"})
             made = reply.body["items"][0]["filter"]
-            self.memory.put(key, made)
+            self.store.put(key, made)
         return str(made)

@@ -12,7 +12,7 @@ from bot.stackexchange.throttle import (
     ApiError,
     ApiUnavailable,
     KeyRefused,
-    Memory,
+    KeyValues,
     Throttle,
     TokenRefused,
 )
@@ -42,10 +42,10 @@ class Flagged:
 
 
 class PersonalApi:
-    def __init__(self, settings: ApiSettings, memory: Memory, token: str) -> None:
-        throttle = Throttle(memory, settings.url, True, PATIENCE_SECONDS, token=token)
+    def __init__(self, settings: ApiSettings, store: KeyValues, token: str) -> None:
+        throttle = Throttle(store, settings.url, True, PATIENCE_SECONDS, token=token)
         self._transport = Transport(settings, throttle, token)
-        self._filters = Filters(settings.url, memory, self._transport)
+        self._filters = Filters(settings.url, store, self._transport)
 
     def profile(self, site: str) -> Profile | None:
         try:

@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 _TURNS: dict[str, threading.Lock] = {}
 
 
-class Memory(Protocol):
+class KeyValues(Protocol):
     def get(self, key: str) -> Any: ...
     def put(self, key: str, value: Any) -> None: ...
     def exclusive(self, name: str) -> AbstractContextManager[None]: ...
@@ -60,14 +60,14 @@ class Quota:
 class Throttle:
     def __init__(
         self,
-        memory: Memory,
+        store: KeyValues,
         api_url: str,
         has_key: bool,
         patience_seconds: float = 90,
         stop: threading.Event | None = None,
         token: str = "",
     ) -> None:
-        self._memory = memory
+        self._store = store
         self._url = api_url
         self._has_key = has_key
         self._patience = patience_seconds
@@ -87,7 +87,7 @@ class Throttle:
         self._unstored: dict[str, Any] = {}
 
     def quota(self) -> Quota:
-        seen = self._memory.get(self._quota_key)
+        seen = self._store.get(self._quota_key)
         if seen is None:
             return Quota(*[KEYED_QUOTA if self._has_key else KEYLESS_QUOTA] * 2)
         # After the clock is set back, the figure's age is unknown. The next reply brings a new one.
@@ -97,7 +97,7 @@ class Throttle:
     def note_quota(self, maximum: int, remaining: int) -> None:
         if not self._is_personal:  # Nothing is planned by those, and each sign-in would add one.
             seen = {"maximum": maximum, "remaining": remaining, "at": time.time()}
-            self._memory.put(self._quota_key, seen)
+            self._store.put(self._quota_key, seen)
         if remaining <= 0:
             # Nothing says when the quota renews. Asking again gets either data or the exact wait.
             cure = "" if self._has_key else " (setting api.key raises it to 10,000)"
@@ -143,7 +143,7 @@ class Throttle:
             held.callback(turn.release)
             while True:
                 with suppress(UserError):
-                    held.enter_context(self._memory.exclusive(name))
+                    held.enter_context(self._store.exclusive(name))
                     break
                 if time.monotonic() > deadline or self.stop.wait(_SECONDS_BETWEEN_LOOKS):
                     raise busy
@@ -167,22 +167,22 @@ class Throttle:
     def _extend(self, key: str, seconds: float, reason: str) -> None:
         hold = deadlines.after(seconds) | {"reason": reason}
         self._unstored[key] = hold = max(hold, self._unstored.get(key, hold), key=seconds_left)
-        stored = self._memory.get(key)
+        stored = self._store.get(key)
         if not stored or seconds_left(hold) > seconds_left(stored):
-            self._memory.put(key, hold)
+            self._store.put(key, hold)
         self._unstored.pop(key, None)
 
     def _longest_wait(self, method: str) -> tuple[float, str]:
         """Its seconds, and the reason."""
         keys = self._keys(method)
-        holds = filter(None, [*map(self._unstored.get, keys), *map(self._memory.get, keys)])
+        holds = filter(None, [*map(self._unstored.get, keys), *map(self._store.get, keys)])
         return max(((seconds_left(hold), hold["reason"]) for hold in holds), default=(0, ""))
 
     def _forget_ended(self, method: str) -> None:
         """Or a reboot with the clock set back could bring them to life again."""
         for key in self._keys(method):
-            if (hold := self._memory.get(key)) and not seconds_left(hold):
-                self._memory.put(key, {})
+            if (hold := self._store.get(key)) and not seconds_left(hold):
+                self._store.put(key, {})
 
     def _keys(self, method: str) -> set[str]:
         return {self._backoff_key(method), self._hold_key, self._block_key}

@@ -9,7 +9,7 @@ from flask_wtf import CSRFProtect
 
 from bot.app import App
 from bot.serving import MAX_REQUEST_BYTES
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.web import (
     actions,
     activity,
@@ -35,7 +35,7 @@ def create_app(app: App) -> Flask:
     database, settings = app.database, app.settings
     refuse_exposure(settings)
     public = urlsplit(settings.web.public_url or "")
-    secret = _secret(Memos(database))
+    secret = _secret(KeyValueStore(database))
     server = Flask(__name__)
     server.config.update(
         SECRET_KEY=secret,
@@ -77,8 +77,8 @@ def create_app(app: App) -> Flask:
     return server
 
 
-def _secret(memos: Memos) -> str:
+def _secret(store: KeyValueStore) -> str:
     """Signs the cookie. It is stored, so that a restart signs nobody out."""
-    if memos.get(_SECRET) is None:
-        memos.put(_SECRET, secrets.token_urlsafe(32))
-    return str(memos.get(_SECRET))
+    if store.get(_SECRET) is None:
+        store.put(_SECRET, secrets.token_urlsafe(32))
+    return str(store.get(_SECRET))

@@ -17,7 +17,7 @@ from bot.sandbox import ChatUser, Fault
 from bot.stackexchange import chat
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store import outbox
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import everything, wait_until
 
 LOST_REPLIES = [Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.OVERSIZED]
@@ -146,7 +146,9 @@ def test_a_webhook_that_confirms_nothing_is_a_problem(announcer, live, hours, si
         return "".join(problems(announcer.database, Settings()))
 
     announcer.to()
-    Memos(announcer.database).put("pulse", asdict(Heartbeat(time.time(), True, 60, 0, {}, {}, {})))
+    KeyValueStore(announcer.database).put(
+        "pulse", asdict(Heartbeat(time.time(), True, 60, 0, {}, {}, {}))
+    )
     live.sandbox.webhooks.faults.fail_next(Fault.BAD_GATEWAY, times=2)
     assert health_after_posting(10) == ""
     announcer.wait(hours * HOUR + 60)

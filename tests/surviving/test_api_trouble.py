@@ -18,15 +18,15 @@ from bot.stackexchange.api import Api
 from bot.stackexchange.posting import PostingError
 from bot.stackexchange.throttle import ApiUnavailable, OutcomeUnknown, Throttle
 from bot.store import progress
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import NOW, SITE, question, rows, wait_until
 
 
 @pytest.fixture
 def connect(live, database):
     def connect_(patience=0, memory=None, **settings):
-        api, memos = live.settings(api=settings).api, memory or Memos(database)
-        return Api(api, memos, Throttle(memos, api.url, True, patience))
+        api, store = live.settings(api=settings).api, memory or KeyValueStore(database)
+        return Api(api, store, Throttle(store, api.url, True, patience))
 
     connect_().by_id(SITE, [1])  # The filter is made before any trouble.
     live.sandbox.requests.clear()
@@ -92,7 +92,7 @@ def test_a_page_that_repeats_for_ever_ends_the_poll_and_loses_nothing(live, conn
 
 
 def test_a_backoff_is_kept_even_if_it_cannot_be_stored(live, connect, database):
-    class FullDisk(Memos):
+    class FullDisk(KeyValueStore):
         def put(self, key, value):
             raise OSError(28, "No space left on device")
 

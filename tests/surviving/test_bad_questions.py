@@ -15,7 +15,7 @@ from bot.jobs.backfill import backfill
 from bot.matching.matcher import Matcher
 from bot.reporting import Reporter
 from bot.stackexchange.items import LONGEST_POST
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.store.results import Backlog
 from tests.support import SITE, answer, demo_history, question, rows, wait_until, write_dump
 from tests.surviving.mishaps import MODEL_METHODS, segfault_on
@@ -203,7 +203,7 @@ def test_crashes_on_every_text_set_nothing_aside(crashing_runs, database):
     assert crashing_runs("matcher", "", 3) == [-signal.SIGSEGV] * 3
     assert crashing_runs("matcher", "no such word", 1) == [0]
     assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, None)]
-    assert Memos(database).get("crashes") == {}
+    assert KeyValueStore(database).get("crashes") == {}
 
 
 def test_a_recent_question_that_was_set_aside_gets_another_try(

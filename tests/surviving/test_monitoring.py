@@ -16,7 +16,7 @@ from bot.daemon.heartbeat import last_heartbeat
 from bot.domain import HOUR
 from bot.errors import UserError
 from bot.store import sites
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from bot.web.monitoring import monitoring
 from tests.support import SITE, demo_history, question, wait_until
 from tests.watching import NEW, asked_again
@@ -62,7 +62,7 @@ def test_polling_stalls_by_the_pace_that_the_quota_sets(
     assert health.status_code == 503
     assert f"{SITE} has not been polled for" in health.text
     assert "The daemon was stopped" in health.text
-    Memos(database).put("pulse", Memos(database).get("pulse") | {"running": True})
+    KeyValueStore(database).put("pulse", KeyValueStore(database).get("pulse") | {"running": True})
     assert "it has died" in get("/healthz").text
 
 

@@ -13,7 +13,7 @@ import pytest
 from bot.jobs.attempts import in_words
 from bot.matching.snapshot import Snapshot
 from bot.store import sites
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from models.files import whole_file, whole_folder
 from tests.support import SITE, question
 
@@ -38,7 +38,7 @@ def complaint(write, size):
 
 
 def test_the_database(database, data):
-    said = complaint(lambda: Memos(database).put("large", "x" * 2_000_000), 1_000_000)
+    said = complaint(lambda: KeyValueStore(database).put("large", "x" * 2_000_000), 1_000_000)
     assert f"no room for it in {data} ({CAUSE})" in said
 
 
@@ -78,7 +78,7 @@ def test_an_index(load, database, tmp_path):
 def test_a_backup(load, database, bot, data, tmp_path, large):
     load([question(1)])
     if large == "rows":
-        Memos(database).put("large", "x" * 2_000_000)
+        KeyValueStore(database).put("large", "x" * 2_000_000)
     else:
         (data / "models").mkdir()
         (data / "models" / "weights").write_bytes(os.urandom(2_000_000))

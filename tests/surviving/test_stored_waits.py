@@ -8,7 +8,7 @@ import pytest
 from bot.domain import DAY, HOUR
 from bot.stackexchange import deadlines
 from bot.stackexchange.throttle import ApiUnavailable, Quota, Throttle
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 YEARS = 1000 * DAY
 
@@ -19,7 +19,7 @@ def machine(monkeypatch, database):
     monkeypatch.setattr(time, "time", lambda: start + it.passed + it.error)
     monkeypatch.setattr(deadlines, "_uptime", lambda: it.passed)
     it.reboot = lambda: monkeypatch.setattr(deadlines, "_BOOT", "another")
-    it.throttle = lambda: Throttle(Memos(database), "api", True, patience_seconds=0)
+    it.throttle = lambda: Throttle(KeyValueStore(database), "api", True, patience_seconds=0)
     return it
 
 
@@ -59,7 +59,7 @@ def test_a_wait_that_has_ended_stays_ended(machine):
 
 def test_a_wait_that_the_first_release_stored_is_kept(machine, database):
     hold = {"until": time.time() + 60, "seconds": 600, "reason": "why"}
-    Memos(database).put("hold quota api keyed", hold)
+    KeyValueStore(database).put("hold quota api keyed", hold)
     assert is_held(machine)
     machine.passed = 61
     assert not is_held(machine)

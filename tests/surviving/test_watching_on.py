@@ -11,7 +11,7 @@ from bot.errors import UserError
 from bot.sandbox import Fault, PlayedSite
 from bot.stackexchange import deadlines, throttle, transport
 from bot.store import sites
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import SITE, demo_history, question, rows, wait_until
 from tests.watching import NEW, asked_again
 
@@ -51,7 +51,7 @@ def test_a_question_that_shows_up_days_late_is_caught_by_the_sweep(live, app, da
     Daemon(app).run_once()
     live.add(question(1, 2))
     for hours, caught in [(11, []), (12, [(1,)])]:
-        Memos(database).put(f"last sweep {SITE}", time.time() - hours * HOUR)
+        KeyValueStore(database).put(f"last sweep {SITE}", time.time() - hours * HOUR)
         live.sandbox.clock.advance(60)
         Daemon(app).run_once()
         assert rows(database, LIVE) == caught
@@ -59,11 +59,11 @@ def test_a_question_that_shows_up_days_late_is_caught_by_the_sweep(live, app, da
 
 def test_after_a_kill_the_api_is_left_alone_for_a_backoffs_length(live, app, database, monkeypatch):
     Daemon(app).run_once()
-    assert Memos(database).get("pulse")["running"] is False
-    Memos(database).put("pulse", Memos(database).get("pulse") | {"running": True})
+    assert KeyValueStore(database).get("pulse")["running"] is False
+    KeyValueStore(database).put("pulse", KeyValueStore(database).get("pulse") | {"running": True})
     monkeypatch.setattr(daemon, "UNSEEN_BACKOFF_SECONDS", 3600)
     with Daemon(app).running():
-        impatient = throttle.Throttle(Memos(database), app.settings.api.url, True, 0)
+        impatient = throttle.Throttle(KeyValueStore(database), app.settings.api.url, True, 0)
         with pytest.raises(UserError, match="was killed"), impatient.turn("/questions"):
             pass
 
@@ -90,7 +90,7 @@ def test_one_sites_trouble_does_not_stall_another(
         live.sandbox.clock.advance(60)
         wait_until(
             lambda: (
-                any("crypto" in step for step in Memos(database).get("pulse")["failing"])
+                any("crypto" in step for step in KeyValueStore(database).get("pulse")["failing"])
                 or live.sandbox.requests[-1].fault
             )
         )
@@ -108,7 +108,9 @@ def test_it_waits_out_an_exhausted_quota(live, app_for, database, monkeypatch):
         wait_until(lambda: any(one.error_id == 502 for one in live.sandbox.requests))
         live.add(question(1, 0))
         live.sandbox.clock.advance(60)
-        wait_until(lambda: "requests available in" in str(Memos(database).get("pulse")["failing"]))
+        wait_until(
+            lambda: "requests available in" in str(KeyValueStore(database).get("pulse")["failing"])
+        )
         assert rows(database, LIVE) == []
         live.sandbox.rules.key_quota = 10**8
         monkeypatch.setattr(deadlines, "_uptime", lambda now=deadlines._uptime: now() + DAY + HOUR)

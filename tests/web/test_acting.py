@@ -10,7 +10,7 @@ from bot.app import App
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
 from bot.stackexchange import personal, transport
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import NOW, SHARED, SITE, rows
 
 REVIEW = f"/review/{SITE}/10"
@@ -41,7 +41,7 @@ def test_a_flag_arrives_once_in_the_persons_name(live, ask, database, signed_in,
 
 def test_a_flag_that_was_raised_on_the_site_is_never_retracted(live, database, curator):
     (token,) = (t for t, grant in live.sandbox.people.grants.items() if grant.person == CURATOR)
-    on_the_site = personal.PersonalApi(live.settings().api, Memos(database), token)
+    on_the_site = personal.PersonalApi(live.settings().api, KeyValueStore(database), token)
     on_the_site.flag(SITE, 10, on_the_site.duplicate_option(SITE, 10), 2)
     assert "already flagged" in curator.press(curator.get(REVIEW), FLAG).alert
     assert [flag.is_retraction for flag in live.sandbox.flags] == [False]

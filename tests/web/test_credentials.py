@@ -9,7 +9,7 @@ from bot.domain import DAY
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from bot.stackexchange.personal import PersonalApi
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 from tests.support import SITE
 from tests.web.support import Visitor, sign_in_settings
 
@@ -29,7 +29,7 @@ def test_only_the_person_whose_quota_is_spent_waits(live, ask, database, signed_
     url = live.url if spent_here else live.url.replace("http", "HTTP")
     settings = live.settings(api={"url": f"{url}/2.3"}).api
     for _ in range(9):
-        PersonalApi(settings, Memos(database), token_of(live, CURATOR)).profile(SITE)
+        PersonalApi(settings, KeyValueStore(database), token_of(live, CURATOR)).profile(SITE)
     assert "must wait until" in curator.press(curator.get(REVIEW), FLAG).alert
     moderator = signed_in(MODERATOR, curator.address)
     moderator.press(moderator.get(REVIEW), FLAG)
@@ -40,7 +40,7 @@ def test_a_block_on_the_address_holds_every_person(live, database):
     live.sandbox.fail_next(Fault.RATE_LIMITED)
     for token in ("one", "another"):
         with pytest.raises(UserError, match="blocks an address"):
-            PersonalApi(live.settings().api, Memos(database), token).profile(SITE)
+            PersonalApi(live.settings().api, KeyValueStore(database), token).profile(SITE)
     assert len(live.sandbox.requests) == 1
 
 

@@ -12,17 +12,17 @@ from bot.stackexchange.api import PAGE_SIZE, Api, Page
 from bot.stackexchange.throttle import Throttle
 from bot.store import progress, sites
 from bot.store.database import Database
-from bot.store.memos import Memos
+from bot.store.key_values import KeyValueStore
 
 
 def make_throttle(
     database: Database, settings: ApiSettings, stop: threading.Event | None = None
 ) -> Throttle:
-    return Throttle(Memos(database), settings.url, has_key=bool(settings.key), stop=stop)
+    return Throttle(KeyValueStore(database), settings.url, has_key=bool(settings.key), stop=stop)
 
 
 def connect(database: Database, settings: ApiSettings, stop: threading.Event | None = None) -> Api:
-    return Api(settings, Memos(database), make_throttle(database, settings, stop))
+    return Api(settings, KeyValueStore(database), make_throttle(database, settings, stop))
 
 
 def count_site(database: Database, api: Api, site: str) -> int:

@@ -13,7 +13,7 @@ from bot.store.statements import upsert
 from bot.store.tables import memos
 
 
-class Memos:
+class KeyValueStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

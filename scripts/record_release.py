@@ -1,4 +1,4 @@
-"""Records what a release stores and offers, for `tests/test_releases.py` to hold later code to.
+"""Records what a release stores and offers, for the tests to hold later code to.
 
     python -m scripts.record_release CHECKOUT tests/releases/VERSION
 

@@ -1,10 +1,13 @@
 import os
+import signal
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import count
 
 import pytest
 import yaml
 
+from benchmarks.soak.process import BotProcess
 from bot.app import open_app
 from bot.cli.main import main
 from bot.config import Settings
@@ -17,9 +20,9 @@ from bot.stackexchange import throttle
 from bot.stackexchange.dump import Dump
 from bot.store.copying import copy_rows
 from bot.store.database import open_database
-from tests.support import NOW, SITE, demo_history, write_dump
+from tests.helpers.sites import NOW, SITE, demo_history, write_dump
 
-pytest_plugins = ["tests.postgresql"]
+pytest_plugins = ["tests.helpers.postgresql"]
 
 
 @pytest.fixture(autouse=True)
@@ -148,3 +151,30 @@ def bot(data, live, tmp_path, capsys):
         return Outcome(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def start(live, tmp_path, data):
+    """Starts a command as a real process, with settings that point at the sandbox."""
+    started, numbers = [], count()
+
+    def start_(*arguments, first=None, **sections):
+        name = tmp_path / str(next(numbers))
+        config = name.with_suffix(".yaml")
+        config.write_text(yaml.safe_dump(live.values(web={"port": 0}, **sections)))
+        started.append(
+            BotProcess(
+                name.with_suffix(".log"),
+                "--config",
+                config,
+                "--data",
+                data,
+                *arguments,
+                first=first,
+            )
+        )
+        return started[-1]
+
+    yield start_
+    for process in started:
+        process.end(signal.SIGKILL)

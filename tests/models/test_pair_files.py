@@ -8,7 +8,7 @@ import pytest
 from models.errors import BadInput
 from models.pair_files.reading import read_pairs
 from models.pairs import DIRECT, DUPLICATE, ISOLATED
-from tests.support import SHARED
+from tests.helpers.sites import SHARED
 
 ROWS = [
     ("duplicate", '"Permission denied" on boot, why?', "Café Wi-Fi; no login page"),

@@ -23,8 +23,8 @@ from models.training.curve import subsets
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
 from models.words.vectors import WordVectors
-from tests.pair_tasks import topic_pairs
-from tests.support import SHARED
+from tests.helpers.pair_tasks import topic_pairs
+from tests.helpers.sites import SHARED
 
 CPU = torch.device("cpu")
 encoder = cache(lambda: SentenceEncoder(DEFAULT_ENCODER, CPU))

@@ -7,8 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from bot.serving import serve_on_loopback
 from bot.web.app import create_app
-from tests.support import answer, question
-from tests.web.support import Visitor, sign_in_settings, store_match
+from tests.helpers.sites import answer, question
+from tests.helpers.visitor import Visitor, sign_in_settings, store_match
 
 
 @pytest.fixture(scope="module")

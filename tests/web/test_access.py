@@ -11,8 +11,8 @@ from itsdangerous import URLSafeTimedSerializer
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, NEWCOMER, Person, PlayedSite
 from bot.web.app import create_app
-from tests.support import SITE, everything, question
-from tests.web.support import Visitor, sign_in_settings, store_match
+from tests.helpers.sites import SITE, everything, question
+from tests.helpers.visitor import Visitor, sign_in_settings, store_match
 
 
 def addresses(app, method):

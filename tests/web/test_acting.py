@@ -11,7 +11,7 @@ from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
 from bot.stackexchange import personal, transport
 from bot.store.key_values import KeyValueStore
-from tests.support import NOW, SHARED, SITE, rows
+from tests.helpers.sites import NOW, SHARED, SITE, rows
 
 REVIEW = f"/review/{SITE}/10"
 FLAG, POST = "as duplicate", "Post the comment"

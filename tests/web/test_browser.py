@@ -13,9 +13,18 @@ from playwright.sync_api import expect
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.store.database import open_database
-from tests.support import LOCK_AGAIN, LOCK_BODY, NOW, SITE, demo_history, question, rows, wait_until
-from tests.web.browsing import press, settle, sign_in, watched_page
-from tests.web.support import HOSTILE_BODY, HOSTILE_TITLE, sign_in_settings
+from tests.helpers.browser import press, settle, sign_in, watched_page
+from tests.helpers.sites import (
+    LOCK_AGAIN,
+    LOCK_BODY,
+    NOW,
+    SITE,
+    demo_history,
+    question,
+    rows,
+    wait_until,
+)
+from tests.helpers.visitor import HOSTILE_BODY, HOSTILE_TITLE, sign_in_settings
 
 HOSTILE_ID = 9009
 

@@ -10,8 +10,8 @@ from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from bot.stackexchange.personal import PersonalApi
 from bot.store.key_values import KeyValueStore
-from tests.support import SITE
-from tests.web.support import Visitor, sign_in_settings
+from tests.helpers.sites import SITE
+from tests.helpers.visitor import Visitor, sign_in_settings
 
 REVIEW, FLAG, POST = f"/review/{SITE}/10", "as duplicate", "Post the comment"
 

@@ -5,7 +5,7 @@ import pytest
 from bot.domain import DAY, HOUR
 from bot.sandbox import Fault
 from bot.store import samples
-from tests.support import LOCK_AGAIN, LOCK_BODY, NOW, SITE, closure, question, rows
+from tests.helpers.sites import LOCK_AGAIN, LOCK_BODY, NOW, SITE, closure, question, rows
 
 BACKFILLED = {"live": False}
 

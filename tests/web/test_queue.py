@@ -7,8 +7,8 @@ from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.store import curation
 from bot.store.database import alembic_config
 from bot.store.tables import queue_entries
-from tests.support import NOW, SITE, question
-from tests.web.support import store_match
+from tests.helpers.sites import NOW, SITE, question
+from tests.helpers.visitor import store_match
 
 pytestmark = pytest.mark.usefixtures("database_url")
 

@@ -6,7 +6,7 @@ import pytest
 
 from bot.app import App
 from bot.sandbox import CURATOR, MODERATOR, Fault
-from tests.support import NOW, SITE, rows
+from tests.helpers.sites import NOW, SITE, rows
 
 REVIEW, FLAG, POST = f"/review/{SITE}/10", "as duplicate", "Post the comment"
 VERDICTS = "SELECT target_id, verdict FROM verdicts"

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from bot.sandbox import CURATOR, MODERATOR
-from tests.support import NOW, SITE, rows
-from tests.web.browsing import press, settle, sign_in, watched_page
-from tests.web.support import sign_in_settings
+from tests.helpers.browser import press, settle, sign_in, watched_page
+from tests.helpers.sites import NOW, SITE, rows
+from tests.helpers.visitor import sign_in_settings
 
 DECIDED = "SELECT question_id, verdict FROM decisions WHERE undone_at IS NULL ORDER BY id"
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.sandbox import CURATOR, MODERATOR, Person
 from bot.store import queue
-from tests.support import NOW, SITE, answer, closure, question, rows
+from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 
 VERDICTS = "SELECT question_id, target_id, verdict, given_by, given_at FROM verdicts"
 CONFIRMED = "SELECT source_id, target_id FROM links WHERE kind = 'confirmed'"

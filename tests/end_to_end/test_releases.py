@@ -1,0 +1,134 @@
+"""What each release stored still opens whole, and what it offered is still offered.
+
+`scripts/record_release.py` made each folder of `tests/releases` by running that release.
+"""
+
+import json
+import math
+import pkgutil
+import shutil
+import tarfile
+import time
+
+import pytest
+
+from bot.jobs.backup import restore
+from bot.reporting import Reporter
+from models.pairs import DUPLICATE, ISOLATED
+from scripts import surface
+from scripts.record_release import READINGS, parsed, predictions, rows_of
+from tests.helpers.sites import ROOT
+
+RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
+# Another processor, or another release of torch, rounds differently.
+TOLERANCE = 2e-3
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def unpacked(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(release / "stored.tar.xz") as packed:
+        packed.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(unpacked):
+    return json.loads((unpacked / "expected.json").read_text())
+
+
+@pytest.fixture
+def old_data(unpacked, data):
+    return shutil.copytree(unpacked / "data", data)
+
+
+@pytest.fixture
+def read(bot, unpacked, expected, monkeypatch):
+    """Runs one of the recorded commands, at the time when the release ran it."""
+    monkeypatch.chdir(unpacked)
+    monkeypatch.setattr(time, "time", lambda: expected["now"])
+
+    def read_(name):
+        outcome = bot(*READINGS[name], flagging={"precision": 0.4})
+        assert outcome.code == 0, outcome.err
+        return parsed(outcome.out)
+
+    return read_
+
+
+def assert_holds(found, recorded, where=""):
+    """Later code may add fields."""
+    if isinstance(recorded, dict):
+        for name, value in recorded.items():
+            assert_holds(found[name], value, f"{where}/{name}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), where
+        for place, pair in enumerate(zip(found, recorded, strict=True)):
+            assert_holds(*pair, f"{where}/{place}")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, abs=TOLERANCE), where
+    else:
+        assert found == recorded, where
+
+
+def log_odds(predictions):
+    """Chances near 0 and 1 would hide a change."""
+    return [math.log(row[DUPLICATE] / row[ISOLATED]) for row in predictions]
+
+
+def assert_whole(database, recorded, left_out=()):
+    found = rows_of(database)
+    assert all(recorded[name] for name in ("verdicts", "target_rules", "outbox", "vectors"))
+    for table, rows in recorded.items():
+        if rows and table not in left_out:
+            columns = [name for name in rows[0] if f"{table}.{name}" not in left_out]
+            now, then = (
+                sorted(json.dumps([row[name] for name in columns], sort_keys=True) for row in some)
+                for some in (found[table], rows)
+            )
+            assert now == then, table
+
+
+def test_its_data_folder_opens_whole_and_gives_the_same_results(old_data, database, expected, read):
+    assert_whole(database, expected["rows"])
+    for name in ("export", "export csv", "models", "pair models", "check"):
+        assert_holds(read(name), expected["printed"][name], name)
+
+
+def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):
+    restore(database, data, unpacked / "backup.zip", Reporter())
+    # A restored site is another one to an index, and a backup leaves secrets behind.
+    assert_whole(database, expected["rows"], left_out=("sites.uid", "memos"))
+    for file in (unpacked / "data").glob("*models/**/*.*"):
+        assert (data / file.relative_to(unpacked / "data")).read_bytes() == file.read_bytes()
+    for name in ("export", "check"):
+        assert_holds(read(name), expected["printed"][name], name)
+
+
+def test_its_word_models_read_and_predict_as_they_did(old_data, expected, read):
+    for kind, found in predictions(old_data).items():
+        now, then = map(log_odds, (found, expected["predictions"][kind]))
+        assert now == pytest.approx(then, rel=1e-3, abs=1e-4), kind
+    for name in ("explain", "evaluate pairs"):
+        assert_holds(read(name), expected["printed"][name], name)
+
+
+def test_all_that_it_offered_is_still_offered(release, old_data, read):
+    offered = json.loads((release / "surface.json").read_text())
+    for name in offered.pop("python"):
+        pkgutil.resolve_name(name)
+    today = {
+        "commands": surface.commands(),
+        "settings": surface.settings(),
+        "routes and metrics": surface.routes_and_metrics(old_data),
+        "fields": surface.fields({name: read(name) for name in READINGS}),
+        "doctor": surface.doctors_fields(),
+        "sandbox": surface.sandbox_members(),
+    }
+    gone = {kind: set(things) - set(today[kind]) for kind, things in offered.items()}
+    assert gone == {kind: set() for kind in offered}

@@ -1,0 +1,91 @@
+"""A short soak, and proof that each of its checks can fail."""
+
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import delete
+
+from benchmarks.soak.evidence import Evidence, Life
+from benchmarks.soak.losses import Losses
+from benchmarks.soak.play import Soak
+from bot.daemon.daemon import Daemon
+from bot.domain import Answer, LinkKind, Question, Verdict
+from bot.sandbox import PlayedSite
+from bot.store import entries, posts, tables
+from tests.helpers.sites import NOW, SITE, demo_history, question
+
+
+def test_a_short_soak(indexed_history, database, data):
+    history, links = demo_history()
+    earlier = [post for post in history if isinstance(post, Question)]
+    answers = [post for post in history if isinstance(post, Answer)]
+    answered = [one for one in earlier if one.id in {answer.question_id for answer in answers}]
+    asked = [
+        question(9000 + day, -day, one.title, body=one.body) for day, one in enumerate(answered[:6])
+    ]
+    soak = Soak(PlayedSite(SITE, earlier + asked, answers, links), asked, database, data, seed=1)
+    evidence = soak.play(kills=2, jumps=3)
+    # Too short to judge memory, and faults may keep every write of one kind from arriving.
+    inconclusive = {
+        "memory grew",
+        "threads or files piled up",
+        *(f"{kind} never tried" for kind in ("flag", "comment", "webhook")),
+    }
+    assert evidence.failures().keys() <= inconclusive
+    assert (soak.mischief.kills.total(), len(evidence.given) > 3) == (2, True)
+    assert soak.mischief.faults.total() > 0
+    assert soak.jumps.made.keys() == {"back", "forward", "suspended"}
+
+
+def test_each_loss_is_found(live, app, database):
+    live.add(*(asked := [question(id_, 1 / id_) for id_ in (1, 2, 3)]))
+    live.site.close(3, NOW - 1, [1])
+    losses = Losses(live.site, database, NOW)
+    losses.note_shown(asked, NOW)
+    Daemon(app).run_once()
+    assert not any(losses.find([1, 2, 3], NOW).values())
+    with database.write() as connection:
+        posts.mark_deleted(connection, SITE, [2], NOW)
+        entries.refresh(connection, SITE, [2])
+        connection.execute(delete(tables.links))
+    assert losses.find([1, 2, 3], NOW) == {
+        "wrongly marked deleted": [2],
+        "vectors lost": [2],
+        "queue entries lost": [2],
+        "links lost": [(3, 1, LinkKind.DUPLICATE)],
+    }
+
+
+LIFE = Life([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
+SOUND = Evidence(
+    *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, []),
+    *({"flag": [1]}, {"flag": {1}}, set(), LIFE),
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "failure"),
+    [
+        ({"life": replace(LIFE, stall="It died")}, "stalled"),
+        ({"losses": {"links lost": [(1, 2)], "vectors lost": []}}, "links lost"),
+        ({"matched": set()}, "questions missed"),
+        ({"stored": {(1, 2): Verdict.RELATED}}, "verdicts lost"),
+        ({"broken_backoffs": ["chat"]}, "backoffs broken"),
+        ({"arrived": {"flag": [1, 1]}}, "flag sent twice"),
+        ({"arrived": {"flag": [2]}}, "flag recorded but never arrived"),
+        ({"arrived": {"flag": []}, "recorded": {"flag": set()}}, "flag never tried"),
+        (
+            {"arrived": {"chat": [1]}, "recorded": {"chat": set()}},
+            "chat arrived but never recorded",
+        ),
+        ({"unannounced": {1}}, "announcements lost"),
+        ({"life": replace(LIFE, megabytes=[400, 500, 510, 520])}, "memory grew"),
+        ({"life": replace(LIFE, handles=[50, 60, 70, 80])}, "threads or files piled up"),
+        ({"life": replace(LIFE, log="Traceback (most recent call last):")}, "tracebacks"),
+        ({"life": replace(LIFE, problems=["Polling has stalled"])}, "unwell"),
+        ({"life": replace(LIFE, exit_code=None)}, "unclean exit"),
+    ],
+)
+def test_each_check_can_fail(change, failure):
+    assert SOUND.failures() == {}
+    assert list(replace(SOUND, **change).failures()) == [failure]

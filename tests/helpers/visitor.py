@@ -1,0 +1,95 @@
+"""A visitor without a browser, and matches made without a model."""
+
+from urllib.parse import urljoin
+
+import requests
+from lxml import html
+
+from bot.domain import Match, Relation, Suggestion
+from bot.sandbox import CLIENT_ID, CLIENT_SECRET
+from bot.store import posts, results, sites
+from tests.helpers.sites import NOW, SITE
+
+HOSTILE_TITLE = '@mod <img src=x onerror=alert(1)> "><script>alert(1)</script> {{ 7*7 }} [a](b)'
+HOSTILE_BODY = (
+    "<script>alert(1)</script><style>main{display:none}</style><img src=x onerror=alert(1)>"
+    "<a href='javascript:alert(1)' data-key='d' id='words' class='primary'>click</a>"
+    "<form action=/undo><button data-key='s'>go</button></form><iframe src=/></iframe>"
+    "<svg onload=alert(1)></svg></div></article>"
+    "<pre><code>if a &lt; b:\n    print('&lt;b&gt;')</code></pre>"
+)
+
+
+def sign_in_settings(live, **rules):
+    return {"url": live.url, "client_id": CLIENT_ID, "client_secret": CLIENT_SECRET} | rules
+
+
+def store_match(database, asked, targets=(1, 2, 3), confidence=0.6, site=SITE, live=True, **match):
+    """Flagged from a confidence of 0.5. The targets are duplicate, direct and indirect."""
+    suggestions = tuple(
+        Suggestion(
+            *(asked.id, target, rank, relation, dict.fromkeys(Relation, 0.25), confidence / rank),
+            flagged=rank == 1 and confidence >= 0.5,
+            target_answered=True,
+            target_original_id=None,
+        )
+        for rank, (target, relation) in enumerate(
+            zip(targets, list(Relation)[confidence < 0.5 :], strict=False), 1
+        )
+    )
+    fields = {"as_of": NOW, "calibrated": True, "searched_share": 1.0} | match
+    with database.write() as connection:
+        sites.add(connection, site)
+        sites.change(connection, site, polled_at=2e10, polled_site_time=NOW)  # Its clock stands.
+        posts.save_questions(connection, site, [asked], NOW - 3600, imported=not live)
+        results.enter_live_queue(connection, site, [asked.id])
+        results.save(
+            connection, site, Match(asked, model="m", suggestions=suggestions, **fields), live
+        )
+
+
+class Page:
+    def __init__(self, response):
+        self.status, self.url, self.headers = response.status_code, response.url, response.headers
+        self.root = html.fromstring(response.text)
+        self.text = " ".join(self.root.text_content().split())
+
+    def all(self, xpath):
+        return self.root.xpath(xpath)
+
+    @property
+    def listed(self):
+        return [int(href.split("?")[0].split("/")[-1]) for href in self.all("//h2/a/@href")]
+
+    @property
+    def question_id(self):
+        return int(self.url.split("?")[0].split("/")[-1]) if "/review/" in self.url else None
+
+    @property
+    def alert(self):
+        return " ".join(self.all("//*[@role='alert']/text()"))
+
+
+class Visitor:
+    def __init__(self, address):
+        self.address, self.session = address, requests.Session()
+
+    def get(self, path, **options):
+        return Page(self.session.get(urljoin(self.address, path), timeout=120, **options))
+
+    def post(self, path, fields):
+        return Page(self.session.post(urljoin(self.address, path), fields, timeout=120))
+
+    def press(self, page, label, /, **typed):
+        """Submits the form of the first button whose text ends so."""
+        button = next(
+            button
+            for button in page.all("//form//button")
+            if button.text_content().strip().endswith(label)
+        )
+        form = next(button.iterancestors("form"))
+        chosen = {button.get("name"): button.get("value")} if button.get("name") else {}
+        return self.post(urljoin(page.url, form.action), dict(form.form_values()) | chosen | typed)
+
+    def sign_in(self, person):
+        return self.press(self.get("/sign-in/start"), person.name)

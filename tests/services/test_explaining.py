@@ -1,0 +1,45 @@
+import json
+
+import numpy as np
+import pytest
+
+from bot.domain import KnowledgeUnit
+from bot.services.explanation import align
+from tests.helpers.sites import SITE, answer, question
+
+
+def test_the_alignment_is_the_attention_that_the_served_network_computes(app, load):
+    newer, older = question(2, 1, "remove html tags"), question(1, 2, "strip tags from html")
+    load([older, newer])
+    found = align(app, SITE, KnowledgeUnit(newer), KnowledgeUnit(older))
+    assert (found.newer_words, found.older_words) == (newer.title.split(), older.title.split())
+
+    asim, seen = app.load_version(SITE, None).asim, []
+    asim.attention.register_forward_hook(lambda _, inputs, output: seen.extend([inputs[1], output]))
+    x, y = (s[None] for s in app.encoder().token_states([newer.title, older.title], 128))
+    asim(x, x[..., 0].isfinite(), y, y[..., 0].isfinite(), x.new_zeros(1))
+    # The layer's output is its weights times the older side, so they can be solved for.
+    told_by, aligned = seen[0][0].detach().numpy(), seen[1][0][0].detach().numpy()
+    real = np.linalg.lstsq(told_by.T, aligned.T)[0].T[1:-1, 1:-1]
+    assert found.weights == pytest.approx(real / real.sum(1, keepdims=True), abs=2e-3)
+
+
+def test_pieces_become_words_and_only_the_older_side_has_answers(app, load):
+    newer, older = question(2, 1, "Xubuntu freezes"), question(1, 2, "Kubuntu hangs")
+    load([older, newer])
+    answers = (answer(3, 1, body="<p>Reinstall</p>"),)
+    found = align(app, SITE, KnowledgeUnit(newer, answers), KnowledgeUnit(older, answers))
+    assert found.newer_words == ["xubuntu", "freezes"]
+    assert found.older_words == ["kubuntu", "hangs", "reinstall"]
+    assert found.weights.sum(1) == pytest.approx([1, 1])
+
+
+def test_explain_draws_stored_questions_and_typed_ones(bot, load, tmp_path):
+    load([question(1, 2, "Strip html tags"), question(2, 1, "Remove $ html")])
+    url, plot = f"https://{SITE}.com/q/2", tmp_path / "map.svg"
+    shown = bot("explain", "--site", SITE, url, "1", "--plot", plot).out
+    assert "█" in shown and "CC BY-SA" in shown and "strip" in plot.read_text()
+    stored = json.loads(bot("explain", "--site", SITE, "2", "1", "--json").out)
+    assert stored == json.loads(bot("explain", "Remove $ html", "Strip html tags", "--json").out)
+    assert "not stored" in bot("explain", "--site", SITE, "9", "1").err
+    assert "no words" in bot("explain", "", "Strip").err

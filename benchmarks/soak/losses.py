@@ -1,6 +1,6 @@
 """What the database lacks of the questions that the site still shows."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -28,7 +28,7 @@ class Losses:
         """The daemon is about to be given them, with the links that they have by now."""
         self._links.update(link for link in self._shown(questions, now) if self._stands(link, now))
 
-    def find(self, asked: Collection[int], now: int) -> dict[str, list[object]]:
+    def find(self, asked: Collection[int], now: int) -> Mapping[str, Sequence[object]]:
         site, questions, entries = self._site, tables.questions, tables.queue_entries
         standing = {one.id for one in site.visible_questions(site.questions, now)}
         with self._database.read() as connection:
@@ -44,7 +44,7 @@ class Losses:
                 "queue entries lost": (standing & set(asked)) - set(connection.scalars(queued)),
             }
         lost = [link for link in self._links - self._stored_links() if self._stands(link, now)]
-        return {name: [*sorted(ids)] for name, ids in found.items()} | {"links lost": [*lost]}
+        return {**{name: sorted(ids) for name, ids in found.items()}, "links lost": sorted(lost)}
 
     def _shown(self, questions: Iterable[Question], now: int) -> Iterator[LinkKey]:
         for question in questions:

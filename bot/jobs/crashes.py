@@ -30,7 +30,7 @@ class Crashes:
         """A question that the process outlives is cleared of its earlier crashes too."""
         names = Counter(_name(site, question) for question in questions)
         with self._lock:
-            self._store(self._in_hand + names)
+            self._save(self._in_hand + names)
             self._in_hand += names
         try:
             yield
@@ -39,9 +39,9 @@ class Crashes:
                 self._in_hand -= names
                 for name in names:
                     del self._past[name]
-                self._store(self._in_hand)
+                self._save(self._in_hand)
 
-    def _store(self, in_hand: Counter[str]) -> None:
+    def _save(self, in_hand: Counter[str]) -> None:
         if self._store:
             self._store.put(self._key, self._past + Counter(in_hand.keys()))
 

@@ -15,8 +15,10 @@ demo: $(INSTALLED)
 	$(BIN)/bot demo
 
 # A process for each core beats threads within one, on work this small.
+# Without kept bytecode, every process that a test starts would compile the project again.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
+		--numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

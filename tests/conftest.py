@@ -22,7 +22,7 @@ from bot.store.copying import copy_rows
 from bot.store.database import open_database
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump
 
-pytest_plugins = ["tests.helpers.postgresql"]
+pytest_plugins = ["tests.helpers.databases", "tests.helpers.speed"]
 
 
 @pytest.fixture(autouse=True)
@@ -83,10 +83,17 @@ def data(tmp_path):
 
 
 @pytest.fixture
-def app_for(data, live):
+def app_for(data, live, make_sqlite):
     """Each call is like another process, opening the same data folder."""
     with ExitStack() as stack:
-        yield lambda **sections: stack.enter_context(open_app(live.settings(**sections), data))
+
+        def app_for_(**sections):
+            settings = live.settings(**sections)
+            if not settings.database_url:
+                make_sqlite()
+            return stack.enter_context(open_app(settings, data))
+
+        yield app_for_
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from importlib.resources import files
 
 from alembic import command
@@ -58,8 +59,7 @@ class Database:
         self._backend.engine.dispose()
 
     def _upgrade(self) -> None:
-        config = alembic_config()
-        scripts = ScriptDirectory.from_config(config)
+        scripts = _migrations()
         with self.read() as connection:
             current = _revisions(connection)
         if current - {script.revision for script in scripts.walk_revisions()}:
@@ -71,6 +71,7 @@ class Database:
         with self.write() as connection:
             if _revisions(connection) != latest:  # Another command may have come first.
                 with self.exclusive("daemon", refusal):
+                    config = alembic_config()
                     config.attributes["connection"] = connection
                     command.upgrade(config, "head")
 
@@ -88,6 +89,11 @@ def alembic_config() -> Config:
     config = Config()
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
     return config
+
+
+@cache
+def _migrations() -> ScriptDirectory:
+    return ScriptDirectory.from_config(alembic_config())
 
 
 def _revisions(connection: Connection) -> set[str]:

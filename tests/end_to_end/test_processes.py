@@ -20,8 +20,8 @@ from bot.sandbox import Fault
 from bot.store import sites
 from bot.store.database import open_database
 from models.manifest import SHIPPED
+from tests.helpers.databases import PASSWORD, fresh_database
 from tests.helpers.failures import take_sigterm_in_another_thread, wait_little_for_locks
-from tests.helpers.postgresql import PASSWORD, fresh_database
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,

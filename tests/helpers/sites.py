@@ -107,10 +107,10 @@ def rows(database, query):
 
 
 def wait_until(holds):
-    for _ in range(3000):
+    for _ in range(15_000):
         if holds():
             return
-        time.sleep(0.1)
+        time.sleep(0.02)
     raise AssertionError("it never happened")
 
 

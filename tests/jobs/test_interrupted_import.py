@@ -14,7 +14,7 @@ from bot.store import database as database_module
 from bot.store import sites
 from bot.store.database import open_database
 from bot.store.key_values import KeyValueStore
-from tests.helpers.postgresql import fresh_database
+from tests.helpers.databases import fresh_database
 from tests.helpers.sites import SITE, answer, closure, everything, question, rows, write_dump
 from tests.helpers.stored_rows import Meanwhile
 

@@ -15,7 +15,7 @@ from bot.store import database as database_module
 from bot.store import links, sites
 from bot.store.database import Database, open_database
 from bot.store.key_values import KeyValueStore
-from tests.helpers.postgresql import PASSWORD, fresh_database
+from tests.helpers.databases import PASSWORD, fresh_database
 from tests.helpers.sites import NOW, SITE, closure, rows
 
 HOLD = """

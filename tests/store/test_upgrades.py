@@ -49,50 +49,50 @@ def assert_whole(database, given):
 
 
 @pytest.mark.parametrize("revision", EARLIER)
-def test_a_database_from_each_earlier_revision_opens_whole(database_url, revision):
-    given = make_old(database_url, revision)
-    with open_database(database_url) as database:
+def test_a_database_from_each_earlier_revision_opens_whole(unmigrated_url, revision):
+    given = make_old(unmigrated_url, revision)
+    with open_database(unmigrated_url) as database:
         assert_whole(database, given)
 
 
-def test_a_backup_from_the_first_revision_restores(database_url, tmp_path):
+def test_a_backup_from_the_first_revision_restores(unmigrated_url, tmp_path):
     given = make_old(f"sqlite:///{tmp_path}/old.db", EARLIER[-1])
     with zipfile.ZipFile(tmp_path / "old.zip", "w") as archive:
         archive.write(tmp_path / "old.db", "askedbefore.db")
     del given["sites"]["uid"]
-    with open_database(database_url) as database:
+    with open_database(unmigrated_url) as database:
         restore(database, tmp_path, tmp_path / "old.zip", Reporter())
         assert_whole(database, given)
 
 
-def test_a_database_from_a_newer_release_is_refused_untouched(database_url):
+def test_a_database_from_a_newer_release_is_refused_untouched(unmigrated_url):
     def content():
-        if database_url.startswith("sqlite"):
+        if unmigrated_url.startswith("sqlite"):
             return {file.name: file.read_bytes() for file in Path(str(database)).parent.iterdir()}
         # Any write to a row, or to the catalogue's list of tables, gives it a new xmin.
         marks = "SELECT xmin::text FROM alembic_version UNION ALL SELECT xmin::text FROM pg_class "
         marks += "WHERE relnamespace = 'public'::regnamespace ORDER BY 1"
-        with plain_connection(database_url) as connection:
+        with plain_connection(unmigrated_url) as connection:
             return connection.exec_driver_sql(marks).all(), everything(database)
 
-    with open_database(database_url) as database, database.write() as connection:
+    with open_database(unmigrated_url) as database, database.write() as connection:
         fill_every_table(connection)
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    if database_url.startswith("sqlite"):
+    if unmigrated_url.startswith("sqlite"):
         with closing(sqlite3.connect(str(database))) as file:
             assert file.execute("PRAGMA journal_mode").fetchone() == ("wal",)
             file.execute("PRAGMA journal_mode = DELETE")  # Not even this may be put back.
     before = content()
     with pytest.raises(UserError, match="newer release"):
-        Database(database_url)
+        Database(unmigrated_url)
     assert content() == before
     database.close()
 
 
-def test_no_upgrade_happens_under_an_earlier_releases_daemon(database_url):
-    with open_database(database_url) as daemons:
+def test_no_upgrade_happens_under_an_earlier_releases_daemon(unmigrated_url):
+    with open_database(unmigrated_url) as daemons:
         with daemons.write() as connection:
             connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{EARLIER[0]}'")
         with daemons.exclusive("daemon", ""), pytest.raises(UserError, match="Stop it"):
-            Database(database_url)
+            Database(unmigrated_url)
         assert rows(daemons, "SELECT * FROM alembic_version") == [(EARLIER[0],)]

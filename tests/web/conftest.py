@@ -3,6 +3,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import sync_playwright
 
 from bot.serving import serve_on_loopback
@@ -21,14 +22,20 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
+@pytest.fixture(scope="session")
+def _compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def serve(app_for):
+def serve(app_for, _compiled_templates):
     """Each call starts the pages anew, on the same data, and returns their address."""
     with ExitStack() as stack:
 
         def serve_(**sections):
             app = app_for(**sections)
             pages = create_app(app)
+            pages.jinja_env.bytecode_cache = _compiled_templates
             return stack.enter_context(serve_on_loopback(pages))
 
         yield serve_

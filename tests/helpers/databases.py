@@ -5,6 +5,7 @@ and `live.values()` follow it. For a whole module:
 
     pytestmark = pytest.mark.usefixtures("database_url")
 
+Each database is a copy of one that the migrations made, as migrating takes longer than most tests.
 The tests start a server of their own, unless TEST_POSTGRESQL_URL names one to make databases on.
 """
 
@@ -20,6 +21,8 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
+
+from bot.store.database import Database
 
 PASSWORD = "hunter2-secret"
 
@@ -52,7 +55,7 @@ class Server:
         self.url = f"postgresql://bot:{PASSWORD}@127.0.0.1:{self._port}/postgres"
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off -c full_page_writes=off"
         self._run("pg_ctl", "start", "--log=log", "--timeout=300", "-o", options)
 
     def stop(self, mode="fast"):
@@ -101,15 +104,48 @@ def postgresql_server_url(request):
     return os.environ.get("TEST_POSTGRESQL_URL") or request.getfixturevalue("own_postgresql").url
 
 
-@pytest.fixture
-def postgresql_url(postgresql_server_url):
+@pytest.fixture(scope="session")
+def _postgresql_template(postgresql_server_url):
     with fresh_database(postgresql_server_url) as url:
+        Database(url).close()
+        yield make_url(url).database
+
+
+@pytest.fixture
+def postgresql_url(postgresql_server_url, _postgresql_template):
+    with fresh_database(postgresql_server_url, f"TEMPLATE {_postgresql_template}") as url:
         yield url
 
 
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory):
+    file = tmp_path_factory.mktemp("template") / "askedbefore.db"
+    Database(f"sqlite:///{file}").close()
+    return file
+
+
+@pytest.fixture
+def make_sqlite(_sqlite_template, data):
+    """Gives the data folder a database, unless it has one."""
+
+    def make():
+        if not (file := data / _sqlite_template.name).exists():
+            data.mkdir(exist_ok=True)
+            shutil.copy(_sqlite_template, file)
+        return f"sqlite:///{file}"
+
+    return make
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, data):
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgresql_url")
-    data.mkdir(exist_ok=True)
-    return f"sqlite:///{data}/askedbefore.db"
+def database_url(request, make_sqlite):
+    return make_sqlite() if request.param == "sqlite" else request.getfixturevalue("postgresql_url")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def unmigrated_url(request, tmp_path):
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/askedbefore.db"
+    else:
+        with fresh_database(request.getfixturevalue("postgresql_server_url")) as url:
+            yield url

@@ -23,7 +23,7 @@ from tests.helpers.stored_rows import Meanwhile
 KILLED = """
 import itertools, os, signal, sys
 from pathlib import Path
-from sqlalchemy import App, event
+from sqlalchemy import Engine, event
 from bot.jobs import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
@@ -33,7 +33,7 @@ ingest._BATCH_CHARACTERS = int(sys.argv[3])
 for kills in itertools.count():
     if not os.fork():
         commits = itertools.count()
-        @event.listens_for(App, "commit")
+        @event.listens_for(Engine, "commit")
         def die(connection):
             if next(commits) == kills:
                 os.kill(os.getpid(), signal.SIGKILL)

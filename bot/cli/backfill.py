@@ -1,5 +1,4 @@
 import re
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -9,11 +8,9 @@ from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.jobs.fetching.fetch import connect
-from bot.jobs.reopening import reopen
-from bot.matching.coverage import coverage
-from bot.store import sites
-from bot.store.results import Backlog
+from bot.services import backfill as service
+from bot.services.reviewers import operator
+from bot.services.status import site_coverage
 
 
 def _ray_address(text: str) -> str:
@@ -56,30 +53,9 @@ def backfill(
     """
     context.with_resource(exit_on_sigterm())
     app, reporter = app_of(context, tags=tags), TerminalReporter()
-    database, settings = app.database, app.settings
-    backlog = Backlog(site, span_of(since, until), settings.tags, hindsight)
-    if offline:
-        with database.read() as connection:
-            sites.get(connection, site)
-    if ray and not find_spec("ray"):
-        raise UserError("--ray needs Ray. In askedbefore's folder, run `pip install '.[ray]'`.")
-
-    from bot.jobs import backfill as job
-
-    app.active_version(site)
-    fetched_all = offline or job.fetch_lacking(
-        database, connect(database, settings.api), settings, backlog, reporter
-    )
-    workers = None
-    if ray:
-        from bot.jobs.cluster.driver import cluster
-
-        workers = context.with_resource(cluster(ray, app, site, reporter))
-    if rematch:
-        reopen(database, backlog)
-    done = job.backfill(app, backlog, reporter, workers)
-    with database.read() as connection:
-        searched = coverage(connection, settings, site)
+    how = {"offline": offline, "rematch": rematch, "hindsight": hindsight}
+    done, fetched_all = service.backfill(app, site, span_of(since, until), reporter, ray=ray, **how)
+    searched = site_coverage(app, operator(app), site)
     print(f"{site}: matched {done.matched:,} questions and flagged {done.flagged:,}. {searched}")
     if done.set_aside:
         reporter.say(

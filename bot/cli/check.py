@@ -5,15 +5,13 @@ from typing import Annotated
 import typer
 
 from bot.cli.context import app_of
-from bot.cli.export import suggestion_rows
 from bot.cli.options import AsJson, Site
-from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_suggestions
+from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_targets
 from bot.errors import UserError
-from bot.matching.coverage import coverage
-from bot.services import relay
-from bot.services.checking import query_for
-from bot.store import curation, posts
-from bot.store.results import StoredMatch
+from bot.services import check as service
+from bot.services.export import suggestion_rows
+from bot.services.reviewers import operator
+from bot.services.status import site_coverage
 
 
 def check(
@@ -31,24 +29,21 @@ def check(
     if bool(url_or_id) == bool(title and title.strip()) or (url_or_id and body):
         raise UserError("Give either a question's URL or id, or --title with an optional --body.")
     app = app_of(context)
-    query = query_for(app, site, url_or_id or "", title or "", body)
-    question = query.question
-    match = relay.ask(app.data, app.settings, site, query)
-    match = match or app.matcher(site).match([query])[0]
-
-    with app.database.read() as connection:
-        targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
-        verdicts = curation.verdicts_on(connection, site, question.id)
-        print(coverage(connection, app.settings, site), file=sys.stderr)
+    reviewer = operator(app, site)
+    draft = ("", "") if url_or_id else (title or "", body)
+    matched = service.check(app, reviewer, site, url_or_id or "", *draft, borrow_models=True)
+    match = matched.match
+    print(site_coverage(app, reviewer, site), file=sys.stderr)
     if as_json:
-        print(json.dumps(list(suggestion_rows(site, StoredMatch(match, verdicts))), indent=2))
+        verdicts = {one.question.id: one.verdict for one in matched.targets}
+        print(json.dumps(list(suggestion_rows(site, match, verdicts)), indent=2))
         return
-    if question.id:
-        print(cite(site, question))
+    if match.question.id:
+        print(cite(site, match.question))
     if not match.suggestions:
         print(f"Nothing was found: {match.error or 'no older question is indexed'}.")
         return
-    print_suggestions(site, match, targets)
+    print_targets(site, matched.targets)
     print("* is flagged." if match.flagged else "Nothing is flagged.", ATTRIBUTION)
     if not match.calibrated:
         print(NOT_CALIBRATED)

@@ -13,7 +13,7 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.errors import UserError
-from bot.store import sites
+from bot.services.sites import require_stored
 from models.kinds import Recipe
 
 if TYPE_CHECKING:
@@ -74,8 +74,7 @@ def curve(
     from bot.training import curve as job
 
     if site:
-        with app.database.read() as connection:
-            sites.get(connection, site)
+        require_stored(app, site)
         points = job.on_site(app, recipes, counts, site, TerminalReporter())
     elif pairs:
         points = job.on_file(app, recipes, counts, pairs, test, TerminalReporter())

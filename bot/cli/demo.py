@@ -8,14 +8,17 @@ from typing import Annotated
 import typer
 
 from bot.app import App, open_app
-from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_suggestions
+from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_targets
 from bot.cli.signals import stop_signal
 from bot.config import load_settings
 from bot.errors import UserError
+from bot.services.queue import View, queue_page
+from bot.services.reviewers import operator
+from bot.services.sites import stored_sites
+from bot.services.status import status
 from bot.serving import serve_on_loopback
 from bot.sites import site_name
 from bot.stackexchange.dump import Dump
-from bot.store import outbox, posts, queue, results, sites
 
 _BUILT_IN_SITE = "demo"
 
@@ -36,23 +39,22 @@ def demo(
     site = opened.named_site or (_site_of(path) if dump else _BUILT_IN_SITE)
     own_settings = load_settings(context.obj.config)
 
-    from bot.demo.rehearsal import Rehearsal
+    from bot.demo.playback import Playback
     from bot.web.app import create_app
 
     with ExitStack() as stack:
         data = context.obj.data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        rehearsal = stack.enter_context(Rehearsal.staged(site, opened))
-        app = stack.enter_context(open_app(rehearsal.settings(own_settings), data))
-        with app.database.read() as connection:
-            if sites.every(connection):
-                raise UserError(f"{data} already holds data. Give the demo an empty --data folder.")
+        playback = stack.enter_context(Playback.start(site, opened))
+        app = stack.enter_context(open_app(playback.settings(own_settings), data))
+        if stored_sites(app):
+            raise UserError(f"{data} already holds data. Give the demo an empty --data folder.")
         pages = create_app(app)
         address = stack.enter_context(serve_on_loopback(pages))
-        played = rehearsal.play(app, TerminalReporter())
+        played = playback.play(app, TerminalReporter())
         _print_flagged(app, site, played)
         print(ATTRIBUTION if dump else "The site is model-written, and its links lead nowhere.")
         if not once:
-            print(f"The queue is at {address}/?state=all\nThe chat room is at {rehearsal.room_url}")
+            print(f"The queue is at {address}/?state=all\nThe chat room is at {playback.room_url}")
             print("Press Ctrl-C to stop.", flush=True)
             stack.enter_context(stop_signal()).wait()
 
@@ -63,14 +65,11 @@ def _site_of(path: Path) -> str:
 
 
 def _print_flagged(app: App, site: str, played: int) -> None:
-    ever_flagged = queue.View(sites=(site,), state=None)
-    with app.database.read() as connection:
-        ids = [entry.question_id for entry in queue.page(connection, ever_flagged, played)]
-        stored = results.load(connection, site, ids)
-        for match in (stored[id_].match for id_ in ids):
-            targets = posts.by_id(connection, site, [one.target_id for one in match.suggestions])
-            print(cite(site, match.question))
-            print_suggestions(site, match, targets, limit=2)
-            print()
-        announced = outbox.count_sent(connection, site)
-    print(f"{played} questions were asked, {len(ids)} flagged and {announced} announced in chat.")
+    reviewer = operator(app)
+    flagged = queue_page(app, reviewer, View((site,), state=None), size=played).rows
+    for _, matched in flagged:
+        print(cite(site, matched.match.question))
+        print_targets(site, matched.targets[:2])
+        print()
+    sent = status(app, reviewer)[site]["announced"]
+    print(f"{played} questions were asked, {len(flagged)} flagged and {sent} announced in chat.")

@@ -66,6 +66,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "models": models.models,
     "targets": targets.targets,
     "verdict": verdict.verdict,
+    "undo": verdict.undo,
     "doctor": doctor.doctor,
     "backup": backup.backup,
     "restore": backup.restore,

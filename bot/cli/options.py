@@ -7,8 +7,8 @@ import typer
 from bot.cli.context import app_of
 from bot.domain import END_OF_TIME, Span, timestamp
 from bot.errors import UserError
+from bot.services.sites import stored_name
 from bot.sites import has_other_names, site_name
-from bot.store import sites
 from bot.tags import tag_names
 
 
@@ -24,10 +24,7 @@ def date_option(help_: str) -> Any:
 
 
 def _stored_name(context: typer.Context, site: str | None) -> str | None:
-    if not (site and has_other_names(site)):
-        return site
-    with app_of(context).database.read() as connection:
-        return sites.stored_names(connection, [site])[0]
+    return stored_name(app_of(context), site) if site and has_other_names(site) else site
 
 
 def _tags(given: list[str] | None) -> list[str]:

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from rich import box
@@ -13,8 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli.progress import Estimate
-from bot.domain import Match, Question
+from bot.domain import Question
 from bot.reporting import Advance, Reporter
+from bot.services.matched import Target
 from bot.sites import question_url
 
 _SECONDS_BETWEEN_LINES = 30
@@ -71,15 +72,15 @@ def cite(site: str, question: Question) -> str:
     return f"{text}  {question_url(site, question.id)}"
 
 
-def print_suggestions(
-    site: str, match: Match, targets: Mapping[int, Question], limit: int | None = None
-) -> None:
-    for one in match.suggestions[:limit]:
+def print_targets(site: str, targets: Sequence[Target]) -> None:
+    for target in targets:
+        one = target.suggestion
+        assert one, "Only a review shows an original that a person named."
         marks = [] if one.target_answered else ["unanswered"]
         if one.target_original_id:
             marks.append(f"a duplicate of {question_url(site, one.target_original_id)}")
         print(
             f" {'*' if one.flagged else ' '} {one.confidence:4.0%} {one.relation:<9} "
-            + cite(site, targets[one.target_id])
+            + cite(site, target.question)
             + (f" ({'; '.join(marks)})" if marks else "")
         )

@@ -10,10 +10,10 @@ from bot.cli.heap import share_one_heap
 from bot.cli.options import Sites, Tags
 from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
-from bot.matching.coverage import coverage
 from bot.services import relay
+from bot.services.reviewers import operator
+from bot.services.status import site_counts, site_coverage
 from bot.serving import serve
-from bot.store import queue
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,7 @@ def run(
 
 
 def _print_summary(app: App) -> None:
-    with app.database.read() as connection:
-        for site in app.settings.sites:
-            queued = queue.count_flagged(connection, site)
-            searched = coverage(connection, app.settings, site)
-            print(f"{site}: {queued:,} flagged questions in the queue. {searched}")
+    reviewer, counts = operator(app), site_counts(app)
+    for site in app.settings.sites:
+        searched, queued = site_coverage(app, reviewer, site), counts[site].queued_questions
+        print(f"{site}: {queued:,} flagged questions in the queue. {searched}")

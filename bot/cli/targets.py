@@ -8,8 +8,11 @@ from bot.cli.options import Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
 from bot.errors import UserError
+from bot.services.originals import pinned_and_blocked, set_rule
+from bot.services.questions import stored_question
+from bot.services.reviewers import operator
 from bot.sites import answer_url, question_id, question_in_url
-from bot.store import curation, posts, sites
+from bot.store import posts, sites
 
 
 def _questions(help_: str) -> Any:
@@ -27,16 +30,19 @@ def targets(
 
     Example: bot targets --site askubuntu --pin 15433
     """
-    with app_of(context).database.write() as connection:
-        for rule, given in ((TargetRule.PINNED, pin), (TargetRule.BLOCKED, block), (None, clear)):
-            for text in given or ():
-                curation.set_rule(connection, site, stored_id(connection, site, text), rule)
-        sites.get(connection, site)
-        rules = curation.rules(connection, site)
-        questions = posts.by_id(connection, site, rules)
-    for id_, rule in rules.items():
-        print(f"{rule:<8} {cite(site, questions[id_])}")
-    print(ATTRIBUTION if rules else "Nothing is pinned or blocked.")
+    app = app_of(context)
+    reviewer = operator(app, site)
+    changes = [  # All are looked up first, so that one mistake changes nothing.
+        (stored_question(app, reviewer, site, text), rule)
+        for rule, given in ((TargetRule.PINNED, pin), (TargetRule.BLOCKED, block), (None, clear))
+        for text in given or ()
+    ]
+    for question, rule in changes:
+        set_rule(app, reviewer, site, question, rule)
+    ruled = pinned_and_blocked(app, reviewer, site)
+    for question, rule in ruled.items():
+        print(f"{rule:<8} {cite(site, question)}")
+    print(ATTRIBUTION if ruled else "Nothing is pinned or blocked.")
 
 
 def stored_id(connection: Connection, site: str, text: str) -> int:

@@ -8,7 +8,7 @@ from bot.cli.context import app_of
 from bot.cli.options import Site, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
-from bot.store import sites
+from bot.services.sites import require_stored
 
 
 def vectors(
@@ -26,8 +26,7 @@ def vectors(
     if out.is_dir() or not out.parent.is_dir():
         raise UserError(f"Can't write {out}. Name a file in a folder that exists.")
     app = recipes.seeded(app_of(context), seed)
-    with app.database.read() as connection:
-        sites.get(connection, site)
+    require_stored(app, site)
 
     from bot.training.site_pairs import site_text
     from models.words.glove import train_glove

@@ -1,14 +1,15 @@
-import time
 from typing import Annotated
 
 import typer
 
 from bot.cli.context import app_of
 from bot.cli.options import Site
-from bot.cli.targets import stored_id
 from bot.domain import Verdict
 from bot.errors import UserError
-from bot.store import curation, sites
+from bot.services import verdicts
+from bot.services.questions import stored_question
+from bot.services.reviewers import operator
+from bot.services.seen import SeenPair
 
 
 def verdict(
@@ -23,10 +24,29 @@ def verdict(
 
     Example: bot verdict --site askubuntu 1500000 15433 duplicate
     """
-    with app_of(context).database.write() as connection:
-        question_id, target_id = (stored_id(connection, site, text) for text in (question, target))
-        if question_id == target_id:
-            raise UserError("A question can't be its own target. Give two different ones.")
-        now = sites.get(connection, site).time(time.time())
-        curation.give_verdict(connection, site, question_id, target_id, decision, by, now)
-    print(f"Recorded {decision} for {question_id} and {target_id}.")
+    app = app_of(context)
+    reviewer = operator(app, site, by)
+    asked, older = (stored_question(app, reviewer, site, text).id for text in (question, target))
+    verdicts.decide(app, reviewer, SeenPair(site, asked, older, any_target=True), decision)
+    print(f"Recorded {decision} for {asked} and {older}.")
+
+
+def undo(
+    context: typer.Context,
+    by: Annotated[str, typer.Option(help="As it was given to `bot verdict`.")] = "operator",
+) -> None:
+    """Take back your last verdict or skip, and restore any verdict that it replaced.
+
+    Run it again to take back the one before.
+
+    Example: bot undo --by Ann
+    """
+    app = app_of(context)
+    reviewer = operator(app, name=by)
+    if (last := verdicts.last_decision(app, reviewer)) is None:
+        raise UserError(f"{by} has nothing to undo. If the verdict was given with --by, add it.")
+    undone = verdicts.undo(app, reviewer, last.id)
+    about = f"{last.question_id} and {last.target_id}" if last.verdict else last.question_id
+    print(f"Undid {last.verdict or 'skip'} for {about} on {last.site}.")
+    if undone.left_on_the_site:
+        print(undone.left_on_the_site)

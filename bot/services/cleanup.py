@@ -6,11 +6,12 @@ from bot.app import App
 from bot.domain import Question, ReviewState
 from bot.errors import UserError
 from bot.services.questions import reread
+from bot.services.reviewers import Reviewer
 from bot.stackexchange.api import PAGE_SIZE
 from bot.store import originals, posts, queue
 from bot.store.queue import Entry, View
 
-# A batch fits one request.
+# A page fits one request.
 _ORIGINALS = 10
 _QUESTIONS_EACH = 9
 _FRESH_SECONDS = 600
@@ -24,7 +25,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Batch:
+class CleanupPage:
     groups: list[Group]
     has_more: bool
     # How many questions the site showed to be closed, deleted or without an original to go to.
@@ -33,9 +34,10 @@ class Batch:
     failure: str | None
 
 
-def reread_head(app: App, view: View) -> None:
-    """A group can be larger than the part of it that a batch shows."""
+def reread_next(app: App, reviewer: Reviewer, view: View) -> None:
+    """A group can be larger than the part of it that a page shows."""
     (site,) = view.sites
+    reviewer.require(site)
     with app.database.read() as connection:
         ids = [entry.question_id for entry in queue.page(connection, view, PAGE_SIZE)]
         stale = originals.stale(connection, site, ids, app.site_time(site) - _FRESH_SECONDS)
@@ -43,8 +45,9 @@ def reread_head(app: App, view: View) -> None:
         reread(app, site, stale)
 
 
-def batch(app: App, view: View, page: int) -> Batch:
+def cleanup_page(app: App, reviewer: Reviewer, view: View, page: int) -> CleanupPage:
     (site,) = view.sites
+    reviewer.require(site)
     with app.database.read() as connection:
         sizes = originals.most_suggested(connection, view, _ORIGINALS + 1, (page - 1) * _ORIGINALS)
         members = {
@@ -78,4 +81,4 @@ def batch(app: App, view: View, page: int) -> Batch:
                 size = queue.count(connection, replace(view, target_id=target_id))
                 groups.append(Group(original, size, duplicates))
     dropped = sum(map(len, members.values())) - sum(len(group.duplicates) for group in groups)
-    return Batch(groups, len(sizes) > _ORIGINALS, dropped, failure)
+    return CleanupPage(groups, len(sizes) > _ORIGINALS, dropped, failure)

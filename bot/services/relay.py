@@ -1,7 +1,8 @@
 """Lets `bot check` borrow a running daemon's models, which take seconds to load.
 
 The daemon listens on a loopback port of its own, and leaves the address and a token in the data
-folder. Whoever can read that file can read the database too.
+folder. Whoever can read that file can read the database too. It is not a route of the pages,
+since those may be public, and behind a proxy every request seems to come from loopback.
 """
 
 import hashlib
@@ -10,28 +11,25 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import requests
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 from werkzeug import Request, Response
 
+from bot.app import App
 from bot.config import Settings
 from bot.domain import Match
 from bot.errors import UserError
 from bot.matching.query import Query
 from bot.serving import serve_on_loopback
 
-if TYPE_CHECKING:
-    from bot.app import App
-
-_CARD, _LOCK = "relay.json", "relay.lock"
+_ADDRESS_FILE, _LOCK_FILE = "relay.json", "relay.lock"
 _TIMEOUT_SECONDS = 60
 
 
 @contextmanager
-def offer(app: "App") -> Iterator[None]:
+def offer(app: App) -> Iterator[None]:
     token = secrets.token_urlsafe()
 
     @Request.application
@@ -45,34 +43,34 @@ def offer(app: "App") -> Iterator[None]:
             return Response(status=503)
         return Response(TypeAdapter(Match).dump_json(match))
 
-    card = app.data / _CARD
+    address = app.data / _ADDRESS_FILE
     with serve_on_loopback(answer) as url:
-        card.unlink(missing_ok=True)
-        card.touch(mode=0o600)
-        card.write_text(json.dumps({"url": url, "token": token, "terms": _terms(app.settings)}))
-        # Held while it listens, so that a card which a crash left behind is not believed.
-        with FileLock(app.data / _LOCK):
+        address.unlink(missing_ok=True)
+        address.touch(mode=0o600)
+        address.write_text(json.dumps({"url": url, "token": token, "terms": _digest(app.settings)}))
+        # Held while it listens, so that a file which a crash left behind is not believed.
+        with FileLock(app.data / _LOCK_FILE):
             try:
                 yield
             finally:
-                card.unlink(missing_ok=True)
+                address.unlink(missing_ok=True)
 
 
-def ask(data: Path, settings: Settings, site: str, query: Query) -> Match | None:
+def ask(app: App, site: str, query: Query) -> Match | None:
     """None unless a daemon is there that would answer as this process would."""
     try:
-        if not (data / _CARD).exists() or not _is_held(data / _LOCK):
+        if not (app.data / _ADDRESS_FILE).exists() or not _is_held(app.data / _LOCK_FILE):
             return None
-        card = json.loads((data / _CARD).read_bytes())
-        if card["terms"] != _terms(settings):
+        address = json.loads((app.data / _ADDRESS_FILE).read_bytes())
+        if address["terms"] != _digest(app.settings):
             return None
         with requests.Session() as session:
             session.trust_env = False  # A proxy has no business with loopback.
             reply = session.post(
-                card["url"],
+                address["url"],
                 TypeAdapter(Query).dump_json(query),
                 params={"site": site},
-                headers={"Token": card["token"]},
+                headers={"Token": address["token"]},
                 timeout=_TIMEOUT_SECONDS,
             )
         return TypeAdapter(Match).validate_json(reply.content) if reply.ok else None
@@ -88,7 +86,7 @@ def _is_held(lock: Path) -> bool:
         return True
 
 
-def _terms(settings: Settings) -> str:
+def _digest(settings: Settings) -> str:
     """A digest of the settings that bear on a match. Tags do only through a daily budget."""
     names = {"database_url", "model", "index", "flagging"}
     values = settings.model_dump_json(

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from sqlalchemy import Connection
-
+from bot.app import App
 from bot.domain import DAY, Outcome
-from bot.store import flaggings, samples
+from bot.matching.coverage import Coverage, coverage
+from bot.services.reviewers import Reviewer
+from bot.store import flaggings, queue, samples
 from bot.store.flaggings import Flagging
 
 Series = list[tuple[int, float]]  # the start of each period that has a value, and the value
@@ -29,6 +30,8 @@ class Share:
 
 @dataclass(frozen=True)
 class Statistics:
+    coverage: Coverage
+    waiting: int
     period_days: int
     by_verdicts: Share
     by_closures: Share
@@ -40,9 +43,15 @@ class Statistics:
     quota_series: Series
 
 
-def statistics(connection: Connection, site: str, since: int, now: int) -> Statistics:
-    flagged = flaggings.since(connection, site, since)
-    readings = samples.since(connection, site, since)
+def statistics(app: App, reviewer: Reviewer, site: str, last_days: int) -> Statistics:
+    reviewer.require(site)
+    now = app.site_time(site)
+    since = max(0, now - last_days * DAY)
+    with app.database.read() as connection:
+        flagged = flaggings.since(connection, site, since)
+        readings = samples.since(connection, site, since)
+        searched = coverage(connection, app.settings, site)
+        waiting = queue.count_flagged(connection, site)
     first = min([now, *(one.flagged_at for one in flagged[:1]), *(one.at for one in readings[:1])])
     days = next((d for d in _PERIOD_DAYS if now - first <= _MOST_PERIODS * d * DAY), 365)
     periods = defaultdict(list)
@@ -54,6 +63,8 @@ def statistics(connection: Connection, site: str, since: int, now: int) -> Stati
         return [(start, value) for start, value in values if value is not None]
 
     return Statistics(
+        searched,
+        waiting,
         days,
         _by_verdicts(flagged),
         _by_closures(flagged),

@@ -25,13 +25,11 @@ def give_verdict(
     given_at: int,
 ) -> GivenVerdict | None:
     """Returns the verdict that it replaces."""
-    pair = {"site": site, "question_id": question_id, "target_id": target_id}
-    before = select(*verdicts.c["verdict", "given_by", "given_at", "text_hash", "shown"])
-    replaced = connection.execute(before.filter_by(**pair)).mappings().first()
+    replaced = given_verdict(connection, site, question_id, target_id)
     given = {"verdict": verdict, "given_by": given_by, "given_at": given_at}
     settled = entries.settled_by(connection, site, question_id, target_id)
     put_verdict(connection, site, question_id, target_id, given | settled)
-    return dict(replaced) if replaced else None
+    return replaced
 
 
 def put_verdict(
@@ -53,13 +51,21 @@ def put_verdict(
     entries.refresh(connection, site, [question_id])
 
 
+def given_verdict(
+    connection: Connection, site: str, question_id: int, target_id: int
+) -> GivenVerdict | None:
+    found = select(*verdicts.c["verdict", "given_by", "given_at", "text_hash", "shown"])
+    pair = {"site": site, "question_id": question_id, "target_id": target_id}
+    row = connection.execute(found.filter_by(**pair)).mappings().first()
+    return dict(row) if row else None
+
+
 def verdict_by(
     connection: Connection, site: str, question_id: int, target_id: int
 ) -> tuple[Verdict, str] | None:
     """The pair's verdict, and who gave it."""
-    found = select(verdicts).filter_by(site=site, question_id=question_id, target_id=target_id)
-    row = connection.execute(found).first()
-    return (Verdict(row.verdict), row.given_by) if row else None
+    given = given_verdict(connection, site, question_id, target_id)
+    return (Verdict(given["verdict"]), given["given_by"]) if given else None
 
 
 def verdicts_on(connection: Connection, site: str, question_id: int) -> dict[int, Verdict]:

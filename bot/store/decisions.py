@@ -1,4 +1,4 @@
-"""Who judged or skipped what on the pages, and when."""
+"""Who judged or skipped what, and when."""
 
 import time
 from dataclasses import dataclass
@@ -33,8 +33,9 @@ def add(connection: Connection, **columns: object) -> None:
     connection.execute(insert(decisions), columns | {"made_at": time.time()})
 
 
-def last_standing(connection: Connection, reviewer: str) -> Decision | None:
-    standing = _NEWEST.filter_by(reviewer=reviewer, undone_at=None).limit(1)
+def last_by(connection: Connection, reviewer: str, **about: object) -> Decision | None:
+    """Their last one that is not undone. `about` narrows it by other columns."""
+    standing = _NEWEST.filter_by(reviewer=reviewer, undone_at=None, **about).limit(1)
     row = connection.execute(standing).mappings().first()
     return Decision(**row) if row else None
 

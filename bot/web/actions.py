@@ -1,23 +1,18 @@
 """What a review's keys and buttons do."""
 
-from dataclasses import replace
-
 from flask import Blueprint, abort, flash, redirect, request
 from flask.typing import ResponseReturnValue
 
-from bot.domain import ReviewState, Verdict
+from bot.domain import Verdict
 from bot.errors import UserError
-from bot.services import deciding
-from bot.services.acting import Act
-from bot.services.case import Case, load_case
-from bot.services.naming import named_question
-from bot.services.shown import Shown
+from bot.services import flags_and_comments, verdicts
+from bot.services.errors import NotFound
+from bot.services.seen import SeenPair
 from bot.stackexchange.throttle import TokenRefused
-from bot.store import queue
 from bot.web import review
 from bot.web.context import app, number, reviewer
 from bot.web.filters import Filters
-from bot.web.outcomes import outcomes
+from bot.web.form_results import form_results
 
 pages = Blueprint("actions", __name__)
 
@@ -26,33 +21,21 @@ pages = Blueprint("actions", __name__)
 def verdict(site: str, question_id: int) -> ResponseReturnValue:
     if request.form.get("verdict") not in list(Verdict):
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
-    given, target_id = Verdict(request.form["verdict"]), _target_id(site, question_id)
-    with app().database.write() as connection:
-        if change := _shown(site, question_id).change(connection, reviewer()):
-            flash(f"{change} since you opened this, so nothing was recorded.", "error")
-            return _stay(site, question_id, target_id)
-        before = queue.find(connection, site, question_id)
-        deciding.decide(connection, reviewer(), site, question_id, target_id, given)
-        after = queue.find(connection, site, question_id)
+    given, pair = Verdict(request.form["verdict"]), _seen(site, question_id)
+    try:
+        still_waits = verdicts.decide(app(), reviewer(), pair, given)
+    except UserError as error:
+        _explain(error)
+        return _stay(site, question_id, pair.target_id)
     flash(f"Recorded {given} for question {question_id}.")
-    # A verdict on a lesser target leaves the best one still to be judged.
-    if before and after and before.state is after.state is ReviewState.WAITING:
-        return _stay(site, question_id)
-    return _move_on()
+    return _stay(site, question_id) if still_waits else _move_on()
 
 
 @pages.post(f"{review.QUESTION}/original")
 def original(site: str, question_id: int) -> ResponseReturnValue:
-    _case(site, question_id)
+    pair = _seen(site, question_id)
     try:
-        named = named_question(app(), site, request.form.get("url", ""))
-        if named.deleted_at:
-            raise UserError(f"Question {named.id} has been deleted. Give another original.")
-        shown = replace(_shown(site, question_id), target_id=named.id, target_edited_at=None)
-        with app().database.write() as connection:
-            if change := shown.change(connection, reviewer()):
-                raise UserError(f"{change} since you opened this, so nothing was recorded.")
-            deciding.decide(connection, reviewer(), site, question_id, named.id, Verdict.DUPLICATE)
+        named = verdicts.name_original(app(), reviewer(), pair, request.form.get("url", ""))
     except UserError as error:
         _explain(error)
         return _ask_again(site, question_id, "url")
@@ -62,31 +45,30 @@ def original(site: str, question_id: int) -> ResponseReturnValue:
 
 @pages.post(f"{review.QUESTION}/skip")
 def skip(site: str, question_id: int) -> ResponseReturnValue:
-    _case(site, question_id)
-    with app().database.write() as connection:
-        deciding.skip(connection, reviewer(), site, question_id)
+    verdicts.skip(app(), reviewer(), site, question_id)
     return _move_on()
 
 
 @pages.post("/undo")
 def undo() -> ResponseReturnValue:
-    with app().database.write() as connection:
-        undone = deciding.undo(connection, reviewer(), number("decision") or 0)
-        left = deciding.left_on_the_site(connection, undone)
-    flash(f"Undid {undone.verdict or 'skip'} for question {undone.question_id}.")
-    if left:
-        flash(left, "error")
-    return _stay(undone.site, undone.question_id, undone.target_id)
+    undone = verdicts.undo(app(), reviewer(), number("decision") or 0)
+    decision = undone.decision
+    flash(f"Undid {decision.verdict or 'skip'} for question {decision.question_id}.")
+    if undone.left_on_the_site:
+        flash(undone.left_on_the_site, "error")
+    if not undone.is_matched:
+        return redirect(Filters.of_request().list_url(), 303)
+    return _stay(decision.site, decision.question_id, decision.target_id)
 
 
 @pages.post(f"{review.QUESTION}/flag")
 def flag(site: str, question_id: int) -> ResponseReturnValue:
-    target_id = _target_id(site, question_id)
+    pair = _seen(site, question_id)
     try:
-        is_closed = _act(site, question_id).flag(target_id)
+        is_closed = flags_and_comments.flag(app(), reviewer(), pair)
     except UserError as error:
         _explain(error)
-        return _stay(site, question_id, target_id)
+        return _stay(site, question_id, pair.target_id)
     done = "Closed" if is_closed else "Flagged"
     flash(f"{done} question {question_id} as a duplicate, in your name.")
     return _move_on()
@@ -94,9 +76,9 @@ def flag(site: str, question_id: int) -> ResponseReturnValue:
 
 @pages.post(f"{review.QUESTION}/comment")
 def comment(site: str, question_id: int) -> ResponseReturnValue:
-    _case(site, question_id)
+    pair = _seen(site, question_id)
     try:
-        _act(site, question_id).comment(request.form.get("comment", ""))
+        flags_and_comments.comment(app(), reviewer(), pair, request.form.get("comment", ""))
     except UserError as error:
         _explain(error)
         return _ask_again(site, question_id, "comment")
@@ -104,36 +86,22 @@ def comment(site: str, question_id: int) -> ResponseReturnValue:
     return _stay(site, question_id, number("target"))
 
 
-def _shown(site: str, question_id: int) -> Shown:
+def _seen(site: str, question_id: int) -> SeenPair:
     form = request.form
-    verdicts = form["shown"].split() if "shown" in form else None
+    marks = form["shown"].split() if "shown" in form else None
     edited_at = form.get("target_edited_at", type=int)
-    return Shown(site, question_id, number("target"), form.get("text_hash"), edited_at, verdicts)
+    return SeenPair(site, question_id, number("target"), form.get("text_hash"), edited_at, marks)
 
 
 def _explain(error: UserError) -> None:
+    if isinstance(error, NotFound):  # There is no such review to go back to.
+        raise error
     flash(str(error), "expired" if isinstance(error, TokenRefused) else "error")
-
-
-def _act(site: str, question_id: int) -> Act:
-    return Act(app(), reviewer(), _shown(site, question_id))
-
-
-def _case(site: str, question_id: int) -> Case:
-    with app().database.read() as connection:
-        return load_case(connection, site, question_id) or abort(404)
-
-
-def _target_id(site: str, question_id: int) -> int:
-    target_id = number("target")
-    if target_id not in [target.question.id for target in _case(site, question_id).targets]:
-        abort(409, "That target is no longer suggested, so nothing was changed.")
-    return target_id
 
 
 def _ask_again(site: str, question_id: int, field: str) -> ResponseReturnValue:
     typed = {field: request.form.get(field, "")}
-    return _stay(site, question_id, number("target"), outcomes().keep("review.page", **typed))
+    return _stay(site, question_id, number("target"), form_results().keep("review.page", **typed))
 
 
 def _stay(

@@ -1,15 +1,14 @@
 """The moderators' pages, put together."""
 
 import hashlib
-import secrets
 from urllib.parse import urlsplit
 
 from flask import Flask
 from flask_wtf import CSRFProtect
 
 from bot.app import App
+from bot.services.sign_in import cookie_secret
 from bot.serving import MAX_REQUEST_BYTES
-from bot.store.key_values import KeyValueStore
 from bot.web import (
     actions,
     activity,
@@ -25,17 +24,15 @@ from bot.web import (
     templating,
 )
 from bot.web.exposure import refuse_exposure
+from bot.web.form_results import FormResults
 from bot.web.monitoring import monitoring
-from bot.web.outcomes import Outcomes
-
-_SECRET = "web secret"
 
 
 def create_app(app: App) -> Flask:
-    database, settings = app.database, app.settings
+    settings = app.settings
     refuse_exposure(settings)
     public = urlsplit(settings.web.public_url or "")
-    secret = _secret(KeyValueStore(database))
+    secret = cookie_secret(app)
     server = Flask(__name__)
     server.config.update(
         SECRET_KEY=secret,
@@ -56,7 +53,7 @@ def create_app(app: App) -> Flask:
         MAX_FORM_MEMORY_SIZE=MAX_REQUEST_BYTES,
     )
     server.extensions["app"] = app
-    server.extensions["outcomes"] = Outcomes()
+    server.extensions["form_results"] = FormResults()
     server.register_blueprint(guard.pages)
     CSRFProtect(server)
     templating.equip(server.jinja_env)
@@ -73,12 +70,5 @@ def create_app(app: App) -> Flask:
         activity,
     ):
         server.register_blueprint(module.pages)
-    server.register_blueprint(monitoring(database, settings))
+    server.register_blueprint(monitoring(app))
     return server
-
-
-def _secret(store: KeyValueStore) -> str:
-    """Signs the cookie. It is stored, so that a restart signs nobody out."""
-    if store.get(_SECRET) is None:
-        store.put(_SECRET, secrets.token_urlsafe(32))
-    return str(store.get(_SECRET))

@@ -3,7 +3,7 @@
 from flask import abort, current_app, g, request
 
 from bot.app import App
-from bot.services.reviewer import Reviewer
+from bot.services.reviewers import Reviewer
 
 LARGEST_ID = 2**31 - 1
 _LAST_PAGE = 4000
@@ -25,8 +25,7 @@ def is_browser() -> bool:
 
 
 def permitted(site: str) -> str:
-    if site not in reviewer().sites:
-        abort(404, "No such site is stored, or you may not review it.")
+    reviewer().require(site)
     return site
 
 

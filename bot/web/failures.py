@@ -10,8 +10,9 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, SecurityError
 
 from bot.errors import UserError
+from bot.services.errors import NoLongerSuggested, NotFound
 from bot.web.context import is_browser
-from bot.web.outcomes import outcomes
+from bot.web.form_results import form_results
 
 log = logging.getLogger(__name__)
 pages = Blueprint("failures", __name__)
@@ -19,7 +20,7 @@ pages = Blueprint("failures", __name__)
 
 @pages.get("/refused")
 def page() -> ResponseReturnValue:
-    if not (refusal := outcomes().of_request()):
+    if not (refusal := form_results().of_request()):
         return redirect(url_for("queue.page"))
     return render_template("failure.html", **refusal), refusal["status"]
 
@@ -42,7 +43,7 @@ def _refusal(error: HTTPException) -> ResponseReturnValue:
 
 @pages.app_errorhandler(UserError)
 def _mistake(error: UserError) -> ResponseReturnValue:
-    return _page(str(error), 400)
+    return _page(str(error), {NotFound: 404, NoLongerSuggested: 409}.get(type(error), 400))
 
 
 @pages.app_errorhandler(OperationalError)
@@ -59,5 +60,7 @@ def _page(message: str, status: int) -> ResponseReturnValue:
     origin = urlsplit(request.referrer or "")
     is_ours = origin.scheme in ("http", "https") and origin.netloc == request.host
     back = request.referrer if is_ours else None
-    key = outcomes().keep("failures.page", message=message, status=status, typed=typed, back=back)
+    key = form_results().keep(
+        "failures.page", message=message, status=status, typed=typed, back=back
+    )
     return redirect(url_for("failures.page", outcome=key), 303)

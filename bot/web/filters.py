@@ -7,8 +7,8 @@ from typing import Any
 from flask import abort, request, url_for
 
 from bot.domain import DAY, Relation, ReviewState
+from bot.services.queue import View
 from bot.sites import tag_name
-from bot.store.queue import View
 from bot.web.context import app, number, permitted, reviewer
 
 AGES = {"1": "A day", "7": "A week", "30": "A month"}

@@ -6,9 +6,7 @@ from flask import Blueprint, Response, abort, g, redirect, request, session, url
 from flask.typing import ResponseReturnValue
 
 from bot.daemon.health import problems
-from bot.services.reviewer import Reviewer, admit, operator
-from bot.stackexchange.personal import Profile
-from bot.store import sign_ins, sites
+from bot.services.sign_in import signed_in
 from bot.web.context import app, permitted
 from bot.web.post_html import IMAGE_HOSTS
 
@@ -34,7 +32,7 @@ def identify() -> ResponseReturnValue | None:
         return None
     if request.blueprint == "monitoring":
         return _for_a_monitor() if app().settings.sign_in.client_id else None
-    g.reviewer = _reviewer()
+    g.reviewer = signed_in(app(), session.get("key", ""))
     if g.reviewer is None:
         if request.method not in ("GET", "HEAD"):
             abort(403, "You are signed out, so nothing was changed. Sign in and try again.")
@@ -62,17 +60,3 @@ def _for_a_monitor() -> ResponseReturnValue | None:
     if request.endpoint != "monitoring.healthz":
         return "Send web.metrics_token as a bearer token.\n", 401, {"WWW-Authenticate": "Bearer"}
     return ("unwell\n", 503) if problems(app().database, app().settings) else "ok\n"
-
-
-def _reviewer() -> Reviewer | None:
-    rules = app().settings.sign_in
-    with app().database.read() as connection:
-        stored = [site.name for site in sites.every(connection)]
-        if not rules.client_id:
-            return operator(stored)
-        signed_in = sign_ins.find(connection, session.get("key", ""))
-    if signed_in is None:
-        return None
-    # The rules are applied each time, so that a change in them reaches people who are signed in.
-    profiles = {site: Profile(**fields) for site, fields in signed_in.profiles.items()}
-    return admit(rules, stored, profiles, signed_in.token)

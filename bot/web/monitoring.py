@@ -8,31 +8,30 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from bot.config import Settings
+from bot.app import App
 from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
-from bot.store import posts, queue, results, sites, tallies
-from bot.store.database import Database
+from bot.services.status import announcement_counts, site_counts
 
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _UNCACHED = {"Cache-Control": "no-store"}
 _BY_SITE = {
-    "questions": ("Stored questions.", posts.count_questions),
-    "unmatched_questions": ("Polled questions that await matching.", results.count_unmatched_live),
-    "set_aside_questions": ("Polled questions that could not be matched.", tallies.set_aside),
-    "queued_questions": ("Flagged questions that await a verdict.", queue.count_flagged),
+    "questions": "Stored questions.",
+    "unmatched_questions": "Polled questions that await matching.",
+    "set_aside_questions": "Polled questions that could not be matched.",
+    "queued_questions": "Flagged questions that await a verdict.",
 }
 
 
-def monitoring(database: Database, settings: Settings) -> Blueprint:
+def monitoring(app: App) -> Blueprint:
     blueprint = Blueprint("monitoring", __name__)
     registry = CollectorRegistry()
-    registry.register(_Gauges(database, settings))
+    registry.register(_Gauges(app))
     ProcessCollector(registry=registry)
 
     @blueprint.get("/healthz")
     def healthz() -> Response:
-        found = problems(database, settings)
+        found = problems(app.database, app.settings)
         text = "\n".join(found or ["ok"]) + "\n"
         return Response(text, 503 if found else 200, _UNCACHED, mimetype="text/plain")
 
@@ -44,27 +43,24 @@ def monitoring(database: Database, settings: Settings) -> Blueprint:
 
 
 class _Gauges(Collector):
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+    def __init__(self, app: App) -> None:
+        self._app = app
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        database = self._database
-        healthy = not problems(database, self._settings)
+        app = self._app
+        healthy = not problems(app.database, app.settings)
         yield _gauge("healthy", "1 when /healthz says ok.", [], [(healthy,)])
-        with database.read() as connection:
-            stored = sites.every(connection)
-            for name, (meaning, count) in _BY_SITE.items():
-                counts = [(site.name, count(connection, site.name)) for site in stored]
-                yield _gauge(name, meaning, ["site"], counts)
-            announced = tallies.announcements(connection)
+        counts, announced = site_counts(app).items(), announcement_counts(app)
+        for name, meaning in _BY_SITE.items():
+            yield _gauge(name, meaning, ["site"], [(site, vars(one)[name]) for site, one in counts])
         yield _gauge("announcements", "Rows of the outbox.", ["destination", "state"], announced)
-        polled = [(site.name, site.polled_at) for site in stored if site.polled_at]
+        polled = [(site, one.polled_at) for site, one in counts if one.polled_at]
         yield _gauge("last_poll_timestamp_seconds", "The last whole poll.", ["site"], polled)
-        if pulse := last_heartbeat(database):
-            yield _gauge("quota_remaining", "Requests left today.", [], [(pulse.quota_remaining,)])
+        if beat := last_heartbeat(app.database):
+            yield _gauge("quota_remaining", "Requests left today.", [], [(beat.quota_remaining,)])
             meaning = "When the daemon last reported."
-            yield _gauge("last_pulse_timestamp_seconds", meaning, [], [(pulse.at,)])
-            failing = [(name, pulse.at - since) for name, (since, _) in pulse.failing.items()]
+            yield _gauge("last_pulse_timestamp_seconds", meaning, [], [(beat.at,)])
+            failing = [(name, beat.at - since) for name, (since, _) in beat.failing.items()]
             yield _gauge("failing_seconds", "How long a step has been failing.", ["step"], failing)
 
 

@@ -5,55 +5,30 @@ from flask.typing import ResponseReturnValue
 
 from bot.domain import TargetRule
 from bot.errors import UserError
-from bot.services.naming import named_question
-from bot.store import curation, originals, posts
-from bot.web.context import app, chosen_site, number, page_number
+from bot.services import originals
+from bot.services.originals import CLEARED
+from bot.services.questions import stored_or_fetched
+from bot.web.context import app, chosen_site, number, page_number, reviewer
 
 pages = Blueprint("originals", __name__)
-
-_PAGE_SIZE = 25
 
 
 @pages.get("/originals")
 def page() -> str:
     site, current = chosen_site(), page_number()
-    if site is None:
-        return render_template("originals.html", site=None)
-    with app().database.read() as connection:
-        most = originals.most_duplicated(
-            connection, site, _PAGE_SIZE + 1, (current - 1) * _PAGE_SIZE
-        )
-        rules = curation.rules(connection, site)
-        closures = most | originals.count_closures(connection, site, rules)
-        questions = posts.by_id(connection, site, closures)
-    return render_template(
-        "originals.html",
-        site=site,
-        most=[questions[id_] for id_ in list(most)[:_PAGE_SIZE]],
-        ruled=[questions[id_] for id_ in rules],
-        rules=rules,
-        closures=closures,
-        page=current,
-        has_more=len(most) > _PAGE_SIZE,
-    )
+    found = vars(originals.originals_page(app(), reviewer(), site, current)) if site else {}
+    return render_template("originals.html", site=site, page=current, **found)
 
 
 @pages.post("/originals/<site>")
 def set_rule(site: str) -> ResponseReturnValue:
     name = request.form.get("rule", "")
-    if name not in [*TargetRule, "cleared"]:
-        abort(400, f"rule must be one of: {', '.join(TargetRule)}, cleared.")
+    if name not in [*TargetRule, CLEARED]:
+        abort(400, f"rule must be one of: {', '.join(TargetRule)}, {CLEARED}.")
+    rule = None if name == CLEARED else TargetRule(name)
     try:
-        question = named_question(app(), site, request.form.get("question", ""))
-        with app().database.write() as connection:
-            stands = curation.rules(connection, site).get(question.id, "cleared")
-            if stands not in (name, request.form.get("shown", stands)):
-                raise UserError(
-                    f"Question {question.id} was {stands} since you opened this, so nothing was "
-                    "changed."
-                )
-            rule = None if name == "cleared" else TargetRule(name)
-            curation.set_rule(connection, site, question.id, rule)
+        question = stored_or_fetched(app(), reviewer(), site, request.form.get("question", ""))
+        originals.set_rule(app(), reviewer(), site, question, rule, request.form.get("shown"))
     except UserError as error:
         flash(str(error), "error")
     else:

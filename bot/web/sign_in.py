@@ -2,15 +2,14 @@
 
 import re
 import secrets
-from dataclasses import asdict
 
 from flask import Blueprint, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
-from bot.services.reviewer import admit
+from bot.services import sign_in
+from bot.services.sites import stored_sites
 from bot.stackexchange import oauth
-from bot.store import sign_ins, sites
 from bot.web.context import app
 
 pages = Blueprint("sign_in", __name__)
@@ -43,28 +42,17 @@ def callback() -> ResponseReturnValue:
         return _refuse("That sign-in was not begun in this browser. Try again.", 400)
     if "code" not in request.args:
         return _refuse("Stack Exchange did not approve the sign-in.", 403)
-    rules = app().settings.sign_in
-    with app().database.read() as connection:
-        stored = [site.name for site in sites.every(connection)]
-    if not stored:
+    if not stored_sites(app()):
         abort(503, "No site is stored yet, so nobody can be admitted. Try again in a minute.")
     try:
-        token = oauth.finish(rules, _callback_url(), request.args["code"])
-        api = app().api_for(token.value)
-        profiles = {site: profile for site in stored if (profile := api.profile(site))}
+        key = sign_in.sign_in(app(), _callback_url(), request.args["code"])
     except UserError as error:
         return _refuse(str(error), 502)
-    reviewer = admit(rules, stored, profiles, token.value)
-    if reviewer is None:
+    if key is None:
         return _refuse("Your account may not review here. The bot's operator can list it.", 403)
-
-    signed_in = sign_ins.SignIn(
-        {site: asdict(one) for site, one in profiles.items()}, reviewer.token
-    )
     destination = session.get("next", url_for("queue.page"))
     _forget()
-    with app().database.write() as connection:
-        session["key"] = sign_ins.add(connection, signed_in, token.lasts_seconds)
+    session["key"] = key
     return redirect(destination)
 
 
@@ -76,8 +64,7 @@ def sign_out() -> ResponseReturnValue:
 
 def _forget() -> None:
     if key := session.get("key"):
-        with app().database.write() as connection:
-            sign_ins.remove(connection, key)
+        sign_in.sign_out(app(), key)
     session.clear()
 
 

@@ -1,11 +1,8 @@
 from flask import Blueprint, render_template
 
-from bot.domain import DAY
-from bot.matching.coverage import coverage
 from bot.services.statistics import statistics
-from bot.store import queue
 from bot.web.charts import plot
-from bot.web.context import app, chosen_site, number
+from bot.web.context import app, chosen_site, number, reviewer
 
 pages = Blueprint("statistics", __name__)
 
@@ -17,11 +14,7 @@ def page() -> str:
     site, days = chosen_site(), number("days", max(_SPANS)) or 90
     if site is None:
         return render_template("statistics.html", site=None)
-    now = app().site_time(site)
-    with app().database.read() as connection:
-        figures = statistics(connection, site, max(0, now - days * DAY), now)
-        searched = coverage(connection, app().settings, site)
-        waiting = queue.count_flagged(connection, site)
+    figures = statistics(app(), reviewer(), site, days)
     precision = {"by verdicts": figures.verdict_series, "by closures": figures.closure_series}
     return render_template(
         "statistics.html",
@@ -29,8 +22,6 @@ def page() -> str:
         days=days,
         spans=_SPANS,
         figures=figures,
-        coverage=searched,
-        waiting=waiting,
         quota=app().api.throttle.quota(),
         precision=plot(precision, "{:.0%}", top=1),
         minutes=plot({"minutes": figures.minute_series}, "{:,.1f}"),

@@ -9,7 +9,8 @@ from bot.errors import UserError
 from bot.jobs.announcing.destinations import destinations
 from bot.jobs.fetching.fetch import connect
 from bot.sandbox import PlayedSite
-from bot.services.checking import query_for
+from bot.services.questions import stored_or_fetched
+from bot.services.reviewers import operator
 from bot.sites import current_name, question_id, site_host, site_name
 from bot.tags import tag_names
 from tests.helpers.sites import SITE, answer, pack, question, rows, write_dump
@@ -128,7 +129,7 @@ def test_a_post_that_is_not_stored_is_looked_up(app_for, live, load, path):
     load([question(1, 9)])
     live.add(question(3, 8), answer(4, 3, 7))
     app = app_for()
-    assert query_for(app, SITE, f"https://askubuntu.com/{path}", "", "").question.id == 3
+    assert stored_or_fetched(app, operator(app), SITE, f"https://askubuntu.com/{path}").id == 3
 
 
 @pytest.mark.parametrize(

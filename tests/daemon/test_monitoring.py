@@ -8,6 +8,7 @@ import pytest
 from flask import Flask
 from prometheus_client.parser import text_string_to_metric_families
 
+from bot.app import App
 from bot.config import Settings
 from bot.daemon import steps
 from bot.daemon.daemon import Daemon
@@ -22,10 +23,10 @@ from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, 
 
 
 @pytest.fixture
-def get(database):
+def get(database, data):
     """From a server that was told of no site."""
     app = Flask(__name__)
-    app.register_blueprint(monitoring(database, Settings()))
+    app.register_blueprint(monitoring(App(database, Settings(), data)))
     return app.test_client().get
 
 

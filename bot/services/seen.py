@@ -6,24 +6,45 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from bot.domain import Verdict
-from bot.services.reviewer import Reviewer
+from bot.errors import UserError
+from bot.services.errors import NoLongerSuggested, NotFound
+from bot.services.matched import load_one
+from bot.services.reviewers import Reviewer
 from bot.store import curation, posts
 
 
 @dataclass(frozen=True)
-class Shown:
-    """What is None is not checked."""
+class SeenPair:
+    """A question and a target. Of what follows their ids, what is None is not checked."""
 
     site: str
     question_id: int
     target_id: int | None
-    text_hash: str | None
+    text_hash: str | None = None
     # The time of the target's last edit, or 0. Its text can differ between a dump and the API.
-    target_edited_at: int | None
+    target_edited_at: int | None = None
     # Every verdict on the question, as `verdict_marks` gives them. The target's needs no id.
-    verdicts: Collection[str] | None
+    verdicts: Collection[str] | None = None
+    # The person chose the target, or read it in an announcement. It need not be suggested now.
+    any_target: bool = False
 
-    def change(self, connection: Connection, reviewer: Reviewer) -> str | None:
+    def checked_target(self, connection: Connection) -> int:
+        """The target's id, if a verdict can be given on it."""
+        if self.any_target:
+            ids = {self.question_id, self.target_id or 0}
+            if self.target_id and posts.by_id(connection, self.site, ids).keys() == ids:
+                return self.target_id
+            raise NotFound("The question or its target is not stored, so nothing was changed.")
+        for target in load_one(connection, self.site, self.question_id).targets:
+            if target.question.id == self.target_id:
+                return target.question.id
+        raise NoLongerSuggested("That target is no longer suggested, so nothing was changed.")
+
+    def check_unchanged(self, connection: Connection, reviewer: Reviewer, done: str) -> None:
+        if change := self._change(connection, reviewer):
+            raise UserError(f"{change} since you opened this, so nothing was {done}.")
+
+    def _change(self, connection: Connection, reviewer: Reviewer) -> str | None:
         """The start of a sentence. A person's own verdicts are no news to them."""
         found = posts.by_id(connection, self.site, [self.question_id, self.target_id or 0])
         if self.text_hash not in (None, found[self.question_id].text_hash):

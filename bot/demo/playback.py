@@ -28,7 +28,7 @@ _TALKATIVE = FlaggingSettings(precision=0.2)
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Playback:
     site: str
     dump: Dump
     sandbox: Sandbox
@@ -37,7 +37,7 @@ class Rehearsal:
 
     @classmethod
     @contextmanager
-    def staged(cls, site: str, dump: Dump) -> Iterator["Rehearsal"]:
+    def start(cls, site: str, dump: Dump) -> Iterator["Playback"]:
         played = PlayedSite.from_dump(site, dump)
         dates = sorted(question.created_at for question in played.questions.values())
         count = min(_MOST_PLAYED, int(len(dates) * _PLAYED_SHARE))

@@ -1,4 +1,4 @@
-"""Everything that one review shows."""
+"""A matched question, with its targets and their verdicts."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from bot.domain import (
-    Answer,
-    KnowledgeUnit,
     Match,
     Question,
     Relation,
@@ -15,6 +13,7 @@ from bot.domain import (
     TargetRule,
     Verdict,
 )
+from bot.services.errors import NotFound
 from bot.sites import question_url
 from bot.stackexchange.personal import COMMENT_LENGTHS
 from bot.store import curation, posts, results
@@ -36,7 +35,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Case:
+class MatchedQuestion:
     site: str
     match: Match
     targets: list[Target]  # best first
@@ -50,8 +49,8 @@ class Case:
 
         return max(self.targets, key=preference, default=None)
 
-    def comment(self, first: Target) -> str:
-        """A draft, for the person to edit."""
+    def draft_comment(self, first: Target) -> str:
+        """For the person to edit."""
         text = f"This may have been asked before: {self._link(first.question)}."
         others = [
             target
@@ -74,7 +73,9 @@ class Case:
         return f"[{title}]({question_url(self.site, question.id)})"
 
 
-def load_cases(connection: Connection, site: str, ids: list[int], limit: int) -> dict[int, Case]:
+def load_many(
+    connection: Connection, site: str, ids: list[int], limit: int
+) -> dict[int, MatchedQuestion]:
     """With at most `limit` suggested targets each, none of them blocked or deleted."""
     stored = results.load(connection, site, ids)
     rules = curation.rules(connection, site)
@@ -89,7 +90,7 @@ def load_cases(connection: Connection, site: str, ids: list[int], limit: int) ->
     target_ids = {one.target_id for suggestions in wanted.values() for one in suggestions}
     questions = posts.by_id(connection, site, target_ids)
     return {
-        id_: Case(
+        id_: MatchedQuestion(
             site,
             found.match,
             [
@@ -102,20 +103,15 @@ def load_cases(connection: Connection, site: str, ids: list[int], limit: int) ->
     }
 
 
-def load_case(connection: Connection, site: str, id_: int) -> Case | None:
+def load_one(connection: Connection, site: str, id_: int) -> MatchedQuestion:
     """With every target, after any original that a person named."""
-    if (case := load_cases(connection, site, [id_], limit=10).get(id_)) is None:
-        return None
+    if (matched := load_many(connection, site, [id_], limit=10).get(id_)) is None:
+        raise NotFound("That question has not been matched. The Check page can match it now.")
     confirmed = {
         target_id
         for target_id, verdict in curation.verdicts_on(connection, site, id_).items()
         if verdict is Verdict.DUPLICATE
     }
-    named = posts.by_id(connection, site, confirmed - {one.question.id for one in case.targets})
+    named = posts.by_id(connection, site, confirmed - {one.question.id for one in matched.targets})
     first = [Target(question, None, Verdict.DUPLICATE) for question in named.values()]
-    return Case(site, case.match, first + case.targets)
-
-
-def best_answer(unit: KnowledgeUnit) -> Answer | None:
-    accepted_id = unit.question.accepted_answer_id
-    return max(unit.answers, key=lambda one: (one.id == accepted_id, one.score), default=None)
+    return MatchedQuestion(site, matched.match, first + matched.targets)

@@ -1,9 +1,12 @@
-"""The person at the pages, and which sites they may review."""
+"""The person who acts, and which sites they may review."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.app import App
 from bot.config import SignInSettings
+from bot.services.errors import NotFound
+from bot.services.sites import require_stored, stored_sites
 from bot.stackexchange.personal import Profile
 
 
@@ -20,14 +23,21 @@ class Reviewer:
     def signature(self) -> str:
         return signature(self.key, self.name)
 
+    def require(self, *sites: str) -> None:
+        if not set(sites) <= set(self.sites):
+            raise NotFound("No such site is stored, or you may not review it.")
+
 
 def signature(key: str, name: str) -> str:
     """Display names are not unique."""
     return name if name == key else f"{name} ({key})"
 
 
-def operator(sites: Sequence[str]) -> Reviewer:
-    return Reviewer("operator", "operator", tuple(sites))
+def operator(app: App, site: str | None = None, name: str = "operator") -> Reviewer:
+    """Whoever runs the bot may review every stored site. A `site` that is given must be stored."""
+    if site:
+        require_stored(app, site)
+    return Reviewer(name, name, stored_sites(app))
 
 
 def admit(

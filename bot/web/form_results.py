@@ -13,7 +13,7 @@ from flask import current_app, request
 _MOST_KEPT = 64
 
 
-class Outcomes:
+class FormResults:
     """In memory, because a cookie is too small for a draft and the database may be what failed."""
 
     def __init__(self) -> None:
@@ -36,6 +36,6 @@ class Outcomes:
             return self._kept.pop(key, {}) if once else self._kept.get(key, {})
 
 
-def outcomes() -> Outcomes:
-    found: Outcomes = current_app.extensions["outcomes"]
+def form_results() -> FormResults:
+    found: FormResults = current_app.extensions["form_results"]
     return found

@@ -1,0 +1,40 @@
+"""Suggestions as rows of plain values, for JSON and CSV."""
+
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any
+
+from bot.app import App
+from bot.domain import Match, Span, Verdict
+from bot.services.reviewers import Reviewer
+from bot.store import results
+
+
+def export(app: App, reviewer: Reviewer, site: str, span: Span) -> Generator[dict[str, Any]]:
+    """Every stored suggestion, from one view of the database that lasts until the last is read."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        for stored in results.every(connection, site, span, app.settings.tags):
+            yield from suggestion_rows(site, stored.match, stored.verdicts)
+
+
+def suggestion_rows(
+    site: str, match: Match, verdicts: Mapping[int, Verdict | None]
+) -> Iterator[dict[str, Any]]:
+    for one in match.suggestions:
+        yield {
+            "site": site,
+            "question_id": one.question_id or None,  # A draft has none.
+            "target_id": one.target_id,
+            "rank": one.rank,
+            "relation": one.relation,
+            "probabilities": {name: round(p, 6) for name, p in one.probabilities.items()},
+            "confidence": round(one.confidence, 6),
+            "flagged": one.flagged,
+            "verdict": verdicts.get(one.target_id),
+            "model": match.model,
+            "calibrated": match.calibrated,
+            "searched_share": round(match.searched_share, 4),
+            "hindsight": match.hindsight,
+            "target_answered": one.target_answered,
+            "target_original_id": one.target_original_id,
+        }

@@ -1,0 +1,125 @@
+"""One question beside one of its targets, and why that target was suggested."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.app import App
+from bot.domain import Answer, KnowledgeUnit, Question, ReviewState, Verdict
+from bot.services.errors import NotFound
+from bot.services.matched import MatchedQuestion, Target, load_one
+from bot.services.reviewers import Reviewer
+from bot.services.seen import verdict_marks
+from bot.store import curation, originals, posts, queue, site_writes, vectors
+from models.words.stop_words import STOP_WORDS
+
+_COMPARED = 200
+# The cosine from which two questions are called much alike. It ranks nothing.
+_ALIKE = 0.65
+_EXAMPLES = 3
+_WORD_PAIRS = 8
+
+
+@dataclass(frozen=True)
+class PastClosures:
+    """What was closed against a target, the question under review aside."""
+
+    closures: int
+    alike: int
+    examples: list[Question]  # the most alike
+
+
+@dataclass(frozen=True)
+class TargetDetails:
+    answer: Answer | None
+    past: PastClosures
+    draft_comment: str
+    judged: tuple[Verdict, str] | None  # The verdict, and who gave it.
+
+
+@dataclass(frozen=True)
+class Review:
+    entry: queue.Entry
+    matched: MatchedQuestion
+    target: Target | None
+    details: TargetDetails | None
+    # To be handed back in a `SeenPair`.
+    verdict_marks: list[str]
+    writes: list[site_writes.SiteWrite]
+    is_with_another: bool
+
+
+def open_review(
+    app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int | None
+) -> Review:
+    """With the best target, if that one is not among them. It holds a waiting question."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        matched = load_one(connection, site, question_id)
+        entry = queue.find(connection, site, question_id)
+        assert entry, "Every matched question has an entry."
+        details = None
+        if target := matched.target(target_id):
+            id_ = target.question.id
+            details = TargetDetails(
+                _best_answer(posts.units(connection, site, [id_])[id_]),
+                _past_closures(connection, site, app.encoder_key, question_id, id_),
+                matched.draft_comment(target),
+                curation.verdict_by(connection, site, question_id, id_),
+            )
+        marks = verdict_marks(connection, site, question_id)
+        writes = site_writes.on_question(connection, site, question_id)
+    is_with_another = entry.holder not in (None, reviewer.key)
+    if entry.state is ReviewState.WAITING and not is_with_another:
+        with app.database.write() as connection:
+            is_with_another = not queue.claim(connection, site, question_id, reviewer.key)
+    return Review(entry, matched, target, details, marks, writes, is_with_another)
+
+
+def _best_answer(unit: KnowledgeUnit) -> Answer | None:
+    accepted_id = unit.question.accepted_answer_id
+    return max(unit.answers, key=lambda one: (one.id == accepted_id, one.score), default=None)
+
+
+def _past_closures(
+    connection: Connection, site: str, encoder: str, question_id: int, target_id: int
+) -> PastClosures:
+    latest = originals.latest_duplicates(connection, site, target_id, _COMPARED)
+    closures = originals.count_closures(connection, site, [target_id])[target_id]
+    embedded = vectors.load(connection, site, encoder, [question_id, *latest])
+    cosines = {}
+    if own := embedded.pop(question_id, None):
+        cosines = {id_: float(whole @ own[0]) for id_, (whole, _) in embedded.items()}
+    alike = sorted((id_ for id_ in cosines if cosines[id_] >= _ALIKE), key=lambda i: -cosines[i])
+    examples = posts.by_id(connection, site, alike[:_EXAMPLES])
+    return PastClosures(
+        closures - (question_id in latest), len(alike), [examples[i] for i in alike[:_EXAMPLES]]
+    )
+
+
+def aligned_words(
+    app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int | None
+) -> list[tuple[str, str]]:
+    """The pairs with the most attention, each word once. It loads the models."""
+    from bot.services.explanation import align
+
+    reviewer.require(site)
+    with app.database.read() as connection:
+        if (target := load_one(connection, site, question_id).target(target_id)) is None:
+            raise NotFound("That question has no target.")
+        units = posts.units(connection, site, [question_id, target.question.id])
+    alignment = align(app, site, units[question_id], units[target.question.id])
+    if alignment is None or not alignment.weights.size:
+        return []
+
+    weights = alignment.weights
+    pairs: dict[str, str] = {}
+    for row in weights.max(axis=1).argsort()[::-1]:
+        column = weights[row].argmax()
+        newer, older = alignment.newer_words[row].lower(), alignment.older_words[column].lower()
+        # Attention must go somewhere, so a pair says little unless each is the other's best.
+        is_mutual = weights[:, column].argmax() == row
+        is_telling = all(len(word) > 2 and word not in STOP_WORDS for word in (newer, older))
+        if is_mutual and is_telling and older not in pairs.values():
+            pairs.setdefault(newer, older)
+    return list(pairs.items())[:_WORD_PAIRS]

@@ -1,0 +1,87 @@
+"""What is stored for each site, and how the watching goes."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bot.app import App
+from bot.errors import UserError
+from bot.matching.coverage import Coverage, coverage
+from bot.services.reviewers import Reviewer
+from bot.store import links, outbox, posts, queue, results, sites, tallies
+
+
+@dataclass(frozen=True)
+class SiteCounts:
+    """The few figures that are quick enough for a monitor to ask for often."""
+
+    questions: int
+    unmatched_questions: int
+    set_aside_questions: int
+    queued_questions: int
+    polled_at: float | None
+
+
+def status(app: App, reviewer: Reviewer) -> dict[str, dict[str, Any]]:
+    """By site, for each that the reviewer may review."""
+    return {site: _site_report(app, site) for site in reviewer.sites}
+
+
+def site_coverage(app: App, reviewer: Reviewer, site: str) -> Coverage:
+    reviewer.require(site)
+    with app.database.read() as connection:
+        return coverage(connection, app.settings, site)
+
+
+def site_counts(app: App) -> dict[str, SiteCounts]:
+    with app.database.read() as connection:
+        return {
+            site.name: SiteCounts(
+                posts.count_questions(connection, site.name),
+                results.count_unmatched_live(connection, site.name),
+                tallies.set_aside(connection, site.name),
+                queue.count_flagged(connection, site.name),
+                site.polled_at,
+            )
+            for site in sites.every(connection)
+        }
+
+
+def announcement_counts(app: App) -> list[tuple[str, str, int]]:
+    """By destination and state."""
+    with app.database.read() as connection:
+        return tallies.announcements(connection)
+
+
+def _site_report(app: App, name: str) -> dict[str, Any]:
+    quota = app.api.throttle.quota()
+    with app.database.read() as connection:
+        site, searched = sites.get(connection, name), coverage(connection, app.settings, name)
+        return {
+            "questions": searched.stored,
+            "answers": posts.count_answers(connection, name),
+            "links": links.count(connection, name),
+            "indexed": searched.indexed,
+            "searched_share": round(searched.share, 4),
+            "coverage": str(searched),
+            "matched": results.count_matched(connection, name),
+            "lag_seconds": site.polled_at and round(time.time() - site.polled_at),
+            "unmatched": results.count_unmatched_live(connection, name),
+            "queue": queue.count_flagged(connection, name),
+            "unsent": outbox.count_unfinished(connection, name),
+            "announced": outbox.count_sent(connection, name),
+            "quota": asdict(quota),
+            **_model_report(app, site),
+        }
+
+
+def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
+    versions = app.versions
+    report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
+    try:
+        manifest = versions.manifest(site.name, site.model)
+        report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
+        versions.check_encoder(app.settings, site.name, site.model)
+    except UserError as error:
+        report["model_problem"] = str(error)
+    return report

@@ -1,0 +1,172 @@
+"""Verdicts, skips and their undoing. Each is logged, and none of them touches the site."""
+
+import time
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from bot.app import App
+from bot.domain import Question, ReviewState, Verdict
+from bot.errors import UserError
+from bot.services.matched import load_one
+from bot.services.questions import stored_or_fetched
+from bot.services.reviewers import Reviewer, signature
+from bot.services.seen import SeenPair
+from bot.store import curation, decisions, outbox, posts, queue, site_writes, sites
+from bot.store.decisions import Decision
+
+_CLOCKS_DIFFER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    """It is marked as read in the transaction that acts on it, so it counts exactly once."""
+
+    room: str
+    id: int
+    at: int
+
+
+@dataclass(frozen=True)
+class Undone:
+    decision: Decision
+    # What undo could not take back, as a sentence. Empty if there is nothing.
+    left_on_the_site: str
+    # A verdict from the command line may be on a question that has no review.
+    is_matched: bool
+
+
+def decide(
+    app: App,
+    reviewer: Reviewer,
+    pair: SeenPair,
+    verdict: Verdict,
+    message: ChatMessage | None = None,
+) -> bool:
+    """Returns whether the question still waits, as it does after a verdict on a lesser target."""
+    reviewer.require(pair.site)
+    with app.database.write() as connection:
+        target_id = pair.checked_target(connection)
+        pair.check_unchanged(connection, reviewer, "recorded")
+        about = pair.site, pair.question_id, target_id
+        if message:
+            outbox.note_reply(connection, message.room, message.id)
+        if not (message and _is_overtaken(connection, message, *about)):
+            record(connection, reviewer, *about, verdict, message.at if message else None)
+        entry = queue.find(connection, pair.site, pair.question_id)
+    return entry is not None and entry.state is ReviewState.WAITING
+
+
+def name_original(app: App, reviewer: Reviewer, pair: SeenPair, url_or_id: str) -> Question:
+    """Gives the verdict `duplicate` with that question, in place of the pair's own target."""
+    reviewer.require(pair.site)
+    with app.database.read() as connection:
+        load_one(connection, pair.site, pair.question_id)
+    named = stored_or_fetched(app, reviewer, pair.site, url_or_id)
+    if named.deleted_at:
+        raise UserError(f"Question {named.id} has been deleted. Give another original.")
+    pair = replace(pair, target_id=named.id, target_edited_at=None, any_target=True)
+    decide(app, reviewer, pair, Verdict.DUPLICATE)
+    return named
+
+
+def skip(app: App, reviewer: Reviewer, site: str, question_id: int) -> None:
+    """It stays in the queue, and is handed to others but not again to this reviewer."""
+    reviewer.require(site)
+    with app.database.write() as connection:
+        load_one(connection, site, question_id)
+        if not _is_repeat(connection, reviewer, site, question_id, None):
+            _log(connection, reviewer, site, question_id)
+
+
+def last_decision(app: App, reviewer: Reviewer) -> Decision | None:
+    """The one that `undo` would take back."""
+    with app.database.read() as connection:
+        return decisions.last_by(connection, reviewer.key)
+
+
+def undo(app: App, reviewer: Reviewer, decision_id: int) -> Undone:
+    """Only the last one, and by its id, so that a form sent twice doesn't undo two."""
+    with app.database.write() as connection:
+        last = decisions.last_by(connection, reviewer.key)
+        if last is None or last.id != decision_id or last.site not in reviewer.sites:
+            raise UserError("That is no longer your last decision, so nothing was undone.")
+        return _undo(connection, last)
+
+
+def undo_on_pair(
+    app: App, reviewer: Reviewer, pair: SeenPair, message: ChatMessage
+) -> Undone | None:
+    """Takes back the reviewer's last verdict on that pair, if they have given one."""
+    reviewer.require(pair.site)
+    about = {"site": pair.site, "question_id": pair.question_id, "target_id": pair.target_id}
+    with app.database.write() as connection:
+        outbox.note_reply(connection, message.room, message.id)
+        last = decisions.last_by(connection, reviewer.key, **about)
+        return _undo(connection, last) if last else None
+
+
+def record(
+    connection: Connection,
+    reviewer: Reviewer,
+    site: str,
+    question_id: int,
+    target_id: int,
+    verdict: Verdict,
+    at: int | None = None,
+) -> None:
+    """The one place where a verdict is given. `at` is the site's time, and defaults to now."""
+    if question_id == target_id:
+        raise UserError("A question can't be its own original. Give another one.")
+    pair = site, question_id, target_id
+    is_same = curation.verdict_by(connection, *pair) == (verdict, reviewer.signature)
+    if is_same and _is_repeat(connection, reviewer, *pair):
+        return
+    at = at or sites.get(connection, site).time(time.time())
+    replaced = curation.give_verdict(connection, *pair, verdict, reviewer.signature, at)
+    decided = {"target_id": target_id, "verdict": verdict, "replaced": replaced}
+    _log(connection, reviewer, site, question_id, **decided)
+
+
+def _is_overtaken(
+    connection: Connection, message: ChatMessage, site: str, question_id: int, target_id: int
+) -> bool:
+    """Read after a stop, a message may be older than a verdict that was given meanwhile."""
+    stands = curation.given_verdict(connection, site, question_id, target_id)
+    return stands is not None and stands["given_at"] > message.at + _CLOCKS_DIFFER_SECONDS
+
+
+def _undo(connection: Connection, last: Decision) -> Undone:
+    decisions.change(connection, last, undone_at=time.time())
+    if last.target_id is not None:
+        pair = last.site, last.question_id, last.target_id
+        given = last.verdict, signature(last.reviewer, last.reviewer_name)
+        if later := decisions.next_on_pair(connection, last):
+            # That verdict stays, and its own undo must not bring this one back.
+            decisions.change(connection, later, replaced=last.replaced)
+        elif curation.verdict_by(connection, *pair) == given:
+            curation.put_verdict(connection, *pair, last.replaced)
+    is_matched = queue.find(connection, last.site, last.question_id) is not None
+    return Undone(last, _left_on_the_site(connection, last), is_matched)
+
+
+def _left_on_the_site(connection: Connection, undone: Decision) -> str:
+    if posts.by_id(connection, undone.site, [undone.question_id])[undone.question_id].closed_at:
+        return "It stays closed: undo can't reopen a question. Only the site can."
+    for write in site_writes.on_question(connection, undone.site, undone.question_id):
+        if (write.reviewer, write.kind) == (undone.reviewer, site_writes.Kind.FLAG):
+            return "Undo can't take back your flag. Retract it on the site."
+    return ""
+
+
+def _is_repeat(connection: Connection, reviewer: Reviewer, *about: str | int | None) -> bool:
+    """A form that was sent twice needs only one undo."""
+    last = decisions.last_by(connection, reviewer.key)
+    return last is not None and (last.site, last.question_id, last.target_id) == about
+
+
+def _log(
+    connection: Connection, reviewer: Reviewer, site: str, question_id: int, **decided: object
+) -> None:
+    who = {"reviewer": reviewer.key, "reviewer_name": reviewer.name}
+    decisions.add(connection, site=site, question_id=question_id, **who, **decided)

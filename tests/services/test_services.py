@@ -1,0 +1,71 @@
+"""What the services hold to by themselves, whoever calls them."""
+
+import pytest
+
+from bot.domain import Span, TargetRule, Verdict
+from bot.services import verdicts
+from bot.services.activity import activity
+from bot.services.check import check
+from bot.services.cleanup import cleanup_page, reread_next
+from bot.services.errors import NoLongerSuggested, NotFound
+from bot.services.export import export
+from bot.services.flags_and_comments import comment, flag
+from bot.services.originals import originals_page, pinned_and_blocked, set_rule
+from bot.services.questions import stored_or_fetched, stored_question
+from bot.services.queue import View, claim_next, queue_page
+from bot.services.review import aligned_words, open_review
+from bot.services.reviewers import Reviewer, operator
+from bot.services.seen import SeenPair
+from bot.services.statistics import statistics
+from bot.services.status import site_coverage, status
+from tests.helpers.sites import SITE, question, rows
+from tests.helpers.visitor import store_match
+
+PAIR, VIEW = SeenPair(SITE, 10, 1), View((SITE,))
+
+
+@pytest.fixture(autouse=True)
+def _matched(load, database):
+    load([question(id_, 100) for id_ in (1, 2, 3)])
+    store_match(database, question(10), targets=(1,))
+
+
+def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
+    stranger = Reviewer("account 1", "Ann", ("travel",), token="token")
+    for service, *arguments in [
+        (verdicts.decide, PAIR, Verdict.WRONG),
+        (verdicts.name_original, PAIR, "2"),
+        (verdicts.skip, SITE, 10),
+        (verdicts.undo_on_pair, PAIR, verdicts.ChatMessage("room", 1, 1)),
+        (flag, PAIR),
+        (comment, PAIR, "This may have been asked before."),
+        (set_rule, SITE, question(1), TargetRule.BLOCKED),
+        (check, SITE, "10"),
+        (queue_page, VIEW),
+        (claim_next, VIEW),
+        (cleanup_page, VIEW, 1),
+        (reread_next, VIEW),
+        (open_review, SITE, 10, 1),
+        (aligned_words, SITE, 10, 1),
+        (activity, SITE),
+        (originals_page, SITE),
+        (pinned_and_blocked, SITE),
+        (statistics, SITE, 30),
+        (site_coverage, SITE),
+        (stored_question, SITE, "10"),
+        (stored_or_fetched, SITE, "99"),
+        (lambda *given: list(export(*given)), SITE, Span()),
+    ]:
+        with pytest.raises(NotFound, match="you may not review it"):
+            service(app, stranger, *arguments)
+    assert status(app, Reviewer("account 1", "Ann", ())) == {}
+    assert not live.sandbox.requests
+
+
+def test_a_verdict_needs_a_suggested_target_unless_the_person_chose_it(app, database):
+    with pytest.raises(NoLongerSuggested):
+        verdicts.decide(app, operator(app), SeenPair(SITE, 10, 2), Verdict.DUPLICATE)
+    with pytest.raises(NotFound, match="not stored"):
+        verdicts.decide(app, operator(app), SeenPair(SITE, 10, 99, any_target=True), Verdict.WRONG)
+    verdicts.decide(app, operator(app), SeenPair(SITE, 10, 2, any_target=True), Verdict.WRONG)
+    assert rows(database, "SELECT target_id FROM decisions") == [(2,)]

@@ -15,7 +15,7 @@ from bot.services.reviewers import Reviewer
 from bot.services.seen import SeenPair
 from bot.services.verdicts import record
 from bot.stackexchange.personal import COMMENT_LENGTHS, Flagged, PersonalApi
-from bot.stackexchange.throttle import OutcomeUnknown
+from bot.stackexchange.throttle import ApiUnavailable, OutcomeUnknown
 from bot.store import entries, links, posts, site_writes
 from bot.store.site_writes import Kind, State
 
@@ -108,7 +108,11 @@ class _Sender:
 
     def reread(self, *other_ids: int) -> dict[int, KnowledgeUnit]:
         ids = [self.question_id, *other_ids]
-        if missing := set(ids) - reread(self.app, self.site, ids):
+        try:
+            missing = set(ids) - reread(self.app, self.site, ids)
+        except ApiUnavailable as error:
+            raise UserError(f"The site could not be read, so nothing was sent. {error}") from None
+        if missing:
             raise UserError(
                 f"The {'question' if self.question_id in missing else 'original'} has been "
                 "deleted, or the site left it out of its reply, so nothing was sent."

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.app import App
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
+from bot.services import flags_and_comments
 from bot.stackexchange import personal, transport
 from bot.store.key_values import KeyValueStore
 from tests.helpers.sites import NOW, SHARED, SITE, rows
@@ -77,8 +77,10 @@ def test_a_message_to_the_moderators_does_not_count_as_one():
 
 
 def test_clicks_that_come_at_once_send_one_comment(live, curator, monkeypatch):
-    page, together, reread = curator.get(REVIEW), threading.Barrier(3), App.reread
-    monkeypatch.setattr(App, "reread", lambda *given: (reread(*given), together.wait(60))[0])
+    page, together, reread = curator.get(REVIEW), threading.Barrier(3), flags_and_comments.reread
+    monkeypatch.setattr(
+        flags_and_comments, "reread", lambda *given: (reread(*given), together.wait(60))[0]
+    )
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: curator.press(page, POST), range(3)))
     assert len(live.sandbox.comments) == 1

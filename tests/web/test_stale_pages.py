@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.app import App
 from bot.sandbox import CURATOR, MODERATOR, Fault
+from bot.services import flags_and_comments
 from tests.helpers.sites import NOW, SITE, rows
 
 REVIEW, FLAG, POST = f"/review/{SITE}/10", "as duplicate", "Post the comment"
@@ -44,9 +44,11 @@ def test_every_form_yields_to_a_verdict_that_it_did_not_show(
 def test_a_verdict_that_comes_while_the_site_is_read_stops_the_flag(
     live, curator, moderator, monkeypatch
 ):
-    theirs, reread = curator.get(REVIEW), App.reread
+    theirs, reread = curator.get(REVIEW), flags_and_comments.reread
     monkeypatch.setattr(
-        App, "reread", lambda *given: curator.press(theirs, "Wrong") and reread(*given)
+        flags_and_comments,
+        "reread",
+        lambda *given: curator.press(theirs, "Wrong") and reread(*given),
     )
     assert "has judged it wrong" in moderator.press(moderator.get(REVIEW), FLAG).alert
     assert live.sandbox.flags == []

@@ -3,8 +3,10 @@
 import errno
 import gzip
 import os
+import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,8 @@ from typing import Literal, TextIO
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MAKE_ROOM = "Free some space there."
 _TRIAL_BYTES = 2**16
+_PARTIAL = ".askedbefore-partial-"
+_ABANDONED_SECONDS = 3600
 
 
 def open_text(file: Path, mode: Literal["rt", "wt"] = "rt") -> TextIO:
@@ -40,10 +44,18 @@ def whole_folder(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_file(file: Path) -> Iterator[Path]:
-    partial = file.with_name(f".{file.name}")
+def whole_file(file: Path, mode: int = 0o666, scratch: Path | None = None) -> Iterator[Path]:
+    """What is written to the yielded file appears as `file`, whole or not at all.
+
+    Several processes may write at once. Until the end it lies beside `file`, or in `scratch`.
+    """
+    folder = scratch or file.parent
+    _remove_abandoned(folder)
+    # It ends like the file's name, by which a writer may choose the format.
+    partial = folder / f"{_PARTIAL}{secrets.token_hex(8)}{file.suffix}"
     try:
-        with writing(file, file.parent):
+        with writing(file, folder):
+            partial.touch(mode, exist_ok=False)
             yield partial
             _flush(partial)
             partial.replace(file)
@@ -77,6 +89,14 @@ def failure_to_grow(folder: Path) -> OSError | None:
     except OSError as error:
         return error if error.errno in NO_ROOM else None
     return None
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A writer that was killed has left its partial file behind."""
+    for partial in folder.glob(f"{_PARTIAL}*"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()
 
 
 def _flush(file: Path) -> None:

@@ -19,6 +19,8 @@ import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile
 from onnxruntime.quantization import quantize_dynamic
 
+from models.files import whole_file
+
 
 class Int8Encoder:
     def __init__(self, model: nn.Module, folder: Path) -> None:
@@ -62,11 +64,11 @@ def _fingerprint(model: nn.Module) -> str:
 def _quantise(model: nn.Module, file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=file.parent) as folder, warnings.catch_warnings(action="ignore"):
-        whole, quantised = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        floats = Path(folder, "float.onnx")
         torch.onnx.export(
             _OneText(model).eval(),
             (torch.arange(1, 9)[None],),
-            whole,
+            floats,
             input_names=["ids"],
             dynamic_axes={"ids": {1: "tokens"}},
             opset_version=17,
@@ -75,7 +77,7 @@ def _quantise(model: nn.Module, file: Path) -> None:
         logging.disable(logging.WARNING)  # Its advice on preprocessing is not for an operator.
         try:
             # With the full range, sums overflow on processors without VNNI.
-            quantize_dynamic(whole, quantised, ["MatMul"], per_channel=True, reduce_range=True)
+            with whole_file(file) as partial:
+                quantize_dynamic(floats, partial, ["MatMul"], per_channel=True, reduce_range=True)
         finally:
             logging.disable(logging.NOTSET)
-        quantised.replace(file)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import faiss
-from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from bot.store.sites import Site
+from models.files import whole_file
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +40,14 @@ class Snapshot:
         return None
 
     def save(self, content: Any, owner: Site, revision: int) -> None:
-        """Whole or not at all."""
         checksum = self._checksum(content, revision)
         origin = {"database": owner.uid, "revision": str(revision), "checksum": checksum}
-        partial = self.file.with_suffix(".partial")
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.file.with_suffix(".lock")):
+        with whole_file(self.file) as partial:
             try:
                 save_file({"index": content}, partial, origin)
-                partial.replace(self.file)
             except SafetensorError as error:
                 raise OSError(str(error)) from None
-            finally:
-                partial.unlink(missing_ok=True)
 
     def _checksum(self, content: Any, revision: int) -> str:
         return str(zlib.crc32(content, zlib.crc32(f"{self._encoder} {revision}".encode())))

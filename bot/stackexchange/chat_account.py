@@ -1,7 +1,6 @@
 """The bot's account on one chat server. Chat has no API, so this signs in as a browser would."""
 
 import json
-import os
 import re
 import threading
 import time
@@ -16,6 +15,7 @@ from bot.config import ChatSettings
 from bot.domain import HOUR
 from bot.stackexchange.http import Client, NoReply, Received
 from bot.stackexchange.posting import MaybePosted, PostingError
+from models.files import whole_file
 
 _LARGEST_REPLY = 5_000_000
 _BLOCKED_SECONDS = 600
@@ -129,11 +129,8 @@ class ChatAccount:
             {"name": cookie.name, "value": cookie.value, "domain": cookie.domain}
             for cookie in client.cookies
         ]
-        partial = self._cookie_file.with_suffix(".partial")
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-        with os.fdopen(os.open(partial, flags, 0o600), "w") as file:
-            json.dump({"account": self._account(), "cookies": cookies}, file)
-        partial.replace(self._cookie_file)
+        with whole_file(self._cookie_file, 0o600) as partial:
+            partial.write_text(json.dumps({"account": self._account(), "cookies": cookies}))
 
     def _account(self) -> list[object]:
         """Saved cookies must not outlast a change of account in the settings."""

@@ -65,6 +65,20 @@ def test_a_models_files(tmp_path):
         assert list(tmp_path.iterdir()) == []
 
 
+def test_two_writers_of_a_file_do_not_meet_and_a_killed_ones_part_is_cleared(tmp_path):
+    file = tmp_path / "file"
+    with whole_file(file, 0o600) as first, whole_file(file) as second:
+        first.write_text("first")
+        second.write_text("second")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("first", 0o600)
+    second.write_text("left by a kill")
+    for old in (second, file):
+        os.utime(old, (0, 0))
+    with whole_file(other := tmp_path / "other"):
+        pass
+    assert set(tmp_path.iterdir()) == {file, other}
+
+
 def test_an_index(load, database, tmp_path):
     load([question(1)])
     with database.read() as connection:

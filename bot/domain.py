@@ -5,11 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Generic, TypeVar
 
 HOUR = 3600
 DAY = 24 * HOUR
 # Later than any post, and small enough for the index's 32 bits of date.
 END_OF_TIME = 2**32 - 1
+
+T = TypeVar("T")
+
+
+class Key(str, Generic[T]):
+    """A name in the `KeyValueStore`, with the type of the value that is kept under it."""
 
 
 class Relation(StrEnum):

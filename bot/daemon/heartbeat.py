@@ -3,16 +3,17 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from bot.daemon.ages import Ages
-from bot.domain import HOUR
+from bot.domain import HOUR, Key
 from bot.jobs.attempts import Failure
 from bot.jobs.fetching.pacing import Pace
 from bot.store import results, sites
 from bot.store.database import Database
 from bot.store.key_values import KeyValueStore
 
-_KEY = "pulse"
+_KEY = Key[dict[str, Any]]("pulse")
 
 
 @dataclass(frozen=True)

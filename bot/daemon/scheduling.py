@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from bot.daemon.ages import Ages
+from bot.domain import Key
 from bot.garbage import safe_for_threads
 from bot.store.database import Database
 from bot.store.key_values import KeyValueStore
@@ -55,12 +56,12 @@ class LastRuns:
 
     def is_due(self, key: str, seconds: float, at_first: bool = True) -> bool:
         """A job that has never run is due at once, or else an interval from now."""
-        if (last := self._store.get(key)) is not None:
+        if (last := self._store.get(Key[float](key))) is not None:
             return self._ages.of(key, last) >= seconds
         if not at_first:
             self.note(key)
         return at_first
 
     def note(self, key: str) -> None:
-        self._store.put(key, now := time.time())
+        self._store.put(Key[float](key), now := time.time())
         self._ages.of(key, now)

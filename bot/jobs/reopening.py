@@ -6,7 +6,7 @@ note of what remains lets the next backfill finish it.
 
 from dataclasses import replace
 
-from bot.domain import Span
+from bot.domain import Key, Span
 from bot.store import posts
 from bot.store.database import Database
 from bot.store.key_values import KeyValueStore
@@ -19,7 +19,7 @@ def reopen(database: Database, backlog: Backlog) -> None:
     site, (since, until) = backlog.site, (backlog.span.since, backlog.span.until)
     store = KeyValueStore(database)
     while since < until:
-        store.put(_key(site), [since, until, list(backlog.tags)])
+        store.put(_key(site), (since, until, list(backlog.tags)))
         with database.read() as connection:
             ids = posts.some_ids(connection, site, Span(since, until), _STEP)
             last = posts.by_id(connection, site, ids[-1:]) if len(ids) == _STEP else {}
@@ -27,7 +27,7 @@ def reopen(database: Database, backlog: Backlog) -> None:
         with database.write() as connection:
             replace(backlog, span=Span(since, end)).reopen(connection)
         since = end
-    store.put(_key(site), [])
+    store.put(_key(site), None)
 
 
 def finish_reopening(database: Database, site: str) -> None:
@@ -36,5 +36,5 @@ def finish_reopening(database: Database, site: str) -> None:
         reopen(database, Backlog(site, Span(since, until), tags, hindsight=False))
 
 
-def _key(site: str) -> str:
-    return f"reopening {site}"
+def _key(site: str) -> Key[tuple[int, int, list[str]]]:
+    return Key(f"reopening {site}")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bot.domain import Key
 from bot.stackexchange.throttle import KeyValues
 from bot.stackexchange.transport import Transport
 
@@ -14,9 +15,9 @@ class Filters:
     transport: Transport
 
     def get(self, recipe: Mapping[str, str]) -> str:
-        key = f"filter {self.api_url} {recipe['base']} {recipe['include']}"
+        key = Key[str](f"filter {self.api_url} {recipe['base']} {recipe['include']}")
         if (made := self.store.get(key)) is None:
             reply = self.transport.get("/filters/create", {**recipe, "unsafe": "false"})
             made = reply.body["items"][0]["filter"]
             self.store.put(key, made)
-        return str(made)
+        return made

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict, TypeVar
 
-from bot.domain import DAY, HOUR, date_text
+from bot.domain import DAY, HOUR, Key, date_text
 from bot.errors import UserError
 from bot.stackexchange import deadlines
 from bot.stackexchange.deadlines import seconds_left
@@ -24,10 +24,20 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 # A process's own clients queue here, so that only one of them competes with other processes.
 _TURNS: dict[str, threading.Lock] = {}
 
+T = TypeVar("T")
+# A deadline, and the reason for it.
+_Hold = dict[str, Any]
+
+
+class _SeenQuota(TypedDict):
+    maximum: int
+    remaining: int
+    at: float
+
 
 class KeyValues(Protocol):
-    def get(self, key: str) -> Any: ...
-    def put(self, key: str, value: Any) -> None: ...
+    def get(self, key: Key[T]) -> T | None: ...
+    def put(self, key: Key[T], value: T | None) -> None: ...
     def exclusive(self, name: str) -> AbstractContextManager[None]: ...
 
 
@@ -77,14 +87,14 @@ class Throttle:
         spender = "keyed" if has_key else "keyless"
         if token:
             spender = f"token {hashlib.sha256(token.encode()).hexdigest()[:16]}"
-        self._quota_key = f"quota {api_url} {spender}"
-        self._hold_key = f"hold {self._quota_key}"
+        self._quota_key = Key[_SeenQuota](f"quota {api_url} {spender}")
+        self._hold_key = Key[_Hold](f"hold {self._quota_key}")
         # Writes meet blocks that reads don't, so one that a person meets leaves the daemon alone.
-        self._block_key = f"hold {api_url} people" if token else self._hold_key
+        self._block_key = Key[_Hold](f"hold {api_url} people") if token else self._hold_key
         self._spacing = threading.Lock()
         self._next_slot = 0.0
         # A wait that a full disk kept from being stored must still be kept.
-        self._unstored: dict[str, Any] = {}
+        self._unstored: dict[str, _Hold] = {}
 
     def quota(self) -> Quota:
         seen = self._store.get(self._quota_key)
@@ -96,7 +106,7 @@ class Throttle:
 
     def note_quota(self, maximum: int, remaining: int) -> None:
         if not self._is_personal:  # Nothing is planned by those, and each sign-in would add one.
-            seen = {"maximum": maximum, "remaining": remaining, "at": time.time()}
+            seen = _SeenQuota(maximum=maximum, remaining=remaining, at=time.time())
             self._store.put(self._quota_key, seen)
         if remaining <= 0:
             # Nothing says when the quota renews. Asking again gets either data or the exact wait.
@@ -164,7 +174,7 @@ class Throttle:
                 raise ApiUnavailable("The bot is stopping.")
             self._next_slot = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
 
-    def _extend(self, key: str, seconds: float, reason: str) -> None:
+    def _extend(self, key: Key[_Hold], seconds: float, reason: str) -> None:
         hold = deadlines.after(seconds) | {"reason": reason}
         self._unstored[key] = hold = max(hold, self._unstored.get(key, hold), key=seconds_left)
         stored = self._store.get(key)
@@ -182,10 +192,10 @@ class Throttle:
         """Or a reboot with the clock set back could bring them to life again."""
         for key in self._keys(method):
             if (hold := self._store.get(key)) and not seconds_left(hold):
-                self._store.put(key, {})
+                self._store.put(key, None)
 
-    def _keys(self, method: str) -> set[str]:
+    def _keys(self, method: str) -> set[Key[_Hold]]:
         return {self._backoff_key(method), self._hold_key, self._block_key}
 
-    def _backoff_key(self, method: str) -> str:
-        return f"hold {self._url}{method}"
+    def _backoff_key(self, method: str) -> Key[_Hold]:
+        return Key(f"hold {self._url}{method}")

@@ -7,10 +7,11 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, and_, exists, func, or_, select, update
 
-from bot.domain import ReviewState
+from bot.domain import Key, ReviewState
+from bot.store import key_values
 from bot.store.posts import split_tags
-from bot.store.statements import AnyRow, insert, upsert
-from bot.store.tables import memos, outbox, questions, sites
+from bot.store.statements import AnyRow, insert
+from bot.store.tables import outbox, questions, sites
 from bot.store.tables import queue_entries as entries
 
 
@@ -48,7 +49,7 @@ class Announcement:
     seen_at: int
 
 
-_RESTORED = "restored at"
+_RESTORED = Key[dict[str, int]]("restored at")
 # A clock that is set back by less is not worth rewriting every row for.
 _SMALL_STEP_SECONDS = 60
 _UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
@@ -190,25 +191,24 @@ def pairs_in(
 
 def last_reply(connection: Connection, destination: str) -> int:
     """The id of the room's latest reply that has been dealt with."""
-    key = _reply_key(destination)
-    return connection.scalar(select(memos.c.value).where(memos.c.key == key)) or 0
+    return key_values.get(connection, _reply_key(destination)) or 0
 
 
 def note_reply(connection: Connection, destination: str, message_id: int) -> None:
-    upsert(connection, memos, [{"key": _reply_key(destination), "value": message_id}])
+    key_values.put(connection, _reply_key(destination), message_id)
 
 
-def _reply_key(destination: str) -> str:
-    return f"last reply {destination}"
+def _reply_key(destination: str) -> Key[int]:
+    return Key(f"last reply {destination}")
 
 
 def note_restore(connection: Connection, site_times: Mapping[str, int]) -> None:
-    upsert(connection, memos, [{"key": _RESTORED, "value": site_times}])
+    key_values.put(connection, _RESTORED, dict(site_times))
 
 
 def restored_at(connection: Connection) -> dict[str, int]:
     """By site. An older question may have been announced after the backup was made."""
-    return connection.scalar(select(memos.c.value).where(memos.c.key == _RESTORED)) or {}
+    return key_values.get(connection, _RESTORED) or {}
 
 
 def count_unfinished(connection: Connection, site: str) -> int:

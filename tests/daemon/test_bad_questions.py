@@ -212,7 +212,7 @@ def test_crashes_on_every_text_set_nothing_aside(crashing_runs, database):
     assert crashing_runs("matcher", "", 3) == [-signal.SIGSEGV] * 3
     assert crashing_runs("matcher", "no such word", 1) == [0]
     assert rows(database, ERRORS) == [(NEW, None), (NEW + 1, None)]
-    assert KeyValueStore(database).get("crashes") == {}
+    assert KeyValueStore(database).get("crashes") is None
 
 
 def test_a_recent_question_that_was_set_aside_gets_another_try(

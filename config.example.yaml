@@ -101,8 +101,10 @@ flagging:
 model:
   # auto takes CUDA where there is one. Or cpu, cuda, cuda:1.
   device: auto
-  # A sentence-transformers name or folder. Any other than this needs `bot train` for each site.
-  encoder: sentence-transformers/all-MiniLM-L6-v2
+  # Left empty, each model version uses the encoder that it was fitted for, which for the shipped
+  # one is sentence-transformers/all-MiniLM-L6-v2. Set a sentence-transformers name or folder, and
+  # `bot train` fits for that encoder, and a version that was fitted for another is refused.
+  encoder:
   # Run the encoder in 8-bit integers on a CPU. docs/scale.md has the gain and the cost.
   int8: false
 

@@ -41,7 +41,7 @@ def main(pairs: Path, dumps: Path, work: Path) -> None:
             ("askubuntu-titles", ask_ubuntu, usual),
             ("askubuntu-titles, split by original", split_by_original(*ask_ubuntu), usual),
         ]:
-            model = trainer.fit(recipe, data, shipped_asim(bench.app))
+            model = trainer.fit(recipe, data, shipped_asim(bench.app, bench.app.models.encoding()))
             report = trainer.report(model, test, data.classes)
             cosine = cosine_accuracy(trainer.embedder(), data, test)
             recalled = f"{memory_accuracy(data, test):.4f}" if data.classes == 2 else ""

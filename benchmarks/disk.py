@@ -9,11 +9,9 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from bot.config import Settings
 from bot.domain import Match, Question, Relation, Span, Suggestion
 from bot.jobs.backup import back_up
 from bot.jobs.ingest import ingest
-from bot.matching.versions import encoder_key
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 from bot.store import posts, results, vectors
@@ -35,7 +33,9 @@ def main(dumps: Path, site: str = "windowsphone", url: str | None = None) -> Non
         with database.write() as connection:
             asked = [*posts.by_id(connection, site, posts.dates(connection, site, Span())).values()]
             whole, titles = random.normal(size=(2, len(asked), WIDTH)).astype(np.float32)
-            vectors.save(connection, site, encoder_key(Settings()), asked, whole, titles)
+            vectors.save(
+                connection, site, Manifest.load(SHIPPED).encoding.key, asked, whole, titles
+            )
         sizes.append(_size(database))
         model = Manifest.load(SHIPPED).name
         with database.write() as connection:

@@ -33,7 +33,7 @@ def main(dumps: Path, work: Path, size: int = 1_000_000) -> None:
     with workbench(dumps, work) as bench:
         bench.load(SITE)
         with bench.app.database.read() as connection:
-            found = list(vectors.changes(connection, SITE, bench.app.encoder_key, 0))
+            found = list(vectors.changes(connection, SITE, bench.app.models.encoding().key, 0))
     random = np.random.default_rng(0)
     real = np.concatenate([batch.vectors for batch in found])
     dates = np.concatenate([batch.dates[batch.present] for batch in found])

@@ -38,7 +38,7 @@ def replay(apps: dict[str, App], labels: Labels, watch: Stopwatch) -> None:
 
 def mix(source: App, target: App, labels: Labels) -> None:
     """The older half of the site gets float vectors, as if the setting was turned on midway."""
-    older, key = list(labels.asked)[: len(labels.asked) // 2], source.encoder_key
+    older, key = list(labels.asked)[: len(labels.asked) // 2], source.models.encoding().key
     questions = list(labels.questions(older).values())
     with source.database.read() as connection:
         stored = vectors.load(connection, labels.site, key, older)
@@ -61,7 +61,7 @@ def main(dumps: Path, work: Path, site: str = "travel") -> None:
         for start in range(0, len(sample), BATCH):
             for name, app in apps.items():
                 with watch.timing(f"embedding {name}", BATCH):
-                    embedded(app, sample[start : start + BATCH])
+                    embedded(app, app.models.encoding(), sample[start : start + BATCH])
         replay(apps, labels, watch)
         for name in apps:
             embedding, matching = watch.rate(f"embedding {name}"), watch.rate(name)

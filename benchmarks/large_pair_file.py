@@ -57,7 +57,9 @@ def main(work: Path) -> None:
         # A peak never falls, so the smaller network comes first.
         for recipe in (Recipe(ASIM), Recipe(ASIM_PAPER, vectors=str(vectors))):
             with (
-                trainer_in(bench.app, "large", FirstSteps()) as trainer,
+                trainer_in(
+                    bench.app, "large", bench.app.models.encoding(), FirstSteps()
+                ) as trainer,
                 suppress(FirstSteps.Taken),
             ):
                 trainer.fit(recipe, data)

@@ -25,7 +25,6 @@ from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import Question, Relation, Span
 from bot.jobs.ingest import ingest
-from bot.matching.versions import encoder_key
 from bot.reporting import Reporter
 from bot.serving import serve_on_loopback
 from bot.stackexchange.dump import Dump
@@ -89,7 +88,7 @@ def _fill(app: App, size: int) -> None:
         for start in range(0, len(everyone := real + made), _BATCH):
             some = everyone[start : start + _BATCH]
             noise = np.random.default_rng(start).normal(0, 0.05, (len(some), 384)).astype("f4")
-            vectors.save(connection, _SITE, encoder_key(app.settings), some, noise, noise)
+            vectors.save(connection, _SITE, app.models.encoding().key, some, noise, noise)
 
 
 def _store_matched(connection: Connection, asked: list[Question], popular: list[int]) -> None:

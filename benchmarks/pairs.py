@@ -31,7 +31,7 @@ def main(dumps: Path, work: Path) -> None:
 
 def measure(bench: Workbench, site: str, since: int) -> list[str]:
     app, labels = bench.app, bench.load(site)
-    version = app.load_version(site, None)
+    version = app.models.load(site, None)
     classifier = PairClassifier(version.asim, app.encoder(), version.manifest.max_tokens)
     earlier = Labels(app.database, site, since).graph
     right = []
@@ -52,7 +52,7 @@ def measure(bench: Workbench, site: str, since: int) -> list[str]:
 def cosines(bench: Workbench, site: str, pairs: Sequence[Pair]) -> NDArray[np.float64]:
     ids = {id_ for pair in pairs for id_ in (pair.newer, pair.older)}
     with bench.app.database.read() as connection:
-        found = vectors.load(connection, site, bench.app.encoder_key, ids)
+        found = vectors.load(connection, site, bench.app.models.encoding().key, ids)
     return np.array([[found[pair.newer][0] @ found[pair.older][0]] for pair in pairs])
 
 

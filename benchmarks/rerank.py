@@ -37,7 +37,7 @@ class Reranker:
         self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
         self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}
         with app.database.read() as connection:
-            stored = vectors.load(connection, SITE, app.encoder_key, self._ids)
+            stored = vectors.load(connection, SITE, app.models.encoding().key, self._ids)
         self._corpus = torch.from_numpy(np.array([stored[id_][0] for id_ in self._ids]))
 
     def best(self, question: Question) -> list[int]:

@@ -23,7 +23,7 @@ QUESTIONS = 300
 
 def load_tenth(bench: Workbench, whole: Labels) -> None:
     """With the vectors that the whole site has already."""
-    database, key = bench.app.database, bench.app.encoder_key
+    database, key = bench.app.database, bench.app.models.encoding().key
     until = list(whole.asked.values())[len(whole.asked) // 10]
     ingest(database, TENTH, Dump.open(bench.dumps / f"{WHOLE}.7z"), REPORTER, until=until)
     tenth = Labels(database, TENTH, until)

@@ -44,7 +44,7 @@ class Stopwatch:
 def cold_matcher(app: App, site: str, device: torch.device = CPU) -> Matcher:
     """The shipped model, with an encoder of its own that has read nothing yet."""
     encoder = SentenceEncoder(app.settings.model.encoder, device)
-    searcher = Searcher(app.database, site, app.index(site), encoder)
+    searcher = Searcher(app.database, site, app.index(site), encoder, app.encoding(site))
     return Matcher(searcher, ModelVersion.load(SHIPPED, device), app.settings)
 
 

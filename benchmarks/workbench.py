@@ -41,7 +41,7 @@ class Workbench:
 
     def trainer(self) -> closing[Trainer]:
         """It keeps each model that it finishes, so a second run goes on from the first."""
-        return trainer_in(self.app, "benchmarks", REPORTER)
+        return trainer_in(self.app, "benchmarks", self.app.models.encoding(), REPORTER)
 
     def four_classes(self, site: str) -> tuple[TrainingData, list[Example]]:
         """Balanced pairs from before the reported period, and from within it."""

@@ -5,47 +5,39 @@ The models take seconds to import, so each is imported and loaded only when it i
 
 import threading
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safetensors import SafetensorError
 from sqlalchemy import URL
 
 from bot.config import Settings
-from bot.errors import UserError
-from bot.matching.versions import Versions, damaged, encoder_key
+from bot.matching.coverage import Coverage, coverage
+from bot.matching.model_store import ModelStore
 from bot.stackexchange.api import Api
 from bot.stackexchange.personal import PATIENCE_SECONDS, PersonalApi
 from bot.stackexchange.throttle import Throttle
 from bot.store import sites
 from bot.store.database import Database, open_database
 from bot.store.key_values import KeyValueStore
-from models.errors import BadInput
+from models.manifest import Encoding
 
 if TYPE_CHECKING:
-    import torch
-
     from bot.matching.index import SiteIndex
     from bot.matching.matcher import Matcher
     from bot.matching.searcher import Searcher
     from models.encoder import SentenceEncoder
     from models.version import ModelVersion
 
-# What loading a model's folder raises when a file in it is missing or cut off.
-DAMAGE = (OSError, EOFError, ValueError, zlib.error, SafetensorError)
-
 
 class App:
     def __init__(self, database: Database, settings: Settings, data: Path) -> None:
         self.database, self.settings, self.data = database, settings, data
-        self.encoder_key = encoder_key(settings)
-        self.versions = Versions(data)
+        self.models = ModelStore(database, data, settings.model)
         self._lock = threading.RLock()
-        self._indexes: dict[str, SiteIndex] = {}
+        self._indexes: dict[tuple[str, Encoding], SiteIndex] = {}
         self._matchers: dict[str, tuple[str | None, Matcher]] = {}
 
     @cached_property
@@ -63,65 +55,59 @@ class App:
         with self.database.read() as connection:
             return sites.get(connection, site).time(time.time())
 
-    def encoder(self) -> "SentenceEncoder":
-        from bot.matching.encoders import load_encoder
+    def encoding(self, site: str) -> Encoding:
+        """That of the site's version. Another process may change it, so a job asks only once."""
+        return self.models.encoding(site, self.models.serving(site))
 
-        with self._lock:
-            return load_encoder(self.settings.model)
+    def encoder(self, site: str | None = None) -> "SentenceEncoder":
+        """The site's, or the shipped version's."""
+        return self.models.encoder(self.encoding(site) if site else self.models.encoding())
 
-    def device(self) -> "torch.device":
-        """The encoder's, without the seconds that loading it takes where there is no GPU."""
-        from models.devices import pick_device
+    def coverage(self, site: str) -> Coverage:
+        encoding = self.encoding(site)
+        with self.database.read() as connection:
+            return coverage(connection, self.settings, site, encoding)
 
-        device = pick_device(self.settings.model.device)
-        return device if device.type == "cpu" else self.encoder().device
-
-    def index(self, site: str) -> "SiteIndex":
+    def index(self, site: str, encoding: Encoding | None = None) -> "SiteIndex":
         from bot.matching.index import SiteIndex
 
+        encoding = encoding or self.encoding(site)
         with self._lock:
-            if site not in self._indexes:
-                folder = self.data / "indexes"
-                self._indexes[site] = SiteIndex(
-                    self.database, site, self.encoder_key, folder, self.settings.index.exact_limit
-                )
-            return self._indexes[site]
+            if (site, encoding) not in self._indexes:
+                folder, limit = self.data / "indexes", self.settings.index.exact_limit
+                index = SiteIndex(self.database, site, encoding.key, folder, limit)
+                self._indexes[site, encoding] = index
+            return self._indexes[site, encoding]
 
     def active_version(self, site: str) -> str | None:
-        with self.database.read() as connection:
-            name = self.versions.active(connection, site)
-        self.versions.check_encoder(self.settings, site, name)
+        """The name of the site's version. Raises if its manifest shows that it can't serve."""
+        self.models.check(site, name := self.models.serving(site))
         return name
-
-    def load_version(self, site: str, name: str | None) -> "ModelVersion":
-        from models.version import ModelVersion
-
-        self.versions.check_encoder(self.settings, site, name)
-        folder, device = self.versions.folder(site, name), self.encoder().device
-        try:
-            return ModelVersion.load(folder, device)
-        except BadInput as error:
-            raise UserError(str(error)) from None
-        except DAMAGE:
-            raise damaged(site, folder) from None
 
     def matcher(self, site: str) -> "Matcher":
         """Follows the site's version, which another process may have changed."""
         name = self.active_version(site)
         with self._lock:
-            if site not in self._matchers or self._matchers[site][0] != name:
-                self._matchers[site] = name, self.matcher_for(site, self.load_version(site, name))
-            return self._matchers[site][1]
+            last_name, last = self._matchers.get(site, (None, None))
+            if last and last_name == name:
+                return last
+            matcher = self.matcher_for(site, self.models.load(site, name))
+            if last and last.searcher.encoding != matcher.searcher.encoding:
+                self._indexes.pop((site, last.searcher.encoding), None)  # It may be large.
+            self._matchers[site] = name, matcher
+            return matcher
 
     def matcher_for(self, site: str, version: "ModelVersion") -> "Matcher":
         from bot.matching.matcher import Matcher
 
-        return Matcher(self.searcher(site), version, self.settings)
+        return Matcher(self.searcher(site, version.manifest.encoding), version, self.settings)
 
-    def searcher(self, site: str) -> "Searcher":
+    def searcher(self, site: str, encoding: Encoding | None = None) -> "Searcher":
         from bot.matching.searcher import Searcher
 
-        return Searcher(self.database, site, self.index(site), self.encoder())
+        encoding = encoding or self.encoding(site)
+        index, encoder = self.index(site, encoding), self.models.encoder(encoding)
+        return Searcher(self.database, site, index, encoder, encoding)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a model version says about itself. Reading it needs no torch."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,11 +9,28 @@ from typing import Any, Literal
 from pydantic import PositiveInt, StrictFloat
 
 from models.json_files import check_recipe, checked, read_json
-from models.kinds import ASIM
+from models.kinds import Recipe
+from models.text import PREPARATIONS, UnitText
 
 SHIPPED = Path(__file__).parent / "shipped"
 FORMAT = 1
 _FILE = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a post becomes a vector. Two vectors can be compared only if theirs is the same."""
+
+    encoder: str
+    preparation: int = max(PREPARATIONS)
+
+    @property
+    def key(self) -> str:
+        """What its vectors and indexes are stored under."""
+        return f"{self.encoder}#{self.preparation}"
+
+    def text(self, title: str, body: str, answers: Iterable[str] = ()) -> UnitText:
+        return PREPARATIONS[self.preparation](title, body, answers)
 
 
 @dataclass(frozen=True)
@@ -38,7 +56,11 @@ class Manifest:
 
     @property
     def kind(self) -> str:
-        return str(self.recipe.get("kind", ASIM))
+        return str(self.recipe.get("kind", Recipe.kind))
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.encoder, self.preparation)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")

@@ -55,6 +55,8 @@ class PairModel(ABC):
     """The encoder is passed as a function, since it is slow to load and only ASIM calls it."""
 
     classes = 2
+    # Then it works only with the encoder that it was fitted for.
+    reads_encoder = True
 
     @classmethod
     @abstractmethod
@@ -79,6 +81,8 @@ class PairModel(ABC):
 
 class WordModel(PairModel):
     """A model that reads words by itself, with no encoder."""
+
+    reads_encoder = False
 
     @abstractmethod
     def chances(self, pairs: Sequence[TextPair]) -> NDArray[np.float64]:

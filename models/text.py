@@ -9,9 +9,6 @@ from lxml import etree, html
 
 from models.notices import remove_notices
 
-# Stored vectors and model versions name this. Raise it when ordinary posts come out otherwise.
-PREPARATION = 1
-
 _STATE_SUFFIX = re.compile(r" ?\[(duplicate|closed|on hold|migrated)\]$", re.IGNORECASE)
 _LONGEST_SUFFIX = len(" [duplicate]")
 # A site takes 30,000 characters of Markdown, and parsing some broken HTML is quadratic.
@@ -42,6 +39,11 @@ class UnitText:
 
     def joined(self, fields: Iterable[str]) -> str:
         return " ".join(filter(None, (getattr(self, field) for field in fields)))
+
+
+# Model versions and stored vectors name the preparation that they read with, so none of these may
+# change how an ordinary post comes out. A new way gets the next number.
+PREPARATIONS = {1: UnitText.from_html}
 
 
 def plain_text(body: str) -> str:

@@ -102,10 +102,9 @@ def predictions(data: Path) -> dict[str, list[list[float]]]:
     """Of each model that was trained on pairs."""
     from bot.app import open_app
     from bot.config import Settings
-    from bot.training.stored import load_classifier
 
     with open_app(Settings(), data) as app:
-        models = {kind: load_classifier(app, kind).model for kind in _PAIR_KINDS}
+        models = {kind: app.models.load_classifier(kind).model for kind in _PAIR_KINDS}
         return {
             kind: model.classifier(app.encoder).probabilities(_PAIRS, False).tolist()
             for kind, model in models.items()

@@ -18,15 +18,18 @@ from bot.config import Settings
 from bot.domain import END_OF_TIME, Span, date_text, timestamp
 from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
+from bot.jobs.workers import ThisProcess
 from bot.stackexchange.dump import Dump
 from bot.training import fitting
 from bot.training.labels import Labels
 from bot.training.trainers import trainer_in
 from models.calibration import Calibration
+from models.encoder import DEFAULT_ENCODER
 from models.kinds import Recipe
-from models.manifest import SHIPPED
+from models.manifest import SHIPPED, Encoding
 from models.version import ModelVersion
 
+ENCODING = Encoding(DEFAULT_ENCODER)
 # Travel is the only one with all its closures and their real dates, so it alone calibrates.
 CALIBRATION_SITE = "travel"
 CALIBRATION = Span(timestamp("2016-01-01"), timestamp("2016-07-01"))
@@ -43,7 +46,7 @@ def main(dumps: Path, work: Path) -> None:
     with open_app(Settings(), work) as app:
         for site, until in IMPORTED_UNTIL.items():
             ingest(app.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
-            index_site(app, site, reporter)
+            index_site(app, site, reporter, ThisProcess(app, site, ENCODING))
         learned = learn(app, reporter)
         labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
         observed = fitting.observe(app, learned, labels, CALIBRATION, reporter)
@@ -66,8 +69,8 @@ def learn(app: App, reporter: TerminalReporter) -> fitting.Learned:
         for site, date in IMPORTED_UNTIL.items()
     }
     until[CALIBRATION_SITE] = CALIBRATION.since
-    with trainer_in(app, "shipped", reporter) as trainer:
-        return fitting.learn(app, trainer, [Recipe()], until, None, reporter)
+    with trainer_in(app, "shipped", ENCODING, reporter) as trainer:
+        return fitting.learn(app, trainer, [Recipe()], ENCODING, until, None, reporter)
 
 
 if __name__ == "__main__":

@@ -5,14 +5,13 @@ from typing import Any
 
 from sqlalchemy import select
 
-from bot.config import Settings
 from bot.domain import END_OF_TIME, LinkKind, Question, ReviewState
-from bot.matching.versions import encoder_key
 from bot.sandbox import PlayedSite
 from bot.sandbox.items import question_item
 from bot.stackexchange.items import to_links
 from bot.store import links, tables, vectors
 from bot.store.database import Database
+from models.manifest import SHIPPED, Manifest
 
 # Its source, target and kind.
 LinkKey = tuple[int, int, LinkKind]
@@ -36,7 +35,7 @@ class Losses:
             queued = select(entries.c.question_id).where(
                 entries.c.live, entries.c.state != ReviewState.DELETED
             )
-            key = encoder_key(Settings.model_construct())
+            key = Manifest.load(SHIPPED).encoding.key
             embedded = vectors.load(connection, site.name, key, standing).keys()
             found = {
                 "wrongly marked deleted": standing & set(connection.scalars(deleted)),

@@ -13,7 +13,6 @@ from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.cli.recipes import Pairs, check_source
 from bot.errors import UserError
-from bot.matching.versions import Versions
 from bot.store import sites
 from models.metrics import Flagging, Outcome, curve
 
@@ -70,7 +69,7 @@ def evaluate(
         raise UserError("Give --since: the date from which to replay the site.")
     with app.database.read() as connection:
         active = sites.get(connection, site).model
-    chosen = Versions(app.data).resolve(site, model) if model else active
+    chosen = app.models.resolve(site, model) if model else active
 
     from bot.training import evaluate as job
 

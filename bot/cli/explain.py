@@ -18,6 +18,7 @@ from models.pairs import RELATIONS
 
 if TYPE_CHECKING:
     from models.alignment import Alignment
+    from models.encoder import SentenceEncoder
 
 _SHADES = " ░▒▓█"
 
@@ -50,19 +51,23 @@ def explain(
 
     from bot.services.explanation import texts_of
     from bot.training.site_pairs import FIELDS
-    from bot.training.stored import load_classifier
 
-    texts = texts_of(units[0], units[1], FIELDS)
-    stored = load_classifier(app, model, site)
-    found = stored.model.alignment(texts, app.encoder)
+    def encoder() -> "SentenceEncoder":
+        return app.models.encoder(stored.encoding)
+
+    def texts() -> tuple[str, str]:
+        return texts_of(units[0], units[1], stored.encoding, FIELDS)
+
+    stored = app.models.load_classifier(model, site)
+    found = stored.model.alignment(texts(), encoder)
     if not (found or model or site):  # The latest model of a pair file may be a baseline.
-        stored = load_classifier(app, "shipped")
-        found = stored.model.alignment(texts, app.encoder)
+        stored = app.models.load_classifier("shipped")
+        found = stored.model.alignment(texts(), encoder)
     if not found:
         raise UserError(f"{stored.name} has no attention to show. Try --model shipped.")
     if not found.weights.size:
         raise UserError(f"One side has no words that {stored.name} reads. Give more text.")
-    (row,) = stored.model.classifier(app.encoder).probabilities([texts], retrieved=False)
+    (row,) = stored.model.classifier(encoder).probabilities([texts()], retrieved=False)
     chances = dict(zip(RELATIONS, row.tolist(), strict=True))
     if as_json:
         named = {"model": stored.name, "probabilities": chances}

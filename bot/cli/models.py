@@ -10,10 +10,10 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
-from bot.jobs import switching
-from bot.matching.versions import Versions, damaged
+from bot.matching.coverage import MOSTLY_SEARCHED
+from bot.matching.model_store import ModelStore
 from bot.store import sites
-from bot.training.pair_models import PairModels, PairRecord
+from models.pair_record import PairRecord
 
 
 def models(
@@ -38,25 +38,26 @@ def models(
     if pairs:
         if site or rollback or use:
             raise UserError("A model of a pair file serves no site. Give --pairs alone.")
-        _list_pair_models(PairModels(app.data).records(), as_json)
+        _list_pair_models(app.models.pair_records(), as_json)
         return
-    versions = Versions(app.data)
     if rollback or use:
         if not site or (rollback and use):
             raise UserError("Give --site, with either --rollback or --use.")
-        place = app.database, app.settings, app.data, site
+        before = app.encoding(site)
         if use:
-            switching.use(*place, use)
+            app.models.use(site, use)
         else:
-            switching.roll_back(*place)
+            app.models.roll_back(site)
+        if app.encoding(site) != before and (found := app.coverage(site)).share < MOSTLY_SEARCHED:
+            print(f"This version has another encoder. {found}", file=sys.stderr)
     with app.database.read() as connection:
         listed = [sites.get(connection, site)] if site else sites.every(connection)
     for one in listed:
-        _warn_of_damage(versions, one)
+        _warn_of_damage(app.models, one)
     rows = [
         {"site": one.name, "active": name == one.model, "kind": manifest.kind} | asdict(manifest)
         for one in listed
-        for name, manifest in versions.readable(one.name).items()
+        for name, manifest in app.models.readable(one.name).items()
     ]
     if as_json:
         print(json.dumps(rows, indent=2))
@@ -76,13 +77,13 @@ def models(
         print("No site is stored yet. A new one is served by the shipped version.")
 
 
-def _warn_of_damage(versions: Versions, site: sites.Site) -> None:
-    readable = versions.readable(site.name)
+def _warn_of_damage(store: ModelStore, site: sites.Site) -> None:
+    readable = store.readable(site.name)
     if site.model not in readable:
-        print(damaged(site.name, versions.folder(site.name, site.model)), file=sys.stderr)
-    for name in versions.trained(site.name):
+        print(store.damaged(site.name, site.model), file=sys.stderr)
+    for name in store.trained(site.name):
         if name not in readable and name != site.model:
-            print(f"{versions.folder(site.name, name)} is damaged, and left out.", file=sys.stderr)
+            print(f"{store.folder(site.name, name)} is damaged, and left out.", file=sys.stderr)
 
 
 def _list_pair_models(records: list[PairRecord], as_json: bool) -> None:

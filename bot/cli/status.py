@@ -11,8 +11,6 @@ from bot.cli.context import app_of
 from bot.cli.options import AsJson
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import make_throttle
-from bot.matching.coverage import coverage
-from bot.matching.versions import Versions
 from bot.store import links, outbox, posts, queue, results, sites
 
 
@@ -32,8 +30,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 
 def _site_report(app: App, site: sites.Site) -> dict[str, Any]:
     quota = make_throttle(app.database, app.settings.api).quota()
+    searched = app.coverage(site.name)
     with app.database.read() as connection:
-        searched = coverage(connection, app.settings, site.name)
         return {
             "questions": searched.stored,
             "answers": posts.count_answers(connection, site.name),
@@ -53,12 +51,11 @@ def _site_report(app: App, site: sites.Site) -> dict[str, Any]:
 
 
 def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
-    versions = Versions(app.data)
     report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
     try:
-        manifest = versions.manifest(site.name, site.model)
+        manifest = app.models.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
-        versions.check_encoder(app.settings, site.name, site.model)
+        app.models.check(site.name, site.model)
     except UserError as error:
         report["model_problem"] = str(error)
     return report

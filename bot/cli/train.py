@@ -13,7 +13,6 @@ from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.matching.versions import Versions
 from bot.store import sites
 from models.kinds import Recipe
 
@@ -72,7 +71,7 @@ def _serving_recipe(app: App, site: str) -> Recipe:
     with app.database.read() as connection:
         serving = sites.get(connection, site).model
     with suppress(UserError):  # Training is one way to replace a damaged version.
-        return Recipe(**Versions(app.data).manifest(site, serving).recipe)
+        return Recipe(**app.models.manifest(site, serving).recipe)
     return Recipe()
 
 

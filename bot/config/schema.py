@@ -43,6 +43,11 @@ class ModelSettings(Section):
     encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
     int8: bool = False
 
+    @property
+    def chosen_encoder(self) -> str | None:
+        """None unless someone set it, and then each model version uses its own."""
+        return self.encoder if "encoder" in self.model_fields_set else None
+
 
 class TrainingSettings(Section):
     epochs: PositiveInt = 4

@@ -130,7 +130,7 @@ class Daemon:
                 )
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
-                self._app.load_version(site, self._app.active_version(site))
+                self._app.models.load_serving(site)
             attempt("pulse", self._heart.beat)
             try:
                 yield

@@ -15,7 +15,7 @@ from bot.daemon.heartbeat import last_heartbeat
 from bot.errors import UserError
 from bot.jobs.announcing.destinations import Room, destinations
 from bot.jobs.fetching.fetch import connect
-from bot.matching.coverage import MOSTLY_SEARCHED, coverage
+from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.matching.encoders import unused_gpu
 from bot.matching.snapshot import Snapshot
 from bot.store import sites
@@ -84,9 +84,11 @@ def _disk(app: App) -> Remarks:
 
 
 def _device(app: App) -> Remarks:
-    device = app.encoder().device
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
-    yield Grade.OK, f"The encoder {app.settings.model.encoder} runs on {name}."
+    used = [app.encoding(site) for site in (*app.settings.sites, *_stored_sites(app))]
+    for encoding in {one.encoder: one for one in used or [app.models.encoding()]}.values():
+        device = app.models.encoder(encoding).device
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+        yield Grade.OK, f"The encoder {encoding.encoder} runs on {name}."
     if fault := unused_gpu(app.settings.model.device):
         yield Grade.NOTE, fault
     elif (
@@ -99,7 +101,7 @@ def _models(app: App) -> Remarks:
     stored = _stored_sites(app)
     for site in dict.fromkeys([*app.settings.sites, *stored]):
         try:
-            manifest = app.load_version(site, app.active_version(site)).manifest
+            manifest = app.models.load_serving(site).manifest
         except UserError as error:
             yield Grade.FAIL, f"{site}: {error}"
             continue
@@ -112,12 +114,10 @@ def _models(app: App) -> Remarks:
 
 def _indexes(app: App) -> Remarks:
     for site in _stored_sites(app):
-        snapshot = Snapshot(app.data / "indexes", site, app.encoder_key)
+        snapshot = Snapshot(app.data / "indexes", site, app.encoding(site).key)
         with app.database.read() as connection:
-            owner, searched = (
-                sites.get(connection, site),
-                coverage(connection, app.settings, site),
-            )
+            owner = sites.get(connection, site)
+        searched = app.coverage(site)
         if snapshot.file.exists() and not snapshot.load(owner):
             yield Grade.NOTE, f"{site}: {snapshot.file} is damaged. `bot run` rebuilds it."
         yield Grade.OK if searched.share >= MOSTLY_SEARCHED else Grade.NOTE, f"{site}: {searched}"

@@ -19,6 +19,7 @@ from bot.jobs.isolating import Isolator
 from bot.jobs.match import match_live
 from bot.stackexchange.api import Api
 from bot.store import results, sites
+from models.manifest import Encoding
 
 # On a first start matching waits for this much history, or it would have nothing to find.
 FIRST_REQUESTS = 20
@@ -34,7 +35,9 @@ class Steps:
         self._app, self._api, self._destinations, self._stop = app, api, destinations, stop
         self._database, self._settings = app.database, app.settings
         self._isolator = Isolator(app.database)
-        self._embedded_through: dict[str, int] = {}
+        self._embedded_through: dict[tuple[str, Encoding], int] = {}
+        # What each site's first batches of history were last embedded with.
+        self._begun_with: dict[str, Encoding] = {}
         self._started = time.monotonic()
         # The sites that may be matched.
         self.settled: list[str] = []
@@ -115,6 +118,11 @@ class Steps:
             attempt(f"snapshot {site}", lambda name: self._app.index(name).save(), site)
 
     def _match(self, site: str) -> int:
+        encoding = self._app.encoding(site)
+        if self._begun_with.get(site, encoding) != encoding:
+            # A version with another encoder has nothing to find yet, as on a first start.
+            self._embed_history(site, _FIRST_BATCHES)
+            self._begun_with[site] = encoding
         done = match_live(self._app, self._isolator, site, self._destinations)
         self.progress[site] = time.time()
         return done
@@ -122,13 +130,15 @@ class Steps:
     def _embed_history(self, site: str, batches: int | None) -> None:
         with self._database.read() as connection:
             revision = sites.get(connection, site).revision
-        after = self._embedded_through.get(site, 0)
-        for _ in islice(embed_history(self._app, self._isolator, site, after), batches):
+        encoding = self._app.encoding(site)
+        self._begun_with.setdefault(site, encoding)
+        after = self._embedded_through.get((site, encoding), 0)
+        for _ in islice(embed_history(self._app, self._isolator, site, encoding, after), batches):
             self._note_settling(site)
-            if self._stop.is_set():
+            if self._stop.is_set() or self._app.encoding(site) != encoding:
                 return
         if batches is None:
-            self._embedded_through[site] = revision
+            self._embedded_through[site, encoding] = revision
 
     def _can_wait(self, site: str) -> bool:
         """On a first start, since a question is not matched again when its original arrives."""

@@ -123,7 +123,7 @@ def backfill(
             _store(app, site, matches, done, reporter)
             advance(len(matches))
         if skipped:
-            model = app.load_version(site, app.active_version(site)).manifest.name
+            model = app.models.manifest(site, app.models.serving(site)).name
             matches = [set_aside(query, model, unreadable[query.question]) for query in skipped]
             _store(app, site, matches, done, reporter)
             advance(len(matches))

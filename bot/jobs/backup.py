@@ -19,8 +19,9 @@ from typing import BinaryIO
 from sqlalchemy import URL
 from sqlalchemy.exc import OperationalError
 
+from bot.config import ModelSettings
 from bot.errors import UserError
-from bot.matching.versions import Versions
+from bot.matching.model_store import ModelStore
 from bot.reporting import Reporter
 from bot.store import copying, outbox, sites
 from bot.store.database import Database, NewerRelease, open_database
@@ -95,7 +96,7 @@ def check_serving_models(database: Database, data: Path) -> None:
     with database.read() as connection:
         serving = [(site.name, site.model) for site in sites.every(connection) if site.model]
     for site, name in serving:
-        if not (folder := Versions(data).folder(site, name)).is_dir():
+        if not (folder := ModelStore(database, data, ModelSettings()).folder(site, name)).is_dir():
             raise UserError(f"The backup lacks {site}'s model, {folder}. Check --data.")
 
 

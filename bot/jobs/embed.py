@@ -11,6 +11,7 @@ from bot.jobs.workers import Embedded, ThisProcess, Workers
 from bot.reporting import Reporter
 from bot.sites import question_url
 from bot.store import vectors
+from models.manifest import Encoding
 
 # Some seconds' work: all that an interruption can lose.
 _BATCH, _GPU_BATCH = 256, 2048
@@ -26,19 +27,19 @@ def index_readable(
     app: App, site: str, reporter: Reporter, workers: Workers | None
 ) -> tuple[int, Reasons]:
     """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
+    workers = workers or ThisProcess(app, site)
+    encoding = workers.encoding
     with app.database.read() as connection:
-        total = vectors.count_lacking(connection, site, app.encoder_key)
+        total = vectors.count_lacking(connection, site, encoding.key)
     done, estimated = 0, False
     unreadable: Reasons = {}
     if total:
-        if not workers:
-            app.encoder()
-            workers = ThisProcess(app, site)
-        rounds = lacking_in_rounds(app, site, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        rounds = lacking_in_rounds(app, site, encoding, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        embedded = [workers.embed(batches) for batches in rounds]
         started = time.monotonic()
         with reporter.task(f"Indexing {total:,} questions", total) as advance:
-            for batch, reasons in chain.from_iterable(map(workers.embed, rounds)):
-                store_vectors(app, site, batch)
+            for batch, reasons in chain(*embedded):
+                store_vectors(app, site, encoding, batch)
                 # An original that fails comes round again with the rest.
                 new = [question for question in reasons if question not in unreadable]
                 for question in new:
@@ -56,12 +57,12 @@ def index_readable(
                         f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
                         "more. Known originals go first, and it resumes if you stop it."
                     )
-    app.index(site).save()
+    app.index(site, encoding).save()
     return done, unreadable
 
 
 def lacking_in_rounds(
-    app: App, site: str, after_revision: int, batch: int
+    app: App, site: str, encoding: Encoding, after_revision: int, batch: int
 ) -> list[Iterator[list[Question]]]:
     """Known originals, the likeliest targets, and once those are stored, all the rest."""
 
@@ -72,7 +73,7 @@ def lacking_in_rounds(
                 questions, below = vectors.lacking(
                     connection,
                     site,
-                    app.encoder_key,
+                    encoding.key,
                     only_originals=only_originals,
                     after_revision=after_revision,
                     below=below,
@@ -85,10 +86,10 @@ def lacking_in_rounds(
     return [batches(only_originals=True), batches(only_originals=False)]
 
 
-def store_vectors(app: App, site: str, batch: Embedded) -> None:
+def store_vectors(app: App, site: str, encoding: Encoding, batch: Embedded) -> None:
     if batch[0]:
         with app.database.write() as connection:
-            vectors.save(connection, site, app.encoder_key, *batch)
+            vectors.save(connection, site, encoding.key, *batch)
 
 
 def _duration(seconds: float) -> str:

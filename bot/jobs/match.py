@@ -30,14 +30,15 @@ def match_live(app: App, isolator: Isolator, site: str, destinations: Sequence[D
     """Embeds or matches one batch of the queue, and returns its size."""
     with app.database.read() as connection:
         waiting = results.unmatched_live(connection, site, _WHOLE_QUEUE)
-        ids = [question.id for question in waiting]
-        unindexed = vectors.lacking_among(connection, site, app.encoder_key, ids)
         polled = sites.get(connection, site)
     # By the site's own word: after our clock jumped forward, all would seem too old to announce.
     now = polled.polled_site_time or polled.time(time.time())
     if not waiting:
         return 0
     matcher = app.matcher(site)
+    encoding, ids = matcher.searcher.encoding, [question.id for question in waiting]
+    with app.database.read() as connection:
+        unindexed = vectors.lacking_among(connection, site, encoding.key, ids)
 
     def query(question: Question) -> Query:
         return Query(question, max(now, question.created_at))
@@ -47,7 +48,7 @@ def match_live(app: App, isolator: Isolator, site: str, destinations: Sequence[D
         reasons = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
     # All of them first, since one of the queue's older questions may be a newer one's original.
     elif batch := unindexed[: indexing.BATCH]:
-        reasons = indexing.embed_readable(app, isolator, site, batch, keep_states=True)
+        reasons = indexing.embed_readable(app, isolator, site, encoding, batch, keep_states=True)
     else:
         batch, reasons = waiting[:_BATCH], {}
         found = match_each(matcher, isolator, list(map(query, batch)))

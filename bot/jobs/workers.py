@@ -11,13 +11,14 @@ import numpy as np
 
 from bot.app import App
 from bot.domain import Match, Question
+from bot.errors import UserError
 from bot.garbage import safe_for_threads
 from bot.jobs.isolating import Isolator, Reasons
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store.vectors import Vectors
 from models.devices import pick_device
-from models.text import UnitText
+from models.manifest import Encoding
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -34,6 +35,8 @@ class Workers(Protocol):
     """
 
     on_gpu: bool
+    # The same for the whole job, even if the site changes its version meanwhile.
+    encoding: Encoding
 
     def embed(
         self, batches: Iterable[Sequence[Question]]
@@ -43,37 +46,45 @@ class Workers(Protocol):
 
 
 class ThisProcess:
-    def __init__(self, app: App, site: str = "") -> None:
-        self._app, self._site = app, site
+    def __init__(self, app: App, site: str = "", encoding: Encoding | None = None) -> None:
+        self._app, self._site, self.encoding = app, site, encoding or app.encoding(site)
         self._isolator = Isolator(app.database, f"backfill {site}")
         self.on_gpu = pick_device(app.settings.model.device).type != "cpu"
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
-        return self._map(partial(embed_each, self._app, self._isolator, self._site), batches)
+        self._app.models.encoder(self.encoding)  # A failure to load it is no question's fault.
+        work = partial(embed_each, self._app, self._isolator, self._site, self.encoding)
+        return self._map(work, batches)
 
     def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
-        return self._map(partial(match_each, self._app.matcher(site), self._isolator), batches)
+        matcher = self._app.matcher(site)
+        if matcher.searcher.encoding != self.encoding:
+            raise UserError(f"{site} has changed to a model with another encoder. Run this again.")
+        return self._map(partial(match_each, matcher, self._isolator), batches)
 
     def _map(self, work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
         return overlapped(work, batches, BATCHES_FOR_A_GPU) if self.on_gpu else map(work, batches)
 
 
-def embedded(app: App, questions: Sequence[Question], keep_states: bool = False) -> Embedded:
-    texts = [UnitText.from_html(question.title, question.body) for question in questions]
-    return questions, *app.encoder().unit_vectors(texts, keep_states)
+def embedded(
+    app: App, encoding: Encoding, questions: Sequence[Question], keep_states: bool = False
+) -> Embedded:
+    texts = [encoding.text(question.title, question.body) for question in questions]
+    return questions, *app.models.encoder(encoding).unit_vectors(texts, keep_states)
 
 
 def embed_each(
     app: App,
     isolator: Isolator,
     site: str,
+    encoding: Encoding,
     questions: Sequence[Question],
     keep_states: bool = False,
 ) -> tuple[Embedded, Reasons]:
     """Those that the encoder can read, and why it can't read the others."""
 
     def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors]]:
-        _, *both = embedded(app, some, keep_states)
+        _, *both = embedded(app, encoding, some, keep_states)
         return list(zip(*np.asarray_chkfinite(both), strict=True))
 
     encoded, reasons = isolator.each_that_works(site, encode, questions)

@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from bot.config import Settings
 from bot.domain import Span
-from bot.matching.versions import encoder_key
 from bot.stackexchange.api import PAGE_SIZE
 from bot.store import posts, progress, sites, vectors
+from models.manifest import Encoding
 
 # Below this, results say so wherever they are shown.
 MOSTLY_SEARCHED = 0.95
@@ -38,9 +38,9 @@ def searched_share(indexed: int, size: int | None) -> float:
     return min(1.0, indexed / size) if size else 1.0
 
 
-def coverage(connection: Connection, settings: Settings, site: str) -> Coverage:
+def coverage(connection: Connection, settings: Settings, site: str, encoding: Encoding) -> Coverage:
     stored = posts.count_questions(connection, site)
-    indexed = vectors.count(connection, site, encoder_key(settings))
+    indexed = vectors.count(connection, site, encoding.key)
     size = max(stored, sites.get(connection, site).size or 0)
     advice = []
     if indexed < stored * MOSTLY_SEARCHED:

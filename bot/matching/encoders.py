@@ -1,6 +1,7 @@
-"""Loads the encoder that the settings name, once in a process."""
+"""Loads each encoder once in a process."""
 
 import logging
+import threading
 from functools import cache
 from importlib.util import find_spec
 
@@ -15,9 +16,26 @@ from models.encoder import SentenceEncoder
 
 log = logging.getLogger(__name__)
 
+_loading = threading.Lock()
 
-def load_encoder(settings: ModelSettings) -> SentenceEncoder:
-    return _load(settings.encoder, settings.device, settings.int8)
+
+def load_encoder(name: str, settings: ModelSettings) -> SentenceEncoder:
+    try:
+        with _loading:
+            return _load(name, settings.device, settings.int8)
+    except (OSError, ValueError, SafetensorError) as error:
+        check = "Check model.encoder; the" if settings.chosen_encoder else "The"
+        raise UserError(
+            f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
+            f"{check} first use downloads it from huggingface.co. If its files are damaged, "
+            "delete them from Hugging Face's cache."
+        ) from None
+
+
+def model_device(setting: str) -> torch.device:
+    """Where an encoder would run, without the seconds that loading one takes."""
+    device = pick_device(setting)
+    return device if device.type == "cpu" else _usable_device(setting)
 
 
 @cache
@@ -31,14 +49,7 @@ def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
                 "`pip install '.[int8]'`."
             )
         int8_folder = platformdirs.user_cache_path("askedbefore") / "int8"
-    try:
-        return SentenceEncoder(name, device, int8_folder)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise UserError(
-            f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
-            "Check model.encoder; the first use downloads it from huggingface.co. If its files "
-            "are damaged, delete them from Hugging Face's cache."
-        ) from None
+    return SentenceEncoder(name, device, int8_folder)
 
 
 def _usable_device(setting: str) -> torch.device:

@@ -17,7 +17,7 @@ from bot.store.history import History
 from bot.store.vectors import Vectors
 from models.classifier import TextPair
 from models.encoder import SentenceEncoder
-from models.text import UnitText
+from models.manifest import Encoding
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Searcher:
     site: str
     index: SiteIndex
     encoder: SentenceEncoder
+    encoding: Encoding
     retrievers: Sequence[Retriever] = RETRIEVERS
 
     def candidates(
@@ -43,7 +44,7 @@ class Searcher:
         with self.database.read() as connection:
             stored = vectors.current(connection, self.site, self.index.encoder, questions)
         new = [one for one, known in zip(questions, stored, strict=True) if not known]
-        texts = [UnitText.from_html(one.title, one.body) for one in new]
+        texts = [self.encoding.text(one.title, one.body) for one in new]
         embedded = zip(*self.encoder.unit_vectors(texts, keep_states=True), strict=True)
         both = np.array([known or next(embedded) for known in stored], np.float32)
         both = both.reshape(len(queries), 2, self.encoder.width)
@@ -51,12 +52,11 @@ class Searcher:
 
     def texts(self, query: Query, targets: Sequence[int], fields: Sequence[str]) -> list[TextPair]:
         """A classifier's input for each pair. The question gets no answers: a new one has none."""
-        asked = UnitText.from_html(query.question.title, query.question.body).joined(fields)
+        asked = self.encoding.text(query.question.title, query.question.body).joined(fields)
         with self.database.read() as connection:
             units = posts.units(connection, self.site, targets, query.as_of)
-        return [(asked, _text(units[id_], fields)) for id_ in targets]
+        return [(asked, self._text(units[id_], fields)) for id_ in targets]
 
-
-def _text(unit: KnowledgeUnit, fields: Sequence[str]) -> str:
-    answers = [answer.body for answer in unit.answers] if "answers" in fields else []
-    return UnitText.from_html(unit.question.title, unit.question.body, answers).joined(fields)
+    def _text(self, unit: KnowledgeUnit, fields: Sequence[str]) -> str:
+        answers = [answer.body for answer in unit.answers] if "answers" in fields else []
+        return self.encoding.text(unit.question.title, unit.question.body, answers).joined(fields)

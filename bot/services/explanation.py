@@ -6,19 +6,23 @@ from bot.app import App
 from bot.domain import KnowledgeUnit
 from models.alignment import Alignment as Alignment
 from models.classifier import TextPair
-from models.text import UnitText
+from models.manifest import Encoding
 
 
 def align(app: App, site: str, newer: KnowledgeUnit, older: KnowledgeUnit) -> Alignment | None:
     """None where the classifier has no attention."""
-    version = app.matcher(site).version
-    return version.model.alignment(texts_of(newer, older, version.manifest.fields), app.encoder)
+    matcher = app.matcher(site)
+    manifest = matcher.version.manifest
+    texts = texts_of(newer, older, manifest.encoding, manifest.fields)
+    return matcher.version.model.alignment(texts, lambda: matcher.searcher.encoder)
 
 
-def texts_of(newer: KnowledgeUnit, older: KnowledgeUnit, fields: Sequence[str]) -> TextPair:
+def texts_of(
+    newer: KnowledgeUnit, older: KnowledgeUnit, encoding: Encoding, fields: Sequence[str]
+) -> TextPair:
     """As in matching, the newer side has no answers."""
     answers = [answer.body for answer in older.answers]
     return (
-        UnitText.from_html(newer.question.title, newer.question.body).joined(fields),
-        UnitText.from_html(older.question.title, older.question.body, answers).joined(fields),
+        encoding.text(newer.question.title, newer.question.body).joined(fields),
+        encoding.text(older.question.title, older.question.body, answers).joined(fields),
     )

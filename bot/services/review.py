@@ -54,6 +54,7 @@ def open_review(
 ) -> Review:
     """With the best target, if that one is not among them. It holds a waiting question."""
     reviewer.require(site)
+    encoding = app.encoding(site)
     with app.database.read() as connection:
         matched = load_one(connection, site, question_id)
         entry = queue.find(connection, site, question_id)
@@ -63,7 +64,7 @@ def open_review(
             id_ = target.question.id
             details = TargetDetails(
                 _best_answer(posts.units(connection, site, [id_])[id_]),
-                _past_closures(connection, site, app.encoder_key, question_id, id_),
+                _past_closures(connection, site, encoding.key, question_id, id_),
                 matched.draft_comment(target),
                 curation.verdict_by(connection, site, question_id, id_),
             )

@@ -7,7 +7,7 @@ from statistics import median
 
 from bot.app import App
 from bot.domain import DAY, Outcome
-from bot.matching.coverage import Coverage, coverage
+from bot.matching.coverage import Coverage
 from bot.services.reviewers import Reviewer
 from bot.store import flaggings, queue, samples
 from bot.store.flaggings import Flagging
@@ -46,11 +46,10 @@ class Statistics:
 def statistics(app: App, reviewer: Reviewer, site: str, last_days: int) -> Statistics:
     reviewer.require(site)
     now = app.site_time(site)
-    since = max(0, now - last_days * DAY)
+    since, searched = max(0, now - last_days * DAY), app.coverage(site)
     with app.database.read() as connection:
         flagged = flaggings.since(connection, site, since)
         readings = samples.since(connection, site, since)
-        searched = coverage(connection, app.settings, site)
         waiting = queue.count_flagged(connection, site)
     first = min([now, *(one.flagged_at for one in flagged[:1]), *(one.at for one in readings[:1])])
     days = next((d for d in _PERIOD_DAYS if now - first <= _MOST_PERIODS * d * DAY), 365)

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.app import App
 from bot.errors import UserError
-from bot.matching.coverage import Coverage, coverage
+from bot.matching.coverage import Coverage
 from bot.services.reviewers import Reviewer
 from bot.store import links, outbox, posts, queue, results, sites, tallies
 
@@ -29,8 +29,7 @@ def status(app: App, reviewer: Reviewer) -> dict[str, dict[str, Any]]:
 
 def site_coverage(app: App, reviewer: Reviewer, site: str) -> Coverage:
     reviewer.require(site)
-    with app.database.read() as connection:
-        return coverage(connection, app.settings, site)
+    return app.coverage(site)
 
 
 def site_counts(app: App) -> dict[str, SiteCounts]:
@@ -54,9 +53,9 @@ def announcement_counts(app: App) -> list[tuple[str, str, int]]:
 
 
 def _site_report(app: App, name: str) -> dict[str, Any]:
-    quota = app.api.throttle.quota()
+    quota, searched = app.api.throttle.quota(), app.coverage(name)
     with app.database.read() as connection:
-        site, searched = sites.get(connection, name), coverage(connection, app.settings, name)
+        site = sites.get(connection, name)
         return {
             "questions": searched.stored,
             "answers": posts.count_answers(connection, name),
@@ -76,12 +75,11 @@ def _site_report(app: App, name: str) -> dict[str, Any]:
 
 
 def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
-    versions = app.versions
     report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
     try:
-        manifest = versions.manifest(site.name, site.model)
+        manifest = app.models.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
-        versions.check_encoder(app.settings, site.name, site.model)
+        app.models.check(site.name, site.model)
     except UserError as error:
         report["model_problem"] = str(error)
     return report

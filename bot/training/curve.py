@@ -17,6 +17,7 @@ from bot.training.trainers import resumable, rivals, shipped_asim
 from models.asim.network import Asim
 from models.classifier import Example
 from models.kinds import KINDS, Recipe
+from models.manifest import Encoding
 from models.pairs import DUPLICATE, ISOLATED, RELATIONS
 from models.training.curve import SMALLEST_SIZE, Point, Subset, points, subsets
 from models.training.data import shuffled_classes
@@ -40,7 +41,8 @@ def on_file(
         examples = apart_from(examples, tested, reporter)
     classes = _shared_classes(recipes, most, reporter)
     growing = subsets(_in(classes, examples), classes, sizes, app.settings.training.seed, tested)
-    return _measure(app, recipes, growing, shipped_asim(app), reporter)
+    encoding = app.models.encoding()
+    return _measure(app, recipes, growing, encoding, shipped_asim(app, encoding), reporter)
 
 
 def on_site(
@@ -66,9 +68,10 @@ def on_site(
         replace(subset, data=replace(subset.data, site_text=text))
         for subset in subsets(examples, classes, sizes, seed, tested)
     ]
-    has_seen_the_test = app.versions.manifest(site, None).learned_from.get(site, 0) > since
-    base = None if has_seen_the_test else shipped_asim(app)
-    return _measure(app, recipes, growing, base, reporter)
+    has_seen_the_test = app.models.manifest(site, None).learned_from.get(site, 0) > since
+    encoding = app.encoding(site)
+    base = None if has_seen_the_test else shipped_asim(app, encoding)
+    return _measure(app, recipes, growing, encoding, base, reporter)
 
 
 def _shared_classes(recipes: Sequence[Recipe], in_data: int, reporter: Reporter) -> int:
@@ -90,6 +93,7 @@ def _measure(
     app: App,
     recipes: Sequence[Recipe],
     growing: Sequence[Subset],
+    encoding: Encoding,
     base: Asim | None,
     reporter: Reporter,
 ) -> list[Point]:
@@ -97,7 +101,7 @@ def _measure(
     refusal = "A curve is already being measured on these pairs. Wait for that to end."
     with (
         only_one(app.data / "locks" / run, refusal),
-        resumable(app, run, reporter) as trainer,
+        resumable(app, run, encoding, reporter) as trainer,
     ):
         for subset in growing:
             found += points(trainer, rivals(app, recipes, subset.data, reporter), subset, base)

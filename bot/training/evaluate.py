@@ -7,6 +7,7 @@ from bot.app import App
 from bot.domain import END_OF_TIME, Span, date_text
 from bot.errors import UserError
 from bot.jobs.embed import index_site
+from bot.jobs.workers import ThisProcess
 from bot.reporting import Reporter
 from bot.training.bm25 import Bm25
 from bot.training.labels import Labels
@@ -59,10 +60,10 @@ def evaluate(
             f"No stored question of {site} in that period was closed as a duplicate. "
             "Give an earlier --since, or import a dump with PostLinks.xml."
         )
-    version = app.load_version(site, model)
+    version = app.models.load(site, model)
     if warning := _leak_warning(version, site, period) or _gap_warning(labels, period):
         reporter.say(warning)
-    index_site(app, site, reporter)
+    index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
     searchable = labels.cases(Span(0, period.until), None, 0).batches()
     bm25 = Bm25(case.question for batch in searchable for case in batch)
     with reporter.task(f"Replaying {len(cases):,} questions", len(cases)) as advance:

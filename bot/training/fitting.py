@@ -18,10 +18,9 @@ from models.asim.model import MAX_TOKENS, AsimModel
 from models.calibration import Calibration, Observed
 from models.classifier import Example
 from models.kinds import ASIM, Recipe
-from models.manifest import Manifest
+from models.manifest import Encoding, Manifest
 from models.pairs import DUPLICATE, RELATIONS
 from models.ranker import Ranker
-from models.text import PREPARATION
 from models.training.trainer import Chosen, Trainer
 from models.version import ModelVersion
 
@@ -35,6 +34,7 @@ _FEWEST_PAIRS = 300
 
 @dataclass(frozen=True)
 class Learned:
+    encoding: Encoding
     ranker: Ranker
     chosen: Chosen
     # For each site, the time before which it was learned from.
@@ -51,31 +51,30 @@ def fit_site(
     app: App,
     trainer: Trainer,
     recipes: Sequence[Recipe],
+    encoding: Encoding,
     labels: Labels,
     until: int,
     reporter: Reporter,
 ) -> ModelVersion:
     """Starts from the shipped version, unless that would bring in the site's later data."""
     site, period = labels.site, held_out_period(labels, until)
-    shipped = app.versions.manifest(site, None)
+    shipped = app.models.manifest(site, None)
     can_start_from_shipped = (
         not recipes[0].from_scratch
-        and shipped.encoder == app.settings.model.encoder
+        and shipped.encoding == encoding
         and shipped.learned_from.get(site, 0) <= period.since
         and shipped.fitted_on.get(site, 0) <= until
     )
-    base = app.load_version(site, None) if can_start_from_shipped else None
-    learned = learn(app, trainer, recipes, {site: period.since}, base, reporter)
+    base = app.models.load(site, None) if can_start_from_shipped else None
+    learned = learn(app, trainer, recipes, encoding, {site: period.since}, base, reporter)
     observed = observe(app, learned, labels, period, reporter)
     model, start = learned.chosen.model, base.calibration if base else None
     if start and (learned.chosen.recipe.kind, model.classes) != (ASIM, len(RELATIONS)):
         start = start.without_asim()
     calibration = Calibration.fit(observed, start)
-    with app.database.read() as connection:
-        replaces = app.versions.active(connection, site)
     manifest = describe(
         app,
-        app.versions.new_name(site),
+        app.models.new_name(site),
         learned,
         {site: period.until},
         figures(observed, calibration, labels, period),
@@ -86,7 +85,7 @@ def fit_site(
         fitted_on=inherited.fitted_on | manifest.fitted_on,
         learned_from=inherited.learned_from | manifest.learned_from,
         calibrated_for=site if manifest.figures["duplicates"] >= FEWEST_DUPLICATES else None,
-        replaces=replaces,
+        replaces=app.models.serving(site),
     )
     return ModelVersion(manifest, model, learned.ranker, calibration)
 
@@ -95,6 +94,7 @@ def learn(
     app: App,
     trainer: Trainer,
     recipes: Sequence[Recipe],
+    encoding: Encoding,
     until: Mapping[str, int],
     base: ModelVersion | None,
     reporter: Reporter,
@@ -106,7 +106,7 @@ def learn(
             raise UserError(f"{labels.site} has no closures that are early enough to learn from.")
     lists = [
         examples.candidate_lists(
-            app.searcher(labels.site), labels, settings.seed, len(every) > 1, reporter
+            app.searcher(labels.site, encoding), labels, settings.seed, len(every) > 1, reporter
         )
         for labels in every
     ]
@@ -121,14 +121,14 @@ def learn(
         pairs += site_examples(app, labels, linked, retrieved)
     asim = base.asim if base else None
     chosen = fit_classifier(app, trainer, recipes, pairs, until, asim, reporter)
-    return Learned(ranker, chosen, dict(until))
+    return Learned(encoding, ranker, chosen, dict(until))
 
 
 def observe(
     app: App, learned: Learned, labels: Labels, period: Span, reporter: Reporter
 ) -> list[Observed]:
-    classifier = learned.chosen.model.classifier(app.encoder)
-    searcher, seed = app.searcher(labels.site), app.settings.training.seed
+    searcher, seed = app.searcher(labels.site, learned.encoding), app.settings.training.seed
+    classifier = learned.chosen.model.classifier(lambda: searcher.encoder)
     return examples.held_out(
         searcher, labels, period, learned.ranker, classifier, FIELDS, seed, reporter
     )
@@ -140,8 +140,8 @@ def describe(
     model, scores = learned.chosen.model, learned.chosen.scores
     return Manifest(
         name=name,
-        encoder=app.settings.model.encoder,
-        preparation=PREPARATION,
+        encoder=learned.encoding.encoder,
+        preparation=learned.encoding.preparation,
         fields=FIELDS,
         max_tokens=MAX_TOKENS,
         asim_shape=asdict(model.asim.shape) if isinstance(model, AsimModel) else {},

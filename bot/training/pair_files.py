@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,14 @@ from numpy.typing import NDArray
 from bot.app import App
 from bot.errors import UserError
 from bot.jobs.locks import only_one
-from bot.matching.versions import unused_name
 from bot.reporting import Reporter
-from bot.training.pair_models import PairModels, PairRecord
-from bot.training.stored import load_classifier
 from bot.training.trainers import resumable, rivals, shipped_asim
 from models.classifier import Example
 from models.files import whole_folder
 from models.kinds import Recipe
 from models.pair_files.reading import PairFile, read_pairs
 from models.pair_model import PairModel
+from models.pair_record import PairRecord
 from models.pair_report import PairReport, decisions
 from models.training.data import TrainingData
 
@@ -74,43 +73,44 @@ def train(
         raise UserError(f"{file} has too few pairs to choose between models. Name one.")
     if pairs.classes == 2 and any(recipe.classes == 4 for recipe in recipes):
         raise UserError(f"{file} has no direct or indirect pairs. Leave out --classes 4.")
+    encoding = app.models.encoding()
     parts = (part for recipe in recipes for part in (recipe.kind, *recipe.without))
     run = f"pairs-{data.fingerprint}-{'-'.join(parts)}"
     refusal = f"That model is already being trained on {file}. Wait for that to end."
     with (
         only_one(app.data / "locks" / run, refusal),
-        resumable(app, run, reporter) as trainer,
+        resumable(app, run, encoding, reporter) as trainer,
     ):
 
         def accuracy(model: PairModel) -> float:
             return trainer.report(model, data.validation, data.classes).accuracy
 
         recipes = rivals(app, recipes, data, reporter)
-        chosen = trainer.choose(recipes, data, shipped_asim(app), accuracy)
+        chosen = trainer.choose(recipes, data, shipped_asim(app, encoding), accuracy)
         report = None
         if data.validation:
             report = trainer.report(chosen.model, data.validation, data.classes)
-        root = PairModels(app.data).root
+        folder = app.models.new_pair_folder(chosen.recipe.kind)
         record = PairRecord(
-            name=unused_name(root, chosen.recipe.kind),
+            name=folder.name,
             recipe=asdict(chosen.recipe),
-            encoder=app.settings.model.encoder,
+            encoder=encoding.encoder,
             trained_at=time.time(),
             file=str(file.resolve()),
             pairs=len(data.examples),
             validation=asdict(report) if report else None,
             rivals=chosen.scores,
         )
-        with whole_folder(root / record.name) as folder:
-            chosen.model.parts().save(folder)
-            np.save(folder / _SEEN, _digests([*data.examples, *data.validation]))
-            record.save(folder)
+        with whole_folder(folder) as unfinished:
+            chosen.model.parts().save(unfinished)
+            np.save(unfinished / _SEEN, _digests([*data.examples, *data.validation]))
+            record.save(unfinished)
     return record, report
 
 
 def evaluate(app: App, given: str | None, file: Path, reporter: Reporter) -> PairEvaluation:
     pairs = read(file, reporter)
-    stored, examples, warning = load_classifier(app, given), pairs.examples, None
+    stored, examples, warning = app.models.load_classifier(given), pairs.examples, None
     if not stored.folder:
         examples = [*map(_as_when_asked, examples)]
     elif (seen := np.isin(_digests(examples), np.load(stored.folder / _SEEN)).mean()) > (
@@ -121,8 +121,9 @@ def evaluate(app: App, given: str | None, file: Path, reporter: Reporter) -> Pai
             "these figures are too good. Evaluate on a file that it has not seen."
         )
         reporter.say(warning)
+    encoder = partial(app.models.encoder, stored.encoding)
     with reporter.task(f"Classing {len(examples):,} pairs", len(examples)) as advance:
-        said = decisions(stored.model, app.encoder, examples, pairs.classes, advance)
+        said = decisions(stored.model, encoder, examples, pairs.classes, advance)
     report = PairReport.of(examples, said, pairs.classes)
     return PairEvaluation(stored.name, stored.kind, report, warning)
 

@@ -9,15 +9,15 @@ from bot.domain import Span, date_text
 from bot.errors import UserError
 from bot.jobs.embed import index_site
 from bot.jobs.locks import only_one
+from bot.jobs.workers import ThisProcess
 from bot.reporting import Reporter
-from bot.store import sites
 from bot.training.fitting import FEWEST_DUPLICATES, fit_site, held_out_period
 from bot.training.labels import Labels
 from bot.training.replay import PRODUCT, replay
 from bot.training.trainers import resumable
 from models import metrics
 from models.kinds import Recipe
-from models.manifest import Manifest
+from models.manifest import Encoding, Manifest
 from models.training.trainer import Trainer
 from models.version import ModelVersion
 
@@ -39,10 +39,11 @@ def train(
     reporter: Reporter,
     recipes: Sequence[Recipe] = (Recipe(),),
 ) -> Trained:
-    with _alone(app, site), resumable(app, f"site-{site}", reporter) as trainer:
-        return _register(
-            app, site, _fit(app, trainer, recipes, site, until, reporter), promote=True
-        )
+    encoding = app.encoding(site)
+    with _alone(app, site), resumable(app, f"site-{site}", encoding, reporter) as trainer:
+        version = _fit(app, trainer, recipes, site, encoding, until, reporter)
+        app.models.save(site, version, serve=True)
+        return Trained(version.manifest, promoted=True)
 
 
 def challenge(
@@ -57,7 +58,8 @@ def challenge(
     None when there are too few of those to tell.
     """
     with _alone(app, site), ExitStack() as stack:
-        incumbent = app.load_version(site, app.active_version(site))
+        incumbent = app.models.load_serving(site)
+        encoding = incumbent.manifest.encoding
         labels = Labels(app.database, site, until)
         dates = labels.duplicate_dates()
         unseen = [date for date in dates if date >= incumbent.manifest.fitted_on.get(site, 0)]
@@ -66,8 +68,8 @@ def challenge(
         if len(latest) < _FEWEST_IN_CONTEST or len(dates) - len(latest) < FEWEST_DUPLICATES:
             return None
         # Only now, since ending well clears the checkpoints of any run that was interrupted.
-        trainer = stack.enter_context(resumable(app, f"site-{site}", reporter))
-        challenger = _fit(app, trainer, recipes, site, latest[0], reporter)
+        trainer = stack.enter_context(resumable(app, f"site-{site}", encoding, reporter))
+        challenger = _fit(app, trainer, recipes, site, encoding, latest[0], reporter)
         cases = labels.cases(Span(latest[0], until), _CONTEST_OTHERS, app.settings.training.seed)
         with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
             old, new = (
@@ -82,7 +84,8 @@ def challenge(
         }
         figures = challenger.manifest.figures | {"contest": contest}
         challenger = replace(challenger, manifest=replace(challenger.manifest, figures=figures))
-        return _register(app, site, challenger, promote=new > old)
+        app.models.save(site, challenger, serve=new > old)
+        return Trained(challenger.manifest, promoted=new > old)
 
 
 def _fit(
@@ -90,6 +93,7 @@ def _fit(
     trainer: Trainer,
     recipes: Sequence[Recipe],
     site: str,
+    encoding: Encoding,
     until: int,
     reporter: Reporter,
 ) -> ModelVersion:
@@ -105,16 +109,8 @@ def _fit(
             f"Calibrating needs every question since {date_text(period.since)}, and some are not "
             f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
-    index_site(app, site, reporter)
-    return fit_site(app, trainer, recipes, labels, until, reporter)
-
-
-def _register(app: App, site: str, version: ModelVersion, promote: bool) -> Trained:
-    version.save(app.versions.folder(site, version.manifest.name))
-    if promote:
-        with app.database.write() as connection:
-            sites.change(connection, site, model=version.manifest.name)
-    return Trained(version.manifest, promote)
+    index_site(app, site, reporter, ThisProcess(app, site, encoding))
+    return fit_site(app, trainer, recipes, encoding, labels, until, reporter)
 
 
 def _alone(app: App, site: str) -> AbstractContextManager[None]:

@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from bot.app import App
 from bot.reporting import Reporter
 from models.asim.network import Asim
 from models.devices import pick_device
 from models.kinds import ASIM, SVM, Recipe
-from models.manifest import SHIPPED, Manifest
+from models.manifest import SHIPPED, Encoding, Manifest
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
 from models.version import ModelVersion
@@ -19,15 +20,15 @@ from models.version import ModelVersion
 _MOST_FOR_A_RIVAL_SVM = 30_000
 
 
-def trainer_in(app: App, name: str, reporter: Reporter) -> closing[Trainer]:
-    folder, encoder = app.data / "training" / name, app.settings.model.encoder
-    return closing(Trainer(folder, app.device(), reporter, encoder, app.encoder))
+def trainer_in(app: App, name: str, encoding: Encoding, reporter: Reporter) -> closing[Trainer]:
+    folder, encoder = app.data / "training" / name, partial(app.models.encoder, encoding)
+    return closing(Trainer(folder, app.models.device(), reporter, encoding.encoder, encoder))
 
 
 @contextmanager
-def resumable(app: App, name: str, reporter: Reporter) -> Iterator[Trainer]:
+def resumable(app: App, name: str, encoding: Encoding, reporter: Reporter) -> Iterator[Trainer]:
     """The checkpoints stay until the block has ended well. The caller holds a lock on `name`."""
-    with trainer_in(app, name, reporter) as trainer:
+    with trainer_in(app, name, encoding, reporter) as trainer:
         yield trainer
     # Moved aside first, since a later run would trust a folder that was half removed.
     folder, spent = (app.data / "training" / one for one in (name, f".{name}"))
@@ -35,9 +36,9 @@ def resumable(app: App, name: str, reporter: Reporter) -> Iterator[Trainer]:
     shutil.rmtree(folder.rename(spent))
 
 
-def shipped_asim(app: App) -> Asim | None:
+def shipped_asim(app: App, encoding: Encoding) -> Asim | None:
     """None under another encoder, whose states it can't read."""
-    if Manifest.load(SHIPPED).encoder != app.settings.model.encoder:
+    if Manifest.load(SHIPPED).encoding != encoding:
         return None
     return ModelVersion.load(SHIPPED, pick_device("cpu")).asim
 

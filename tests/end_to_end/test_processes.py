@@ -212,6 +212,6 @@ def test_another_encoders_model_is_refused_at_the_start(start, indexed_history, 
     path.write_text(json.dumps(json.loads(path.read_text()) | {"encoder": "another/one"}))
     with database.write() as connection:
         sites.change(connection, SITE, model="copy")
-    process = start("run")
+    process = start("run", model={"encoder": Settings().model.encoder})
     assert process.end() == 1
     assert "fitted for the encoder another/one" in process.output

@@ -138,7 +138,7 @@ def test_no_bad_question_stops_a_backfill(load, app):
     assert outcomes == [("the question has no text", False)] * 3 + [(None, True)] * 6
     assert all(0 <= confidence <= 1 for confidence in confidences(app.database).values())
     with app.database.read() as connection:
-        assert vectors.count_lacking(connection, SITE, app.encoder_key) == 0
+        assert vectors.count_lacking(connection, SITE, app.encoding(SITE).key) == 0
 
 
 def test_int8_without_its_extra_names_the_cure(bot, load, monkeypatch):

@@ -7,10 +7,9 @@ import pytest
 
 from bot.errors import UserError
 from bot.store import sites
-from bot.training.pair_models import PairRecord
-from bot.training.stored import load_classifier
-from models.manifest import SHIPPED
+from models.manifest import SHIPPED, Manifest
 from models.pair_model import Parts
+from models.pair_record import PairRecord
 from tests.helpers.sites import SITE, question
 
 ON_SITE = ("--site", SITE)
@@ -73,13 +72,15 @@ def test_a_version_for_another_encoder_is_refused(make, bot, database):
     make("later", preparation=99)
     make("own", replaces="other")
     assert bot("models", *ON_SITE, "--use", "own").code == 0
+    chosen = {"encoder": Manifest.load(SHIPPED).encoder}
     for options, cause in [
         (["--use", "other"], "fitted for the encoder another/one"),
         (["--rollback"], "fitted for the encoder another/one"),
         (["--use", "later"], "prepares text in another way"),
     ]:
-        assert cause in bot("models", *ON_SITE, *options).err
+        assert cause in bot("models", *ON_SITE, *options, model=chosen).err
         assert serving(database) == "own"
+    assert "preparation 99" in bot("models", *ON_SITE, "--use", "later").err
     changed = {"model": {"encoder": "another/one"}}
     assert "own, which can't serve" in bot("status", **changed).out
     assert bot("models", *ON_SITE, "--use", "shipped", **changed).code == 1
@@ -118,7 +119,7 @@ def test_a_pair_model_of_the_wrong_shape_is_left_out_or_called_damaged(bot, app,
     def spoil(name, value):
         Parts({"at": 0.5, "slope": 2}, {}).save(folder)
         PairRecord("mine", {"kind": "jaccard"}, "", 0, "pairs.tsv", 9, None, {}).save(folder)
-        assert load_classifier(app, "mine").kind == "jaccard"
+        assert app.models.load_classifier("mine").kind == "jaccard"
         change(folder / name, value)
 
     for value in [*NO_OBJECTS, {"recipe": {}}, {"pairs": None}, {"validation": {"f1": 1}}]:
@@ -127,4 +128,4 @@ def test_a_pair_model_of_the_wrong_shape_is_left_out_or_called_damaged(bot, app,
     for value in [*NO_OBJECTS, {"at": "half"}, {"width": 1}]:
         spoil("classifier.json", value)
         with pytest.raises(UserError, match="damaged"):
-            load_classifier(app, "mine")
+            app.models.load_classifier("mine")

@@ -97,7 +97,7 @@ def test_originals_are_embedded_first_and_the_rest_after_a_restart(
 ):
     load(POSTS, [closure(10, 20)])
     monkeypatch.setattr(indexing, "BATCH", 2)
-    next(indexing.embed_history(app, Isolator(database), SITE, after_revision=0))
+    next(indexing.embed_history(app, Isolator(database), SITE, app.encoding(SITE), 0))
     assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
     assert index_site(app, SITE, Reporter()) == 2
     assert index_site(app, SITE, Reporter()) == 0

@@ -14,7 +14,7 @@ def test_the_alignment_is_the_attention_that_the_served_network_computes(app, lo
     found = align(app, SITE, KnowledgeUnit(newer), KnowledgeUnit(older))
     assert (found.newer_words, found.older_words) == (newer.title.split(), older.title.split())
 
-    asim, seen = app.load_version(SITE, None).asim, []
+    asim, seen = app.models.load(SITE, None).model.asim, []
     asim.attention.register_forward_hook(lambda _, inputs, output: seen.extend([inputs[1], output]))
     x, y = (s[None] for s in app.encoder().token_states([newer.title, older.title], 128))
     asim(x, x[..., 0].isfinite(), y, y[..., 0].isfinite(), x.new_zeros(1))

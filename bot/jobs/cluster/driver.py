@@ -56,13 +56,14 @@ def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["
 class Cluster:
     def __init__(self, app: App, site: str, reporter: Reporter) -> None:
         self._app, self._model = app, app.active_version(site)
+        self.encoding = app.models.encoding(site, self._model)
         with app.database.read() as connection:
             uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
         url, device = _database_url(app), app.settings.model.device
         places = plan(ray.nodes(), device, size * _INDEX_BYTES, url.startswith("sqlite"))
         self.on_gpu = bool(places[0].gpus)
         settings = _for_workers(app.settings, self.on_gpu)
-        assignment = Assignment(release(), url, site, uid, self._model, settings)
+        assignment = Assignment(release(), url, site, uid, self._model, settings, self.encoding)
         depth = BATCHES_FOR_A_GPU if self.on_gpu else 1
         workers: Any = ray.remote(Worker)
 
@@ -85,9 +86,9 @@ class Cluster:
     def _files(self, site: str) -> Files:
         """The site's own model, and its index: one built elsewhere could find other neighbours."""
         app = self._app
-        files = [Snapshot(app.data / "indexes", site, app.encoder_key).file]
+        files = [Snapshot(app.data / "indexes", site, self.encoding.key).file]
         if self._model:
-            files += app.versions.folder(site, self._model).rglob("*")
+            files += app.models.folder(site, self._model).rglob("*")
         return {
             file.relative_to(app.data).as_posix(): np.fromfile(file, np.uint8)
             for file in files

@@ -24,7 +24,7 @@ from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store import sites
 from bot.store.database import Database
-from models.manifest import SHIPPED, Manifest
+from models.manifest import SHIPPED, Encoding, Manifest
 
 # By their places in a data folder. As arrays, a machine's workers share one copy in transit.
 Files = Mapping[str, NDArray[np.uint8]]
@@ -38,6 +38,7 @@ class Assignment:
     site_uid: str
     model: str | None
     settings: Settings
+    encoding: Encoding
 
 
 def release() -> str:
@@ -60,12 +61,13 @@ class Worker:
             if release() != assignment.release:
                 raise UserError(f"It has askedbefore {release()}. Install {assignment.release}.")
             self._app = App(self._open_database(), assignment.settings, Path())
-            self._app.encoder()
+            self._app.models.encoder(assignment.encoding)
         except UserError as error:
             raise UserError(f"The Ray worker on {socket.gethostname()}: {error}") from None
 
     def embed(self, questions: Sequence[Question]) -> tuple[Embedded, Reasons]:
-        return embed_each(self._app, self._isolator, self._assignment.site, questions)
+        site, encoding = self._assignment.site, self._assignment.encoding
+        return embed_each(self._app, self._isolator, site, encoding, questions)
 
     def match(self, files: Files, queries: Sequence[Query]) -> list[Match]:
         with self._loading:
@@ -95,4 +97,4 @@ class Worker:
                 Path(data, name).parent.mkdir(parents=True, exist_ok=True)
                 content.tofile(Path(data, name))
             app = App(self._app.database, self._assignment.settings, Path(data))
-            return app.matcher_for(site, app.load_version(site, model))
+            return app.matcher_for(site, app.models.load(site, model))

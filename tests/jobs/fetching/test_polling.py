@@ -10,7 +10,6 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.poll import poll, reread
-from bot.matching.coverage import coverage
 from bot.stackexchange.throttle import Quota
 from tests.helpers.sites import NOW, SITE, answer, question, rows
 
@@ -19,7 +18,7 @@ LIVE = "SELECT id FROM questions WHERE live ORDER BY id"
 
 class Watcher:
     def __init__(self, app):
-        self.database, self.settings = app.database, app.settings
+        self.app, self.database, self.settings = app, app.database, app.settings
         self.api = connect(self.database, self.settings.api)
 
     def poll(self, *tags):
@@ -114,8 +113,7 @@ def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, app_
     watcher.poll()
     closed, originals, best = watcher.fill(requests=3)
     assert (closed, originals, best) == ([400], [200], list(range(149, 49, -1)))
-    with watcher.database.read() as connection:
-        advice = coverage(connection, watcher.settings, SITE).advice
+    advice = watcher.app.coverage(SITE).advice
     assert "without an API key" in advice
     assert "data dump" in advice
 

@@ -1,7 +1,6 @@
-"""The models that were trained on pair files. They serve no site. Nothing here loads one."""
+"""What a model that was trained on a pair file says about itself. Reading it needs no torch."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -40,25 +39,3 @@ class PairRecord:
         if record.validation:
             checked(record.validation.get("accuracy"), StrictFloat)
         return record
-
-
-class PairModels:
-    def __init__(self, data: Path) -> None:
-        self.root = data / "pair-models"
-
-    def records(self) -> list[PairRecord]:
-        """Oldest first."""
-        found = []
-        for folder in self.root.glob("[!.]*"):
-            with suppress(OSError, ValueError):
-                found.append(PairRecord.load(folder))
-        return sorted(found, key=lambda record: record.trained_at)
-
-    def find(self, given: str | None) -> PairRecord | None:
-        """The latest of that name or kind. `auto` means one that was chosen from several."""
-        fitting = (
-            record
-            for record in reversed(self.records())
-            if given in (None, record.name, record.kind) or (given == "auto" and record.rivals)
-        )
-        return next(fitting, None)

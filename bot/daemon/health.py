@@ -27,20 +27,25 @@ _AGES = Ages()
 def problems(database: Database, settings: Settings) -> list[str]:
     """A line for each, with its cause where that is known. Empty when all is well."""
     try:
-        pulse = last_heartbeat(database)
+        heartbeat = last_heartbeat(database)
         with database.read() as connection:
-            if pulse is None:
+            if heartbeat is None:
                 return list(_before_any_daemon(settings))
-            now = pulse.at + _AGES.of("pulse", pulse.at)
+            now = heartbeat.at + _AGES.of("heartbeat", heartbeat.at)
             stalls = [
                 line
-                for site in pulse.watched_since
-                for line in _stalls(connection, pulse, site, now)
+                for site in heartbeat.watched_since
+                for line in _stalls(connection, heartbeat, site, now)
             ]
             losses = list(_webhooks_losing_messages(connection, now))
     except DBAPIError as error:
         return [f"The database can't be read: {' '.join(str(error.orig).split())}."]
-    return [*_report_from_the_future(pulse), *stalls, *_unreachable_destinations(pulse), *losses]
+    return [
+        *_report_from_the_future(heartbeat),
+        *stalls,
+        *_unreachable_destinations(heartbeat),
+        *losses,
+    ]
 
 
 def _before_any_daemon(settings: Settings) -> Iterator[str]:
@@ -48,8 +53,8 @@ def _before_any_daemon(settings: Settings) -> Iterator[str]:
         yield f"Nothing is watching {', '.join(settings.sites)}. Start `bot run`."
 
 
-def _report_from_the_future(pulse: Heartbeat) -> Iterator[str]:
-    if (ahead := pulse.at - time.time()) > _SILENT_SECONDS:
+def _report_from_the_future(heartbeat: Heartbeat) -> Iterator[str]:
+    if (ahead := heartbeat.at - time.time()) > _SILENT_SECONDS:
         yield (
             f"The daemon's last report is dated {_duration(ahead)} ahead of this machine's clock. "
             "It has not reported since the clock was set back, or runs on a machine whose clock "
@@ -57,27 +62,27 @@ def _report_from_the_future(pulse: Heartbeat) -> Iterator[str]:
         )
 
 
-def _stalls(connection: Connection, pulse: Heartbeat, site: str, now: float) -> Iterator[str]:
+def _stalls(connection: Connection, heartbeat: Heartbeat, site: str, now: float) -> Iterator[str]:
     stored = sites.find(connection, site)
-    unpolled = now - max((stored and stored.polled_at) or 0, pulse.watched_since[site])
-    if unpolled > _MISSED_POLLS * pulse.poll_seconds + _GRACE_SECONDS:
-        cause = _cause(pulse, now, f"poll {site}", f"schedule poll {site}")
+    unpolled = now - max((stored and stored.polled_at) or 0, heartbeat.watched_since[site])
+    if unpolled > _MISSED_POLLS * heartbeat.poll_seconds + _GRACE_SECONDS:
+        cause = _cause(heartbeat, now, f"poll {site}", f"schedule poll {site}")
         yield f"Polling has stalled: {site} has not been polled for {_duration(unpolled)}. {cause}"
-    unmoved = now - pulse.progress[site]
+    unmoved = now - heartbeat.progress[site]
     if unmoved > _GRACE_SECONDS and (waiting := results.count_unmatched_live(connection, site)):
-        cause = _cause(pulse, now, f"match {site}", f"settle {site}", f"poll {site}")
+        cause = _cause(heartbeat, now, f"match {site}", f"settle {site}", f"poll {site}")
         yield (
             f"Matching has stalled: {site} has {waiting:,} waiting, and none was matched for "
             f"{_duration(unmoved)}. {cause}"
         )
 
 
-def _unreachable_destinations(pulse: Heartbeat) -> Iterator[str]:
-    for name, (since, reason) in pulse.failing.items():
+def _unreachable_destinations(heartbeat: Heartbeat) -> Iterator[str]:
+    for name, (since, reason) in heartbeat.failing.items():
         step, _, destination = name.partition(" ")
-        if pulse.running and step in _WITH_DESTINATIONS and pulse.at - since > HOUR:
-            doing = _WITH_DESTINATIONS[step]
-            yield f"{doing} {destination} has failed for {_duration(pulse.at - since)}. {reason}"
+        if heartbeat.running and step in _WITH_DESTINATIONS and heartbeat.at - since > HOUR:
+            doing, how_long = _WITH_DESTINATIONS[step], _duration(heartbeat.at - since)
+            yield f"{doing} {destination} has failed for {how_long}. {reason}"
 
 
 def _webhooks_losing_messages(connection: Connection, now: float) -> Iterator[str]:
@@ -91,15 +96,15 @@ def _webhooks_losing_messages(connection: Connection, now: float) -> Iterator[st
             )
 
 
-def _cause(pulse: Heartbeat, now: float, *steps: str) -> str:
-    if not pulse.running:
+def _cause(heartbeat: Heartbeat, now: float, *steps: str) -> str:
+    if not heartbeat.running:
         return "The daemon was stopped. Start `bot run`."
-    if now - pulse.at > _SILENT_SECONDS:
+    if now - heartbeat.at > _SILENT_SECONDS:
         return (
-            f"The daemon has stored nothing for {_duration(now - pulse.at)}: it has died, or the "
-            "database is locked or its disk full."
+            f"The daemon has stored nothing for {_duration(now - heartbeat.at)}: it has died, or "
+            "the database is locked or its disk full."
         )
-    reasons = (pulse.failing[step][1] for step in steps if step in pulse.failing)
+    reasons = (heartbeat.failing[step][1] for step in steps if step in heartbeat.failing)
     return next(reasons, "The daemon reports no error. Restart it if this lasts.")
 
 

@@ -28,7 +28,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Announcement:
+class OutboxRow:
     """A row of the outbox, with what is now known of its question."""
 
     id: int
@@ -71,7 +71,7 @@ def add(connection: Connection, site: str, question_id: int, destination: str) -
     )
 
 
-def unfinished(connection: Connection, destination: str) -> list[Announcement]:
+def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
     site, question_id, target = outbox.c.site, outbox.c.question_id, questions.alias()
     found = (
         select(*outbox.c["id", "site", "question_id", "state", "changed_at", "note"])
@@ -88,7 +88,7 @@ def unfinished(connection: Connection, destination: str) -> list[Announcement]:
         .where(_UNFINISHED, outbox.c.destination.concat("") == destination)
     )
     rows = [
-        Announcement(
+        OutboxRow(
             *(row.id, row.site, row.question_id, State(row.state), row.changed_at, row.note),
             asked_at=row.asked_at,
             tags=split_tags(row.tags),
@@ -106,13 +106,13 @@ def unfinished(connection: Connection, destination: str) -> list[Announcement]:
 
 def move(
     connection: Connection,
-    announcements: Iterable[Announcement],
+    rows: Iterable[OutboxRow],
     state: State,
     message_id: int | None = None,
     note: str | None = None,
 ) -> None:
     changes = {"state": state, "changed_at": time.time(), "message_id": message_id, "note": note}
-    for one in announcements:
+    for one in rows:
         named = {"target_id": one.target_id} if state is State.SENDING else {}
         connection.execute(update(outbox).where(outbox.c.id == one.id).values(changes | named))
 

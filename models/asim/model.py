@@ -51,9 +51,11 @@ class AsimModel(PairModel):
 
         caution = max(1, _PLENTY_OF_PAIRS / len(job.examples)) if base else 1
         penalty = training.LEARNED_PENALTY if job.for_site else _PAIR_FILE_PENALTY
-        watch = job.watch(model)
+        monitor = job.monitor(model)
         job.complete(
-            training.train(asim, job.examples, read, epochs, recipe.seed, caution, penalty, watch),
+            training.train(
+                asim, job.examples, read, epochs, recipe.seed, caution, penalty, monitor
+            ),
             epochs,
         )
         return model

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 from models.asim.network import Asim
 from models.asim.reading import Embedder, run
 from models.classifier import Example
-from models.training.loop import Course, Inputs, Watch, follow
+from models.training.loop import Inputs, Monitor, TrainingSetup, run_training
 
 _BATCH = 64
 _LEARNING_RATE = 0.0012
@@ -42,7 +42,7 @@ def train(
     seed: int,
     caution: float = 1,
     penalty: float = LEARNED_PENALTY,
-    watch: Watch | None = None,
+    monitor: Monitor | None = None,
 ) -> Iterator[int]:
     """Trains in place, yielding the size of each batch. `caution` divides the learning rate.
 
@@ -69,10 +69,10 @@ def train(
     def read(some: Sequence[Example]) -> Inputs:
         return states(some) if callable(states) else states
 
-    course = Course(
+    setup = TrainingSetup(
         asim, optimiser, _BATCH, epochs, read, loss, lambda step: (1 - step / steps) / caution
     )
-    return follow(course, examples, seed, watch or Watch())
+    return run_training(setup, examples, seed, monitor or Monitor())
 
 
 def _prior_offsets(examples: Sequence[Example], classes: int) -> dict[tuple[str, bool], Tensor]:

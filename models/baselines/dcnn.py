@@ -16,7 +16,7 @@ from models.baselines.threshold import Threshold
 from models.classifier import Example, TextPair
 from models.pair_model import Parts
 from models.training.job import Job, are_duplicates
-from models.training.loop import Course, Inputs, follow
+from models.training.loop import Inputs, TrainingSetup, run_training
 from models.words.network_model import NetworkModel, padded
 from models.words.preprocessing import tokens
 
@@ -70,9 +70,9 @@ class Dcnn(NetworkModel):
         model = cls([word for word, _ in uses.most_common(_MOST_WORDS)], Threshold(0.5, 1))
         network, epochs = model.network.to(job.device), job.recipe.epochs or _EPOCHS
         optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
-        course = Course(network, optimiser, _BATCH, epochs, model.read, model.loss)
-        watch = job.watch_by(lambda: model._fit_threshold(job.validation))
-        job.complete(follow(course, job.examples, job.recipe.seed, watch), epochs)
+        setup = TrainingSetup(network, optimiser, _BATCH, epochs, model.read, model.loss)
+        monitor = job.monitor_by(lambda: model._fit_threshold(job.validation))
+        job.complete(run_training(setup, job.examples, job.recipe.seed, monitor), epochs)
         model._fit_threshold(job.validation or job.examples)
         return model
 

@@ -13,7 +13,7 @@ from models.asim.layers import BiLSTM
 from models.classifier import TextPair
 from models.pair_model import Parts
 from models.training.job import Job
-from models.training.loop import Course, follow
+from models.training.loop import TrainingSetup, run_training
 from models.words.network_model import NetworkModel, padded
 from models.words.preprocessing import most_parts, unit_parts
 from models.words.vectors import WordVectors
@@ -56,8 +56,8 @@ class DotBiLstm(NetworkModel):
         model = cls(vectors, most_parts(job.examples), job.classes)
         network = model.network.to(job.device)
         optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
-        course = Course(network, optimiser, _BATCH, epochs, model.read, model.loss)
-        job.complete(follow(course, job.examples, job.recipe.seed, job.watch(model)), epochs)
+        setup = TrainingSetup(network, optimiser, _BATCH, epochs, model.read, model.loss)
+        job.complete(run_training(setup, job.examples, job.recipe.seed, job.monitor(model)), epochs)
         return model
 
     def ids(self, text: str) -> Tensor:  # [tokens, 2]: each one's id, and its part

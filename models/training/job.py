@@ -15,7 +15,7 @@ from models.classifier import Example, classified
 from models.kinds import KINDS, Recipe
 from models.pair_model import PairModel
 from models.pairs import DUPLICATE
-from models.training.loop import Watch
+from models.training.loop import Monitor
 
 if TYPE_CHECKING:
     from models.words.vectors import WordVectors
@@ -51,7 +51,7 @@ class Job:
         most = KINDS[self.recipe.kind].most_classes
         return min(self.recipe.classes or most, self.data_classes, most)
 
-    def watch(self, model: PairModel) -> Watch:
+    def monitor(self, model: PairModel) -> Monitor:
         """Validates by accuracy over the model's own classes."""
 
         def accuracy() -> float:
@@ -59,11 +59,11 @@ class Job:
             truth = [one.target(self.classes) for one in self.validation]
             return float(np.mean(said.clip(max=self.classes - 1) == truth))
 
-        return self.watch_by(accuracy)
+        return self.monitor_by(accuracy)
 
-    def watch_by(self, validate: Callable[[], float]) -> Watch:
+    def monitor_by(self, validate: Callable[[], float]) -> Monitor:
         scored = validate if self.validation else None
-        return Watch(scored, self.recipe.patience, self.checkpoint, self.progress.say)
+        return Monitor(scored, self.recipe.patience, self.checkpoint, self.progress.say)
 
     def complete(self, counts: Iterator[int], epochs: int) -> None:
         """Runs a training loop to its end, showing progress."""

@@ -26,7 +26,7 @@ _GRADIENT_NORM = 5
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSetup:
     """How one network is trained."""
 
     network: nn.Module
@@ -40,90 +40,94 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Watch:
+class Monitor:
     """With `validate`, where higher is better, the best epoch is kept. Otherwise the last."""
 
     validate: Callable[[], float] | None = None
     patience: int = 3
-    checkpoint: Path | None = None
+    checkpoint_file: Path | None = None
     say: Callable[[str], None] = logging.getLogger(__name__).info
 
 
-def follow(course: Course, examples: Sequence[Example], seed: int, watch: Watch) -> Iterator[int]:
+def run_training(
+    setup: TrainingSetup, examples: Sequence[Example], seed: int, monitor: Monitor
+) -> Iterator[int]:
     """Trains in place, yielding counts of examples. Resuming changes no weight of the result."""
-    network, optimiser, standing = course.network, course.optimiser, Checkpoint()
+    network, optimiser, checkpoint = setup.network, setup.optimiser, Checkpoint()
     rates = [group["lr"] for group in optimiser.param_groups]
-    if watch.checkpoint and watch.checkpoint.exists():
+    if (file := monitor.checkpoint_file) and file.exists():
         try:
-            standing = Checkpoint.restore(watch.checkpoint, network, optimiser)
+            checkpoint = Checkpoint.restore(file, network, optimiser)
         except SafetensorError:
-            watch.say(f"{watch.checkpoint} is damaged, so this network starts again.")
+            monitor.say(f"{file} is damaged, so this network starts again.")
         else:
-            done = standing.epoch * len(examples) + standing.done
-            watch.say(f"Resuming after {done / len(examples):.1f} epochs.")
+            done = checkpoint.epoch * len(examples) + checkpoint.done
+            monitor.say(f"Resuming after {done / len(examples):.1f} epochs.")
             yield done
-    limit, saved_at = BatchLimit(course.batch), time.monotonic()
+    limit, saved_at = BatchLimit(setup.batch), time.monotonic()
 
-    while standing.epoch < course.epochs and standing.epochs_since_best < watch.patience:
-        order = random.Random(f"{seed} {standing.epoch}").sample(examples, len(examples))
+    while checkpoint.epoch < setup.epochs and checkpoint.epochs_since_best < monitor.patience:
+        order = random.Random(f"{seed} {checkpoint.epoch}").sample(examples, len(examples))
         network.train()
-        for start in range(standing.done, len(order), _WINDOW * course.batch):
-            window = order[start : start + _WINDOW * course.batch]
-            inputs = course.read(window)
+        for start in range(checkpoint.done, len(order), _WINDOW * setup.batch):
+            window = order[start : start + _WINDOW * setup.batch]
+            inputs = setup.read(window)
             # Each window has its own seed, so a checkpoint needs no generator's state.
-            chance = random.Random(f"{seed} {standing.epoch} {start}")
-            torch.manual_seed(chance.getrandbits(32))
-            first = standing.epoch * math.ceil(len(order) / course.batch) + start // course.batch
-            for step, batch in enumerate(_batches(window, inputs, course.batch, chance), first):
+            rng = random.Random(f"{seed} {checkpoint.epoch} {start}")
+            torch.manual_seed(rng.getrandbits(32))
+            first = checkpoint.epoch * math.ceil(len(order) / setup.batch) + start // setup.batch
+            for step, batch in enumerate(_batches(window, inputs, setup.batch, rng), first):
                 for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                    group["lr"] = rate * course.rate(step)
-                limit.attempt(partial(_gradients, course, batch, inputs))
+                    group["lr"] = rate * setup.rate(step)
+                limit.attempt(partial(_gradients, setup, batch, inputs))
                 nn.utils.clip_grad_norm_(network.parameters(), _GRADIENT_NORM)
                 optimiser.step()
                 yield len(batch)
-            standing.done += len(window)
-            if watch.checkpoint and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                standing.save(watch.checkpoint, network, optimiser)
+            checkpoint.done += len(window)
+            if file and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                checkpoint.save(file, network, optimiser)
                 saved_at = time.monotonic()
-        _end_epoch(course, standing, watch)
+        _end_epoch(setup, checkpoint, monitor)
         saved_at = time.monotonic()
 
     optimiser.zero_grad()
     network.eval()
-    if standing.best:
-        network.load_state_dict(standing.best)
-        watch.say(f"Keeping epoch {standing.epoch - standing.epochs_since_best}.")
+    if checkpoint.best:
+        network.load_state_dict(checkpoint.best)
+        monitor.say(f"Keeping epoch {checkpoint.epoch - checkpoint.epochs_since_best}.")
 
 
-def _end_epoch(course: Course, standing: Checkpoint, watch: Watch) -> None:
-    standing.epoch, standing.done = standing.epoch + 1, 0
-    report = f"Epoch {standing.epoch} of {course.epochs}"
-    if watch.validate:
-        course.network.eval()
-        standing.scores.append(watch.validate())
-        report += f": {standing.scores[-1]:.4f} on validation"
-        if not standing.epochs_since_best:
-            standing.best = {k: value.clone() for k, value in course.network.state_dict().items()}
-    if watch.checkpoint:
-        standing.save(watch.checkpoint, course.network, course.optimiser)
-    watch.say(f"{report}.")
+def _end_epoch(setup: TrainingSetup, checkpoint: Checkpoint, monitor: Monitor) -> None:
+    checkpoint.epoch, checkpoint.done = checkpoint.epoch + 1, 0
+    report = f"Epoch {checkpoint.epoch} of {setup.epochs}"
+    if monitor.validate:
+        setup.network.eval()
+        checkpoint.scores.append(monitor.validate())
+        report += f": {checkpoint.scores[-1]:.4f} on validation"
+        if not checkpoint.epochs_since_best:
+            checkpoint.best = {k: value.clone() for k, value in setup.network.state_dict().items()}
+    if monitor.checkpoint_file:
+        checkpoint.save(monitor.checkpoint_file, setup.network, setup.optimiser)
+    monitor.say(f"{report}.")
 
 
-def _gradients(course: Course, batch: Sequence[Example], inputs: Inputs, at_once: int) -> None:
-    course.optimiser.zero_grad()
-    device = next(course.network.parameters()).device
+def _gradients(
+    setup: TrainingSetup, batch: Sequence[Example], inputs: Inputs, at_once: int
+) -> None:
+    setup.optimiser.zero_grad()
+    device = next(setup.network.parameters()).device
     for start in range(0, len(batch), at_once):
         part = batch[start : start + at_once]
         with mixed_precision(device, training=True):
-            loss = course.loss(part, inputs) * len(part) / len(batch)
+            loss = setup.loss(part, inputs) * len(part) / len(batch)
         loss.backward()
 
 
 def _batches(
-    window: Sequence[Example], inputs: Inputs, size: int, chance: random.Random
+    window: Sequence[Example], inputs: Inputs, size: int, rng: random.Random
 ) -> list[list[Example]]:
     """Pairs of about the same length go together, which wastes little on padding."""
     ordered = sorted(window, key=lambda one: max(len(inputs[text]) for text in one.texts))
     batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches

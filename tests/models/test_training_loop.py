@@ -7,13 +7,13 @@ from torch import nn
 from models.classifier import Example
 from models.errors import BadInput
 from models.training import loop, states
-from models.training.loop import Course, Watch, follow
+from models.training.loop import Monitor, TrainingSetup, run_training
 from models.training.states import StoredStates
 
 EXAMPLES = [Example((str(n), str(n)), n % 2) for n in range(100)]
 
 
-def course(dropout=0.3, room_for=4):
+def new_setup(dropout=0.3, room_for=4):
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(1, 8), nn.Dropout(dropout), nn.Linear(8, 2))
 
@@ -28,20 +28,20 @@ def course(dropout=0.3, room_for=4):
         return {one.texts[0]: torch.tensor([int(one.texts[0]) / 100]) for one in some}
 
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
-    return Course(network, optimiser, 4, 8, read, loss, lambda step: 0.99**step)
+    return TrainingSetup(network, optimiser, 4, 8, read, loss, lambda step: 0.99**step)
 
 
 def weights(trained):
     return nn.utils.parameters_to_vector(trained.network.parameters()).tolist()
 
 
-def trained(one, seed=0, **watch):
-    assert sum(follow(one, EXAMPLES, seed, Watch(**watch))) > 0
+def trained(one, seed=0, **monitor):
+    assert sum(run_training(one, EXAMPLES, seed, Monitor(**monitor))) > 0
     return weights(one)
 
 
 def test_a_seed_decides_the_result():
-    assert trained(course()) == trained(course()) != trained(course(), seed=1)
+    assert trained(new_setup()) == trained(new_setup()) != trained(new_setup(), seed=1)
 
 
 @pytest.mark.parametrize("steps", [3, 12, 26, 61])
@@ -49,17 +49,20 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch, st
     monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
 
     def watching(one):  # It falls after the first epochs, so the best one must be remembered.
-        return {"validate": lambda: -abs(sum(weights(one))), "checkpoint": tmp_path / "checkpoint"}
+        return {
+            "validate": lambda: -abs(sum(weights(one))),
+            "checkpoint_file": tmp_path / "checkpoint",
+        }
 
-    broken, resumed, unbroken = course(), course(), course()
-    list(islice(follow(broken, EXAMPLES, 0, Watch(**watching(broken))), steps))
-    counts = list(follow(resumed, EXAMPLES, 0, Watch(**watching(resumed))))
+    broken, resumed, unbroken = new_setup(), new_setup(), new_setup()
+    list(islice(run_training(broken, EXAMPLES, 0, Monitor(**watching(broken))), steps))
+    counts = list(run_training(resumed, EXAMPLES, 0, Monitor(**watching(resumed))))
     assert counts[0] == {3: 4, 12: 32, 26: 100, 61: 232}[steps]
     assert weights(resumed) == trained(unbroken, validate=watching(unbroken)["validate"])
 
 
 def test_it_stops_early_and_keeps_the_best_epoch():
-    one, scores, seen = course(), [0.5, 0.7, 0.6, 0.7, 0.9], []
+    one, scores, seen = new_setup(), [0.5, 0.7, 0.6, 0.7, 0.9], []
 
     def validate():
         seen.append(weights(one))
@@ -70,7 +73,7 @@ def test_it_stops_early_and_keeps_the_best_epoch():
 
 
 def test_running_out_of_memory_splits_the_batch_and_changes_nothing():
-    assert trained(course(0, room_for=1)) == pytest.approx(trained(course(0)), abs=1e-4)
+    assert trained(new_setup(0, room_for=1)) == pytest.approx(trained(new_setup(0)), abs=1e-4)
 
 
 @pytest.mark.parametrize(("spare_bytes", "asked_again"), [(0, []), (2**62, ["a"])])
@@ -91,9 +94,9 @@ def test_states_are_kept_on_disk_while_it_has_room(tmp_path, monkeypatch, spare_
 
 
 def test_a_cut_off_checkpoint_starts_the_network_again(tmp_path):
-    whole = trained(course(), checkpoint=(file := tmp_path / "checkpoint"))
+    whole = trained(new_setup(), checkpoint_file=(file := tmp_path / "checkpoint"))
     file.write_bytes(file.read_bytes()[:-9])
-    assert trained(course(), checkpoint=file) == whole
+    assert trained(new_setup(), checkpoint_file=file) == whole
 
 
 def test_a_damaged_file_of_states_is_named(tmp_path):

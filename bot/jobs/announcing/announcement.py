@@ -25,7 +25,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Announcement:
     site: str
     match: Match
     targets: Mapping[int, Question]
@@ -83,20 +83,20 @@ def announcement_text(
     site: str, match: Match, targets: Mapping[int, Question], public_url: str | None = None
 ) -> str:
     """Shortens titles, then drops further targets, until it fits."""
-    finding = Finding(site, match, targets, public_url)
+    announcement = Announcement(site, match, targets, public_url)
     for sizes in ((150, 2), (90, 2), (70, 1), (50, 1), (40, 0), (20, 0), (9, 0)):
-        text = f"{''.join(map(_as_markdown, finding.parts(*sizes)))} {CREDIT}"
+        text = f"{''.join(map(_as_markdown, announcement.parts(*sizes)))} {CREDIT}"
         if len(text.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # as a browser counts
             break
     return text
 
 
-def chat_message(findings: Sequence[Finding]) -> str:
-    if len(findings) == 1:
-        (one,) = findings
+def chat_message(announcements: Sequence[Announcement]) -> str:
+    if len(announcements) == 1:
+        (one,) = announcements
         return announcement_text(one.site, one.match, one.targets, one.public_url)
-    lines = (plain_text(one.parts(80)) for one in findings)
-    return "\n".join([f"{len(findings)} possible duplicates. {CREDIT}", *lines])
+    lines = (plain_text(one.parts(80)) for one in announcements)
+    return "\n".join([f"{len(announcements)} possible duplicates. {CREDIT}", *lines])
 
 
 def plain_text(parts: Iterable[Part]) -> str:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from bot.domain import TargetRule
 from bot.jobs.announcing import timing
-from bot.jobs.announcing.announcement import Finding
+from bot.jobs.announcing.announcement import Announcement
 from bot.jobs.announcing.destinations import Destination, Room
 from bot.jobs.attempts import Attempt
 from bot.jobs.fetching.fetch import fetch_by_id
@@ -19,7 +19,7 @@ from bot.stackexchange.api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store import curation, outbox, posts, results, sites
 from bot.store.database import Database
-from bot.store.outbox import Announcement, State
+from bot.store.outbox import OutboxRow, State
 
 log = logging.getLogger(__name__)
 
@@ -62,19 +62,19 @@ class OutboxSender:
         for site in dict.fromkeys(one.site for one in due):
             of_site = [one for one in due if one.site == site]
             name = f"reread {site} for {self.destination.key}"
-            trusted |= attempt(name, self._freshen, site, of_site) or set()
+            trusted |= attempt(name, self._reread, site, of_site) or set()
         with self._database.write() as connection:
-            chosen = [one for one in self._sift(connection) if one.id in trusted]
+            chosen = [one for one in self._drop_and_release(connection) if one.id in trusted]
             batch = chosen[: self.destination.capacity]
-            findings = [self._finding(connection, one) for one in batch]
+            announcements = [self._announcement(connection, one) for one in batch]
             outbox.move(connection, batch, State.SENDING)
         if batch:
-            self._send(batch, findings)
+            self._send(batch, announcements)
         return bool(trusted)
 
-    def _send(self, batch: Sequence[Announcement], findings: Sequence[Finding]) -> None:
+    def _send(self, batch: Sequence[OutboxRow], announcements: Sequence[Announcement]) -> None:
         try:
-            message_id = self.destination.send(findings)
+            message_id = self.destination.send(announcements)
         except MaybePosted:
             if not isinstance(self.destination, Room):
                 self._move(batch, State.UNKNOWN)
@@ -97,7 +97,7 @@ class OutboxSender:
         message_id = self.destination.chat.find_message(*links)
         self._move(batch, State.SENT if message_id else State.DUE, message_id)
 
-    def _settle_restored(self, due: Sequence[Announcement]) -> bool:
+    def _settle_restored(self, due: Sequence[OutboxRow]) -> bool:
         """Takes out those that a restore may have forgotten were sent. True if there were any."""
         with self._database.read() as connection:
             restored = outbox.restored_at(connection)
@@ -121,14 +121,14 @@ class OutboxSender:
                     outbox.move(connection, [named], State.SENT, found.message_id)
         return any(question_url(one.site, one.question_id) in posted for one in doubtful)
 
-    def _due(self) -> list[Announcement]:
+    def _due(self) -> list[OutboxRow]:
         with self._database.read() as connection:
             if not outbox.unfinished(connection, self.destination.key):
                 return []
         with self._database.write() as connection:
-            return self._sift(connection)
+            return self._drop_and_release(connection)
 
-    def _sift(self, connection: Connection) -> list[Announcement]:
+    def _drop_and_release(self, connection: Connection) -> list[OutboxRow]:
         """Drops what must no longer be said, and returns what may be sent now."""
         destination, kept = self.destination, []
         outbox.follow_the_clock(connection, destination.key)
@@ -149,7 +149,7 @@ class OutboxSender:
         matched = [one for one in due if not one.awaits_matching]
         return timing.in_sending_order(connection, destination, matched)
 
-    def _freshen(self, site: str, due: Sequence[Announcement]) -> set[int]:
+    def _reread(self, site: str, due: Sequence[OutboxRow]) -> set[int]:
         """Re-reads the next message's pairs if need be. Returns the rows that can be trusted."""
         with self._database.read() as connection:
             since = sites.get(connection, site).time(time.time()) - _FRESH_SECONDS
@@ -162,7 +162,7 @@ class OutboxSender:
                 fetch_by_id(self._database, self._api, site, ids[start : start + PAGE_SIZE])
         return {one.id for one in needed}
 
-    def _finding(self, connection: Connection, one: Announcement) -> Finding:
+    def _announcement(self, connection: Connection, one: OutboxRow) -> Announcement:
         match = results.load(connection, one.site, [one.question_id])[one.question_id].match
         rules = curation.rules(connection, one.site)
         judged = curation.verdicts_on(connection, one.site, one.question_id)
@@ -173,11 +173,11 @@ class OutboxSender:
             if id_ == one.target_id
             or not (target.deleted_at or id_ in judged or rules.get(id_) is TargetRule.BLOCKED)
         }
-        return Finding(one.site, match, targets, self._public_url)
+        return Announcement(one.site, match, targets, self._public_url)
 
     def _move(
         self,
-        batch: Sequence[Announcement],
+        batch: Sequence[OutboxRow],
         state: State,
         message_id: int | None = None,
         note: str | None = None,

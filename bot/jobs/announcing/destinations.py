@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bot.config import DestinationSettings, Settings
-from bot.jobs.announcing.announcement import Finding, chat_message
-from bot.jobs.announcing.payloads import SHAPES
+from bot.jobs.announcing.announcement import Announcement, chat_message
+from bot.jobs.announcing.payloads import PAYLOAD_FORMATS
 from bot.sites import current_name
 from bot.stackexchange.chat import Chat
 from bot.stackexchange.chat_account import ChatAccount
@@ -32,7 +32,7 @@ class Destination(ABC):
         )
 
     @abstractmethod
-    def send(self, findings: Sequence[Finding]) -> int | None:
+    def send(self, announcements: Sequence[Announcement]) -> int | None:
         """One message. Returns its id, where it has one."""
 
 
@@ -41,17 +41,17 @@ class Room(Destination):
         super().__init__(chat.destination, rules, _LINES_IN_CHAT)
         self.chat = chat
 
-    def send(self, findings: Sequence[Finding]) -> int | None:
-        return self.chat.send(chat_message(findings))
+    def send(self, announcements: Sequence[Announcement]) -> int | None:
+        return self.chat.send(chat_message(announcements))
 
 
-class Hook(Destination):
+class WebhookDestination(Destination):
     def __init__(self, name: str, rules: DestinationSettings, webhook: Webhook) -> None:
-        self._shape, self._webhook = SHAPES[rules.shape], webhook
-        super().__init__(f"webhook {name}", rules, self._shape.capacity)
+        self._format, self._webhook = PAYLOAD_FORMATS[rules.shape], webhook
+        super().__init__(f"webhook {name}", rules, self._format.capacity)
 
-    def send(self, findings: Sequence[Finding]) -> None:
-        self._webhook.send(self._shape.payload(findings), self._shape.query)
+    def send(self, announcements: Sequence[Announcement]) -> None:
+        self._webhook.send(self._format.payload(announcements), self._format.query)
 
 
 def destinations(
@@ -65,7 +65,9 @@ def destinations(
     found: list[Destination] = []
     for name, rules in named:
         if rules.webhook:
-            found.append(Hook(name, rules, Webhook(name, rules.webhook, timeout, stop)))
+            found.append(
+                WebhookDestination(name, rules, Webhook(name, rules.webhook, timeout, stop))
+            )
             continue
         chat = rules.chat(usual)
         server = "" if chat.url == usual.url else f"-{urlsplit(chat.url).hostname}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.domain import Question
-from bot.jobs.announcing.announcement import CREDIT, Finding, Part, plain_text
+from bot.jobs.announcing.announcement import CREDIT, Announcement, Part, plain_text
 from bot.sites import question_url
 
 Payload = dict[str, Any]
@@ -15,16 +15,16 @@ _DISCORD_MARKUP = re.compile(r"[\\`*_~|\[\]()<>#:-]")
 _SUPPRESS_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
 
 
-def _json(findings: Sequence[Finding]) -> Payload:
-    lines = [plain_text(one.parts()) for one in findings]
-    return {"text": "\n".join([*lines, CREDIT]), "duplicates": list(map(_as_data, findings))}
+def _json(announcements: Sequence[Announcement]) -> Payload:
+    lines = [plain_text(one.parts()) for one in announcements]
+    return {"text": "\n".join([*lines, CREDIT]), "duplicates": list(map(_as_data, announcements))}
 
 
-def _as_data(finding: Finding) -> Payload:
+def _as_data(announcement: Announcement) -> Payload:
     def post(question: Question) -> Payload:
         return {
             "id": question.id,
-            "url": question_url(finding.site, question.id),
+            "url": question_url(announcement.site, question.id),
             "title": question.title,
             "author": question.author,
             "license": question.license,
@@ -33,18 +33,18 @@ def _as_data(finding: Finding) -> Payload:
         }
 
     return {
-        "site": finding.site,
-        "question": post(finding.match.question),
-        "target": post(finding.targets[finding.best.target_id]),
-        "relation": finding.best.relation,
-        "confidence": finding.best.confidence,
-        "calibrated": finding.match.calibrated,
-        "searched_share": finding.match.searched_share,
-        "review_url": finding.review_url,
+        "site": announcement.site,
+        "question": post(announcement.match.question),
+        "target": post(announcement.targets[announcement.best.target_id]),
+        "relation": announcement.best.relation,
+        "confidence": announcement.best.confidence,
+        "calibrated": announcement.match.calibrated,
+        "searched_share": announcement.match.searched_share,
+        "review_url": announcement.review_url,
     }
 
 
-def _slack(findings: Sequence[Finding]) -> Payload:
+def _slack(announcements: Sequence[Announcement]) -> Payload:
     """Rich text, which Slack never parses: its mrkdwn has no way to escape `*` or `_`."""
 
     def element(part: Part) -> Payload:
@@ -52,11 +52,14 @@ def _slack(findings: Sequence[Finding]) -> Payload:
             {"type": "link", "url": part.url} if part.url else {"type": "text"}
         )
 
-    def block(finding: Finding) -> Payload:
-        section = {"type": "rich_text_section", "elements": list(map(element, finding.parts()))}
+    def block(announcement: Announcement) -> Payload:
+        section = {
+            "type": "rich_text_section",
+            "elements": list(map(element, announcement.parts())),
+        }
         return {"type": "rich_text", "elements": [section]}
 
-    def links(one: Finding) -> str:
+    def links(one: Announcement) -> str:
         asked, target = (
             question_url(one.site, id_) for id_ in (one.best.question_id, one.best.target_id)
         )
@@ -64,11 +67,11 @@ def _slack(findings: Sequence[Finding]) -> Payload:
 
     credit = {"type": "context", "elements": [{"type": "plain_text", "text": CREDIT}]}
     # `text` is parsed, so it holds nothing from a post. Notifications show it.
-    text = "\n".join(map(links, findings))
-    return {"text": text, "blocks": [*map(block, findings), credit], **_SUPPRESS_PREVIEWS}
+    text = "\n".join(map(links, announcements))
+    return {"text": text, "blocks": [*map(block, announcements), credit], **_SUPPRESS_PREVIEWS}
 
 
-def _discord(findings: Sequence[Finding]) -> Payload:
+def _discord(announcements: Sequence[Announcement]) -> Payload:
     def markdown(part: Part) -> str:
         if not part.quoted:
             return f"[{part.text}]({part.url})" if part.url else part.text
@@ -78,22 +81,22 @@ def _discord(findings: Sequence[Finding]) -> Payload:
 
     embeds = [
         {"description": "".join(map(markdown, one.parts())), "footer": {"text": CREDIT}}
-        for one in findings
+        for one in announcements
     ]
     return {"embeds": embeds, "allowed_mentions": {"parse": []}}
 
 
 @dataclass(frozen=True)
-class Shape:
-    payload: Callable[[Sequence[Finding]], Payload]
-    # The findings that one message holds. Slack takes 50 blocks, and Discord 6,000 characters.
+class PayloadFormat:
+    payload: Callable[[Sequence[Announcement]], Payload]
+    # The announcements that one message holds. Slack takes 50 blocks, and Discord 6,000 characters.
     capacity: int
     query: dict[str, str] | None = None
 
 
-SHAPES = {
-    "json": Shape(_json, 50),
-    "slack": Shape(_slack, 20),
+PAYLOAD_FORMATS = {
+    "json": PayloadFormat(_json, 50),
+    "slack": PayloadFormat(_slack, 20),
     # Unless asked to wait, Discord reports success even for a message that it doesn't save.
-    "discord": Shape(_discord, 5, {"wait": "true"}),
+    "discord": PayloadFormat(_discord, 5, {"wait": "true"}),
 }

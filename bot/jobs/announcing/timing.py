@@ -8,17 +8,17 @@ from sqlalchemy import Connection
 from bot.domain import DAY, HOUR, ReviewState
 from bot.jobs.announcing.destinations import Destination
 from bot.store import outbox
-from bot.store.outbox import Announcement
+from bot.store.outbox import OutboxRow
 
 # A digest leaves early sooner than let a question turn a day old, with an hour for retries.
 _LAST_CALL = DAY - HOUR
 
 
-def is_too_old(one: Announcement, now: int) -> bool:
+def is_too_old(one: OutboxRow, now: int) -> bool:
     return now - one.asked_at > DAY
 
 
-def reason_to_stay_quiet(one: Announcement, destination: Destination, now: int) -> str | None:
+def reason_to_stay_quiet(one: OutboxRow, destination: Destination, now: int) -> str | None:
     reasons = {
         one.review_state.value: one.review_state is not ReviewState.WAITING,
         "over a day old": is_too_old(one, now),
@@ -31,9 +31,9 @@ def reason_to_stay_quiet(one: Announcement, destination: Destination, now: int) 
 def newly_due(
     connection: Connection,
     destination: Destination,
-    waiting: Sequence[Announcement],
+    waiting: Sequence[OutboxRow],
     site_times: Mapping[str, int],
-) -> list[Announcement]:
+) -> list[OutboxRow]:
     delay, hours = destination.rules.delay_minutes * 60, destination.rules.digest_hours
     ages = {one: max(0, site_times[one.site] - one.asked_at) for one in waiting}
     ripe = [one for one, age in ages.items() if age >= delay]
@@ -46,15 +46,15 @@ def newly_due(
 
 
 def in_sending_order(
-    connection: Connection, destination: Destination, due: Sequence[Announcement]
-) -> list[Announcement]:
+    connection: Connection, destination: Destination, due: Sequence[OutboxRow]
+) -> list[OutboxRow]:
     """Empty while the hour's cap is reached."""
     cap = destination.rules.hourly_cap
     if cap and outbox.count_posted_since(connection, destination.key, time.time() - HOUR) >= cap:
         return []
     by_merit = bool(cap or destination.rules.digest_hours)
 
-    def place(one: Announcement) -> tuple[float, float]:
+    def place(one: OutboxRow) -> tuple[float, float]:
         # One that was refused goes last, in case it was refused for what it says.
         return one.changed_at if one.note else 0, -one.confidence if by_merit else 0
 

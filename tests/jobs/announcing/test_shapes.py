@@ -9,8 +9,13 @@ from markdown_it import MarkdownIt
 from pydantic import SecretStr
 
 from bot.domain import Match, Relation, Suggestion
-from bot.jobs.announcing.announcement import MAX_LENGTH, Finding, announcement_text, chat_message
-from bot.jobs.announcing.payloads import SHAPES
+from bot.jobs.announcing.announcement import (
+    MAX_LENGTH,
+    Announcement,
+    announcement_text,
+    chat_message,
+)
+from bot.jobs.announcing.payloads import PAYLOAD_FORMATS
 from bot.stackexchange.chat import Chat
 from bot.stackexchange.webhook import Webhook
 from tests.helpers.sites import NOW, SITE, question
@@ -36,9 +41,9 @@ def match_of(asked):
     return Match(asked, NOW, "model", False, 0.03, suggestions)
 
 
-def finding(text, site=SITE, id_=9):
+def announcement(text, site=SITE, id_=9):
     asked, target = (question(one, 0, text, author=text, tags=(text,)) for one in (id_, 1))
-    return Finding(site, match_of(asked), {1: target}, PUBLIC_URL)
+    return Announcement(site, match_of(asked), {1: target}, PUBLIC_URL)
 
 
 def is_harmless(text):
@@ -59,7 +64,7 @@ def test_a_title_cannot_ping_or_break_the_message(live, tmp_path):
 
 @pytest.mark.parametrize("text", PINGS)
 def test_chat_gets_only_our_links_alone_or_in_a_digest(text):
-    alone, digest = (chat_message([finding(text)] * count) for count in (1, 3))
+    alone, digest = (chat_message([announcement(text)] * count) for count in (1, 3))
     assert is_harmless(alone + digest)
     assert html.fromstring(MarkdownIt().render(alone)).xpath("//a/@href") == LINKS
     assert len(digest.splitlines()) == 4
@@ -67,7 +72,7 @@ def test_chat_gets_only_our_links_alone_or_in_a_digest(text):
 
 @pytest.mark.parametrize("text", PINGS)
 def test_slack_gets_posts_only_where_it_parses_nothing(text):
-    payload = SHAPES["slack"].payload([finding(text)])
+    payload = PAYLOAD_FORMATS["slack"].payload([announcement(text)])
     assert payload["text"] == f"{LINKS[0]} may be a duplicate of {LINKS[1]} (64%)"
     (section,) = payload["blocks"][0]["elements"]
     assert {one["type"] for one in section["elements"]} == {"text", "link"}
@@ -78,7 +83,7 @@ def test_slack_gets_posts_only_where_it_parses_nothing(text):
 
 @pytest.mark.parametrize("text", PINGS)
 def test_discord_shows_a_title_as_it_was_written_and_mentions_nobody(text):
-    payload = SHAPES["discord"].payload([finding(text)])
+    payload = PAYLOAD_FORMATS["discord"].payload([announcement(text)])
     assert payload["allowed_mentions"] == {"parse": []}
     description = payload["embeds"][0]["description"]
     shown = html.fromstring(MarkdownIt().enable("strikethrough").render(description))
@@ -92,7 +97,7 @@ def test_discord_shows_a_title_as_it_was_written_and_mentions_nobody(text):
 
 @pytest.mark.parametrize("text", PINGS)
 def test_plain_json_has_a_safe_sentence_and_the_exact_data(text):
-    payload = SHAPES["json"].payload([finding(text)])
+    payload = PAYLOAD_FORMATS["json"].payload([announcement(text)])
     (pair,) = payload["duplicates"]
     assert is_harmless(payload["text"])
     assert (pair["question"]["title"], pair["confidence"]) == (text, 0.64)
@@ -101,9 +106,9 @@ def test_plain_json_has_a_safe_sentence_and_the_exact_data(text):
 
 @pytest.mark.parametrize("filler", ["word ", "*", "😀", "<!"])
 def test_the_longest_messages_fit(filler, live):
-    longest = finding(filler * 150, "softwareengineering.meta", 79_000_000)
+    longest = announcement(filler * 150, "softwareengineering.meta", 79_000_000)
     assert len(chat_message([longest]).encode("utf-16-le")) / 2 <= MAX_LENGTH
-    for name, shape in SHAPES.items():
+    for name, shape in PAYLOAD_FORMATS.items():
         hook = Webhook(name, SecretStr(f"{live.url}/hooks/{name}"), 30, None)
         hook.send(shape.payload([longest] * shape.capacity))
-    assert live.sandbox.webhooks.received.keys() == SHAPES.keys()
+    assert live.sandbox.webhooks.received.keys() == PAYLOAD_FORMATS.keys()

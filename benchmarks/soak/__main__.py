@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.soak.evidence import early_and_late
-from benchmarks.soak.mischief import BY_ID
+from benchmarks.soak.fault_injection import BY_ID
 from benchmarks.soak.play import Soak
 from benchmarks.soak.start import copy_start
 from bot.app import open_app
@@ -48,21 +48,21 @@ def main() -> None:
         evidence = soak.play(options.kills, options.stride, options.jumps)
 
     first, last = (date_text(asked[place].created_at) for place in (0, -1))
-    mischief, life, failures = soak.mischief, evidence.life, evidence.failures()
+    injector, last_run, failures = soak.injector, evidence.last_run, evidence.failures()
     print(f"Imported {earlier:,} questions. Played {len(asked)}, from {first} to {last},")
     print(f"in {(time.time() - started) / 60:.0f} minutes. Matched {len(evidence.matched)}.")
-    for service, count in mischief.requests.items():
-        print(f"{service}: {mischief.faults[service]:,} faults in {count:,} requests")
+    for service, count in injector.requests.items():
+        print(f"{service}: {injector.faults[service]:,} faults in {count:,} requests")
     by_id = [one.fault for one in soak.sandbox.requests if one.route == "/questions/{ids}"]
     print("Replies by id: {:,} empty and {:,} short".format(*map(by_id.count, BY_ID)))
     print(f"Jumps of the clock: {dict(soak.jumps.made)}")
-    print(f"Kills, by what set them off: {dict(mischief.kills)}")
+    print(f"Kills, by what set them off: {dict(injector.kills)}")
     print(f"Verdicts: {len(evidence.given)} given, {len(evidence.stored)} stored")
     for kind, ids in evidence.arrived.items():
         print(f"{kind}: {len(ids)} arrived, {len(evidence.recorded[kind])} recorded as sent")
-    print("Memory: {:.0f} MB, then {:.0f} MB".format(*early_and_late(life.megabytes)))
-    print("Threads and open files: {:.0f}, then {:.0f}".format(*early_and_late(life.handles)))
-    print("Memory, every tenth step:", *(f"{one:.0f}" for one in life.megabytes[::10]))
+    print("Memory: {:.0f} MB, then {:.0f} MB".format(*early_and_late(last_run.megabytes)))
+    print("Threads and open files: {:.0f}, then {:.0f}".format(*early_and_late(last_run.handles)))
+    print("Memory, every tenth step:", *(f"{one:.0f}" for one in last_run.megabytes[::10]))
     print(f"Failures: {failures or 'none'}")
     sys.exit(bool(failures))
 

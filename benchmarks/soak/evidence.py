@@ -24,7 +24,7 @@ _ALLOWED_HANDLES = 10
 
 
 @dataclass(frozen=True)
-class Life:
+class LastRun:
     """Of the last process."""
 
     # After each step of the site.
@@ -40,7 +40,7 @@ class Life:
 
 
 def early_and_late(readings: Sequence[float]) -> tuple[float, float]:
-    """In the second quarter of a life, when it is warm, and in the last."""
+    """In the second quarter of a run, when it is warm, and in the last."""
     if len(readings) < 2:  # The soak was given up.
         return 0, 0
     quarter = max(1, len(readings) // 4)
@@ -61,16 +61,16 @@ class Evidence:
     recorded: dict[str, set[int]]
     # Those for the room that were neither sent nor dropped for a true reason.
     unannounced: set[int]
-    life: Life
+    last_run: LastRun
     # By what is lost, of the questions that the site still shows.
     losses: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
     def failures(self) -> dict[str, object]:
-        life = self.life
-        early, late = early_and_late(life.megabytes)
-        few, many = early_and_late(life.handles)
+        last_run = self.last_run
+        early, late = early_and_late(last_run.megabytes)
+        few, many = early_and_late(last_run.handles)
         found: dict[str, object] = {
-            "stalled": life.stall,
+            "stalled": last_run.stall,
             **self.losses,
             "questions missed": sorted(self.asked - self.matched),
             "verdicts lost": sorted(self.given.items() - self.stored.items()),
@@ -81,9 +81,9 @@ class Evidence:
             "chat arrived but never recorded": sorted(
                 set(self.arrived.get("chat", ())) - self.recorded.get("chat", set())
             ),
-            "tracebacks": life.log.count("Traceback"),
-            "unwell": life.problems,
-            "unclean exit": life.exit_code != 0 and f"code {life.exit_code}",
+            "tracebacks": last_run.log.count("Traceback"),
+            "unwell": last_run.problems,
+            "unclean exit": last_run.exit_code != 0 and f"code {last_run.exit_code}",
         }
         for kind, ids in self.arrived.items():
             found[f"{kind} sent twice"] = _repeats(ids)
@@ -109,7 +109,7 @@ def gather(
     asked: Sequence[Question],
     fresh: Collection[int],
     given: Verdicts,
-    life: Life,
+    last_run: LastRun,
     losses: Mapping[str, Sequence[object]],
 ) -> Evidence:
     """`fresh` are those that were well under a day old when the daemon was given them."""
@@ -146,5 +146,5 @@ def gather(
         if request.broke_backoff:
             broken.append(f"{request.route}, {request.at - before.at:.1f} s after {before.fault}")
     return Evidence(
-        ids, matched, given, stored, broken, arrived, recorded, unannounced, life, losses
+        ids, matched, given, stored, broken, arrived, recorded, unannounced, last_run, losses
     )

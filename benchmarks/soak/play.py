@@ -13,9 +13,9 @@ import requests
 import yaml
 
 from benchmarks.soak.clock_jumps import ClockJumps
-from benchmarks.soak.evidence import Evidence, Life, Verdicts, gather, in_chat
+from benchmarks.soak.evidence import Evidence, LastRun, Verdicts, gather, in_chat
+from benchmarks.soak.fault_injection import FaultInjector
 from benchmarks.soak.losses import Losses
-from benchmarks.soak.mischief import Mischief
 from benchmarks.soak.moderator import Moderator
 from benchmarks.soak.process import BotProcess
 from bot.domain import DAY, HOUR, Question, Verdict
@@ -51,9 +51,9 @@ class Soak:
             chat_seconds_between_messages=1,
         )
         self.sandbox = Sandbox([site], Clock(asked[0].created_at - 1), rules)
-        self.mischief, self.jumps = Mischief(self.sandbox, seed), ClockJumps(seed)
+        self.injector, self.jumps = FaultInjector(self.sandbox, seed), ClockJumps(seed)
         self._losses = Losses(site, database, self.sandbox.clock.now())
-        self._dice = random.Random(seed)
+        self._rngs = random.Random(seed)
         self._moderator = Moderator(site.name, lambda: self._process.address)
         self._replies: Verdicts = {}
         self._reactions = self._last_reply = 0
@@ -83,16 +83,16 @@ class Soak:
     ) -> None:
         """The kills fall in the first half, so that one process lives to show its memory."""
         half = len(stops) // 2
-        kill_at = set(self._dice.sample(range(half), min(kills, half)))
-        jump_at = set(self._dice.sample(range(len(stops)), min(jumps, len(stops))))
+        kill_at = set(self._rngs.sample(range(half), min(kills, half)))
+        jump_at = set(self._rngs.sample(range(len(stops)), min(jumps, len(stops))))
         for place, question in enumerate(stops):
             if place in kill_at or place == half:
-                self.mischief.fire()
+                self.injector.fire()
                 self._wait_until(self._is_unharmed)
             if place in jump_at:  # It signs people out, so a verdict under way would be refused.
                 self._wait_until(self._has_served_every_review)
             if place in kill_at:
-                self.mischief.arm(self._process)
+                self.injector.arm(self._process)
             self._show(question)
             if place in jump_at:
                 self.jumps.jump(self._process)
@@ -113,9 +113,11 @@ class Soak:
         given, unwell = self._moderator.verdicts | self._replies, self._problems()
         exit_code = self._process.end(signal.SIGTERM)
         log = (self._folder / "run.log").read_text()
-        life = Life(self._megabytes, self._handles, unwell, exit_code, log, stall)
+        last_run = LastRun(self._megabytes, self._handles, unwell, exit_code, log, stall)
         losses = self._losses.find([one.id for one in self._asked], self.sandbox.clock.now())
-        return gather(self.sandbox, self._database, self._asked, self._fresh, given, life, losses)
+        return gather(
+            self.sandbox, self._database, self._asked, self._fresh, given, last_run, losses
+        )
 
     def _settings(self, url: str) -> dict[str, Any]:
         settings = sandbox_settings(url, self._site, poll_seconds=0.25)
@@ -139,12 +141,12 @@ class Soak:
 
     def _start(self) -> None:
         folder = self._folder
-        self._kills_before = self.mischief.kills.total()
+        self._kills_before = self.injector.kills.total()
         command = ["--config", folder / "config.yaml", "--data", folder, "run"]
         self._process = BotProcess(folder / "run.log", *command, first=self.jumps.follow)
 
     def _is_unharmed(self) -> bool:
-        return self._kills_before == self.mischief.kills.total()
+        return self._kills_before == self.injector.kills.total()
 
     def _wait_until(self, holds: Callable[[], object]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -198,7 +200,7 @@ class Soak:
         action = _ACTIONS[self._reactions % len(_ACTIONS)]
         self._reactions += 1
         if action == "reply":
-            word, self._replies[pair] = self._dice.choice(
+            word, self._replies[pair] = self._rngs.choice(
                 [("tp", Verdict.DUPLICATE), ("fp", Verdict.WRONG)]
             )
             self._last_reply = self.sandbox.chat.say(ROOM, _OWNER, f":{message_id} {word}").id

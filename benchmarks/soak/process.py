@@ -9,10 +9,10 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-Hook = Callable[[], None]
+Preparation = Callable[[], None]
 
 _SCALED_DOWN = {
-    # The fixed waits after trouble, so that hours of it take minutes.
+    # The fixed waits after a failure, so that hours of them take minutes.
     "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.daemon.daemon.UNSEEN_BACKOFF_SECONDS": 1,
     "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
@@ -31,7 +31,7 @@ _FORKS.set_forkserver_preload(
 
 
 class BotProcess:
-    def __init__(self, log: Path, *arguments: object, first: Hook | None = None) -> None:
+    def __init__(self, log: Path, *arguments: object, first: Preparation | None = None) -> None:
         """Its stdout and stderr are appended to `log`. It calls `first` before the command."""
         log.touch()
         self._log, self._offset = log, log.stat().st_size
@@ -77,7 +77,7 @@ class BotProcess:
         return self.exit_code
 
 
-def _main(log: Path, arguments: list[str], first: Hook | None) -> None:
+def _main(log: Path, arguments: list[str], first: Preparation | None) -> None:
     from bot.cli.main import main
 
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import delete
 
-from benchmarks.soak.evidence import Evidence, Life
+from benchmarks.soak.evidence import Evidence, LastRun
 from benchmarks.soak.losses import Losses
 from benchmarks.soak.play import Soak
 from bot.daemon.daemon import Daemon
@@ -32,8 +32,8 @@ def test_a_short_soak(indexed_history, database, data):
         *(f"{kind} never tried" for kind in ("flag", "comment", "webhook")),
     }
     assert evidence.failures().keys() <= inconclusive
-    assert (soak.mischief.kills.total(), len(evidence.given) > 3) == (2, True)
-    assert soak.mischief.faults.total() > 0
+    assert (soak.injector.kills.total(), len(evidence.given) > 3) == (2, True)
+    assert soak.injector.faults.total() > 0
     assert soak.jumps.made.keys() == {"back", "forward", "suspended"}
 
 
@@ -56,17 +56,17 @@ def test_each_loss_is_found(live, app, database):
     }
 
 
-LIFE = Life([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
+LAST_RUN = LastRun([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
 SOUND = Evidence(
     *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, []),
-    *({"flag": [1]}, {"flag": {1}}, set(), LIFE),
+    *({"flag": [1]}, {"flag": {1}}, set(), LAST_RUN),
 )
 
 
 @pytest.mark.parametrize(
     ("change", "failure"),
     [
-        ({"life": replace(LIFE, stall="It died")}, "stalled"),
+        ({"last_run": replace(LAST_RUN, stall="It died")}, "stalled"),
         ({"losses": {"links lost": [(1, 2)], "vectors lost": []}}, "links lost"),
         ({"matched": set()}, "questions missed"),
         ({"stored": {(1, 2): Verdict.RELATED}}, "verdicts lost"),
@@ -79,11 +79,11 @@ SOUND = Evidence(
             "chat arrived but never recorded",
         ),
         ({"unannounced": {1}}, "announcements lost"),
-        ({"life": replace(LIFE, megabytes=[400, 500, 510, 520])}, "memory grew"),
-        ({"life": replace(LIFE, handles=[50, 60, 70, 80])}, "threads or files piled up"),
-        ({"life": replace(LIFE, log="Traceback (most recent call last):")}, "tracebacks"),
-        ({"life": replace(LIFE, problems=["Polling has stalled"])}, "unwell"),
-        ({"life": replace(LIFE, exit_code=None)}, "unclean exit"),
+        ({"last_run": replace(LAST_RUN, megabytes=[400, 500, 510, 520])}, "memory grew"),
+        ({"last_run": replace(LAST_RUN, handles=[50, 60, 70, 80])}, "threads or files piled up"),
+        ({"last_run": replace(LAST_RUN, log="Traceback (most recent call last):")}, "tracebacks"),
+        ({"last_run": replace(LAST_RUN, problems=["Polling has stalled"])}, "unwell"),
+        ({"last_run": replace(LAST_RUN, exit_code=None)}, "unclean exit"),
     ],
 )
 def test_each_check_can_fail(change, failure):

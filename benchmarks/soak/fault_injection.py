@@ -26,14 +26,14 @@ _FAULTS = {
     "webhook": _ANYWHERE,
 }
 _BYSTANDER = ChatUser(5, "Bystander")
-_LONGEST_FUSE_SECONDS = 2
+_LONGEST_DELAY_SECONDS = 2
 
 
-class Mischief:
+class FaultInjector:
     def __init__(self, sandbox: Sandbox, seed: int) -> None:
         self.requests, self.faults, self.kills = Counter[str](), Counter[str](), Counter[str]()
         self._sandbox = sandbox
-        self._dice = {name: random.Random(f"{seed} {name}") for name in (*_FAULTS, "kills")}
+        self._rngs = {name: random.Random(f"{seed} {name}") for name in (*_FAULTS, "kills")}
         self._armed: tuple[BotProcess, str] | None = None
         self._lock = threading.Lock()
         sandbox.faults.choose = partial(self._choose, "API")
@@ -46,11 +46,11 @@ class Mischief:
 
     def arm(self, process: BotProcess) -> None:
         """It dies within seconds, or as its next write of some kind reaches the sandbox."""
-        dice = self._dice["kills"]
-        moment = dice.choice([*_FAULTS]) if dice.random() < 0.5 else "timer"
+        rng = self._rngs["kills"]
+        moment = rng.choice([*_FAULTS]) if rng.random() < 0.5 else "timer"
         self._armed = process, moment
         if moment == "timer":
-            threading.Timer(dice.uniform(0, _LONGEST_FUSE_SECONDS), self.fire, [moment]).start()
+            threading.Timer(rng.uniform(0, _LONGEST_DELAY_SECONDS), self.fire, [moment]).start()
 
     def fire(self, moment: str | None = None) -> None:
         """Without a moment, now."""
@@ -67,7 +67,7 @@ class Mischief:
         if is_message or service == "webhook" or {"option_id", "body"} & params.keys():
             self.fire(service)
         self.requests[service] += 1
-        if self._dice[service].random() >= _FAULTY_SHARE:
+        if self._rngs[service].random() >= _FAULTY_SHARE:
             return None
         self.faults[service] += 1
-        return self._dice[service].choice(_FAULTS[service])
+        return self._rngs[service].choice(_FAULTS[service])

@@ -192,6 +192,8 @@ def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
 ):
     monkeypatch.setenv("ASKEDBEFORE_CHAT__URL", live.url)
     outcome = bot("demo", "--once", flagging=None)
+    # A demo that is stopped, or gives up, leaves a question unmatched too.
+    assert outcome.code == 0, outcome.err
     with open_database(f"sqlite:///{data}/askedbefore.db") as database:
         played = rows(database, "SELECT id FROM questions WHERE NOT imported ORDER BY id")
         assert rows(database, "SELECT question_id FROM matches ORDER BY question_id") == played

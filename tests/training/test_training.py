@@ -2,9 +2,9 @@
 
 import json
 import shutil
-import subprocess
 import sys
 import time
+from multiprocessing.util import Finalize
 
 import pytest
 
@@ -16,7 +16,7 @@ from bot.store.key_values import KeyValueStore
 from bot.training import fitting
 from models import metrics
 from models.manifest import SHIPPED
-from tests.helpers.pair_tasks import kill_at_a_checkpoint, last_options
+from tests.helpers.pair_tasks import kill_at_a_checkpoint
 from tests.helpers.sites import NOW, SITE, closure, question, wait_until
 
 ON_SITE = ("--site", SITE)
@@ -91,7 +91,11 @@ def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick)
     assert len(versions(quick)) == 2
 
 
-def test_the_daemon_retrains_in_another_process_when_it_is_due(site, bot, app_for, data, caplog):
+def test_the_daemon_retrains_in_another_process_when_it_is_due(
+    site, bot, app_for, data, caplog, monkeypatch
+):
+    monkeypatch.setenv("ASKEDBEFORE_TRAINING__EPOCHS", "1")
+    monkeypatch.setenv("ASKEDBEFORE_TRAINING__PAIRS_PER_CLASS", "100")
     app = app_for()
     command = [sys.executable, "-m", "bot", "--data", str(data)]
     retrainer = Retrainer(app.database, app.settings, command)
@@ -150,7 +154,11 @@ def test_a_partly_fetched_period_is_not_calibrated_on(site, quick, database):
     assert "only part" in quick("evaluate", *ON_SITE, "--since", date_text(NOW - 95 * DAY)).err
 
 
-def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, data):
+def list_modules_at_the_end():
+    Finalize(None, lambda: print(*sys.modules), exitpriority=0)  # A fork ignores `atexit`.
+
+
+def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, start):
     until = date_text(NOW - 160 * DAY)
     assert quick("train", *ON_SITE, "--model", "jaccard", "--until", until).code == 0
     suggestions = json.loads(quick("check", *ON_SITE, "320", "--json").out)
@@ -159,9 +167,9 @@ def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, data):
         assert chances["duplicate"] + chances["isolated"] == pytest.approx(1)
     assert "no attention" in quick("explain", *ON_SITE, "320", "1").err
 
-    listing = "import sys; from bot.cli.main import main\ntry: main()\nfinally: print(*sys.modules)"
-    command = [sys.executable, "-c", listing, *last_options(data), "check", *ON_SITE, "320"]
-    imported = subprocess.check_output(command, text=True).split()
+    check = start("check", *ON_SITE, "320", first=list_modules_at_the_end)
+    assert check.end() == 0
+    imported = check.output.split()
     assert {
         name for name in imported if name.startswith(("models.baselines.", "models.asim_"))
     } == {

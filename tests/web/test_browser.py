@@ -10,6 +10,7 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
+from benchmarks.soak.process import BotProcess
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.store.database import open_database
@@ -53,14 +54,16 @@ def daemon(browser, _history_database, tmp_path_factory):
             "sign_in": sign_in_settings(SimpleNamespace(url=url), reputation=3000),
         }
         (data / "config.yaml").write_text(yaml.safe_dump(settings))
-        bot = [sys.executable, "-m", "bot", "--config", data / "config.yaml", "--data", data]
-        with subprocess.Popen([*bot, "run"], stdout=subprocess.PIPE, text=True) as process:
-            try:
-                address = process.stdout.readline().split()[-1]
-                wait_until(lambda: len(rows(database, "SELECT id FROM matches")) >= 5)
-                yield SimpleNamespace(address=address, sandbox=sandbox, database=database, bot=bot)
-            finally:
-                process.send_signal(signal.SIGTERM)
+        options = ["--config", data / "config.yaml", "--data", data]
+        process = BotProcess(data / "run.log", *options, "run")
+        try:
+            wait_until(lambda: len(rows(database, "SELECT id FROM matches")) >= 5)
+            wait_until(lambda: process.address)
+            yield SimpleNamespace(
+                address=process.address, sandbox=sandbox, database=database, options=options
+            )
+        finally:
+            process.end(signal.SIGTERM)
 
 
 @pytest.fixture
@@ -164,8 +167,8 @@ def test_an_outsider_reads_and_changes_nothing(page, daemon, person):
 
 
 def test_check_borrows_the_daemons_models(daemon):
-    python, *rest = daemon.bot
-    check = [python, "-X", "importtime", *rest, "check", "--site", SITE, "--title", LOCK_AGAIN]
+    bot = [sys.executable, "-X", "importtime", "-m", "bot", *daemon.options]
+    check = [*bot, "check", "--site", SITE, "--title", LOCK_AGAIN]
     done = subprocess.run(check, capture_output=True, text=True, check=True)
     assert "lock" in done.stdout.splitlines()[0]
     assert " torch" not in done.stderr

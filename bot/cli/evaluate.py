@@ -13,7 +13,7 @@ from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.cli.recipes import Pairs, check_source
 from bot.errors import UserError
-from bot.store import sites
+from bot.services.sites import require_stored
 from models.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
@@ -67,9 +67,8 @@ def evaluate(
         return
     if not site or since is None:
         raise UserError("Give --since: the date from which to replay the site.")
-    with app.database.read() as connection:
-        active = sites.get(connection, site).model
-    chosen = app.models.resolve(site, model) if model else active
+    require_stored(app, site)
+    chosen = app.models.resolve(site, model) if model else app.models.serving(site)
 
     from bot.training import evaluate as job
 

@@ -9,11 +9,12 @@ from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import ATTRIBUTION, cite
-from bot.cli.targets import stored_id
 from bot.domain import KnowledgeUnit, Question
 from bot.errors import UserError
+from bot.services.questions import stored_unit
+from bot.services.reviewers import operator
+from bot.services.sites import require_stored
 from bot.sites import names_a_post
-from bot.store import posts, sites
 from models.pairs import RELATIONS
 
 if TYPE_CHECKING:
@@ -45,8 +46,7 @@ def explain(
     check_plot(plot)
     app = app_of(context)
     if site:
-        with app.database.read() as connection:
-            sites.get(connection, site)
+        require_stored(app, site)
     units = [_unit(app, site, given) for given in (newer, older)]
 
     from bot.services.explanation import texts_of
@@ -86,9 +86,7 @@ def _unit(app: App, site: str | None, given: str) -> KnowledgeUnit:
         return KnowledgeUnit(Question(0, 0, given))
     if not site:
         raise UserError(f"{given} looks like a question's URL or id. Give its --site.")
-    with app.database.read() as connection:
-        id_ = stored_id(connection, site, given)
-        return posts.units(connection, site, [id_])[id_]
+    return stored_unit(app, operator(app), site, given)
 
 
 def _print(found: "Alignment", limit: int) -> None:

@@ -11,8 +11,9 @@ from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
 from bot.matching.coverage import MOSTLY_SEARCHED
-from bot.matching.model_store import ModelStore
-from bot.store import sites
+from bot.services.model_versions import damaged_versions, list_versions, switch_version
+from bot.services.reviewers import operator
+from bot.services.status import site_coverage
 from models.pair_record import PairRecord
 
 
@@ -40,25 +41,21 @@ def models(
             raise UserError("A model of a pair file serves no site. Give --pairs alone.")
         _list_pair_models(app.models.pair_records(), as_json)
         return
+    reviewer = operator(app, site)
     if rollback or use:
         if not site or (rollback and use):
             raise UserError("Give --site, with either --rollback or --use.")
-        before = app.encoding(site)
-        if use:
-            app.models.use(site, use)
-        else:
-            app.models.roll_back(site)
-        if app.encoding(site) != before and (found := app.coverage(site)).share < MOSTLY_SEARCHED:
+        has_other_encoder = switch_version(app, reviewer, site, use)
+        if (
+            has_other_encoder
+            and (found := site_coverage(app, reviewer, site)).share < MOSTLY_SEARCHED
+        ):
             print(f"This version has another encoder. {found}", file=sys.stderr)
-    with app.database.read() as connection:
-        listed = [sites.get(connection, site)] if site else sites.every(connection)
-    for one in listed:
-        _warn_of_damage(app.models, one)
-    rows = [
-        {"site": one.name, "active": name == one.model, "kind": manifest.kind} | asdict(manifest)
-        for one in listed
-        for name, manifest in app.models.readable(one.name).items()
-    ]
+    rows = []
+    for one in [site] if site else reviewer.sites:
+        rows += list_versions(app, reviewer, one)
+        for warning in damaged_versions(app, one):
+            print(warning, file=sys.stderr)
     if as_json:
         print(json.dumps(rows, indent=2))
     elif rows:
@@ -75,15 +72,6 @@ def models(
         print("* serves the site. Recall is from each version's own held-out period.")
     else:
         print("No site is stored yet. A new one is served by the shipped version.")
-
-
-def _warn_of_damage(store: ModelStore, site: sites.Site) -> None:
-    readable = store.readable(site.name)
-    if site.model not in readable:
-        print(store.damaged(site.name, site.model), file=sys.stderr)
-    for name in store.trained(site.name):
-        if name not in readable and name != site.model:
-            print(f"{store.folder(site.name, name)} is damaged, and left out.", file=sys.stderr)
 
 
 def _list_pair_models(records: list[PairRecord], as_json: bool) -> None:

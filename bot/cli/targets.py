@@ -1,18 +1,14 @@
 from typing import Annotated, Any
 
 import typer
-from sqlalchemy import Connection
 
 from bot.cli.context import app_of
 from bot.cli.options import Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
-from bot.errors import UserError
 from bot.services.originals import pinned_and_blocked, set_rule
 from bot.services.questions import stored_question
 from bot.services.reviewers import operator
-from bot.sites import answer_url, question_id, question_in_url
-from bot.store import posts, sites
 
 
 def _questions(help_: str) -> Any:
@@ -43,14 +39,3 @@ def targets(
     for question, rule in ruled.items():
         print(f"{rule:<8} {cite(site, question)}")
     print(ATTRIBUTION if ruled else "Nothing is pinned or blocked.")
-
-
-def stored_id(connection: Connection, site: str, text: str) -> int:
-    sites.get(connection, site)
-    id_ = question_id(site, text, lambda post: posts.question_of(connection, site, post) or post)
-    if not posts.by_id(connection, site, [id_]):
-        given = id_ if "/" not in text or question_in_url(site, text) else answer_url(site, id_)
-        raise UserError(
-            f"Question {given} is not stored. `bot check --site {site} {given}` fetches it."
-        )
-    return id_

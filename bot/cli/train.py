@@ -13,7 +13,7 @@ from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.store import sites
+from bot.services.sites import require_stored
 from models.kinds import Recipe
 
 
@@ -68,10 +68,9 @@ def train(
 
 
 def _serving_recipe(app: App, site: str) -> Recipe:
-    with app.database.read() as connection:
-        serving = sites.get(connection, site).model
+    require_stored(app, site)
     with suppress(UserError):  # Training is one way to replace a damaged version.
-        return Recipe(**app.models.manifest(site, serving).recipe)
+        return Recipe(**app.models.manifest(site, app.models.serving(site)).recipe)
     return Recipe()
 
 

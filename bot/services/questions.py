@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.app import App
-from bot.domain import Question
+from bot.domain import KnowledgeUnit, Question
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.services.reviewers import Reviewer
@@ -24,8 +24,15 @@ def stored_question(app: App, reviewer: Reviewer, site: str, text: str) -> Quest
     )
 
 
+def stored_unit(app: App, reviewer: Reviewer, site: str, text: str) -> KnowledgeUnit:
+    """That question, with its answers."""
+    id_ = stored_question(app, reviewer, site, text).id
+    with app.database.read() as connection:
+        return posts.units(connection, site, [id_])[id_]
+
+
 def stored_or_fetched(app: App, reviewer: Reviewer, site: str, text: str) -> Question:
-    """The same, but the site is asked for one that isn't stored."""
+    """Like `stored_question`, but the site is asked for one that isn't stored."""
     reviewer.require(site)
 
     def question_of(post_id: int) -> int:

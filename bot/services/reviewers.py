@@ -18,6 +18,7 @@ class Reviewer:
     moderates: tuple[str, ...] = ()
     # Only if they granted write access.
     token: str | None = field(default=None, repr=False)
+    is_operator: bool = False
 
     @property
     def signature(self) -> str:
@@ -37,7 +38,7 @@ def operator(app: App, site: str | None = None, name: str = "operator") -> Revie
     """Whoever runs the bot may review every stored site. A `site` that is given must be stored."""
     if site:
         require_stored(app, site)
-    return Reviewer(name, name, stored_sites(app))
+    return Reviewer(name, name, stored_sites(app), is_operator=True)
 
 
 def admit(

@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
-from bot.training.examples import CandidateList, candidate_lists
+from bot.training.candidate_lists import CandidateList, candidate_lists
 from models.ranker import Ranked, Ranker
 from scripts.train_shipped import CALIBRATION, IMPORTED_UNTIL
 

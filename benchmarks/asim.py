@@ -19,13 +19,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from benchmarks.timing import CPU, Stopwatch, cold_matcher, newest
-from benchmarks.workbench import workbench
+from benchmarks.workbench import asim_of, workbench
 from bot.matching.query import Query
 from bot.matching.scoring import shortlists
 from models.asim.network import Asim, Shape
-from models.asim.reading import Embedder, PairClassifier
+from models.asim.reading import PairClassifier
 from models.classifier import TextPair
 from models.encoder import DEFAULT_ENCODER, SentenceEncoder
+from models.pair_model import Embedder
 
 SITE, PADDED = "windowsphone", 250
 ROUNDS, QUESTIONS_A_ROUND = 6, 16
@@ -99,10 +100,10 @@ def main(dumps: Path, work: Path) -> None:
     for limit in (version.manifest.max_tokens, PADDED):
         encoder = SentenceEncoder(DEFAULT_ENCODER, CPU)
         side = partial(encode_padded, model, limit)
-        compare("shipped, with encoder", version.asim, rounds, limit, encoder, side)
+        compare("shipped, with encoder", asim_of(version), rounds, limit, encoder, side)
         states = dict(zip(texts, encoder.token_states(texts, limit), strict=True))
         table = Recorded(states, encoder.width)
-        compare("shipped, layers alone", version.asim, rounds, limit, table, table.padded)
+        compare("shipped, layers alone", asim_of(version), rounds, limit, table, table.padded)
         newer, older = np.mean([[len(states[text]) for text in pair] for pair in pairs], axis=0)
         print(f"{len(pairs)} pairs of {len(texts)} units, of {newer:.0f} and {older:.0f} tokens")
     torch.manual_seed(0)

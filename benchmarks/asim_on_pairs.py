@@ -17,11 +17,11 @@ from torch import cosine_similarity
 from benchmarks.published_splits import published_split, with_margin
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
-from bot.training.trainers import shipped_asim
+from bot.training.trainers import shipped_classifier
 from models.asim.model import MAX_TOKENS
-from models.asim.reading import Embedder
 from models.classifier import Example
 from models.kinds import Recipe
+from models.pair_model import Embedder
 from models.pairs import DUPLICATE
 from models.training.data import TrainingData, shuffled_classes
 
@@ -41,7 +41,7 @@ def main(pairs: Path, dumps: Path, work: Path) -> None:
             ("askubuntu-titles", ask_ubuntu, usual),
             ("askubuntu-titles, split by original", split_by_original(*ask_ubuntu), usual),
         ]:
-            model = trainer.fit(recipe, data, shipped_asim(bench.app, bench.app.models.encoding()))
+            model = trainer.fit(recipe, data, shipped_classifier(bench.app.models.encoding()))
             report = trainer.report(model, test, data.classes)
             cosine = cosine_accuracy(trainer.embedder(), data, test)
             recalled = f"{memory_accuracy(data, test):.4f}" if data.classes == 2 else ""

@@ -28,7 +28,7 @@ from bot.sandbox.setup import sandbox_for, sandbox_settings
 from bot.stackexchange.dump import Dump
 from bot.store import posts, sites
 from bot.training.evaluate import RANKS
-from bot.training.labels import Case
+from bot.training.labels import LabelledQuestion
 from bot.training.replay import replay
 from models import metrics
 
@@ -71,7 +71,7 @@ def main(dumps: Path) -> None:
     )
 
 
-def every_case(dump: Dump, played: PlayedSite) -> list[Case]:
+def every_case(dump: Dump, played: PlayedSite) -> list[LabelledQuestion]:
     links: list[Link] = []
     dump.read_links(links.append)
     asked, originals = played.questions, defaultdict(list)
@@ -80,7 +80,7 @@ def every_case(dump: Dump, played: PlayedSite) -> list[Case]:
         is_older = source and target and target.created_at < source.created_at
         if link.kind is LinkKind.DUPLICATE and is_older:
             originals[link.source_id].append(link.target_id)
-    return [Case(question, originals[id_]) for id_, question in asked.items()]
+    return [LabelledQuestion(question, originals[id_]) for id_, question in asked.items()]
 
 
 def fetch_first_day(app: App) -> float:

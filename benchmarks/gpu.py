@@ -16,7 +16,7 @@ import torch
 import typer
 
 from benchmarks.timing import CPU, cold_matcher, newest
-from benchmarks.workbench import workbench
+from benchmarks.workbench import asim_of, workbench
 from bot.app import App
 from bot.domain import Question
 from bot.jobs.workers import BATCHES_FOR_A_GPU, overlapped
@@ -86,9 +86,9 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
         device,
         "pairs trained",
         len(examples),
-        lambda: sum(train(version.asim, examples, states, 1, 0)),
+        lambda: sum(train(asim_of(version), examples, states, 1, 0)),
     )
-    if not all(weights.isfinite().all() for weights in version.asim.parameters()):
+    if not all(weights.isfinite().all() for weights in asim_of(version).parameters()):
         raise SystemExit(f"Training on {device} overflowed.")
     chances = {
         (one.question_id, one.target_id): [one.confidence, *one.probabilities.values()]

@@ -14,9 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.workbench import REPORTED_FROM, Workbench, workbench
 from bot.cli.printing import print_table
 from bot.store import vectors
-from bot.training.examples import asim_examples
 from bot.training.labels import Labels
-from models.asim.reading import PairClassifier
+from bot.training.site_pairs import example_of
 from models.pairs import Pair
 
 # Each draw has every duplicate, and other pairs of the other classes.
@@ -32,7 +31,7 @@ def main(dumps: Path, work: Path) -> None:
 def measure(bench: Workbench, site: str, since: int) -> list[str]:
     app, labels = bench.app, bench.load(site)
     version = app.models.load(site, None)
-    classifier = PairClassifier(version.asim, app.encoder(), version.manifest.max_tokens)
+    classifier = version.classifier(app.encoder())
     earlier = Labels(app.database, site, since).graph
     right = []
     for seed in range(DRAWS):
@@ -40,7 +39,7 @@ def measure(bench: Workbench, site: str, since: int) -> list[str]:
         truth = np.array([pair.label for pair in pairs])
         baseline = LogisticRegression(C=100, max_iter=1000)
         baseline.fit(cosines(bench, site, known), [pair.label for pair in known])
-        examples = asim_examples(app.searcher(site), labels, pairs, version.manifest.fields, False)
+        examples = [example_of(app.searcher(site), labels, pair, False) for pair in pairs]
         chances = classifier.probabilities([example.texts for example in examples], retrieved=False)
         right.append([baseline.predict(cosines(bench, site, pairs)), chances.argmax(1)] == truth)
     cosine, asim = np.concatenate(right, axis=1).astype(float)

@@ -16,12 +16,15 @@ from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
 from bot.stackexchange.dump import Dump
 from bot.training.labels import Labels
-from bot.training.site_pairs import linked_examples
+from bot.training.site_pairs import site_examples
 from bot.training.trainers import trainer_in
+from models.asim.model import AsimModel
+from models.asim.network import Asim
 from models.classifier import Example
 from models.pairs import RELATIONS
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
+from models.version import ModelVersion
 
 REPORTER = TerminalReporter()
 # No shipped weight was fitted on these periods, and no choice was made on them.
@@ -47,9 +50,14 @@ class Workbench:
         """Balanced pairs from before the reported period, and from within it."""
         labels, since = self.load(site), REPORTED_FROM[site]
         earlier = Labels(self.app.database, site, since)
-        known = linked_examples(self.app, earlier, earlier.graph.balanced(0))
-        tested = linked_examples(self.app, labels, labels.graph.balanced(0, since))
+        known = site_examples(self.app.searcher(site), earlier, earlier.graph.balanced(0))
+        tested = site_examples(self.app.searcher(site), labels, labels.graph.balanced(0, since))
         return TrainingData.latest_validating(known, len(RELATIONS)), tested
+
+
+def asim_of(version: ModelVersion) -> Asim:
+    assert isinstance(version.model, AsimModel)
+    return version.model.asim
 
 
 @contextmanager

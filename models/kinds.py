@@ -9,7 +9,7 @@ from models.errors import BadInput
 if TYPE_CHECKING:
     from models.pair_model import PairModel
 
-ASIM, ASIM_PAPER, SVM, AUTO = "asim", "asim-paper", "svm", "auto"
+ASIM, ASIM_PAPER, AUTO = "asim", "asim-paper", "auto"
 ABLATIONS = ("fusion", "shortcuts", "attention")
 
 
@@ -21,13 +21,13 @@ class Kind:
     reads_word_vectors: bool
 
 
-# Quickest to train first.
+# The one place that names them. Quickest to train first.
 KINDS = {
     "jaccard": Kind("models.baselines.jaccard", "Jaccard", 2, False),
     "softsvm": Kind("models.baselines.softsvm", "SoftSvm", 4, True),
     "dcnn": Kind("models.baselines.dcnn", "Dcnn", 2, False),
     "dotbilstm": Kind("models.baselines.dotbilstm", "DotBiLstm", 4, True),
-    SVM: Kind("models.baselines.svm", "Svm", 2, True),
+    "svm": Kind("models.baselines.svm", "Svm", 2, True),
     ASIM: Kind("models.asim.model", "AsimModel", 4, False),
     ASIM_PAPER: Kind("models.asim_paper.model", "PaperAsim", 4, True),
 }

@@ -33,15 +33,15 @@ class Encoding:
         return PREPARATIONS[self.preparation](title, body, answers)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     name: str
     encoder: str
     preparation: int
     # The classifier reads these fields of a knowledge unit, joined. The next two are ASIM's.
     fields: list[str]
-    max_tokens: PositiveInt
-    asim_shape: dict[str, Any]
+    max_tokens: PositiveInt = 128
+    asim_shape: dict[str, Any] = field(default_factory=dict)
     # For each site, the time before which it gave data: to any part, and to ASIM or the ranker.
     fitted_on: dict[str, int]
     learned_from: dict[str, int]

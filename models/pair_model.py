@@ -1,11 +1,12 @@
 """What every kind of model can do: be fitted, kept, and asked about pairs."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -15,14 +16,20 @@ from torch import Tensor
 
 from models.alignment import Alignment
 from models.classifier import Classifier, TextPair, four_columns
+from models.manifest import Manifest
 from models.pairs import RELATIONS
 
 if TYPE_CHECKING:
-    from models.asim.reading import Embedder
     from models.encoder import SentenceEncoder
     from models.training.job import Job
 
 _SETTINGS, _TENSORS = "classifier.json", "classifier.safetensors"
+
+
+class Embedder(Protocol):
+    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
+        """One [tokens, width] tensor for each text, with at least one token."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -52,11 +59,20 @@ def save_tensors(tensors: dict[str, Tensor], file: Path) -> None:
 
 
 class PairModel(ABC):
-    """The encoder is passed as a function, since it is slow to load and only ASIM calls it."""
+    """To add a kind, subclass this or `WordModel`, and name the class in `kinds.KINDS`.
+
+    The encoder is passed as a function, since it is slow to load and few models call it.
+    """
 
     classes = 2
     # Then it works only with the encoder that it was fitted for.
     reads_encoder = True
+    # If not, and it is the only kind trained on a site, it also learns from the latest pairs.
+    needs_validation = True
+    # Whether `training.epochs` applies where the recipe names none.
+    follows_epochs_setting = False
+    # Beyond this many pairs it is trained only when it is asked for alone.
+    most_pairs_among_rivals = math.inf
 
     @classmethod
     @abstractmethod
@@ -70,13 +86,24 @@ class PairModel(ABC):
     def from_parts(cls, parts: Parts, device: torch.device) -> Self: ...
 
     @abstractmethod
-    def classifier(self, embedder: "Callable[[], Embedder]") -> Classifier: ...
+    def classifier(self, embedder: Callable[[], Embedder]) -> Classifier: ...
 
     def alignment(
         self, pair: TextPair, encoder: "Callable[[], SentenceEncoder]"
     ) -> Alignment | None:
         """None for a model without attention."""
         return None
+
+    def manifest_fields(self) -> dict[str, Any]:
+        """What a version's manifest says of this model, beyond its recipe."""
+        return {}
+
+    def save_in_version(self, folder: Path) -> None:
+        self.parts().save(folder)
+
+    @classmethod
+    def parts_in_version(cls, folder: Path, manifest: Manifest) -> Parts:
+        return Parts.load(folder)
 
 
 class WordModel(PairModel):

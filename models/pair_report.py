@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from models.asim.reading import Embedder
 from models.classifier import Example, classified
 from models.metrics import Estimate
-from models.pair_model import PairModel
+from models.pair_model import Embedder, PairModel
 from models.pairs import DUPLICATE, RELATIONS
 
 _NAMES = {2: ("duplicate", "non-duplicate"), 4: RELATIONS}

@@ -6,19 +6,16 @@ from pathlib import Path
 
 import torch
 
-from models.asim.model import AsimModel
-from models.asim.network import Asim
-from models.asim.reading import Embedder
 from models.calibration import Calibration
 from models.classifier import Classifier
 from models.files import whole_folder
 from models.json_files import read_json
-from models.kinds import ASIM, model_class
+from models.kinds import model_class
 from models.manifest import Manifest
-from models.pair_model import PairModel, Parts, WordModel, load_tensors, save_tensors
+from models.pair_model import Embedder, PairModel, Parts, WordModel
 from models.ranker import Ranker
 
-_ASIM, _RANKER, _CALIBRATION = "asim.safetensors", "ranker.txt.gz", "calibration.json"
+_RANKER, _CALIBRATION = "ranker.txt.gz", "calibration.json"
 
 
 @dataclass(frozen=True)
@@ -28,22 +25,12 @@ class ModelVersion:
     ranker: Ranker
     calibration: Calibration
 
-    @property
-    def asim(self) -> Asim:
-        """Only a version of the kind `asim` has one."""
-        if not isinstance(self.model, AsimModel):
-            raise TypeError(f"{self.manifest.name} is of the kind {self.manifest.kind}")
-        return self.model.asim
-
     def classifier(self, embedder: Embedder) -> Classifier:
         return self.model.classifier(lambda: embedder)
 
     def save(self, folder: Path) -> None:
         with whole_folder(folder) as partial:
-            if self.manifest.kind == ASIM:  # Its settings are in the manifest.
-                save_tensors(self.asim.state_dict(), partial / _ASIM)
-            else:
-                self.model.parts().save(partial)
+            self.model.save_in_version(partial)
             self.ranker.save(partial / _RANKER)
             (partial / _CALIBRATION).write_text(json.dumps(asdict(self.calibration)) + "\n")
             self.manifest.save(partial)
@@ -51,11 +38,7 @@ class ModelVersion:
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "ModelVersion":
         manifest = Manifest.load(folder)
-        if manifest.kind == ASIM:
-            settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
-            parts = Parts(settings, load_tensors(folder / _ASIM))
-        else:
-            parts = Parts.load(folder)
+        parts = model_class(manifest.kind).parts_in_version(folder, manifest)
         model = assemble(manifest.kind, parts, device)
         calibration = read_json(folder / _CALIBRATION, Calibration)
         return cls(manifest, model, Ranker.load(folder / _RANKER), calibration)

@@ -47,30 +47,29 @@ def main(dumps: Path, work: Path) -> None:
         for site, until in IMPORTED_UNTIL.items():
             ingest(app.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
             index_site(app, site, reporter, ThisProcess(app, site, ENCODING))
-        learned = learn(app, reporter)
+        fitted = fit_models(app, reporter)
         labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
-        observed = fitting.observe(app, learned, labels, CALIBRATION, reporter)
+        observed = fitting.score_held_out(app, fitted, labels, CALIBRATION, reporter)
     calibration = Calibration.fit(observed)
-    manifest = fitting.describe(
-        app,
+    manifest = fitting.make_manifest(
         f"shipped-{date_text(time.time(), '%Y%m%d')}",
-        learned,
+        fitted,
         {CALIBRATION_SITE: CALIBRATION.until},
-        fitting.figures(observed, calibration, labels, CALIBRATION),
+        fitting.held_out_figures(observed, calibration, labels, CALIBRATION),
     )
     shutil.rmtree(SHIPPED, ignore_errors=True)
-    ModelVersion(manifest, learned.chosen.model, learned.ranker, calibration).save(SHIPPED)
+    ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration).save(SHIPPED)
     print(f"Wrote {SHIPPED}: {manifest.figures}")
 
 
-def learn(app: App, reporter: TerminalReporter) -> fitting.Learned:
+def fit_models(app: App, reporter: TerminalReporter) -> fitting.FittedModels:
     until = {
         site: max(Labels(app.database, site, date).asked.values()) + 1
         for site, date in IMPORTED_UNTIL.items()
     }
     until[CALIBRATION_SITE] = CALIBRATION.since
     with trainer_in(app, "shipped", ENCODING, reporter) as trainer:
-        return fitting.learn(app, trainer, [Recipe()], ENCODING, until, None, reporter)
+        return fitting.fit_models(app, trainer, [Recipe()], ENCODING, until, None, reporter)
 
 
 if __name__ == "__main__":

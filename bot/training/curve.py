@@ -12,12 +12,12 @@ from bot.jobs.locks import only_one
 from bot.reporting import Reporter
 from bot.training.labels import Labels
 from bot.training.pair_files import apart_from, read
-from bot.training.site_pairs import linked_examples, site_text
-from bot.training.trainers import resumable, rivals, shipped_asim
-from models.asim.network import Asim
+from bot.training.site_pairs import site_examples, site_text
+from bot.training.trainers import recipes_to_try, resumable, shipped_classifier
 from models.classifier import Example
 from models.kinds import KINDS, Recipe
 from models.manifest import Encoding
+from models.pair_model import PairModel
 from models.pairs import DUPLICATE, ISOLATED, RELATIONS
 from models.training.curve import SMALLEST_SIZE, Point, Subset, points, subsets
 from models.training.data import shuffled_classes
@@ -42,7 +42,7 @@ def on_file(
     classes = _shared_classes(recipes, most, reporter)
     growing = subsets(_in(classes, examples), classes, sizes, app.settings.training.seed, tested)
     encoding = app.models.encoding()
-    return _measure(app, recipes, growing, encoding, shipped_asim(app, encoding), reporter)
+    return _measure(app, recipes, growing, encoding, shipped_classifier(encoding), reporter)
 
 
 def on_site(
@@ -59,18 +59,18 @@ def on_site(
             f"{site} has too few closures and links for a curve: they give {len(known)} balanced "
             f"pairs to train on and {len(later)} to test. Import a dump with PostLinks.xml."
         )
-    classes = _shared_classes(recipes, len(RELATIONS), reporter)
-    groups = shuffled_classes(_in(classes, linked_examples(app, labels, later)), seed)
+    classes, searcher = _shared_classes(recipes, len(RELATIONS), reporter), app.searcher(site)
+    encoding = searcher.encoding
+    groups = shuffled_classes(_in(classes, site_examples(searcher, labels, later)), seed)
     tested = [one for row in zip(*groups, strict=False) for one in row]  # Balanced again.
-    examples = _in(classes, linked_examples(app, earlier, known))
-    text = partial(site_text, app.database, site, since)
+    examples = _in(classes, site_examples(searcher, earlier, known))
+    text = partial(site_text, app.database, site, since, encoding.text)
     growing = [
         replace(subset, data=replace(subset.data, site_text=text))
         for subset in subsets(examples, classes, sizes, seed, tested)
     ]
     has_seen_the_test = app.models.manifest(site, None).learned_from.get(site, 0) > since
-    encoding = app.encoding(site)
-    base = None if has_seen_the_test else shipped_asim(app, encoding)
+    base = None if has_seen_the_test else shipped_classifier(encoding)
     return _measure(app, recipes, growing, encoding, base, reporter)
 
 
@@ -94,7 +94,7 @@ def _measure(
     recipes: Sequence[Recipe],
     growing: Sequence[Subset],
     encoding: Encoding,
-    base: Asim | None,
+    base: PairModel | None,
     reporter: Reporter,
 ) -> list[Point]:
     run, found = f"curve-{growing[-1].data.fingerprint}", list[Point]()
@@ -104,5 +104,7 @@ def _measure(
         resumable(app, run, encoding, reporter) as trainer,
     ):
         for subset in growing:
-            found += points(trainer, rivals(app, recipes, subset.data, reporter), subset, base)
+            found += points(
+                trainer, recipes_to_try(app, recipes, subset.data, reporter), subset, base
+            )
     return found

@@ -9,34 +9,35 @@ import numpy as np
 from bot.app import App
 from bot.domain import Span, date_text
 from bot.errors import UserError
+from bot.matching.query import Query
+from bot.matching.scoring import score
 from bot.reporting import Reporter
-from bot.training import examples
-from bot.training.classifying import fit_classifier, site_examples
+from bot.training.candidate_lists import candidate_lists
+from bot.training.fit_classifier import fit_classifier
 from bot.training.labels import Labels
-from bot.training.site_pairs import FIELDS
-from models.asim.model import MAX_TOKENS, AsimModel
+from bot.training.site_pairs import FIELDS, retrieved_pairs, site_examples
 from models.calibration import Calibration, Observed
 from models.classifier import Example
-from models.kinds import ASIM, Recipe
+from models.kinds import Recipe
 from models.manifest import Encoding, Manifest
-from models.pairs import DUPLICATE, RELATIONS
+from models.pairs import DUPLICATE
 from models.ranker import Ranker
 from models.training.trainer import Chosen, Trainer
 from models.version import ModelVersion
 
 FEWEST_DUPLICATES = 30
 _HELD_OUT_SHARE = 0.25
-_MOST_HELD_OUT = 1000
+_MOST_HELD_OUT, _HELD_OUT_OTHERS = 1000, 2500
 # Duplicates are the rarest class, and the others teach little beyond this many for each.
 _PAIRS_PER_DUPLICATE = 4
 _FEWEST_PAIRS = 300
 
 
 @dataclass(frozen=True)
-class Learned:
+class FittedModels:
     encoding: Encoding
     ranker: Ranker
-    chosen: Chosen
+    classifier: Chosen
     # For each site, the time before which it was learned from.
     until: dict[str, int]
 
@@ -47,7 +48,7 @@ def held_out_period(labels: Labels, until: int) -> Span:
     return Span(dates[-count], min(until, max(labels.asked.values()) + 1))
 
 
-def fit_site(
+def fit_version(
     app: App,
     trainer: Trainer,
     recipes: Sequence[Recipe],
@@ -66,18 +67,19 @@ def fit_site(
         and shipped.fitted_on.get(site, 0) <= until
     )
     base = app.models.load(site, None) if can_start_from_shipped else None
-    learned = learn(app, trainer, recipes, encoding, {site: period.since}, base, reporter)
-    observed = observe(app, learned, labels, period, reporter)
-    model, start = learned.chosen.model, base.calibration if base else None
-    if start and (learned.chosen.recipe.kind, model.classes) != (ASIM, len(RELATIONS)):
-        start = start.without_asim()
+    fitted = fit_models(app, trainer, recipes, encoding, {site: period.since}, base, reporter)
+    observed = score_held_out(app, fitted, labels, period, reporter)
+    start = base.calibration if base else None
+    # The weights of one classifier's probabilities mean nothing for another's.
+    fitted_as = fitted.classifier.recipe.kind, fitted.classifier.model.classes
+    if base and fitted_as != (base.manifest.kind, base.model.classes):
+        start = base.calibration.without_asim()
     calibration = Calibration.fit(observed, start)
-    manifest = describe(
-        app,
+    manifest = make_manifest(
         app.models.new_name(site),
-        learned,
+        fitted,
         {site: period.until},
-        figures(observed, calibration, labels, period),
+        held_out_figures(observed, calibration, labels, period),
     )
     inherited = base.manifest if base else manifest
     manifest = replace(
@@ -87,10 +89,10 @@ def fit_site(
         calibrated_for=site if manifest.figures["duplicates"] >= FEWEST_DUPLICATES else None,
         replaces=app.models.serving(site),
     )
-    return ModelVersion(manifest, model, learned.ranker, calibration)
+    return ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration)
 
 
-def learn(
+def fit_models(
     app: App,
     trainer: Trainer,
     recipes: Sequence[Recipe],
@@ -98,63 +100,70 @@ def learn(
     until: Mapping[str, int],
     base: ModelVersion | None,
     reporter: Reporter,
-) -> Learned:
+) -> FittedModels:
     settings = app.settings.training
     every = [Labels(app.database, site, date) for site, date in until.items()]
     for labels in every:
         if not labels.originals:
             raise UserError(f"{labels.site} has no closures that are early enough to learn from.")
+    searchers = [app.searcher(site, encoding) for site in until]
     lists = [
-        examples.candidate_lists(
-            app.searcher(labels.site, encoding), labels, settings.seed, len(every) > 1, reporter
-        )
-        for labels in every
+        candidate_lists(searcher, labels, settings.seed, len(every) > 1, reporter)
+        for searcher, labels in zip(searchers, every, strict=True)
     ]
     ranked = [one.ranked for site_lists in lists for one in site_lists]
     ranker = Ranker.fit(ranked, settings.seed, base.ranker if base else None)
 
     pairs: list[Example] = []
-    for labels, site_lists in zip(every, lists, strict=True):
+    for searcher, labels, site_lists in zip(searchers, every, lists, strict=True):
         useful = max(_FEWEST_PAIRS, _PAIRS_PER_DUPLICATE * len(labels.graph.linked(DUPLICATE)))
         linked = labels.graph.sample(min(useful, settings.pairs_per_class), settings.seed)
-        retrieved = examples.retrieved_pairs(labels, site_lists, ranker, settings.seed)
-        pairs += site_examples(app, labels, linked, retrieved)
-    asim = base.asim if base else None
-    chosen = fit_classifier(app, trainer, recipes, pairs, until, asim, reporter)
-    return Learned(encoding, ranker, chosen, dict(until))
+        retrieved = retrieved_pairs(labels, site_lists, ranker, settings.seed)
+        pairs += site_examples(searcher, labels, linked, retrieved)
+    start = base.model if base else None
+    chosen = fit_classifier(app, trainer, recipes, encoding, pairs, until, start, reporter)
+    return FittedModels(encoding, ranker, chosen, dict(until))
 
 
-def observe(
-    app: App, learned: Learned, labels: Labels, period: Span, reporter: Reporter
+def score_held_out(
+    app: App, fitted: FittedModels, labels: Labels, period: Span, reporter: Reporter
 ) -> list[Observed]:
-    searcher, seed = app.searcher(labels.site, learned.encoding), app.settings.training.seed
-    classifier = learned.chosen.model.classifier(lambda: searcher.encoder)
-    return examples.held_out(
-        searcher, labels, period, learned.ranker, classifier, FIELDS, seed, reporter
-    )
+    """The two models' outputs for questions that are later than any they trained on."""
+    searcher, seed = app.searcher(labels.site, fitted.encoding), app.settings.training.seed
+    classifier = fitted.classifier.model.classifier(lambda: searcher.encoder)
+    cases, observed = labels.cases(period, _HELD_OUT_OTHERS, seed), []
+    with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
+        for batch in cases.batches():
+            queries = [Query.replayed(case.question) for case in batch]
+            scored = score(searcher, fitted.ranker, classifier, FIELDS, queries)
+            for case, one in zip(batch, scored, strict=True):
+                if one.shortlist:
+                    is_original = np.isin(one.shortlist.target, list(case.originals))
+                    observed.append(Observed(one.scores, one.relations, is_original, case.weight))
+            advance(len(batch))
+    return observed
 
 
-def describe(
-    app: App, name: str, learned: Learned, until: dict[str, int], measured: dict[str, Any]
+def make_manifest(
+    name: str, fitted: FittedModels, until: dict[str, int], measured: dict[str, Any]
 ) -> Manifest:
-    model, scores = learned.chosen.model, learned.chosen.scores
+    model, scores = fitted.classifier.model, fitted.classifier.scores
     return Manifest(
         name=name,
-        encoder=learned.encoding.encoder,
-        preparation=learned.encoding.preparation,
+        encoder=fitted.encoding.encoder,
+        preparation=fitted.encoding.preparation,
         fields=FIELDS,
-        max_tokens=MAX_TOKENS,
-        asim_shape=asdict(model.asim.shape) if isinstance(model, AsimModel) else {},
-        fitted_on=learned.until | until,
-        learned_from=learned.until,
+        fitted_on=fitted.until | until,
+        learned_from=fitted.until,
         calibrated_for=None,
         replaces=None,
         figures=measured | ({"rivals": scores} if scores else {}),
-        recipe=asdict(learned.chosen.recipe),
+        recipe=asdict(fitted.classifier.recipe),
+        **model.manifest_fields(),
     )
 
 
-def figures(
+def held_out_figures(
     observed: Sequence[Observed], calibration: Calibration, labels: Labels, period: Span
 ) -> dict[str, Any]:
     """Recall on the period that only the final stage's six weights were fitted on."""

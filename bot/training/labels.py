@@ -15,7 +15,7 @@ _BATCH = 32
 
 
 @dataclass(frozen=True)
-class Case:
+class LabelledQuestion:
     """A question, and the older ones that it was closed against: usually none."""
 
     question: Question
@@ -64,7 +64,7 @@ class Labels:
 
     def cases(
         self, span: Span, others: int | None, seed: int, tags: Collection[str] = ()
-    ) -> "Cases":
+    ) -> "QuestionSample":
         """Every duplicate of the span, and `others` of its other questions, or all of them."""
         with self._database.read() as connection:
             ids = [i for i in posts.dates(connection, self.site, span, tags) if i in self.asked]
@@ -73,7 +73,7 @@ class Labels:
             rest if others is None else random.Random(seed).sample(rest, min(others, len(rest)))
         )
         chosen = [id_ for id_ in ids if id_ in drawn or id_ in self.originals]
-        return Cases(self, chosen, len(rest), len(rest) / max(1, len(drawn)))
+        return QuestionSample(self, chosen, len(rest), len(rest) / max(1, len(drawn)))
 
     def questions(self, ids: Collection[int]) -> dict[int, Question]:
         with self._database.read() as connection:
@@ -81,7 +81,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Cases:
+class QuestionSample:
     labels: Labels
     ids: Sequence[int]
     others_in_period: int
@@ -90,14 +90,14 @@ class Cases:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def batches(self) -> Iterator[list[Case]]:
+    def batches(self) -> Iterator[list[LabelledQuestion]]:
         originals = self.labels.originals
         for start in range(0, len(self.ids), _BATCH):
             ids = self.ids[start : start + _BATCH]
             questions = self.labels.questions(ids)
             yield [
-                Case(questions[id_], originals[id_])
+                LabelledQuestion(questions[id_], originals[id_])
                 if id_ in originals
-                else Case(questions[id_], (), self.weight_of_others)
+                else LabelledQuestion(questions[id_], (), self.weight_of_others)
                 for id_ in ids
             ]

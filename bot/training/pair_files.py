@@ -14,7 +14,7 @@ from bot.app import App
 from bot.errors import UserError
 from bot.jobs.locks import only_one
 from bot.reporting import Reporter
-from bot.training.trainers import resumable, rivals, shipped_asim
+from bot.training.trainers import recipes_to_try, resumable, shipped_classifier
 from models.classifier import Example
 from models.files import whole_folder
 from models.kinds import Recipe
@@ -85,8 +85,8 @@ def train(
         def accuracy(model: PairModel) -> float:
             return trainer.report(model, data.validation, data.classes).accuracy
 
-        recipes = rivals(app, recipes, data, reporter)
-        chosen = trainer.choose(recipes, data, shipped_asim(app, encoding), accuracy)
+        recipes = recipes_to_try(app, recipes, data, reporter)
+        chosen = trainer.choose(recipes, data, shipped_classifier(encoding), accuracy)
         report = None
         if data.validation:
             report = trainer.report(chosen.model, data.validation, data.classes)

@@ -13,7 +13,7 @@ from bot.matching.scoring import SHORTLIST, Scored
 from bot.matching.searcher import Searcher
 from bot.reporting import Advance
 from bot.training.bm25 import Bm25
-from bot.training.labels import Case
+from bot.training.labels import LabelledQuestion
 from models.calibration import Calibration
 from models.metrics import Outcome
 
@@ -21,7 +21,10 @@ BM25, ENCODER, WITHOUT_ASIM, PRODUCT = "bm25", "encoder", "without_asim", "produ
 
 
 def replay(
-    matcher: Matcher, batches: Iterable[list[Case]], advance: Advance, bm25: Bm25 | None = None
+    matcher: Matcher,
+    batches: Iterable[list[LabelledQuestion]],
+    advance: Advance,
+    bm25: Bm25 | None = None,
 ) -> dict[str, list[Outcome]]:
     """Each system's outcome for each case."""
     outcomes = defaultdict(list)
@@ -45,20 +48,20 @@ def _nearest(searcher: Searcher, queries: list[Query]) -> list[tuple[list[int], 
     return list(zip(ids.tolist(), cosines.tolist(), strict=True))
 
 
-def _without_asim(calibration: Calibration, case: Case, scored: Scored) -> Outcome:
+def _without_asim(calibration: Calibration, case: LabelledQuestion, scored: Scored) -> Outcome:
     confidences = calibration.confidences(scored.scores, scored.relations, use_asim=False)
     order = np.argsort(-confidences, kind="stable")
     return _outcome(case, scored.shortlist.target[order].tolist(), confidences[order].tolist())
 
 
-def _product(case: Case, match: Match) -> Outcome:
+def _product(case: LabelledQuestion, match: Match) -> Outcome:
     targets = [one.target_id for one in match.suggestions]
     outcome = _outcome(case, targets, [one.confidence for one in match.suggestions])
     flaggable = any(one.relation is Relation.DUPLICATE for one in match.suggestions[:1])
     return replace(outcome, flagged=match.flagged, flaggable=flaggable)
 
 
-def _outcome(case: Case, targets: Sequence[int], scores: Sequence[float]) -> Outcome:
+def _outcome(case: LabelledQuestion, targets: Sequence[int], scores: Sequence[float]) -> Outcome:
     ranks = (rank for rank, id_ in enumerate(targets, start=1) if id_ in case.originals)
     score = scores[0] if scores else 0.0
     return Outcome(bool(case.originals), next(ranks, None), score, case.weight)

@@ -1,22 +1,31 @@
-"""A site's text and labelled pairs, as the pair models take them."""
+"""What a classifier learns from on a site: its labelled pairs, and its text."""
 
-from collections.abc import Iterable, Iterator
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from bot.app import App
-from bot.domain import Span
+import numpy as np
+
+from bot.domain import Span, Verdict
+from bot.matching.query import Query
+from bot.matching.scoring import SHORTLIST
+from bot.matching.searcher import Searcher
 from bot.store import posts
 from bot.store.database import Database
-from bot.training.examples import asim_examples
+from bot.training.candidate_lists import CandidateList
 from bot.training.labels import Labels
 from models.classifier import Example
-from models.pairs import Pair
+from models.pairs import ISOLATED, Pair
+from models.ranker import Ranker
 from models.text import UnitText
 
 FIELDS = ["title", "body", "answers"]
 _BATCH = 500
+_RETRIEVED_PER_DUPLICATE = 3
 
 
-def site_text(database: Database, site: str, until: int) -> Iterator[str]:
+def site_text(
+    database: Database, site: str, until: int, prepare: Callable[..., UnitText] = UnitText.from_html
+) -> Iterator[str]:
     """Each knowledge unit as it was at `until`, newest first."""
     with database.read() as connection:
         ids = list(posts.dates(connection, site, Span(0, until)))[::-1]
@@ -25,14 +34,43 @@ def site_text(database: Database, site: str, until: int) -> Iterator[str]:
             units = posts.units(connection, site, ids[start : start + _BATCH], until)
         for _, unit in sorted(units.items()):
             question, answers = unit.question, (answer.body for answer in unit.answers)
-            yield UnitText.from_html(question.title, question.body, answers).joined(FIELDS)
+            yield prepare(question.title, question.body, answers).joined(FIELDS)
 
 
-def oldest_first(labels: Labels, pairs: Iterable[Pair]) -> list[Pair]:
-    return sorted(pairs, key=lambda pair: (labels.asked[pair.newer], pair))
+def retrieved_pairs(
+    labels: Labels, lists: Sequence[CandidateList], ranker: Ranker, seed: int
+) -> list[Pair]:
+    """Shortlisted originals beside their rivals, and the pairs that moderators rejected.
+
+    Without these, a classifier would call everything that a search returns related.
+    """
+    chance, pairs = random.Random(seed), []
+    for one in lists:
+        if originals := one.case.originals:
+            best = np.argsort(-ranker.scores(one.ranked.features))[:SHORTLIST]
+            shortlist = [one.ids[row] for row in best]
+            rivals = [id_ for id_ in shortlist if id_ not in originals]
+            chosen = chance.sample(rivals, min(_RETRIEVED_PER_DUPLICATE, len(rivals)))
+            chosen += [id_ for id_ in shortlist if id_ in originals]
+            pairs += [labels.graph.pair(one.case.question.id, id_) for id_ in chosen]
+    return pairs + [
+        Pair(question, target, ISOLATED)
+        for (question, target), verdict in labels.verdicts.items()
+        if verdict is Verdict.WRONG and question in labels.asked and target in labels.asked
+    ]
 
 
-def linked_examples(app: App, labels: Labels, pairs: Iterable[Pair]) -> list[Example]:
+def site_examples(
+    searcher: Searcher, labels: Labels, linked: Iterable[Pair], retrieved: Iterable[Pair] = ()
+) -> list[Example]:
     """Oldest first."""
-    searcher = app.searcher(labels.site)
-    return asim_examples(searcher, labels, oldest_first(labels, pairs), FIELDS, retrieved=False)
+    both = [(False, pair) for pair in linked] + [(True, pair) for pair in retrieved]
+    both.sort(key=lambda one: (labels.asked[one[1].newer], one))
+    return [example_of(searcher, labels, pair, was_retrieved) for was_retrieved, pair in both]
+
+
+def example_of(searcher: Searcher, labels: Labels, pair: Pair, retrieved: bool) -> Example:
+    """Its texts are as they were when the newer question was asked."""
+    query = Query.replayed(labels.questions([pair.newer])[pair.newer])
+    (texts,) = searcher.texts(query, [pair.older], FIELDS)
+    return Example(texts, pair.label, labels.site, retrieved)

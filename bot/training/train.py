@@ -11,7 +11,7 @@ from bot.jobs.embed import index_site
 from bot.jobs.locks import only_one
 from bot.jobs.workers import ThisProcess
 from bot.reporting import Reporter
-from bot.training.fitting import FEWEST_DUPLICATES, fit_site, held_out_period
+from bot.training.fitting import FEWEST_DUPLICATES, fit_version, held_out_period
 from bot.training.labels import Labels
 from bot.training.replay import PRODUCT, replay
 from bot.training.trainers import resumable
@@ -110,7 +110,7 @@ def _fit(
             f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
     index_site(app, site, reporter, ThisProcess(app, site, encoding))
-    return fit_site(app, trainer, recipes, encoding, labels, until, reporter)
+    return fit_version(app, trainer, recipes, encoding, labels, until, reporter)
 
 
 def _alone(app: App, site: str) -> AbstractContextManager[None]:

@@ -8,16 +8,13 @@ from functools import partial
 
 from bot.app import App
 from bot.reporting import Reporter
-from models.asim.network import Asim
 from models.devices import pick_device
-from models.kinds import ASIM, SVM, Recipe
+from models.kinds import Recipe, model_class
 from models.manifest import SHIPPED, Encoding, Manifest
+from models.pair_model import PairModel
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
 from models.version import ModelVersion
-
-# Beyond this the SVM takes hours, so it is trained only when it is asked for alone.
-_MOST_FOR_A_RIVAL_SVM = 30_000
 
 
 def trainer_in(app: App, name: str, encoding: Encoding, reporter: Reporter) -> closing[Trainer]:
@@ -36,23 +33,27 @@ def resumable(app: App, name: str, encoding: Encoding, reporter: Reporter) -> It
     shutil.rmtree(folder.rename(spent))
 
 
-def shipped_asim(app: App, encoding: Encoding) -> Asim | None:
-    """None under another encoder, whose states it can't read."""
+def shipped_classifier(encoding: Encoding) -> PairModel | None:
+    """To start training from. None under another encoding, whose states it can't read."""
     if Manifest.load(SHIPPED).encoding != encoding:
         return None
-    return ModelVersion.load(SHIPPED, pick_device("cpu")).asim
+    return ModelVersion.load(SHIPPED, pick_device("cpu")).model
 
 
-def with_settings(app: App, recipe: Recipe) -> Recipe:
-    settings = app.settings.training
-    epochs = recipe.epochs or (settings.epochs if recipe.kind == ASIM else None)
-    return replace(recipe, epochs=epochs, seed=settings.seed)
-
-
-def rivals(
+def recipes_to_try(
     app: App, recipes: Sequence[Recipe], data: TrainingData, reporter: Reporter
 ) -> list[Recipe]:
-    kept = [r for r in recipes if r.kind != SVM or len(data.examples) <= _MOST_FOR_A_RIVAL_SVM]
-    if kept and len(kept) < len(recipes):
-        reporter.say(f"The SVM is left out: it is too slow on {len(data.examples):,} pairs.")
-    return [with_settings(app, recipe) for recipe in kept or recipes]
+    """Completed from the settings, and without a rival that would be too slow on this data."""
+    pairs = len(data.examples)
+    slow = [one for one in recipes if pairs > model_class(one.kind).most_pairs_among_rivals]
+    if len(slow) < len(recipes):
+        for recipe in slow:
+            reporter.say(f"{recipe.label} is left out: it is too slow on {pairs:,} pairs.")
+        recipes = [recipe for recipe in recipes if recipe not in slow]
+    return [_with_settings(app, recipe) for recipe in recipes]
+
+
+def _with_settings(app: App, recipe: Recipe) -> Recipe:
+    settings = app.settings.training
+    usual = settings.epochs if model_class(recipe.kind).follows_epochs_setting else None
+    return replace(recipe, epochs=recipe.epochs or usual, seed=settings.seed)

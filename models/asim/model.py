@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from models.alignment import Alignment
 from models.asim import training
 from models.asim.network import Asim, Shape
-from models.asim.reading import Embedder, PairClassifier
+from models.asim.reading import PairClassifier
 from models.classifier import Classifier, Example, TextPair, four_columns
-from models.pair_model import PairModel, Parts
+from models.manifest import Manifest
+from models.pair_model import Embedder, PairModel, Parts, load_tensors, save_tensors
 from models.pairs import DUPLICATE, ISOLATED, RELATIONS
 from models.training.job import Job
 from models.training.loop import Inputs
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 128
 _EPOCHS = 4
+_WEIGHTS = "asim.safetensors"
 # With fewer pairs than this, a trained ASIM is moved more gently.
 _PLENTY_OF_PAIRS = 10_000
 # A model of a pair file meets no other site, so its learned layers are left freer.
@@ -30,13 +33,17 @@ _PAIR_FILE_PENALTY = 0.03
 
 
 class AsimModel(PairModel):
+    # Its penalty keeps it from overfitting, and it needs the latest pairs most.
+    needs_validation = False
+    follows_epochs_setting = True
+
     def __init__(self, asim: Asim, max_tokens: int = MAX_TOKENS) -> None:
         self.asim, self.max_tokens, self.classes = asim, max_tokens, asim.shape.classes
 
     @classmethod
     def fit(cls, job: Job) -> Self:
         embedder, recipe, epochs = job.embedder(), job.recipe, job.recipe.epochs or _EPOCHS
-        base = None if recipe.from_scratch else job.base
+        base = job.base.asim if isinstance(job.base, cls) and not recipe.from_scratch else None
         if base:
             asim = _continued(base, job.classes)
         else:
@@ -69,6 +76,18 @@ class AsimModel(PairModel):
         asim = Asim(Shape(**parts.settings["shape"]))
         asim.load_state_dict(parts.tensors)
         return cls(asim.to(device).eval(), parts.settings["max_tokens"])
+
+    def manifest_fields(self) -> dict[str, Any]:
+        return {"asim_shape": asdict(self.asim.shape), "max_tokens": self.max_tokens}
+
+    def save_in_version(self, folder: Path) -> None:
+        """Only the weights: in a version, its settings are in the manifest."""
+        save_tensors(self.asim.state_dict(), folder / _WEIGHTS)
+
+    @classmethod
+    def parts_in_version(cls, folder: Path, manifest: Manifest) -> Parts:
+        settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
+        return Parts(settings, load_tensors(folder / _WEIGHTS))
 
     def classifier(self, embedder: Callable[[], Embedder]) -> Classifier:
         classifier = PairClassifier(self.asim, embedder(), self.max_tokens)

@@ -1,7 +1,6 @@
 """Feeds text to ASIM through any embedder, and reads its probabilities."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -14,17 +13,12 @@ from models.batching import padded
 from models.caching import BoundedCache
 from models.classifier import TextPair
 from models.devices import BatchLimit, cache_budget
+from models.pair_model import Embedder
 
 # The pairs whose units are held in memory at once.
 _CPU_PAIRS, _GPU_PAIRS = 160, 2560
 # The same originals are shortlisted again and again.
 _CACHE_MEGABYTES = 48
-
-
-class Embedder(Protocol):
-    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
-        """One [tokens, width] tensor for each text, with at least one token."""
-        ...
 
 
 def run(

@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from models.asim.network import Asim
-from models.asim.reading import Embedder, run
+from models.asim.reading import run
 from models.classifier import Example
+from models.pair_model import Embedder
 from models.training.loop import Inputs, Monitor, TrainingSetup, run_training
 
 _BATCH = 64

@@ -23,6 +23,8 @@ from models.words.vectors import WordVectors
 class Svm(WordModel):
     """Keeps the fitted machine's numbers, because scikit-learn saves only to pickles."""
 
+    most_pairs_among_rivals = 30_000  # Then it takes hours.
+
     features: Features
     spreads: Floats  # of the measures, which would otherwise be lost among the n-grams
     supports: sparse.csr_matrix

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from models.asim.network import Asim
 from models.classifier import Example
 from models.errors import BadInput
 from models.kinds import Recipe
+from models.pair_model import PairModel
 from models.pair_report import PairReport
 from models.training.data import TrainingData, shuffled_classes
 from models.training.trainer import Trainer
@@ -58,7 +58,7 @@ def subsets(
 
 
 def points(
-    trainer: Trainer, recipes: Sequence[Recipe], subset: Subset, base: Asim | None
+    trainer: Trainer, recipes: Sequence[Recipe], subset: Subset, base: PairModel | None
 ) -> Iterator[Point]:
     for recipe in recipes:
         model = trainer.fit(recipe, subset.data, base)

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import torch
 
-from models.asim.network import Asim
-from models.asim.reading import Embedder
 from models.classifier import Example, classified
 from models.kinds import KINDS, Recipe
-from models.pair_model import PairModel
+from models.pair_model import Embedder, PairModel
 from models.pairs import DUPLICATE
 from models.training.loop import Monitor
 
@@ -41,8 +39,8 @@ class Job:
     progress: Progress
     embedder: Callable[[], Embedder]
     word_vectors: "Callable[[], WordVectors]"
-    # An ASIM to go on from.
-    base: Asim | None = None
+    # A trained model of any kind, for a kind that can go on from it.
+    base: PairModel | None = None
     # Whether the model will class a site's shortlists, and not only pairs like these.
     for_site: bool = False
 

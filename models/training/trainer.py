@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from models.asim.network import Asim
-from models.asim.reading import Embedder
 from models.classifier import Example
 from models.files import whole_folder
 from models.kinds import Recipe, model_class
-from models.pair_model import PairModel, Parts
+from models.pair_model import Embedder, PairModel, Parts
 from models.pair_report import PairReport, decisions
 from models.training.data import TrainingData
 from models.training.job import Job, Progress
@@ -54,7 +52,7 @@ class Trainer:
     def close(self) -> None:
         self._states.close()
 
-    def fit(self, recipe: Recipe, data: TrainingData, base: Asim | None = None) -> PairModel:
+    def fit(self, recipe: Recipe, data: TrainingData, base: PairModel | None = None) -> PairModel:
         vectors_changed = recipe.vectors and Path(recipe.vectors).stat().st_mtime_ns
         inputs = recipe, data.fingerprint, self._encoder_name, vectors_changed, bool(base)
         digest = hashlib.blake2b(repr(inputs).encode(), digest_size=8).hexdigest()
@@ -85,7 +83,7 @@ class Trainer:
         self,
         recipes: Sequence[Recipe],
         data: TrainingData,
-        base: Asim | None,
+        base: PairModel | None,
         score: Callable[[PairModel], float],
     ) -> Chosen:
         """The recipe whose model scores best. The earlier one wins a tie."""

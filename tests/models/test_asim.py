@@ -43,7 +43,7 @@ def encoder():
 
 def shipped_probabilities(encoder, pairs, device=CPU):
     version = ModelVersion.load(SHIPPED, device)
-    classifier = PairClassifier(version.asim, encoder, version.manifest.max_tokens)
+    classifier = PairClassifier(version.model.asim, encoder, version.manifest.max_tokens)
     return classifier.probabilities(pairs, retrieved=False)
 
 

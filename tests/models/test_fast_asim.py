@@ -35,7 +35,7 @@ def shortlists(questions, longest=60):
 
 def network(shape):
     if not shape:
-        return ModelVersion.load(SHIPPED, torch.device("cpu")).asim
+        return ModelVersion.load(SHIPPED, torch.device("cpu")).model.asim
     torch.manual_seed(0)
     asim = Asim(shape).eval()
     for name, weights in asim.named_parameters():

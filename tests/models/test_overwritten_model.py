@@ -21,4 +21,4 @@ def test_what_has_been_read_no_longer_depends_on_the_file(tmp_path, monkeypatch)
 
     monkeypatch.setattr(version, "assemble", overwrite_first)
     loaded = ModelVersion.load(folder, cpu)
-    torch.testing.assert_close(loaded.asim.state_dict(), sound.asim.state_dict())
+    torch.testing.assert_close(loaded.model.asim.state_dict(), sound.model.asim.state_dict())

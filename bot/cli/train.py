@@ -77,7 +77,7 @@ def _serving_recipe(app: App, site: str) -> Recipe:
 def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_better: bool) -> None:
     from bot.training import train as job
 
-    fit = job.challenge if if_better else job.train
+    fit = job.train_if_better if if_better else job.train
     trained = fit(app, site, until, TerminalReporter(), recipes)
     if trained is None:
         print("There are too few new closures to compare two versions. Nothing changed.")

@@ -46,7 +46,7 @@ def train(
         return Trained(version.manifest, promoted=True)
 
 
-def challenge(
+def train_if_better(
     app: App,
     site: str,
     until: int,

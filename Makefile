@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo docs test lint
 
 install: $(INSTALLED)
 
@@ -13,6 +13,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: $(INSTALLED)
 	$(BIN)/bot demo
+
+docs: $(INSTALLED)
+	$(BIN)/python -m scripts.command_reference
 
 # A process for each core beats threads within one, on work this small.
 # Without kept bytecode, every process that a test starts would compile the project again.

@@ -1,156 +1,171 @@
-# Every setting, with its default. Copy this file, keep what you change, and pass it as
-# `bot --config FILE`. No file is needed to start.
+# This file shows every setting, with its default. You need no settings file to start. To change
+# something, copy this file, keep the lines that you change, and pass it as `bot --config FILE`.
 #
-# An environment variable overrides the file. Keep secrets there: api.key is ASKEDBEFORE_API__KEY,
-# chat.password is ASKEDBEFORE_CHAT__PASSWORD, and so on. In this file, `api.key: ...` on one line
-# means the same as `key` indented below `api`.
+# An environment variable overrides the file, and is the best place for a secret. For example,
+# api.key is ASKEDBEFORE_API__KEY, and chat.password is ASKEDBEFORE_CHAT__PASSWORD.
+#
+# In the file, you can write `api.key: ...` on one line instead of indenting `key` below `api`.
 
 # The sites that `bot run` watches when no --site is given, such as [askubuntu, superuser].
 sites: []
 
-# Narrows import, run, backfill, evaluate and export to questions with any of these tags when no
-# --tag is given. Their originals are kept whatever their tags.
+# When no --tag is given, import, run, backfill, evaluate and export take only the questions that
+# have any of these tags. The originals of those questions are kept, whatever their tags.
 tags: []
 
-# A database other than the SQLite file in the data folder: sqlite:////srv/bot/askedbefore.db, or
-# postgresql://user:password@host/askedbefore, which needs the `postgresql` extra.
+# The database to use instead of the SQLite file in the data folder. Write it as
+# sqlite:////srv/bot/askedbefore.db or postgresql://user:password@host/askedbefore.
+# PostgreSQL needs the `postgresql` extra.
 database_url:
 
 api:
   url: https://api.stackexchange.com/2.3
-  # An app key from stackapps.com raises the quota from 300 requests a day to 10,000.
-  # It is generated on the app's page, and can expire.
+  # A key raises the quota from 300 requests a day to 10,000. Generate one on your app's page at
+  # stackapps.com. A key can expire.
   key:
-  # Send the key as an `Authorization: Bearer` header, not as a parameter.
+  # Send the key in an `Authorization: Bearer` header instead of a parameter.
   key_in_header: false
-  # How long to wait for the API to connect, or to send more of a reply. A whole reply may take
-  # three times this. Chat and webhooks get as long.
+  # How long to wait for a connection, or for the next part of a reply. A whole reply may take
+  # three times as long. The same limits apply to chat and webhooks.
   timeout_seconds: 30
 
 chat:
-  # The number in the room's address. It gets every flagged question at once; `announce` has rules.
+  # The number in a room's address. This room gets every flagged question at once. To give a room
+  # rules, put it under `announce` instead.
   room:
-  # For a Stack Overflow room: https://chat.stackoverflow.com and https://stackoverflow.com.
+  # For a Stack Overflow room, set these two to https://chat.stackoverflow.com and
+  # https://stackoverflow.com.
   url: https://chat.stackexchange.com
   login_url: https://meta.stackexchange.com
   # The bot's own account, which needs 20 reputation.
   email:
   password:
-  # Where the login meets a CAPTCHA: the Cookie header that a signed-in browser sends to chat,
-  # such as "sechatusr=...".
+  # If the login meets a CAPTCHA, sign in with a browser. Then copy the Cookie header that the
+  # browser sends to chat, such as "sechatusr=...", into this setting.
   cookies:
-  # Whose `tp` and `fp` replies are verdicts, besides moderators and room owners: the number in a
-  # chat profile's address.
+  # The people whose `tp` and `fp` replies count as verdicts, besides moderators and room owners.
+  # Give the number in the address of each one's chat profile.
   reviewers: []
 
-# More rooms, and webhooks, each under a name of your choice. See docs/announcing.md.
+# Further rooms, and webhooks. Give each a name of your choice. See docs/announcing.md.
 announce:
   # apt_room:
   #   room: 201
-  #   # Only for a room on another server than chat.url.
+  #   # These two are needed only if the room is on another server than chat.url.
   #   chat_url: https://chat.stackoverflow.com
   #   login_url: https://stackoverflow.com
-  #   # Besides chat.reviewers, which count only on chat.url.
+  #   # This room's own reviewers. Those in chat.reviewers count too, if the room is on chat.url.
   #   reviewers: [1234]
-  #   # Only these sites, and questions with any of these tags. Default: all that are watched.
+  #   # Announce only questions from these sites, and with any of these tags. By default, the room
+  #   # hears about everything that is watched.
   #   sites: [askubuntu]
   #   tags: [apt, dpkg]
-  #   # The lowest confidence, above or below the site's own. Default: whatever is flagged.
+  #   # The lowest confidence to announce. It may be above or below the site's own threshold.
+  #   # By default, the room gets whatever is flagged.
   #   threshold: 0.3
-  #   # Wait until the question is this old, 720 at most. Default: 0.
+  #   # Wait until the question is this old. The default is 0, and the most is 720.
   #   delay_minutes: 15
-  #   # The most messages in any hour. Default: no limit.
+  #   # The most messages in any hour. By default there is no limit.
   #   hourly_cap: 4
   # team:
-  #   # A secret, so better set as ASKEDBEFORE_ANNOUNCE__TEAM__WEBHOOK.
+  #   # The address is a secret, so it is better to set it as ASKEDBEFORE_ANNOUNCE__TEAM__WEBHOOK.
   #   webhook: https://hooks.example.org/secret
-  #   # json (the default), slack or discord.
+  #   # The form of the messages: json (the default), slack or discord.
   #   shape: slack
-  #   # In place of hourly_cap: gather questions for this long, 24 at most, and send them together.
+  #   # Gather questions for this long, at most 24 hours, and send them together. Set either this
+  #   # or hourly_cap.
   #   digest_hours: 24
 
 polling:
-  # At least 60. The bot waits longer where the quota demands it.
+  # How often to ask for new questions. It must be at least 60. The bot waits longer if the quota
+  # demands it.
   interval_seconds: 60
-  # How far each poll reaches back, for questions that show up late.
+  # Each poll overlaps the last by this much, to catch questions that show up late.
   overlap_minutes: 60
-  # How far a first poll reaches back, or one after a long stop. Older questions are history.
+  # How far back the first poll reaches, or a poll after a long stop. Older questions are fetched
+  # as history.
   first_poll_days: 30
-  # For how long a question is re-read for edits, answers, closure and deletion. A flagged one
-  # is re-read for as long as it is open, and any other open one daily, as the quota allows.
+  # For this many days, a question is re-read for edits, answers, closure and deletion. After that,
+  # a flagged question is re-read for as long as it is open. Any other open question in the queue
+  # is re-read daily, if the quota allows.
   reread_days: 7
-  # At least 60, and longer where the quota demands it.
+  # How often to re-read. It must be at least 60. The bot waits longer if the quota demands it.
   reread_interval_seconds: 600
 
 history:
   # Fetch older questions in the background, with the quota that watching leaves over.
   fill: true
-  # Without a dump: how many of the latest closed questions come first, with their originals,
+  # Without a dump, the bot first fetches this many of the latest closed questions, with their
+  # originals.
   closures: 3000
-  # and then how many of the highest-scored. The rest follow, newest first.
+  # It then fetches this many of the highest-scored questions. The rest follow, newest first.
   best_known: 5000
 
 flagging:
-  # The wanted share of flagged questions whose best target the community would close them
-  # against. Higher means fewer flags.
+  # The share of flagged questions that should be right. A flag is right if the community would
+  # close the question as a duplicate of its best target. A higher value means fewer flags.
   precision: 0.4
-  # If set, this replaces `precision`: aim at this many flags a day for each site. Of the
-  # questions asked on one UTC day, no more are ever flagged.
+  # If this is set, it replaces `precision`, and the bot aims at this many flags a day for each
+  # site. It never flags more than this of the questions that were asked on one UTC day.
   daily_budget:
 
 model:
-  # auto takes CUDA where there is one. Or cpu, cuda, cuda:1.
+  # Where the models run: auto, cpu, cuda, or one GPU, such as cuda:1. auto takes a GPU if torch
+  # can use one, and otherwise the CPU.
   device: auto
-  # Left empty, each model version uses the encoder that it was fitted for, which for the shipped
-  # one is sentence-transformers/all-MiniLM-L6-v2. Set a sentence-transformers name or folder, and
-  # `bot train` fits for that encoder, and a version that was fitted for another is refused.
+  # If this is empty, each model version uses the encoder that it was trained with. The shipped
+  # version's is sentence-transformers/all-MiniLM-L6-v2. If you set a sentence-transformers name or
+  # folder, `bot train` uses that encoder, and the bot refuses a version that was made for another.
   encoder:
-  # Run the encoder in 8-bit integers on a CPU. docs/scale.md has the gain and the cost.
+  # On a CPU, run the encoder with 8-bit integers. docs/scale.md gives the gain and the cost.
   int8: false
 
 training:
-  # ASIM's passes over the pairs.
+  # How many passes ASIM makes over the training pairs.
   epochs: 4
-  # The most pairs of each class. docs/models.md says what they take on disk.
+  # The most training pairs of each class. docs/models.md says how much disk they take.
   pairs_per_class: 4000
   seed: 0
-  # How often `bot run` trains a new version, which serves only if it wins. 0 turns this off.
+  # How often `bot run` trains a new version. The new version serves only if it beats the current
+  # one. 0 turns retraining off.
   retrain_days: 30
 
 index:
-  # A site with more questions than this moves to a compressed, approximate index.
+  # A site with more questions than this moves to a compact, approximate index.
   exact_limit: 50000
 
 web:
-  # The moderators' pages. 0 takes any free port.
+  # The port of the moderators' pages. 0 takes any free port.
   port: 8470
-  # Any address but loopback needs sign_in and public_url.
+  # To listen on any address but loopback, you must also set sign_in and public_url.
   host: 127.0.0.1
-  # The address that browsers use, such as https://duplicates.example.org, where a proxy stands in
-  # front. It needs sign_in.
+  # If a proxy stands in front of the pages, this is the address that browsers use, such as
+  # https://duplicates.example.org. It needs sign_in.
   public_url:
   # The most flags and comments that one person may send through the pages in a UTC day.
   daily_writes: 50
-  # Where sign_in is set, /metrics asks for this as a bearer token.
+  # If sign_in is set, /metrics asks for this value as a bearer token.
   metrics_token:
 
 sign_in:
-  # An app from stackapps.com, whose OAuth domain is public_url's. It needs api.key too. Without
-  # one, anyone at this machine is the operator, and nothing can be sent to the site.
+  # The id and the secret of your app at stackapps.com. The app's OAuth domain must be that of
+  # public_url, and api.key must be its key. Without an app, anyone at this machine is the
+  # operator, and nobody can flag or comment from the pages. See docs/signing-in.md.
   client_id:
   client_secret:
   url: https://stackoverflow.com
-  # A person may review a site as its moderator,
+  # A site's moderators may review that site.
   moderators: true
-  # or with this much reputation there,
+  # People with at least this much reputation on a site may review that site.
   reputation:
-  # or by account: the number in a network profile's address, stackexchange.com/users/NUMBER.
+  # These people may review every site. Give the number in the address of each one's network
+  # profile: stackexchange.com/users/NUMBER.
   accounts: []
-  # Ask for write access, so that people can flag and comment from the page.
+  # Ask for write access at sign-in, so that people can flag and comment from the pages.
   writing: true
 
 logging:
-  # debug, info, warning or error.
+  # The lowest level that is logged: debug, info, warning or error.
   level: info
-  # text, or json for an object on each line.
+  # text writes plain lines, and json writes an object on each line.
   format: text

@@ -29,7 +29,8 @@ def test_clean_up_groups_by_original_what_the_site_still_has_open(live, ask, ope
     expected = {"Question 2": ["Question 11", "Question 10"], "Question 1": ["Question 12"]}
     assert groups(operator.get("/cleanup")) == expected
     page = operator.get("/cleanup")
-    assert (list(groups(page)), len(live.requests("/questions/{ids}"))) == (list(expected), 1)
+    # The second request confirmed the deletions, and the reload made none.
+    assert (list(groups(page)), len(live.requests("/questions/{ids}"))) == (list(expected), 2)
 
     review = operator.get(page.all("//a[starts-with(text(), 'Review')]/@href")[0])
     last = operator.press(review, "Duplicate")

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import asdict
 
 from bot.app import App
+from bot.domain import Key
 from bot.services.reviewers import Reviewer, admit, operator
 from bot.services.sites import stored_sites
 from bot.stackexchange import oauth
@@ -11,7 +12,7 @@ from bot.stackexchange.personal import Profile
 from bot.store import sign_ins
 from bot.store.key_values import KeyValueStore
 
-_SECRET = "web secret"
+_SECRET = Key[str]("web secret")
 
 
 def sign_in(app: App, callback_url: str, code: str) -> str | None:

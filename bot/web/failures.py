@@ -17,6 +17,8 @@ from bot.web.form_results import form_results
 log = logging.getLogger(__name__)
 pages = Blueprint("failures", __name__)
 
+_STATUSES: dict[type[UserError], int] = {NotFound: 404, NoLongerSuggested: 409}
+
 
 @pages.get("/refused")
 def page() -> ResponseReturnValue:
@@ -43,7 +45,7 @@ def _refusal(error: HTTPException) -> ResponseReturnValue:
 
 @pages.app_errorhandler(UserError)
 def _mistake(error: UserError) -> ResponseReturnValue:
-    return _page(str(error), {NotFound: 404, NoLongerSuggested: 409}.get(type(error), 400))
+    return _page(str(error), _STATUSES.get(type(error), 400))
 
 
 @pages.app_errorhandler(OperationalError)

@@ -5,7 +5,6 @@ So one that was made from either kind of database restores to either, and under 
 
 import errno
 import filecmp
-import os
 import shutil
 import socket
 import time
@@ -14,7 +13,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from sqlalchemy import URL
 from sqlalchemy.exc import OperationalError
@@ -25,7 +23,7 @@ from bot.matching.model_store import ModelStore
 from bot.reporting import Reporter
 from bot.store import copying, outbox, sites
 from bot.store.database import Database, NewerRelease, open_database
-from models.files import writing
+from models.files import whole_file, writing
 
 _ROWS = "askedbefore.db"
 _MODEL_FOLDERS = ("models", "pair-models")
@@ -50,13 +48,8 @@ def back_up(database: Database, data: Path, file: Path, reporter: Reporter) -> N
             total = copying.count_rows(source)
             with reporter.task("Copying the database", total) as advance, copy.write() as target:
                 copying.copy_rows(source, target, advance)
-        packed = scratch / "backup.zip"
-        packed.touch(0o600)
-        with packed.open("wb") as output:
-            _pack(output, scratch, data)
-            output.flush()
-            os.fsync(output.fileno())
-        packed.replace(file)
+        with whole_file(file, 0o600, scratch) as packed:
+            _pack(packed, scratch, data)
 
 
 def restore(database: Database, data: Path, file: Path, reporter: Reporter) -> list[str]:
@@ -134,7 +127,7 @@ def _model_files(data: Path) -> list[Path]:
     return sorted(file for file in relative if not any(part[0] == "." for part in file.parts))
 
 
-def _pack(output: BinaryIO, scratch: Path, data: Path) -> None:
+def _pack(output: Path, scratch: Path, data: Path) -> None:
     with zipfile.ZipFile(
         output, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as archive:

@@ -29,18 +29,18 @@ class Losses:
 
     def find(self, asked: Collection[int], now: int) -> Mapping[str, Sequence[object]]:
         site, questions, entries = self._site, tables.questions, tables.queue_entries
-        standing = {one.id for one in site.visible_questions(site.questions, now)}
+        visible = {one.id for one in site.visible_questions(site.questions, now)}
         with self._database.read() as connection:
             deleted = select(questions.c.id).where(questions.c.deleted_at.is_not(None))
             queued = select(entries.c.question_id).where(
                 entries.c.live, entries.c.state != ReviewState.DELETED
             )
             key = Manifest.load(SHIPPED).encoding.key
-            embedded = vectors.load(connection, site.name, key, standing).keys()
+            embedded = vectors.load(connection, site.name, key, visible).keys()
             found = {
-                "wrongly marked deleted": standing & set(connection.scalars(deleted)),
-                "vectors lost": standing - embedded,
-                "queue entries lost": (standing & set(asked)) - set(connection.scalars(queued)),
+                "wrongly marked deleted": visible & set(connection.scalars(deleted)),
+                "vectors lost": visible - embedded,
+                "queue entries lost": (visible & set(asked)) - set(connection.scalars(queued)),
             }
         lost = [link for link in self._links - self._stored_links() if self._stands(link, now)]
         return {**{name: sorted(ids) for name, ids in found.items()}, "links lost": sorted(lost)}

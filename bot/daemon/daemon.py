@@ -23,7 +23,7 @@ from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
 from bot.store import outbox
 
 _TICK_SECONDS = 2.0
-_PULSE_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
+_HEARTBEAT_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
 _FAILURE_PAUSE_SECONDS = 60
 _SWEEP_SECONDS = 12 * HOUR
 
@@ -35,19 +35,21 @@ class Daemon:
         self._stop = threading.Event()
         self._last_runs = LastRuns(database)
         self._api = connect(database, settings.api, self._stop)
-        places = destinations(settings, app.data, self._stop)
-        self._couriers = {
+        all_destinations = destinations(settings, app.data, self._stop)
+        self._senders = {
             one.key: OutboxSender(database, self._api, one, settings.web.public_url)
-            for one in places
+            for one in all_destinations
         }
         self._listeners = {
-            one.key: Listener(database, one.chat) for one in places if isinstance(one, Room)
+            one.key: Listener(database, one.chat)
+            for one in all_destinations
+            if isinstance(one, Room)
         }
-        self._steps = Steps(app, self._api, places, self._stop)
+        self._steps = Steps(app, self._api, all_destinations, self._stop)
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
         self._attempt = Retrying(self._pause, self._stop)
-        self._heart = HeartbeatWriter(
-            database, settings.sites, self._steps.progress, self._attempt.troubles, self.pace
+        self._heartbeat = HeartbeatWriter(
+            database, settings.sites, self._steps.progress, self._attempt.failures, self.pace
         )
 
     def pace(self) -> Pace:
@@ -62,7 +64,7 @@ class Daemon:
     def run_once(self) -> None:
         """One full cycle. A step's failure is raised once the others have had their turn."""
         steps, attempt = self._steps, Once()
-        with self._alone(attempt):
+        with self._as_only_daemon(attempt):
             for site in self._settings.sites:
                 attempt(f"reread {site}", steps.reread, site)
             for site in self._settings.sites:
@@ -71,8 +73,8 @@ class Daemon:
             steps.fetch_history(attempt, polled, FIRST_REQUESTS)
             steps.embed_history(attempt, polled)
             steps.match(attempt, polled)
-            for key, courier in self._couriers.items():
-                attempt(f"announce {key}", courier.deliver, attempt, self._stop)
+            for key, sender in self._senders.items():
+                attempt(f"announce {key}", sender.deliver, attempt, self._stop)
             for key, listener in self._listeners.items():
                 attempt(f"listen {key}", listener.listen)
             self._tidy(attempt)
@@ -85,15 +87,15 @@ class Daemon:
             name: (seconds, partial(self._attempt, name, step))
             for name, seconds, step in self._jobs()
         }
-        lastly = Retrying(self._pause, threading.Event())
-        with self._alone(lastly, jobs):
+        at_shutdown = Retrying(self._pause, threading.Event())
+        with self._as_only_daemon(at_shutdown, jobs):
             try:
                 with repeating(jobs, self._stop):
                     yield
             finally:
                 if self._retrainer:
                     self._retrainer.stop()
-                lastly("snapshots", self._steps.save_indexes, lastly)
+                at_shutdown("snapshots", self._steps.save_indexes, at_shutdown)
 
     def _jobs(self) -> Iterator[tuple[str, float, Job]]:
         """Each has a thread of its own, so none waits for another's network."""
@@ -104,23 +106,23 @@ class Daemon:
         yield "match", tick, partial(steps.match, attempt, settled)
         yield "tidy", HOUR, partial(self._tidy, attempt)
         yield "second chances", HOUR, steps.give_second_chances
-        yield "pulse", tick * _PULSE_TICKS, self._heart.beat
+        yield "pulse", tick * _HEARTBEAT_TICKS, self._heartbeat.beat
         for site in self._settings.sites:
             yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
             yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)
             yield f"schedule reread {site}", tick, partial(self._reread_if_due, site)
-        for key, courier in self._couriers.items():
-            yield f"announce {key}", tick, partial(courier.deliver, attempt, self._stop)
+        for key, sender in self._senders.items():
+            yield f"announce {key}", tick, partial(sender.deliver, attempt, self._stop)
         for key, listener in self._listeners.items():
             yield f"listen {key}", tick * _LISTENING_TICKS, listener.listen
         if self._retrainer:
             yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
 
     @contextmanager
-    def _alone(self, attempt: Attempt, jobs: Collection[str] = ()) -> Iterator[None]:
+    def _as_only_daemon(self, attempt: Attempt, jobs: Collection[str] = ()) -> Iterator[None]:
         refusal = f"Another daemon is using {self._database}. Stop it, or give it these sites too."
         with self._database.exclusive("daemon", refusal):
-            last = self._heart.resume()
+            last = self._heartbeat.resume()
             for name, (since, reason) in last.failing.items() if last else ():
                 if name in jobs:
                     self._attempt.inherit(name, since, reason)
@@ -131,11 +133,11 @@ class Daemon:
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
                 self._app.models.load_serving(site)
-            attempt("pulse", self._heart.beat)
+            attempt("pulse", self._heartbeat.beat)
             try:
                 yield
             finally:
-                attempt("last pulse", partial(self._heart.beat, running=False))
+                attempt("last pulse", partial(self._heartbeat.beat, running=False))
 
     def _poll_if_due(self, site: str) -> None:
         self._attempt_every(self.pace().poll_seconds, f"poll {site}", partial(self._poll, site))
@@ -160,4 +162,4 @@ class Daemon:
         with self._database.write() as connection:
             for destination in outbox.destinations(connection):
                 outbox.follow_the_clock(connection, destination)
-            outbox.drop_forsaken(connection, list(self._couriers), time.time() - DAY)
+            outbox.drop_unconfigured(connection, list(self._senders), time.time() - DAY)

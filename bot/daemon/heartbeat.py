@@ -40,16 +40,16 @@ class HeartbeatWriter:
         database: Database,
         watched: Sequence[str],
         progress: dict[str, float],
-        troubles: Mapping[str, Failure],
+        failures: Mapping[str, Failure],
         pace: Callable[[], Pace],
     ) -> None:
-        """`progress` and `troubles` are the daemon's own, and change as it works."""
-        self._database, self._progress, self._troubles = database, progress, troubles
+        """`progress` and `failures` are the daemon's own, and change as it works."""
+        self._database, self._progress, self._failures = database, progress, failures
         self._watched_since = dict.fromkeys(watched, time.time())
         self._pace, self._ages = pace, Ages()
 
     def resume(self) -> Heartbeat | None:
-        """Carries the last run's times over, so that restarts hide no stall. Returns its pulse."""
+        """Carries the last run's times over, so that restarts hide no stall. Returns its report."""
         last = last_heartbeat(self._database)
         with self._database.read() as connection:
             for site, now in self._watched_since.items():
@@ -66,19 +66,19 @@ class HeartbeatWriter:
         self._redate_sites()
         # A step that has had nothing to do for so long can't show that it works again.
         failing = {
-            name: (redated(f"failing {name}", trouble.since), trouble.reason)
-            for name, trouble in dict(self._troubles).items()
-            if time.monotonic() < trouble.retry_at + pace.poll_seconds + HOUR
+            name: (redated(f"failing {name}", failure.since), failure.reason)
+            for name, failure in dict(self._failures).items()
+            if time.monotonic() < failure.retry_at + pace.poll_seconds + HOUR
         }
         watched_since, progress = (
             {site: redated(f"{kind} {site}", at) for site, at in dict(times).items()}
             for kind, times in [("watched", self._watched_since), ("progress", self._progress)]
         )
         quota = pace.quota.remaining
-        pulse = Heartbeat(
+        heartbeat = Heartbeat(
             time.time(), running, pace.poll_seconds, quota, watched_since, progress, failing
         )
-        KeyValueStore(self._database).put(_KEY, asdict(pulse))
+        KeyValueStore(self._database).put(_KEY, asdict(heartbeat))
 
     def _redate_sites(self) -> None:
         with self._database.write() as connection:

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from itertools import islice
 
 from bot.app import App
+from bot.daemon.live_queue import advance_queue
 from bot.domain import DAY
 from bot.jobs.announcing.destinations import Destination
 from bot.jobs.attempts import Attempt
+from bot.jobs.embed import embed_history
 from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.poll import poll, reread
-from bot.jobs.indexing import embed_history
 from bot.jobs.isolating import Isolator
-from bot.jobs.match import match_live
 from bot.stackexchange.api import Api
 from bot.store import results, sites
 from models.manifest import Encoding
@@ -123,7 +123,7 @@ class Steps:
             # A version with another encoder has nothing to find yet, as on a first start.
             self._embed_history(site, _FIRST_BATCHES)
             self._begun_with[site] = encoding
-        done = match_live(self._app, self._isolator, site, self._destinations)
+        done = advance_queue(self._app, self._isolator, site, self._destinations)
         self.progress[site] = time.time()
         return done
 

@@ -37,7 +37,7 @@ class Retrying:
 
     def __init__(self, first_pause: float, stop: threading.Event) -> None:
         self._first_pause, self._stop = first_pause, stop
-        self.troubles: dict[str, Failure] = {}
+        self.failures: dict[str, Failure] = {}
 
     def __call__(self, name: str, step: Callable[..., T], *arguments: Any) -> T | None:
         if self.is_pausing(name):
@@ -45,19 +45,19 @@ class Retrying:
         try:
             result = step(*arguments)
         except Exception as error:
-            self._pause(name, error, self.troubles.get(name))
+            self._pause(name, error, self.failures.get(name))
             return None
-        if self.troubles.pop(name, None):
+        if self.failures.pop(name, None):
             log.info("%s is no longer failing.", name)
         return result
 
     def inherit(self, name: str, since: float, reason: str) -> None:
         """A step that was failing in the last run is tried at once, but has failed since then."""
-        self.troubles[name] = Failure(since, reason, self._first_pause / 2, time.monotonic())
+        self.failures[name] = Failure(since, reason, self._first_pause / 2, time.monotonic())
 
     def is_pausing(self, name: str) -> bool:
-        trouble = self.troubles.get(name)
-        return self._stop.is_set() or bool(trouble and time.monotonic() < trouble.retry_at)
+        failure = self.failures.get(name)
+        return self._stop.is_set() or bool(failure and time.monotonic() < failure.retry_at)
 
     def _pause(self, name: str, error: Exception, earlier: Failure | None) -> None:
         posting = isinstance(error, PostingError) and not isinstance(error, MaybePosted)
@@ -67,7 +67,7 @@ class Retrying:
         reason = in_words(error)
         since = earlier.since if earlier else time.time()
         stated = reason or f"An unexpected {type(error).__name__}; the log has its traceback."
-        self.troubles[name] = Failure(since, stated, pause, time.monotonic() + wait)
+        self.failures[name] = Failure(since, stated, pause, time.monotonic() + wait)
         if not reason:
             log.error("%s failed, and will be tried again", name, exc_info=error)
         elif not self._stop.is_set():

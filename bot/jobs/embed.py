@@ -1,20 +1,25 @@
 """Gives stored questions their vectors."""
 
+import logging
 import time
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, starmap
 
 from bot.app import App
 from bot.domain import Question
-from bot.jobs.isolating import Reasons
+from bot.jobs.isolating import Isolator, Reasons
 from bot.jobs.workers import Embedded, ThisProcess, Workers
 from bot.reporting import Reporter
 from bot.sites import question_url
 from bot.store import vectors
 from models.manifest import Encoding
 
+log = logging.getLogger(__name__)
+
 # Some seconds' work: all that an interruption can lose.
 _BATCH, _GPU_BATCH = 256, 2048
+# Small, because matching waits for the encoder while a batch has it, and so does stopping.
+DAEMON_BATCH = 32
 _SECONDS_BEFORE_ESTIMATE = 10
 
 
@@ -34,22 +39,19 @@ def index_readable(
     done, estimated = 0, False
     unreadable: Reasons = {}
     if total:
-        rounds = lacking_in_rounds(app, site, encoding, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
-        embedded = [workers.embed(batches) for batches in rounds]
+        embedded = _embed_lacking(app, workers, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
         started = time.monotonic()
         with reporter.task(f"Indexing {total:,} questions", total) as advance:
-            for batch, reasons in chain(*embedded):
-                store_vectors(app, site, encoding, batch)
+            for stored, reasons in embedded:
                 # An original that fails comes round again with the rest.
                 new = [question for question in reasons if question not in unreadable]
                 for question in new:
-                    url = question_url(site, question.id)
-                    reporter.say(f"{url} is left out of the index: {reasons[question]}")
+                    reporter.say(_left_out(site, question, reasons[question]))
                 unreadable |= reasons
-                for question in batch[0]:
+                for question in stored:
                     unreadable.pop(question, None)
-                advance(len(batch[0]) + len(new))
-                done += len(batch[0])
+                advance(len(stored) + len(new))
+                done += len(stored)
                 elapsed = time.monotonic() - started
                 if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and 0 < done < total:
                     estimated = True
@@ -61,9 +63,34 @@ def index_readable(
     return done, unreadable
 
 
-def lacking_in_rounds(
-    app: App, site: str, encoding: Encoding, after_revision: int, batch: int
-) -> list[Iterator[list[Question]]]:
+def embed_history(
+    app: App, isolator: Isolator, site: str, encoding: Encoding, after_revision: int
+) -> Iterator[None]:
+    """For the daemon: yields after each batch and does nothing ahead, so it may stop at any."""
+    workers = ThisProcess(app, site, encoding, isolator=isolator, overlap=False)
+    for _, reasons in _embed_lacking(app, workers, after_revision, DAEMON_BATCH):
+        for question, reason in reasons.items():
+            log.warning("%s", _left_out(site, question, reason))
+        yield
+
+
+def embed_and_store(
+    app: App, workers: Workers, batches: Iterable[Sequence[Question]]
+) -> Iterator[tuple[Sequence[Question], Reasons]]:
+    """For each batch, the questions that got vectors, and why the others got none."""
+
+    def store(embedded: Embedded, reasons: Reasons) -> tuple[Sequence[Question], Reasons]:
+        if embedded[0]:
+            with app.database.write() as connection:
+                vectors.save(connection, workers.site, workers.encoding.key, *embedded)
+        return embedded[0], reasons
+
+    return starmap(store, workers.embed(batches))
+
+
+def _embed_lacking(
+    app: App, workers: Workers, after_revision: int, batch: int
+) -> Iterator[tuple[Sequence[Question], Reasons]]:
     """Known originals, the likeliest targets, and once those are stored, all the rest."""
 
     def batches(only_originals: bool) -> Iterator[list[Question]]:
@@ -72,8 +99,8 @@ def lacking_in_rounds(
             with app.database.read() as connection:
                 questions, below = vectors.lacking(
                     connection,
-                    site,
-                    encoding.key,
+                    workers.site,
+                    workers.encoding.key,
                     only_originals=only_originals,
                     after_revision=after_revision,
                     below=below,
@@ -83,13 +110,12 @@ def lacking_in_rounds(
                 return
             yield questions
 
-    return [batches(only_originals=True), batches(only_originals=False)]
+    rounds = batches(only_originals=True), batches(only_originals=False)
+    return chain(*(embed_and_store(app, workers, one) for one in rounds))
 
 
-def store_vectors(app: App, site: str, encoding: Encoding, batch: Embedded) -> None:
-    if batch[0]:
-        with app.database.write() as connection:
-            vectors.save(connection, site, encoding.key, *batch)
+def _left_out(site: str, question: Question, reason: str) -> str:
+    return f"{question_url(site, question.id)} is left out of the index: {reason}"
 
 
 def _duration(seconds: float) -> str:

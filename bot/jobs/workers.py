@@ -1,4 +1,4 @@
-"""Who does a long job's embedding and matching. They only read: the job stores what they return."""
+"""Who does a site's embedding and matching. They only read: the caller stores what they return."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,6 +34,7 @@ class Workers(Protocol):
     A question that breaks a model gets a reason in place of its vectors, or a match with an error.
     """
 
+    site: str
     on_gpu: bool
     # The same for the whole job, even if the site changes its version meanwhile.
     encoding: Encoding
@@ -42,25 +43,40 @@ class Workers(Protocol):
         self, batches: Iterable[Sequence[Question]]
     ) -> Iterator[tuple[Embedded, Reasons]]: ...
 
-    def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]: ...
+    def match(
+        self, batches: Iterable[Sequence[Query]], unreadable: Reasons
+    ) -> Iterator[list[Match]]: ...
 
 
 class ThisProcess:
-    def __init__(self, app: App, site: str = "", encoding: Encoding | None = None) -> None:
-        self._app, self._site, self.encoding = app, site, encoding or app.encoding(site)
-        self._isolator = Isolator(app.database, f"backfill {site}")
-        self.on_gpu = pick_device(app.settings.model.device).type != "cpu"
+    def __init__(
+        self,
+        app: App,
+        site: str,
+        encoding: Encoding | None = None,
+        *,
+        isolator: Isolator | None = None,
+        overlap: bool = True,
+        keep_states: bool = False,
+    ) -> None:
+        """The defaults suit a long job. Without `overlap`, not even a GPU takes a batch ahead."""
+        self._app, self.site, self.encoding = app, site, encoding or app.encoding(site)
+        self._isolator = isolator or Isolator(app.database, f"backfill {site}")
+        self._keep_states = keep_states
+        self.on_gpu = overlap and pick_device(app.settings.model.device).type != "cpu"
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         self._app.models.encoder(self.encoding)  # A failure to load it is no question's fault.
-        work = partial(embed_each, self._app, self._isolator, self._site, self.encoding)
-        return self._map(work, batches)
+        work = partial(embed_each, self._app, self._isolator, self.site, self.encoding)
+        return self._map(partial(work, keep_states=self._keep_states), batches)
 
-    def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
-        matcher = self._app.matcher(site)
+    def match(
+        self, batches: Iterable[Sequence[Query]], unreadable: Reasons
+    ) -> Iterator[list[Match]]:
+        matcher = self._app.matcher(site := self.site)
         if matcher.searcher.encoding != self.encoding:
             raise UserError(f"{site} has changed to a model with another encoder. Run this again.")
-        return self._map(partial(match_each, matcher, self._isolator), batches)
+        return self._map(partial(match_each, matcher, self._isolator, unreadable), batches)
 
     def _map(self, work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
         return overlapped(work, batches, BATCHES_FOR_A_GPU) if self.on_gpu else map(work, batches)
@@ -92,8 +108,10 @@ def embed_each(
     return (list(encoded), whole, titles), reasons
 
 
-def match_each(matcher: Matcher, isolator: Isolator, queries: Sequence[Query]) -> list[Match]:
-    """A question that breaks the matcher is set aside."""
+def match_each(
+    matcher: Matcher, isolator: Isolator, unreadable: Reasons, queries: Sequence[Query]
+) -> list[Match]:
+    """A question that is unreadable, or that breaks the matcher, is set aside."""
     by_id = {query.question.id: query for query in queries}
 
     def match(some: Sequence[Question]) -> list[Match]:
@@ -108,14 +126,15 @@ def match_each(matcher: Matcher, isolator: Isolator, queries: Sequence[Query]) -
         )
         return found
 
-    questions = [query.question for query in queries]
-    found, reasons = isolator.each_that_works(matcher.searcher.site, match, questions)
-    model = matcher.version.manifest.name
-    return [found.get(one) or set_aside(by_id[one.id], model, reasons[one]) for one in questions]
+    readable = [query.question for query in queries if query.question not in unreadable]
+    found, reasons = isolator.each_that_works(matcher.searcher.site, match, readable)
 
+    def set_aside(query: Query) -> Match:
+        model, question = matcher.version.manifest.name, query.question
+        reason = reasons.get(question) or unreadable[question]
+        return Match(question, query.as_of, model, False, 0, (), query.hindsight, reason)
 
-def set_aside(query: Query, model: str, reason: str) -> Match:
-    return Match(query.question, query.as_of, model, False, 0, (), query.hindsight, reason)
+    return [found.get(query.question) or set_aside(query) for query in queries]
 
 
 def overlapped(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bot.app import App
 from bot.domain import Span
 from bot.errors import UserError
+from bot.jobs.fetching.backlog import fetch_lacking
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.reopening import reopen
 from bot.reporting import Reporter
@@ -39,7 +40,7 @@ def backfill(
     from bot.jobs import backfill as job
 
     app.active_version(site)
-    fetched_all = offline or job.fetch_lacking(
+    fetched_all = offline or fetch_lacking(
         database, connect(database, settings.api), settings, backlog, reporter
     )
     with ExitStack() as stack:

@@ -132,17 +132,17 @@ def follow_the_clock(connection: Connection, destination: str) -> None:
         connection.execute(update(outbox).where(its).values(changed_at=outbox.c.changed_at - ahead))
 
 
-def drop_forsaken(connection: Connection, destinations: Collection[str], before: float) -> None:
+def drop_unconfigured(connection: Connection, destinations: Collection[str], before: float) -> None:
     """Those that have long waited for a destination that the settings no longer name."""
-    forsaken = update(outbox).where(
+    unconfigured = update(outbox).where(
         _UNFINISHED, outbox.c.destination.not_in(destinations), outbox.c.changed_at < before
     )
     connection.execute(
-        forsaken.where(outbox.c.state != State.SENDING).values(
+        unconfigured.where(outbox.c.state != State.SENDING).values(
             state=State.DROPPED, note="its destination is gone"
         )
     )
-    connection.execute(forsaken.values(state=State.UNKNOWN))
+    connection.execute(unconfigured.values(state=State.UNKNOWN))
 
 
 def count_posted_since(connection: Connection, destination: str, since: float) -> int:

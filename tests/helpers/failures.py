@@ -8,7 +8,7 @@ from importlib import import_module
 
 from bot.jobs import backfill
 from bot.matching.matcher import Matcher
-from bot.store import database
+from bot.store import database, results
 from models.encoder import SentenceEncoder
 
 MODEL_METHODS = {"encoder": (SentenceEncoder, "unit_vectors"), "matcher": (Matcher, "match")}
@@ -33,15 +33,14 @@ def at_a_call(function, failure):
 
 def kill_inside_the_second_batch():
     """Of a backfill in batches of four, with one of that batch's matches written."""
-    usual, stored = backfill.store_match, []
+    usual, stored = results.save, []
 
-    def store(*arguments):
-        stored.append(usual(*arguments))
+    def save(*arguments, **options):
+        stored.append(usual(*arguments, **options))
         if len(stored) > backfill._BATCH:
             FAILURES["SIGKILL"]()
-        return stored[-1]
 
-    backfill._BATCH, backfill.store_match = 4, store
+    backfill._BATCH, results.save = 4, save
 
 
 def segfault_on(part, word):

@@ -107,7 +107,7 @@ def test_the_way_of_a_gpu_gives_the_same_results(load, app, monkeypatch):
     monkeypatch.setattr("bot.jobs.backfill._GPU_BATCH", 2)
     monkeypatch.setattr("bot.jobs.embed._GPU_BATCH", 2)
     load(SMALL_SITE)
-    workers = ThisProcess(app)
+    workers = ThisProcess(app, SITE)
     workers.on_gpu = True
     assert backfill(app, EVERYTHING, Reporter(), workers).matched == len(SMALL_SITE)
     together = confidences(app.database)

@@ -4,7 +4,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
-from bot.jobs import indexing
+from bot.jobs import embed
 from bot.jobs.embed import index_site
 from bot.jobs.isolating import Isolator
 from bot.matching.snapshot import Snapshot
@@ -96,8 +96,8 @@ def test_originals_are_embedded_first_and_the_rest_after_a_restart(
     load, app, database, monkeypatch
 ):
     load(POSTS, [closure(10, 20)])
-    monkeypatch.setattr(indexing, "BATCH", 2)
-    next(indexing.embed_history(app, Isolator(database), SITE, app.encoding(SITE), 0))
+    monkeypatch.setattr(embed, "DAEMON_BATCH", 2)
+    next(embed.embed_history(app, Isolator(database), SITE, app.encoding(SITE), 0))
     assert rows(database, "SELECT question_id FROM vectors") == [(20,)]
     assert index_site(app, SITE, Reporter()) == 2
     assert index_site(app, SITE, Reporter()) == 0

@@ -55,7 +55,7 @@ def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["
 
 class Cluster:
     def __init__(self, app: App, site: str, reporter: Reporter) -> None:
-        self._app, self._model = app, app.active_version(site)
+        self._app, self.site, self._model = app, site, app.active_version(site)
         self.encoding = app.models.encoding(site, self._model)
         with app.database.read() as connection:
             uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
@@ -79,13 +79,15 @@ class Cluster:
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
 
-    def match(self, site: str, batches: Iterable[Sequence[Query]]) -> Iterator[list[Match]]:
-        files = ray.put(self._files(site))
-        return self._pool.map(lambda worker, batch: worker.match.remote(files, batch), batches)
+    def match(
+        self, batches: Iterable[Sequence[Query]], unreadable: Reasons
+    ) -> Iterator[list[Match]]:
+        shared = ray.put(self._files()), ray.put(unreadable)
+        return self._pool.map(lambda worker, batch: worker.match.remote(*shared, batch), batches)
 
-    def _files(self, site: str) -> Files:
+    def _files(self) -> Files:
         """The site's own model, and its index: one built elsewhere could find other neighbours."""
-        app = self._app
+        app, site = self._app, self.site
         files = [Snapshot(app.data / "indexes", site, self.encoding.key).file]
         if self._model:
             files += app.models.folder(site, self._model).rglob("*")

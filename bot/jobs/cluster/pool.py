@@ -120,8 +120,8 @@ class Pool:
         self._add(self._places.pop(actor))
 
 
-def _giving_up(trouble: str, error: RayError) -> UserError:
+def _giving_up(problem: str, error: RayError) -> UserError:
     return UserError(
-        f"Ray's workers {trouble} ({str(error).strip().splitlines()[-1]}). Each machine needs "
+        f"Ray's workers {problem} ({str(error).strip().splitlines()[-1]}). Each machine needs "
         "askedbefore installed, and memory to spare. Run this again to resume."
     )

@@ -69,10 +69,10 @@ class Worker:
         site, encoding = self._assignment.site, self._assignment.encoding
         return embed_each(self._app, self._isolator, site, encoding, questions)
 
-    def match(self, files: Files, queries: Sequence[Query]) -> list[Match]:
+    def match(self, files: Files, unreadable: Reasons, queries: Sequence[Query]) -> list[Match]:
         with self._loading:
             self._matcher = self._matcher or self._load_matcher(files)
-        return match_each(self._matcher, self._isolator, queries)
+        return match_each(self._matcher, self._isolator, unreadable, queries)
 
     def _open_database(self) -> Database:
         assignment = self._assignment

@@ -144,5 +144,5 @@ def test_what_waits_for_a_removed_destination_is_dropped_after_a_day(announcer):
         ([], 2**32, "dropped"),
     ]:
         with announcer.database.write() as connection:
-            outbox.drop_forsaken(connection, named, before)
+            outbox.drop_unconfigured(connection, named, before)
         assert announcer.states() == [state]

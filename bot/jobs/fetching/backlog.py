@@ -1,0 +1,79 @@
+"""Fetches what a backfill needs and the database lacks, within the spare quota."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from sqlalchemy import Connection
+
+from bot.config import Settings
+from bot.domain import DAY, Span
+from bot.jobs.fetching.fetch import count_site, fetch_span
+from bot.jobs.fetching.history import fetch_originals, fetch_rechecks
+from bot.jobs.fetching.pacing import Pace
+from bot.reporting import Reporter
+from bot.stackexchange.api import PAGE_SIZE, Api, Page
+from bot.store import progress, sites
+from bot.store.database import Database
+from bot.store.results import Backlog
+
+
+def fetch_lacking(
+    database: Database,
+    api: Api,
+    settings: Settings,
+    backlog: Backlog,
+    reporter: Reporter,
+) -> bool:
+    """The window first, then the rest that its questions are matched against.
+
+    False if the quota ran out before the end.
+    """
+    site, window = backlog.site, backlog.span
+    now = count_site(database, api, site)
+    until = min(window.until, now)
+    parts = [Span(window.since, until), Span(0, min(window.since, until))]
+    if backlog.hindsight:
+        parts.append(Span(until, now))
+    with database.read() as connection:
+        gaps = _gaps(connection, backlog, parts)
+    counts = [api.count(site, tag, gap)[0] for tag, gap in gaps]
+    # Each page begins with the last item of the one before.
+    requests = sum(max(1, math.ceil((count - 1) / (PAGE_SIZE - 1))) for count in counts)
+    if gaps:
+        reporter.say(
+            f"Fetching {sum(counts):,} questions takes about {requests:,} requests; "
+            f"{_allowance(database, api, settings):,} are available today."
+        )
+    pages: Iterator[Page] = chain(
+        *(fetch_span(database, api, site, tag, gap) for tag, gap in gaps),
+        fetch_rechecks(database, api, site, now),
+        fetch_originals(database, api, site),
+    )
+    with reporter.task("Fetching", requests) as advance:
+        while _allowance(database, api, settings) > 0:
+            if next(pages, None) is None:
+                return True
+            advance(1)
+    with database.read() as connection:
+        return not _gaps(connection, backlog, parts)
+
+
+def _gaps(connection: Connection, backlog: Backlog, parts: list[Span]) -> list[tuple[str, Span]]:
+    return [
+        (tag, gap)
+        for part in parts
+        for tag in backlog.tags or [progress.WHOLE_SITE]
+        for gap in progress.gaps(connection, backlog.site, tag, part)
+    ]
+
+
+def _allowance(database: Database, api: Api, settings: Settings) -> int:
+    """Leaves a daemon what it needs."""
+    with database.read() as connection:
+        watched: Sequence[sites.Site] = [
+            site for site in sites.every(connection) if time.time() - (site.polled_at or 0) < DAY
+        ]
+    quota = api.throttle.quota()
+    return Pace(settings.polling, quota, len(watched), len(settings.tags)).spare_requests

@@ -56,8 +56,8 @@ def sabotage(monkeypatch):
         owner, name = MODEL_METHODS[part]
         usual = getattr(owner, name)
 
-        def spoiled(self, given, *options):
-            found = usual(self, given, *options)
+        def spoiled(self, given, *options, **named):
+            found = usual(self, given, *options, **named)
             if not any(word in repr(one) for one in given):
                 return found
             if error:

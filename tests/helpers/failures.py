@@ -48,10 +48,10 @@ def segfault_on(part, word):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     usual = getattr(*MODEL_METHODS[part])
 
-    def spoiled(self, given, *options):
+    def spoiled(self, given, *options, **named):
         if any(word in repr(one) for one in given):
             os.kill(os.getpid(), signal.SIGSEGV)
-        return usual(self, given, *options)
+        return usual(self, given, *options, **named)
 
     setattr(*MODEL_METHODS[part], spoiled)
 

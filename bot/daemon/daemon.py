@@ -15,7 +15,7 @@ from bot.daemon.steps import FIRST_REQUESTS, Steps
 from bot.domain import DAY, HOUR
 from bot.jobs.announcing.deliver import OutboxSender
 from bot.jobs.announcing.destinations import Room, destinations
-from bot.jobs.attempts import Attempt, Once, Retrying
+from bot.jobs.attempts import Attempt, NoRetry, Retrying
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.stackexchange.throttle import ApiUnavailable
@@ -63,7 +63,7 @@ class Daemon:
 
     def run_once(self) -> None:
         """One full cycle. A step's failure is raised once the others have had their turn."""
-        steps, attempt = self._steps, Once()
+        steps, attempt = self._steps, NoRetry()
         with self._as_only_daemon(attempt):
             for site in self._settings.sites:
                 attempt(f"reread {site}", steps.reread, site)

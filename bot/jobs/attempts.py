@@ -74,7 +74,7 @@ class Retrying:
             log.warning("%s: %s", name, reason)
 
 
-class Once:
+class NoRetry:
     """Keeps the failures that an operator can mend, to raise when every step has had its turn."""
 
     def __init__(self) -> None:

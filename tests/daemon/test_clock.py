@@ -16,7 +16,7 @@ from bot.daemon.scheduling import LastRuns, repeating
 from bot.daemon.steps import Steps
 from bot.domain import DAY, HOUR
 from bot.jobs.announcing.destinations import destinations
-from bot.jobs.attempts import Once
+from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import connect
 from bot.sandbox import ChatUser
 from tests.helpers.announcer import Announcer
@@ -164,7 +164,7 @@ def test_a_question_polled_just_before_a_jump_forward_is_still_announced(
     steps = Steps(app, api, places, threading.Event())
     steps.poll(SITE)
     set_clock(YEAR)
-    steps.match(Once(), [SITE])
+    steps.match(NoRetry(), [SITE])
     assert rows(database, "SELECT state FROM outbox") == [("waiting",)]
 
 

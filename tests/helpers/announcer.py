@@ -8,7 +8,7 @@ from bot.daemon.replies import Listener
 from bot.domain import Match, Relation, Suggestion
 from bot.jobs.announcing.deliver import OutboxSender
 from bot.jobs.announcing.destinations import Room, destinations
-from bot.jobs.attempts import Once
+from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
 from bot.store import outbox, posts, results, sites, tables
@@ -61,7 +61,7 @@ class Announcer:
             connection.execute(update(tables.outbox).values(changed_at=earlier))
 
     def deliver(self):
-        attempt = Once()
+        attempt = NoRetry()
         courier = OutboxSender(self.database, self._api, self.destination, None)
         courier.deliver(attempt, threading.Event())
         attempt.raise_failures()

@@ -12,7 +12,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from bot.daemon.steps import Steps
 from bot.errors import UserError
-from bot.jobs.attempts import Once
+from bot.jobs.attempts import NoRetry
 from bot.jobs.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
@@ -92,7 +92,7 @@ def test_two_sites_run_on_two_encoders_in_one_app(app, add_version, load, bot, t
 
 def test_a_running_daemon_embeds_a_site_for_its_new_version(app, add_version, live, tiny):
     add_version()
-    steps, attempt = Steps(app, app.api, [], threading.Event()), Once()
+    steps, attempt = Steps(app, app.api, [], threading.Event()), NoRetry()
     steps.embed_history(attempt, [SITE])
     app.models.use(SITE, "tiny")
     live.add(*POSTS, question(9, 0.01, TITLES[0]))

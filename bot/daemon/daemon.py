@@ -41,9 +41,7 @@ class Daemon:
             for one in all_destinations
         }
         self._listeners = {
-            one.key: Listener(database, one.chat)
-            for one in all_destinations
-            if isinstance(one, Room)
+            one.key: Listener(app, one.chat) for one in all_destinations if isinstance(one, Room)
         }
         self._steps = Steps(app, self._api, all_destinations, self._stop)
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)

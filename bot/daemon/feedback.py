@@ -1,4 +1,4 @@
-"""Tells a verdict in a chat reply from chatter that begins with the same letters."""
+"""Tells a verdict or `undo` in a chat reply from chatter that begins with the same letters."""
 
 import re
 
@@ -17,6 +17,12 @@ _CHATTER = re.compile(
     r"|links?|rates?|counts?)\b|\b(?:tpu?|fp)\b(?!-\w)|\?\W*$",
     re.IGNORECASE,
 )
+# Alone, since "undo the update" may well be advice about the question.
+_UNDO = re.compile(r"undo[.!]*", re.IGNORECASE)
+
+
+def is_undo(text: str) -> bool:
+    return bool(_UNDO.fullmatch(text.strip()))
 
 
 def verdict_in(text: str) -> Verdict | None:

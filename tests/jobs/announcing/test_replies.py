@@ -1,4 +1,4 @@
-"""`tp` and `fp` in chat."""
+"""`tp`, `fp` and `undo` in chat."""
 
 import pytest
 from sqlalchemy import select
@@ -7,7 +7,7 @@ from bot.daemon.feedback import verdict_in
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault
-from bot.store import curation, tables
+from bot.store import curation, decisions, tables
 from tests.helpers.sites import NOW, SITE
 
 MODERATOR = ChatUser(7, "Ann", is_moderator=True)
@@ -26,6 +26,13 @@ def verdicts(announcer):
     columns = tables.verdicts.c["question_id", "target_id", "verdict", "given_by"]
     with announcer.database.read() as connection:
         return [tuple(row) for row in connection.execute(select(*columns))]
+
+
+def logged(announcer):
+    """Who decided what, and whether it is undone."""
+    with announcer.database.read() as connection:
+        found = decisions.latest(connection, SITE, 10, 0)[::-1]
+    return [(one.reviewer_name, one.verdict, bool(one.undone_at)) for one in found]
 
 
 def test_only_moderators_owners_and_listed_users_are_heard(announcer, reply):
@@ -101,6 +108,37 @@ def test_a_reply_read_late_does_not_replace_a_later_verdict(announcer, reply):
         curation.give_verdict(connection, SITE, 10, 1, Verdict.RELATED, "Bea", NOW + HOUR)
     announcer.listen()
     assert verdicts(announcer) == [(10, 1, "related", "Bea")]
+    assert logged(announcer) == []
+
+
+def test_a_verdict_is_logged_and_only_its_author_undoes_it(announcer, reply):
+    listed = ChatUser(9, "Listed")
+    reply("fp", listed)
+    reply("tp")
+    reply("undo", ChatUser(8, "Owner", owns_rooms=(1,)))
+    reply("undo the update and it works")
+    announcer.listen()
+    assert verdicts(announcer) == [(10, 1, "duplicate", "Ann (chat user 7)")]
+    reply("Undo.")
+    announcer.listen()
+    assert verdicts(announcer) == [(10, 1, "wrong", "Listed (chat user 9)")]
+    assert logged(announcer) == [("Listed", "wrong", False), ("Ann", "duplicate", True)]
+
+
+def test_undo_is_about_the_pair_that_it_replies_to_and_counts_once(announcer, reply, live):
+    announcer.flag(11)
+    announcer.deliver()
+    other = live.sandbox.chat.messages(1)[-1]
+    reply("fp")
+    reply("tp")
+    live.sandbox.chat.say(1, MODERATOR, f":{other.id} tp")
+    reply("undo")
+    announcer.listen()
+    announcer.to(room=1).listen()
+    assert sorted(row[:3] for row in verdicts(announcer)) == [
+        (10, 1, "wrong"),
+        (11, 1, "duplicate"),
+    ]
 
 
 def test_a_reply_outlives_a_failure_to_look_its_author_up(announcer, reply, live):

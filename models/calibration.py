@@ -61,11 +61,9 @@ class Calibration:
         table[:, _ASIM_INPUTS] = 0
         without = _logistic(table, truth, weight, base.weights_without_asim if base else _UNFITTED)
         best = [expit(_inputs(one.scores, one.relations) @ weights).max() for one in observed]
-        places = 1 - (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-        shares = [one.weight for one in observed]
-        quantiles = np.quantile(best, places, weights=shares, method="inverted_cdf")
+        quantiles = quantiles_of(best, [one.weight for one in observed])
         mix = weight @ np.concatenate([one.relations for one in observed]) / weight.sum()
-        return cls(weights, without, quantiles.round(5).tolist(), _class_weights(mix))
+        return cls(weights, without, quantiles, _class_weights(mix))
 
     def without_asim(self) -> "Calibration":
         """Where to start from for a classifier whose probabilities mean something else."""
@@ -90,13 +88,24 @@ class Calibration:
 
     def threshold_for_precision(self, precision: float) -> float:
         """The lowest threshold at which the flagged questions' mean confidence is `precision`."""
-        means = np.cumsum(self.quantiles) / np.arange(1, len(self.quantiles) + 1)
-        reached = np.asarray(self.quantiles)[means >= precision]
-        return float(min([precision, *reached]))
+        return threshold_for_mean(self.quantiles, precision)
 
     def threshold_for_share(self, share: float) -> float:
         places = (np.arange(len(self.quantiles)) + 0.5) / len(self.quantiles)
         return float(np.interp(share, places, self.quantiles))
+
+
+def quantiles_of(chances: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """Evenly spaced, highest first."""
+    places = 1 - (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    found = np.quantile(chances, places, weights=weights, method="inverted_cdf")
+    return list(found.round(5).tolist())
+
+
+def threshold_for_mean(quantiles: Sequence[float], wanted: float) -> float:
+    """The lowest threshold at which the chances that pass have that mean."""
+    means = np.cumsum(quantiles) / np.arange(1, len(quantiles) + 1)
+    return float(min([wanted, *np.asarray(quantiles)[means >= wanted]]))
 
 
 def _class_weights(mix: Floats) -> list[float]:

@@ -53,6 +53,8 @@ class Manifest:
     format: int = FORMAT
     # The classifier's kind and the options that it was trained with. Empty means the default ASIM.
     recipe: dict[str, Any] = field(default_factory=dict)
+    # It has a `Judgement`, so its probabilities are a curator's.
+    judges: bool = False
 
     @property
     def kind(self) -> str:

@@ -1,7 +1,7 @@
 """A model version: everything fitted, kept and served as one."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
@@ -10,12 +10,13 @@ from models.calibration import Calibration
 from models.classifier import Classifier
 from models.files import whole_folder
 from models.json_files import read_json
+from models.judgement import Judgement
 from models.kinds import model_class
 from models.manifest import Manifest
 from models.pair_model import Embedder, PairModel, Parts, WordModel
 from models.ranker import Ranker
 
-_RANKER, _CALIBRATION = "ranker.txt.gz", "calibration.json"
+_RANKER, _CALIBRATION, _JUDGEMENT = "ranker.txt.gz", "calibration.json", "judgement.json"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class ModelVersion:
     model: PairModel
     ranker: Ranker
     calibration: Calibration
+    # None if its classifier learned from links alone.
+    judgement: Judgement | None = None
 
     def classifier(self, embedder: Embedder) -> Classifier:
         return self.model.classifier(lambda: embedder)
@@ -33,7 +36,9 @@ class ModelVersion:
             self.model.save_in_version(partial)
             self.ranker.save(partial / _RANKER)
             (partial / _CALIBRATION).write_text(json.dumps(asdict(self.calibration)) + "\n")
-            self.manifest.save(partial)
+            if self.judgement:
+                (partial / _JUDGEMENT).write_text(json.dumps(asdict(self.judgement)) + "\n")
+            replace(self.manifest, judges=self.judgement is not None).save(partial)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "ModelVersion":
@@ -41,7 +46,8 @@ class ModelVersion:
         parts = model_class(manifest.kind).parts_in_version(folder, manifest)
         model = assemble(manifest.kind, parts, device)
         calibration = read_json(folder / _CALIBRATION, Calibration)
-        return cls(manifest, model, Ranker.load(folder / _RANKER), calibration)
+        judgement = read_json(folder / _JUDGEMENT, Judgement) if manifest.judges else None
+        return cls(manifest, model, Ranker.load(folder / _RANKER), calibration, judgement)
 
 
 def assemble(kind: str, parts: Parts, device: torch.device) -> PairModel:

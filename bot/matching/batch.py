@@ -12,7 +12,7 @@ import numpy as np
 
 from bot.domain import TargetRule
 from bot.matching.index import SiteIndex
-from bot.matching.query import Query
+from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
 from bot.store import curation
 from bot.store.history import LATEST_LINKS, History, LinkTable
@@ -79,6 +79,10 @@ class Batch:
     @cached_property
     def neighbours_links(self) -> Links:
         return self.sent(self.neighbours[0])
+
+    @cached_property
+    def asked_about(self) -> Pairs:
+        return asked_about(self.queries)
 
     def ruled(self, rule: TargetRule) -> Pairs:
         """The pinned or the blocked targets, for each query that heeds them."""

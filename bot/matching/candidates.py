@@ -41,7 +41,7 @@ class Candidates:
 
 
 def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
-    proposed = Pairs.union(*(retriever.search(batch) for retriever in retrievers))
+    proposed = Pairs.union(batch.asked_about, *(one.search(batch) for one in retrievers))
     evidence = Evidence(batch, proposed.only(_refused(batch).rows_of(proposed) < 0))
     features = {name: column for group in FEATURES for name, column in group(evidence).items()}
     pinned = Pairs.union(batch.ruled(TargetRule.PINNED)).rows_of(evidence.pairs) >= 0

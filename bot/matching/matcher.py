@@ -54,7 +54,10 @@ class Matcher:
         shortlist = scored.shortlist
         calibration = self.version.calibration
         confidences = calibration.confidences(scored.scores, scored.relations)
-        chances = calibration.probabilities(scored.relations, confidences)
+        if judgement := self.version.judgement:
+            chances = judgement.probabilities(scored.columns)
+        else:
+            chances = calibration.probabilities(scored.relations, confidences)
         threshold = self._threshold(scored.query)
         for rank, row in enumerate(np.argsort(-confidences, kind="stable"), start=1):
             relation, original = Relation(RELATIONS[chances[row].argmax()]), shortlist.original[row]

@@ -1,8 +1,10 @@
 """What the matcher is asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain import Question
+from bot.matching.rows import Pairs
 from models.text import UnitText, plain_text
 
 
@@ -15,6 +17,8 @@ class Query:
     hindsight: bool = False
     # Pins, blocks and rejected pairs apply, whenever they were made.
     curated: bool = True
+    # Targets to score as they are, beside the shortlist. This is how a judged pair is scored.
+    asked_about: tuple[int, ...] = ()
 
     @classmethod
     def when_asked(cls, question: Question) -> "Query":
@@ -33,3 +37,8 @@ class Query:
     @property
     def targets_before(self) -> int:
         return self.as_of if self.hindsight else min(self.as_of, self.question.created_at)
+
+
+def asked_about(queries: Sequence[Query]) -> Pairs:
+    listed = [(row, id_) for row, query in enumerate(queries) for id_ in query.asked_about]
+    return Pairs.union(Pairs.of(listed))

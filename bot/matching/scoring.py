@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bot.matching.candidates import Candidates
-from bot.matching.query import Query
-from bot.matching.rows import Floats, best
+from bot.matching.query import Query, asked_about
+from bot.matching.rows import Floats, Pairs, best, ranks
 from bot.matching.searcher import Searcher
 from models.classifier import Classifier
+from models.pairs import RELATIONS
 from models.ranker import Ranker
 
 # How many of a query's candidates are worth the classifier's time.
@@ -26,6 +27,16 @@ class Scored:
     scores: Floats  # [targets], from the ranker
     relations: Floats  # [targets, 4], from the classifier
 
+    @property
+    def columns(self) -> dict[str, Floats]:
+        """What a `Judgement` may read. It finds them by name, so no meaning may change."""
+        logs = np.log(self.relations.clip(1e-4))
+        return self.shortlist.features | {
+            "score": self.scores,
+            "score_behind_best": self.scores - self.scores.max(initial=-np.inf),
+            **{f"log_{name}": logs[:, column] for column, name in enumerate(RELATIONS)},
+        }
+
 
 def shortlists(
     searcher: Searcher, ranker: Ranker, queries: Sequence[Query]
@@ -35,7 +46,11 @@ def shortlists(
     candidates = searcher.candidates(queries)
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
     scores = ranker.scores(candidates.features) + _PINNED_LOG_ODDS * candidates.pinned
-    rows = best(candidates.query, scores, SHORTLIST)
+    rows = best(candidates.query, scores, len(candidates))
+    owners, targets = candidates.query[rows], candidates.target[rows]
+    rows = rows[
+        (ranks(owners) < SHORTLIST) | (asked_about(queries).rows_of(Pairs(owners, targets)) >= 0)
+    ]
     return candidates[rows], scores[rows]
 
 

@@ -1,0 +1,62 @@
+"""Turns the models' scores for a pair into the chances of how a curator would judge it.
+
+It is a logistic regression over the four relations, fitted on judged pairs that ASIM has not seen.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, FiniteFloat
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from models.calibration import Floats, quantiles_of, threshold_for_mean
+from models.pairs import RELATIONS
+
+Columns = Mapping[str, Floats]  # a value for each pair, under each input's name
+_ForEachRelation = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    weights: dict[str, _ForEachRelation]  # by the input's name
+    bias: _ForEachRelation
+    # The best target's chance of `duplicate` for evenly spaced questions, highest first.
+    quantiles: Annotated[list[FiniteFloat], Field(min_length=1)]
+
+    @classmethod
+    def fit(cls, columns: Columns, labels: NDArray[np.int64]) -> "Judgement":
+        """Reads every column. It has no quantiles until `spread_over` gives it some."""
+        table = _table(columns, list(columns))
+        centre, spread = table.mean(0), table.std(0).clip(1e-6)
+        fitted = LogisticRegression(C=0.1, max_iter=1000).fit((table - centre) / spread, labels)
+        if len(fitted.classes_) < len(RELATIONS):
+            raise ValueError("the judged pairs must include all four relations")
+        weights = fitted.coef_.T / spread[:, None]
+        return cls(
+            dict(zip(columns, weights.round(5).tolist(), strict=True)),
+            (fitted.intercept_ - centre @ weights).round(5).tolist(),
+            quantiles=[0.0],
+        )
+
+    def spread_over(self, best: Sequence[float], weights: Sequence[float]) -> "Judgement":
+        """`best` is the best target's chance of `duplicate`, for a fair sample of questions."""
+        return replace(self, quantiles=quantiles_of(best, weights))
+
+    def probabilities(self, columns: Columns) -> Floats:
+        """[pairs, 4]"""
+        logits = _table(columns, list(self.weights)) @ list(self.weights.values()) + self.bias
+        chances: Floats = softmax(logits, axis=1)
+        return chances
+
+    def threshold_for_agreement(self, agreement: float) -> float:
+        """The lowest chance of `duplicate` at which a curator would agree with that share."""
+        return threshold_for_mean(self.quantiles, agreement)
+
+
+def _table(columns: Columns, names: Sequence[str]) -> Floats:
+    """NaN means that there was nothing to measure, which counts for nothing."""
+    return np.nan_to_num(np.column_stack([columns[name] for name in names]))

@@ -1,4 +1,4 @@
-"""Gives stored questions their vectors."""
+"""Gives stored questions their vectors, and with them their rare tokens."""
 
 import logging
 import time
@@ -8,11 +8,13 @@ from itertools import chain, starmap
 from bot.app import App
 from bot.domain import Question
 from bot.jobs.isolating import Isolator, Reasons
+from bot.jobs.older_tokens import read_older_tokens
 from bot.jobs.workers import Embedded, ThisProcess, Workers
 from bot.reporting import Reporter
 from bot.sites import question_url
-from bot.store import vectors
+from bot.store import tokens, vectors
 from models.manifest import Encoding
+from models.rare_tokens import rare_tokens
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,8 @@ def index_readable(
     """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
     workers = workers or ThisProcess(app, site)
     encoding = workers.encoding
+    if older := sum(read_older_tokens(app.database, site)):
+        reporter.say(f"Indexed the error codes and names in {older:,} questions of {site}.")
     with app.database.read() as connection:
         total = vectors.count_lacking(connection, site, encoding.key)
     done, estimated = 0, False
@@ -67,6 +71,8 @@ def embed_history(
     app: App, isolator: Isolator, site: str, encoding: Encoding, after_revision: int
 ) -> Iterator[None]:
     """For the daemon: yields after each batch and does nothing ahead, so it may stop at any."""
+    for _ in read_older_tokens(app.database, site):
+        yield
     workers = ThisProcess(app, site, encoding, isolator=isolator, overlap=False)
     for _, reasons in _embed_lacking(app, workers, after_revision, DAEMON_BATCH):
         for question, reason in reasons.items():
@@ -81,8 +87,10 @@ def embed_and_store(
 
     def store(embedded: Embedded, reasons: Reasons) -> tuple[Sequence[Question], Reasons]:
         if embedded[0]:
+            found = {one: rare_tokens(one.title, one.body) for one in embedded[0]}
             with app.database.write() as connection:
                 vectors.save(connection, workers.site, workers.encoding.key, *embedded)
+                tokens.save(connection, workers.site, found)
         return embedded[0], reasons
 
     return starmap(store, workers.embed(batches))

@@ -4,6 +4,7 @@ The site is read once for the whole batch. Each query is then shown only what is
 own as-of time, so a result never depends on the other queries.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -14,9 +15,10 @@ from bot.domain import TargetRule
 from bot.matching.index import SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
-from bot.store import curation
+from bot.store import curation, tokens
 from bot.store.history import LATEST_LINKS, History, LinkTable
 from bot.store.vectors import Vectors
+from models.rare_tokens import RareTokens, rare_tokens
 
 NEIGHBOURS = 200
 
@@ -46,6 +48,21 @@ class Links(NamedTuple):
 
     def plus(self, other: "Links") -> "Links":
         return Links._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class TokenUse(NamedTuple):
+    """The latest questions that hold one of a query's tokens, of those that it may be offered."""
+
+    holders: list[int]
+
+    @property
+    def is_common(self) -> bool:
+        return len(self.holders) == tokens.LATEST_HOLDERS
+
+    @property
+    def rarity(self) -> float:
+        """From about 4 for a token that nobody else has used, to about 0.1 for a common one."""
+        return math.log((tokens.LATEST_HOLDERS + 8) / (len(self.holders) + 1))
 
 
 class Batch:
@@ -83,6 +100,22 @@ class Batch:
     @cached_property
     def asked_about(self) -> Pairs:
         return asked_about(self.queries)
+
+    @cached_property
+    def tokens(self) -> list[RareTokens]:
+        return [rare_tokens(query.question.title, query.question.body) for query in self.queries]
+
+    @cached_property
+    def token_uses(self) -> list[dict[str, TokenUse]]:
+        """For each query, each of its rare tokens."""
+        each = [sorted(own.tokens) for own in self.tokens]
+        asked = [
+            (token, query.targets_before, query.question.id)
+            for query, own in zip(self.queries, each, strict=True)
+            for token in own
+        ]
+        found = iter(tokens.holders(self.history.connection, self.history.site, asked))
+        return [{token: TokenUse(next(found)) for token in own} for own in each]
 
     def ruled(self, rule: TargetRule) -> Pairs:
         """The pinned or the blocked targets, for each query that heeds them."""

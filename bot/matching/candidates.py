@@ -42,10 +42,12 @@ class Candidates:
 
 def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
     proposed = Pairs.union(batch.asked_about, *(one.search(batch) for one in retrievers))
-    evidence = Evidence(batch, proposed.only(_refused(batch).rows_of(proposed) < 0))
+    evidence = Evidence(batch, proposed, _refused(batch))
     features = {name: column for group in FEATURES for name, column in group(evidence).items()}
     pinned = Pairs.union(batch.ruled(TargetRule.PINNED)).rows_of(evidence.pairs) >= 0
-    return Candidates(*evidence.pairs, features, evidence.answers > 0, pinned, evidence.originals)
+    every = Candidates(*evidence.pairs, features, evidence.answers > 0, pinned, evidence.originals)
+    asked_about = batch.asked_about.rows_of(evidence.pairs) >= 0
+    return every[np.flatnonzero(~evidence.folded | pinned | asked_about)]
 
 
 def _refused(batch: Batch) -> Pairs:

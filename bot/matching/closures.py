@@ -1,6 +1,7 @@
 """Follows chains of closures: a duplicate's original may itself have been closed as one."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,20 @@ NO_ORIGINAL = -1
 _LONGEST_CHAIN = 10
 
 
-def follow_closures(batch: Batch, starts: Pairs) -> tuple[Ints, Bools]:
-    """Where each start's closures end, and whether they lead back to its query's question.
+class Chains(NamedTuple):
+    """A row for each question from which closures were followed."""
 
-    The starts are in the order of `Pairs.union`.
-    """
+    original: Ints  # `NO_ORIGINAL` if it is no duplicate
+    # Its original is no duplicate. Questions that were closed against each other have none such.
+    has_end: Bools
+    circular: Bools  # It leads back to its query's question.
+
+
+def follow_closures(batch: Batch, starts: Pairs) -> Chains:
+    """The starts are in the order of `Pairs.union`."""
     closed_as = _closures_from(batch, starts)
-    originals, circular = np.full(len(starts.id), NO_ORIGINAL), np.zeros(len(starts.id), bool)
+    originals = np.full(len(starts.id), NO_ORIGINAL)
+    has_end, circular = np.zeros((2, len(starts.id)), bool)
     rows = starts.rows_of(Pairs.of(list(closed_as)))
     for row, (query, start) in zip(rows.tolist(), closed_as, strict=True):
         if row < 0:
@@ -26,10 +34,9 @@ def follow_closures(batch: Batch, starts: Pairs) -> tuple[Ints, Bools]:
         for id_ in reached:
             reached += [one for one in closed_as.get((query, id_), ()) if one not in reached]
         circular[row] = batch.queries[query].question.id in reached
-        # Questions that were closed against each other have no end, so take the first step.
-        ends = (id_ for id_ in reached if (query, id_) not in closed_as)
-        originals[row] = next(ends, closed_as[query, start][0])
-    return originals, circular
+        ends = [id_ for id_ in reached if (query, id_) not in closed_as]
+        originals[row], has_end[row] = (ends or closed_as[query, start])[0], bool(ends)
+    return Chains(originals, has_end, circular)
 
 
 def _closures_from(batch: Batch, starts: Pairs) -> dict[tuple[int, int], list[int]]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from bot.domain import DAY
 from bot.matching.batch import Batch
-from bot.matching.closures import follow_closures
+from bot.matching.closures import NO_ORIGINAL, follow_closures
 from bot.matching.rows import (
+    Bools,
     Floats,
     Ints,
     Pairs,
@@ -30,17 +31,24 @@ _STALE_AFTER = 90 * DAY
 class Evidence:
     """Of the proposed pairs, `pairs` keeps those that may be offered. A feature has a row for each.
 
+    It adds the originals of those that are duplicates. The duplicates keep their rows, since
+    they count in the features of the rest. `folded` marks them, for `gather` to drop.
+
     `compared` has every question whose vector is set beside a query's: its candidates, its
     neighbours, and the sources of the candidates' links.
     """
 
-    def __init__(self, batch: Batch, proposed: Pairs) -> None:
+    def __init__(self, batch: Batch, proposed: Pairs, refused: Pairs) -> None:
         self.batch, history = batch, batch.history
-        self.facts = history.facts(distinct(proposed.id))
-        stored = proposed.only(places(self.facts.id, proposed.id) >= 0)
-        originals, circular = follow_closures(batch, stored)
-        created_at = self.facts.created_at[places(self.facts.id, stored.id)]
-        eligible = stored.only(~circular & (created_at < batch.targets_before[stored.query]))
+        proposed = proposed.only(refused.rows_of(proposed) < 0)
+        chains = follow_closures(batch, proposed)
+        ends = Pairs(proposed.query, chains.original)
+        self.facts = history.facts(distinct(np.append(proposed.id, ends.id[chains.has_end])))
+        usable = ~chains.circular & self._is_old_enough(proposed)
+        ends = ends.only(usable & chains.has_end)
+        ends = ends.only(self._is_old_enough(ends) & (refused.rows_of(ends) < 0))
+        eligible = Pairs.union(proposed.only(usable), ends)
+        stored = Pairs.union(proposed.only(places(self.facts.id, proposed.id) >= 0), ends)
 
         neighbours = batch.neighbours[0]
         senders = Pairs.union(neighbours, stored)
@@ -61,7 +69,15 @@ class Evidence:
         # Features measure against the neighbours, so a query with none can have no candidate.
         has_neighbours = np.isin(eligible.query, self.neighbours.query)
         self.pairs = eligible.only((self.compared.rows_of(eligible) >= 0) & has_neighbours)
-        self.originals = originals[stored.rows_of(self.pairs)]
+        # An original that was not proposed has row -1, and so gets what is appended.
+        chain_rows = proposed.rows_of(self.pairs)
+        self.originals = np.append(chains.original, NO_ORIGINAL)[chain_rows]
+        has_end = np.append(chains.has_end, False)[chain_rows]
+        originals = Pairs(self.pairs.query, self.originals.clip(0))
+        # The row of each duplicate's original, or -1.
+        self._original_rows = np.where(has_end, self.pairs.rows_of(originals), -1)
+        # To offer the duplicate of a refused original would be to offer that original.
+        self.folded = has_end & ((self._original_rows >= 0) | (refused.rows_of(originals) >= 0))
         # The links to candidates, from questions that have a vector.
         self.links = links.only(
             (self.pairs.rows_of(links.targets) >= 0) & (self.compared.rows_of(links.sources) >= 0)
@@ -80,6 +96,12 @@ class Evidence:
     def most(self, values: Floats | Ints) -> Floats:
         """For each candidate, the greatest among all of its query's candidates."""
         return maxima(self.pairs.query, values, len(self.batch))[self.pairs.query]
+
+    def most_in_group(self, values: Floats) -> Floats:
+        """For each candidate, the greatest of its own and those of its folded duplicates."""
+        found, duplicates = values.copy(), self._original_rows >= 0
+        np.maximum.at(found, self._original_rows[duplicates], values[duplicates])
+        return found
 
     @cached_property
     def cosines(self) -> Floats:
@@ -118,3 +140,9 @@ class Evidence:
         questions, dates = self.batch.history.answers(distinct(self.pairs.id))
         which, rows = join(questions, self.pairs.id)
         return totals(which, dates[rows] < self.batch.as_of[self.pairs.query[which]], len(self))
+
+    def _is_old_enough(self, pairs: Pairs) -> Bools:
+        """False too for a question that is not stored, or is deleted."""
+        rows = places(self.facts.id, pairs.id)
+        created_at = np.append(self.facts.created_at, 0)[rows]
+        return (rows >= 0) & (created_at < self.batch.targets_before[pairs.query])

@@ -16,6 +16,8 @@ from models.ranker import Ranker
 # How many of a query's candidates are worth the classifier's time.
 SHORTLIST = 10
 _PINNED_LOG_ODDS = 1.0
+# Kept for candidates that share a rare code. Too few closures share one to teach a ranker that.
+_PLACES_FOR_CODES = 6
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,12 @@ def shortlists(
     scores = ranker.scores(candidates.features) + _PINNED_LOG_ODDS * candidates.pinned
     rows = best(candidates.query, scores, len(candidates))
     owners, targets = candidates.query[rows], candidates.target[rows]
-    rows = rows[
-        (ranks(owners) < SHORTLIST) | (asked_about(queries).rows_of(Pairs(owners, targets)) >= 0)
-    ]
+    holders = np.flatnonzero(candidates.features["rare_code_in_group"][rows])
+    has_place = np.zeros(len(rows))
+    has_place[holders[ranks(owners[holders]) < _PLACES_FOR_CODES]] = 1
+    listed = asked_about(queries).rows_of(Pairs(owners, targets)) >= 0
+    listed[best(owners, has_place, SHORTLIST)] = True
+    rows = rows[listed]
     return candidates[rows], scores[rows]
 
 

@@ -76,6 +76,18 @@ def assert_holds(found, recorded, where=""):
         assert found == recorded, where
 
 
+def assert_same_targets(found, recorded):
+    """But for those that were duplicates themselves, which are now folded into their originals."""
+    kept = {row["target_id"]: row for row in recorded if not row["target_original_id"]}
+    assert len(found) == len(recorded) < 2 * len(kept)
+    assert not any(row["target_original_id"] for row in found)
+    assert_holds(
+        [row for row in found if row["target_id"] in kept],
+        [{name: row[name] for name in row if name != "rank"} for row in kept.values()],
+        "check",
+    )
+
+
 def log_odds(predictions):
     """Chances near 0 and 1 would hide a change."""
     return [math.log(row[DUPLICATE] / row[ISOLATED]) for row in predictions]
@@ -96,8 +108,9 @@ def assert_whole(database, recorded, left_out=()):
 
 def test_its_data_folder_opens_whole_and_gives_the_same_results(old_data, database, expected, read):
     assert_whole(database, expected["rows"])
-    for name in ("export", "export csv", "models", "pair models", "check"):
+    for name in ("export", "export csv", "models", "pair models"):
         assert_holds(read(name), expected["printed"][name], name)
+    assert_same_targets(read("check"), expected["printed"]["check"])
 
 
 def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):
@@ -106,8 +119,8 @@ def test_its_backup_restores_whole(database_url, database, data, unpacked, expec
     assert_whole(database, expected["rows"], left_out=("sites.uid", "memos"))
     for file in (unpacked / "data").glob("*models/**/*.*"):
         assert (data / file.relative_to(unpacked / "data")).read_bytes() == file.read_bytes()
-    for name in ("export", "check"):
-        assert_holds(read(name), expected["printed"][name], name)
+    assert_holds(read("export"), expected["printed"]["export"], "export")
+    assert_same_targets(read("check"), expected["printed"]["check"])
 
 
 def test_its_word_models_read_and_predict_as_they_did(old_data, expected, read):

@@ -79,15 +79,12 @@ def test_a_new_closure_counts_at_once_and_finds_an_original_worded_differently(
 
 
 def test_targets_are_marked_as_duplicates_or_unanswered(load, match):
-    load([*SMALL_SITE, answer(6, 5, 0.5)], [closure(4, 3, 39), closure(3, 1, 20)])
-    found = match()
-    assert {id_: one.target_original_id for id_, one in found.items()} == {
-        1: None,
-        3: 1,
-        4: 1,
-        5: None,
-    }
-    assert [id_ for id_, one in found.items() if one.target_answered] == [1]
+    newer = question(101, 0.5, "A guide to black screens")
+    load([*SMALL_SITE, newer, answer(6, 5, 0.5)], [closure(4, 3, 39), closure(3, 101, 0.4)])
+    found = match(Query(ASKED, NOW - DAY // 10))
+    originals = {id_: one.target_original_id for id_, one in found.items()}
+    assert originals == {1: None, 3: 101, 4: 101, 5: None}
+    assert [id_ for id_, one in match().items() if one.target_answered] == [1]
 
 
 def test_no_target_is_the_question_or_newer_or_deleted_or_would_close_a_circle(

@@ -34,7 +34,11 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     sender = evidence.pairs.rows_of(links.sources)
     ends = sender[sender >= 0], target[sender >= 0]
     one, other = Pairs.union(Pairs(*ends), Pairs(*ends[::-1]))
+    closed = links.is_closure
+    nearest_closed = maxima(target[closed], evidence.similarity[source[closed]], count)
+    nearest = np.fmax(evidence.similarity[evidence.compared_rows], nearest_closed)
     return found | {
+        "best_similarity_in_group": evidence.most_in_group(nearest),
         "vote_share": votes / evidence.total(votes),
         "behind_most_voted": np.log(votes / evidence.most(votes)),
         "linked_vote_share": totals(one, votes[other], count) / evidence.total(votes),

@@ -6,6 +6,7 @@ from bot.matching.batch import Batch
 from bot.matching.retrievers.most_voted import MostVoted
 from bot.matching.retrievers.nearest import Nearest
 from bot.matching.retrievers.pinned import Pinned
+from bot.matching.retrievers.same_tokens import SameTokens
 from bot.matching.rows import Pairs
 
 
@@ -15,4 +16,4 @@ class Retriever(Protocol):
         ...
 
 
-RETRIEVERS: tuple[Retriever, ...] = (Nearest(50), MostVoted(60), Pinned())
+RETRIEVERS: tuple[Retriever, ...] = (Nearest(50), MostVoted(60), SameTokens(15), Pinned())

@@ -5,10 +5,12 @@ from bot.store.tables.content import (
     answers,
     cursors,
     links,
+    question_tokens,
     questions,
     rechecks,
     sites,
     spans,
+    token_holders,
     vectors,
 )
 from bot.store.tables.keys import metadata
@@ -33,6 +35,7 @@ __all__ = [
     "memos",
     "metadata",
     "outbox",
+    "question_tokens",
     "questions",
     "queue_entries",
     "rechecks",
@@ -43,6 +46,7 @@ __all__ = [
     "spans",
     "suggestions",
     "target_rules",
+    "token_holders",
     "vectors",
     "verdicts",
 ]

@@ -131,6 +131,28 @@ vectors = Table(
     Index("vectors_by_question", "site", "question_id"),
 )
 
+# The rare tokens of each question that has had a vector. Both lists are separated by spaces.
+question_tokens = Table(
+    "question_tokens",
+    metadata,
+    site_key(),
+    id_key("question_id"),
+    Column("tokens", Text, nullable=False),
+    Column("codes", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The same the other way round: each token's questions, in order of date.
+token_holders = Table(
+    "token_holders",
+    metadata,
+    site_key(),
+    Column("token", Text, primary_key=True),
+    Column("created_at", BigInteger, primary_key=True, autoincrement=False),
+    id_key("question_id"),
+    sqlite_with_rowid=False,
+)
+
 # Dates for which every question is stored: every one with `tag`, or all where `tag` is empty.
 spans = Table(
     "spans",

@@ -1,0 +1,122 @@
+"""Each question's rare tokens, and the inverted index from a token to its holders."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, text
+
+from bot.domain import Question
+from bot.store import posts
+from bot.store.id_lists import id_list, is_among_ids
+from bot.store.statements import rows_among, upsert
+from bot.store.tables import question_tokens, questions, token_holders, vectors
+from models.rare_tokens import RareTokens
+
+# Only a token's latest holders are read, so a common token costs no more on a larger site.
+LATEST_HOLDERS = 64
+
+# Built once: they run for every question that the daemon matches.
+_TOKENS = select(*question_tokens.c["question_id", "tokens", "codes"]).where(
+    question_tokens.c.site == bindparam("site"),
+    is_among_ids(question_tokens.c.question_id),
+    question_tokens.c.tokens != "",
+)
+_HOLDERS = """
+    SELECT (
+        SELECT {joined} FROM (
+            SELECT question_id FROM token_holders
+            WHERE site = :site AND token = {token} AND created_at < {before}
+                AND question_id != {asker}
+            ORDER BY created_at DESC, question_id DESC LIMIT {limit}
+        ) AS latest
+    ) FROM {asked} ORDER BY asked.key
+"""
+_HOLDERS_IN = {
+    "sqlite": text(
+        _HOLDERS.format(
+            joined="group_concat(question_id, ' ')",
+            token="json_extract(asked.value, '$[0]')",
+            before="json_extract(asked.value, '$[1]')",
+            asker="json_extract(asked.value, '$[2]')",
+            asked="json_each(:asked) AS asked",
+            limit=LATEST_HOLDERS,
+        )
+    ),
+    "postgresql": text(
+        _HOLDERS.format(
+            joined="string_agg(CAST(question_id AS text), ' ')",
+            token="asked.value ->> 0",
+            before="CAST(asked.value ->> 1 AS bigint)",
+            asker="CAST(asked.value ->> 2 AS bigint)",
+            asked="jsonb_array_elements(CAST(:asked AS jsonb)) WITH ORDINALITY asked(value, key)",
+            limit=LATEST_HOLDERS,
+        )
+    ),
+}
+
+
+def save(connection: Connection, site: str, found: Mapping[Question, RareTokens]) -> None:
+    """Skips a question that was edited while its tokens were being found."""
+    stored = select(*questions.c["id", "text_hash", "created_at"]).where(questions.c.site == site)
+    ids = [question.id for question in found]
+    current = {row.id: row for row in rows_among(connection, stored, questions.c.id, ids)}
+    new = {q.id: one for q, one in found.items() if current[q.id].text_hash == q.text_hash}
+    old = load(connection, site, new)
+
+    def holdings(held: Mapping[int, RareTokens]) -> set[tuple[str, str, int, int]]:
+        return {
+            (site, token, current[id_].created_at, id_)
+            for id_, one in held.items()
+            for token in one.tokens
+        }
+
+    names, now, before = token_holders.c.keys(), holdings(new), holdings(old)
+    forget = delete(token_holders).where(*(one == bindparam(one.name) for one in token_holders.c))
+    for statement, rows in ((forget, before - now), (insert(token_holders), now - before)):
+        if rows:
+            connection.execute(statement, [dict(zip(names, r, strict=True)) for r in sorted(rows)])
+    lists = [
+        {"site": site, "question_id": id_, "tokens": _text(one.tokens), "codes": _text(one.codes)}
+        for id_, one in new.items()
+    ]
+    upsert(connection, question_tokens, lists)
+
+
+def load(connection: Connection, site: str, ids: Collection[int]) -> dict[int, RareTokens]:
+    """Of those that have any."""
+    return {
+        id_: RareTokens(frozenset(tokens.split()), frozenset(codes.split()))
+        for id_, tokens, codes in connection.execute(_TOKENS, {"site": site} | id_list(ids)).all()
+    }
+
+
+def holders(
+    connection: Connection, site: str, asked: Sequence[tuple[str, int, int]]
+) -> list[list[int]]:
+    """For each token, date and question: the latest others from before that date that hold it."""
+    if not asked:
+        return []
+    values = {"site": site, "asked": json.dumps(asked)}
+    found = connection.scalars(_HOLDERS_IN[connection.dialect.name], values).all()
+    return [list(map(int, ids.split())) if ids else [] for ids in found]
+
+
+def lacking(connection: Connection, site: str, up_to_id: int, limit: int) -> list[Question]:
+    """Questions that have a current vector and were never read for tokens, the newest first."""
+    has_vector = exists().where(
+        vectors.c.site == site,
+        vectors.c.question_id == questions.c.id,
+        vectors.c.text_hash == questions.c.text_hash,
+    )
+    was_read = exists().where(
+        question_tokens.c.site == site, question_tokens.c.question_id == questions.c.id
+    )
+    found = select(*posts.QUESTION_COLUMNS).where(
+        questions.c.site == site, questions.c.id <= up_to_id, ~was_read, has_vector
+    )
+    rows = connection.execute(found.order_by(questions.c.id.desc()).limit(limit))
+    return [posts.to_question(row) for row in rows]
+
+
+def _text(tokens: Collection[str]) -> str:
+    return " ".join(sorted(tokens))

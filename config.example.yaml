@@ -102,11 +102,15 @@ history:
   best_known: 5000
 
 flagging:
-  # The share of flagged questions that should be right. A flag is right if the community would
-  # close the question as a duplicate of its best target. A higher value means fewer flags.
-  precision: 0.4
-  # If this is set, it replaces `precision`, and the bot aims at this many flags a day for each
-  # site. It never flags more than this of the questions that were asked on one UTC day.
+  # The share of flags that a curator should agree with. A higher value means fewer flags. If this
+  # is empty, it is 0.7. It is the rule unless you set only `precision`, or set `daily_budget`.
+  agreement:
+  # The share of flags that the community should go on to close as a duplicate of that target.
+  # If this is empty, it is 0.4. It is the rule if you set it and leave `agreement` empty, and for
+  # a model version that has not learned from judged pairs. `bot status` names the rule in force.
+  precision:
+  # If this is set, it replaces both, and the bot aims at this many flags a day for each site.
+  # It never flags more than this of the questions that were asked on one UTC day.
   daily_budget:
 
 model:

@@ -51,6 +51,10 @@ def has_other_names(site: str) -> bool:
     return first in _RENAMED.values() or "meta" in rest
 
 
+def is_meta(site: str) -> bool:
+    return "meta" in site.split(".")
+
+
 def is_site_title(text: str) -> bool:
     """Whether its words are a title, such as Ask Ubuntu, and not a name each."""
     return any(

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from models.calibration import Floats, quantiles_of, threshold_for_mean
-from models.pairs import RELATIONS
+from models.pairs import DUPLICATE, RELATIONS
 
 Columns = Mapping[str, Floats]  # a value for each pair, under each input's name
 _ForEachRelation = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
@@ -47,14 +47,22 @@ class Judgement:
         return replace(self, quantiles=quantiles_of(best, weights))
 
     def probabilities(self, columns: Columns) -> Floats:
-        """[pairs, 4]"""
+        """[pairs, 4]. Where codes conflict, another relation is at least twice as likely."""
         logits = _table(columns, list(self.weights)) @ list(self.weights.values()) + self.bias
+        rows = conflicting(columns, len(logits))
+        likeliest_other = np.delete(logits[rows], DUPLICATE, axis=1).max(1)
+        logits[rows, DUPLICATE] = np.minimum(logits[rows, DUPLICATE], likeliest_other - np.log(2))
         chances: Floats = softmax(logits, axis=1)
         return chances
 
     def threshold_for_agreement(self, agreement: float) -> float:
         """The lowest chance of `duplicate` at which a curator would agree with that share."""
         return threshold_for_mean(self.quantiles, agreement)
+
+
+def conflicting(columns: Columns, pairs: int) -> NDArray[np.bool_]:
+    """The pairs that name different error codes or devices, which models read as the same."""
+    return np.asarray(columns.get("codes_conflict", np.zeros(pairs)) == 1)
 
 
 def _table(columns: Columns, names: Sequence[str]) -> Floats:

@@ -19,8 +19,10 @@ class Outcome:
     # How many questions it stands for, when only a sample was matched.
     weight: float = 1
     flagged: bool = False
-    # False where no threshold would flag it, because its relation is not `duplicate`.
-    flaggable: bool = True
+    # The chance that a curator would call its best target a duplicate.
+    chance: float = 0
+    # How it would have done if it were flagged. None where no threshold would flag it.
+    if_flagged: "Outcome | None" = None
 
 
 @dataclass(frozen=True)

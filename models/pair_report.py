@@ -42,7 +42,11 @@ class PairReport:
 
     @classmethod
     def of(cls, examples: Sequence[Example], said: NDArray[np.intp], classes: int) -> "PairReport":
-        truth, labels = [one.target(classes) for one in examples], range(classes)
+        return cls.of_labels([one.target(classes) for one in examples], said, classes)
+
+    @classmethod
+    def of_labels(cls, truth: Sequence[int], said: NDArray[np.intp], classes: int) -> "PairReport":
+        labels = range(classes)
         *each, counts = precision_recall_fscore_support(truth, said, labels=labels, zero_division=0)
         right = Estimate.of(float(np.mean(said == truth)), len(truth))
         precision, recall, f1 = (round(float(values[counts > 0].mean()), 4) for values in each)

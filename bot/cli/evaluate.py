@@ -1,23 +1,23 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bot.app import App
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, OptionalSite, Since, Tags, Until, span_of
-from bot.cli.pair_printing import print_report
+from bot.cli.pair_printing import print_judged, print_report
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
-from bot.cli.recipes import Pairs, check_source
+from bot.cli.recipes import Pairs, check_source, input_file
 from bot.errors import UserError
 from bot.services.sites import require_stored
 from models.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
-    from bot.training.evaluate import Evaluation
+    from bot.training.evaluate import Evaluation, JudgedEvaluation
 
 _NAMES = {
     "bm25": "BM25",
@@ -26,6 +26,10 @@ _NAMES = {
     "product": "Product",
 }
 _FLAGGING_HEADINGS = ["Threshold", "Flagged", "Precision", "Coverage"]
+_ABOUT_AGREEMENT = (
+    "Under agreement, the threshold is on the chance of duplicate. Precision counts only\n"
+    "closures, which are fewer than the pairs that a curator agrees with. --judged measures those."
+)
 
 
 def evaluate(
@@ -35,6 +39,10 @@ def evaluate(
     until: Until = None,
     tags: Tags = None,
     pairs: Pairs = None,
+    judged: Annotated[
+        Path | None,
+        input_file("Judged pairs of the site's questions, as TSV, in place of a period."),
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(
@@ -53,25 +61,35 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Replay a period, matching each question as of when it was asked, or class a file of
-    pairs, and print the figures.
+    pairs or of judged pairs, and print the figures.
 
     Example: bot evaluate --site askubuntu --since 2024-01-01 --plot curve.png
     """
+    if judged and (pairs or not site):
+        raise UserError("--judged needs --site, and is not for --pairs.")
     check_source(site, pairs)
     check_plot(plot)
     app = app_of(context, tags=tags)
+    if (pairs or judged) and (tags or any(x is not None for x in (since, until, others, plot))):
+        option = "--pairs" if pairs else "--judged"
+        raise UserError(f"--since, --until, --tag, --others and --plot are not for {option}.")
     if pairs:
-        if any(given is not None for given in (since, until, others, plot)) or tags:
-            raise UserError("--since, --until, --tag, --others and --plot are not for --pairs.")
         _on_pairs(app, pairs, model, as_json)
         return
-    if not site or since is None:
+    if not site or (since is None and not judged):
         raise UserError("Give --since: the date from which to replay the site.")
     require_stored(app, site)
     chosen = app.models.resolve(site, model) if model else app.models.serving(site)
 
     from bot.training import evaluate as job
 
+    if judged:
+        found = job.evaluate_judged(app, site, chosen, judged, TerminalReporter())
+        if as_json:
+            print(json.dumps(_judged_fields(found), indent=2))
+        else:
+            print_judged(found)
+        return
     period, tags = span_of(since, until), app.settings.tags
     evaluation, outcomes = job.evaluate(app, site, chosen, period, TerminalReporter(), tags, others)
     if as_json:
@@ -95,6 +113,14 @@ def _on_pairs(app: App, pairs: Path, model: str | None, as_json: bool) -> None:
         print(f"\n{found.warning}")
 
 
+def _judged_fields(found: "JudgedEvaluation") -> dict[str, Any]:
+    """Flat, and with the names that --pairs gives the same figures."""
+    fields = asdict(found)
+    report = fields.pop("report")
+    relations = report.pop("relations")
+    return {**fields, **relations, **report}
+
+
 def _print(evaluation: "Evaluation") -> None:
     print(
         f"{evaluation.model} on {evaluation.site}: {evaluation.questions:,} questions, of which "
@@ -109,8 +135,11 @@ def _print(evaluation: "Evaluation") -> None:
             (name, one) for name, figures in systems.items() for one in figures.flagging.values()
         ]
         rows += [(f"Wanted precision {p}", one) for p, one in evaluation.wanted_precision.items()]
-        rows.append(("As configured", evaluation.as_configured))
+        rows += [(f"Wanted agreement {a}", one) for a, one in evaluation.wanted_agreement.items()]
+        rows.append((f"As configured, by {evaluation.rule}", evaluation.as_configured))
         print_table(["", *_FLAGGING_HEADINGS], ([name, *_cells(one)] for name, one in rows))
+        if evaluation.wanted_agreement:
+            print(f"\n{_ABOUT_AGREEMENT}")
         print()
         bands = (
             [

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from bot.cli.printing import print_table
 
 if TYPE_CHECKING:
+    from bot.training.evaluate import JudgedEvaluation
     from models.pair_report import PairReport
 
 
@@ -13,6 +14,46 @@ def print_report(subject: str, report: "PairReport") -> None:
         f"{subject}: accuracy and micro-F1 {report.accuracy:.4f} on {report.pairs:,} pairs "
         f"(95% interval {low:.3f}–{high:.3f}).\n"
     )
+    _print_classes(report)
+
+
+def print_judged(found: "JudgedEvaluation") -> None:
+    report = found.report
+    print(
+        f"{found.model} on {found.site}: macro-F1 {report.relations.macro_f1:.3f} on "
+        f"{report.relations.pairs:,} judged pairs. Brackets hold 95% intervals."
+    )
+    if report.auc is None:
+        print("There is no AUC: it needs some pairs that are labelled duplicate, and some not.")
+    else:
+        print(f"AUC for duplicate: {report.auc:.3f}. The plain cosine's: {report.cosine_auc:.3f}.")
+    if useful := report.labelled_duplicate_or_direct:
+        print(
+            f"Called duplicate: {report.called_duplicate:,}. The share of those that are labelled "
+            f"duplicate or direct: {useful}."
+        )
+    else:
+        print("No pair was called duplicate.")
+    for reason, count in found.unscored.items():
+        print(f"Not scored, because {reason}: {count:,}.")
+    print()
+    _print_classes(report.relations)
+    print()
+    print_table(
+        ["Chance of duplicate", "Pairs", "Its mean", "Labelled duplicate"],
+        (
+            [f"{b.low:.1f}–{b.high:.1f}", f"{b.pairs:,}", f"{b.mean_chance:.3f}", str(b.observed)]
+            for b in report.calibration
+        ),
+    )
+    print(f"\nThe mean calibration error is {report.calibration_error:.3f}.")
+    if not found.judges:
+        print("This version learned from links alone, not from judged pairs.")
+    if found.warning:
+        print(f"\n{found.warning}")
+
+
+def _print_classes(report: "PairReport") -> None:
     rows = [
         [name, *(f"{value:.4f}" for value in (one.precision, one.recall, one.f1)), f"{one.pairs:,}"]
         for name, one in report.classes.items()

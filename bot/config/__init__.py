@@ -3,6 +3,7 @@ from bot.config.fields import Section, is_loopback
 from bot.config.loading import load_settings
 from bot.config.schema import (
     ApiSettings,
+    FlaggingRule,
     FlaggingSettings,
     HistorySettings,
     LoggingSettings,
@@ -17,6 +18,7 @@ __all__ = [
     "ApiSettings",
     "ChatSettings",
     "DestinationSettings",
+    "FlaggingRule",
     "FlaggingSettings",
     "HistorySettings",
     "LoggingSettings",

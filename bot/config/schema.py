@@ -10,6 +10,7 @@ from bot.config.fields import Address, AnyCase, Section, Sites, Tags, is_loopbac
 from bot.config.web import SignInSettings, WebSettings
 
 PREFIX = "ASKEDBEFORE_"
+FlaggingRule = Literal["agreement", "precision", "daily_budget"]
 
 
 class ApiSettings(Section):
@@ -34,8 +35,16 @@ class HistorySettings(Section):
 
 
 class FlaggingSettings(Section):
+    agreement: float = Field(default=0.7, gt=0, lt=1)
     precision: float = Field(default=0.4, gt=0, lt=1)
     daily_budget: PositiveInt | None = None
+
+    def rule(self, judges: bool) -> FlaggingRule:
+        """The setting in force. Only a version that `judges` can tell what a curator would say."""
+        if self.daily_budget:
+            return "daily_budget"
+        only_precision = self.model_fields_set & {"agreement", "precision"} == {"precision"}
+        return "agreement" if judges and not only_precision else "precision"
 
 
 class ModelSettings(Section):

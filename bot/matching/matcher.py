@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from bot.config import Settings
+from bot.config import FlaggingRule, Settings
 from bot.domain import DAY, Match, Relation, Span, Suggestion
+from bot.matching import flagging
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.coverage import searched_share
 from bot.matching.query import Query
+from bot.matching.rows import Bools, Floats
 from bot.matching.scoring import Scored, score
 from bot.matching.searcher import Searcher
 from bot.store import posts, sites
-from models.pairs import RELATIONS
+from models.pairs import DUPLICATE, RELATIONS
 from models.version import ModelVersion
 
 _RATE_DAYS = 30
@@ -23,6 +23,10 @@ class Matcher:
         self.searcher, self.version, self._flagging = searcher, version, settings.flagging
         self._tags = settings.tags
         self._classifier = version.classifier(searcher.encoder)
+
+    @property
+    def rule(self) -> FlaggingRule:
+        return self._flagging.rule(self.version.judgement is not None)
 
     def match(self, queries: Sequence[Query]) -> list[Match]:
         return self.conclude(self.score(queries))
@@ -50,36 +54,50 @@ class Matcher:
             for one in scored
         ]
 
-    def _suggestions(self, scored: Scored) -> Iterator[Suggestion]:
-        shortlist = scored.shortlist
+    def calibrated(self, scored: Scored) -> tuple[Floats, Floats]:
+        """Each target's confidence, and its chances of the four relations."""
         calibration = self.version.calibration
         confidences = calibration.confidences(scored.scores, scored.relations)
         if judgement := self.version.judgement:
-            chances = judgement.probabilities(scored.columns)
-        else:
-            chances = calibration.probabilities(scored.relations, confidences)
-        threshold = self._threshold(scored.query)
-        for rank, row in enumerate(np.argsort(-confidences, kind="stable"), start=1):
-            relation, original = Relation(RELATIONS[chances[row].argmax()]), shortlist.original[row]
-            passes = bool(confidences[row] >= threshold) and relation is Relation.DUPLICATE
-            if rank == 1 and not passes:
-                threshold = np.inf  # A question is flagged for its best target or not at all.
+            return confidences, judgement.probabilities(scored.columns)
+        return confidences, calibration.probabilities(scored.relations, confidences)
+
+    def eligible(self, scored: Scored) -> Bools:
+        return flagging.eligible(self.searcher.site, scored, self.version.judgement is not None)
+
+    def offered(self, scored: Scored) -> int | None:
+        """The row of the one target that can get the question flagged."""
+        return flagging.offered(self.calibrated(scored)[0], self.eligible(scored))
+
+    def _suggestions(self, scored: Scored) -> Iterator[Suggestion]:
+        shortlist, is_eligible = scored.shortlist, self.eligible(scored)
+        confidences, chances = self.calibrated(scored)
+        sureness = chances[:, DUPLICATE] if self.rule == "agreement" else confidences
+        passes = sureness >= self._threshold(scored.query)
+        passes &= is_eligible & (chances.argmax(1) == DUPLICATE)
+        best = flagging.offered(confidences, is_eligible)
+        # A question is flagged for its best eligible target or not at all.
+        flagged = best if best is not None and passes[best] else None
+        for rank, row in enumerate(flagging.order(confidences, flagged), start=1):
+            original = shortlist.original[row]
             yield Suggestion(
                 question_id=scored.query.question.id,
                 target_id=int(shortlist.target[row]),
                 rank=rank,
-                relation=relation,
+                relation=Relation(RELATIONS[chances[row].argmax()]),
                 probabilities=dict(
                     zip(map(Relation, RELATIONS), chances[row].tolist(), strict=True)
                 ),
                 confidence=float(confidences[row]),
-                flagged=passes,
+                flagged=flagged is not None and bool(passes[row]),
                 target_answered=bool(shortlist.answered[row]),
                 target_original_id=None if original == NO_ORIGINAL else int(original),
             )
 
     def _threshold(self, query: Query) -> float:
         calibration, budget = self.version.calibration, self._flagging.daily_budget
+        if self.version.judgement and self.rule == "agreement":
+            return self.version.judgement.threshold_for_agreement(self._flagging.agreement)
         if budget is None:
             return calibration.threshold_for_precision(self._flagging.precision)
         asked = query.question.created_at

@@ -1,24 +1,31 @@
-"""Measures a model version on a period of a site, beside the baselines."""
+"""Measures a model version on a period of a site, beside the baselines, or on judged pairs."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bot.app import App
+from bot.config import FlaggingRule
 from bot.domain import END_OF_TIME, Span, date_text
 from bot.errors import UserError
 from bot.jobs.embed import index_site
 from bot.jobs.workers import ThisProcess
 from bot.reporting import Reporter
+from bot.sites import current_name
 from bot.training.bm25 import Bm25
+from bot.training.judged import JudgedPair, read_judged, score_judged
 from bot.training.labels import Labels
 from bot.training.replay import PRODUCT, replay
 from models import metrics
+from models.judged_report import JudgedReport
+from models.judgement import Judgement
 from models.metrics import Band, Estimate, Flagging, Outcome
 from models.version import ModelVersion
 
 RANKS = (1, 5, 10)
 SHARES = (0.01, 0.02, 0.05, 0.1)
 _WANTED_PRECISIONS = (0.2, 0.3, 0.4, 0.5, 0.6)
+_WANTED_AGREEMENTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,22 @@ class Evaluation:
     wanted_precision: dict[float, Flagging]
     as_configured: Flagging | None
     calibration: list[Band]
+    # The setting in force. Under `agreement`, a threshold is on the chance of `duplicate`.
+    rule: FlaggingRule
+    # Empty unless the version has a judgement.
+    wanted_agreement: dict[float, Flagging]
+
+
+@dataclass(frozen=True)
+class JudgedEvaluation:
+    site: str
+    model: str
+    # Whether its chances were fitted on judged pairs.
+    judges: bool
+    warning: str | None
+    report: JudgedReport
+    # How many pairs were left out, by the reason.
+    unscored: dict[str, int]
 
 
 def evaluate(
@@ -66,19 +89,28 @@ def evaluate(
     index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
     searchable = labels.cases(Span(0, period.until), None, 0).batches()
     bm25 = Bm25(case.question for batch in searchable for case in batch)
+    matcher = app.matcher_for(site, version)
     with reporter.task(f"Replaying {len(cases):,} questions", len(cases)) as advance:
-        outcomes = replay(app.matcher_for(site, version), cases.batches(), advance, bm25)
+        outcomes = replay(matcher, cases.batches(), advance, bm25)
 
     product, has_others = outcomes[PRODUCT], len(cases) > duplicates
 
+    offers = [one.if_flagged for one in product if one.if_flagged]
+
     def at_precision(wanted: float) -> Flagging:
         threshold = version.calibration.threshold_for_precision(wanted)
-        passing = [one for one in product if one.flaggable and one.score >= threshold]
-        return metrics.flagging(product, passing)
+        return metrics.flagging(product, [one for one in offers if one.score >= threshold])
+
+    def at_agreement(judgement: Judgement, wanted: float) -> Flagging:
+        threshold = judgement.threshold_for_agreement(wanted)
+        passing = [one for one in offers if one.chance >= threshold]
+        return metrics.flagging(product, _scored_by_chance(passing))
 
     # Among duplicates alone, precision would mean nothing.
     shares, precisions = (SHARES, _WANTED_PRECISIONS) if has_others else ((), ())
     flagged = [one for one in product if one.flagged]
+    if matcher.rule == "agreement":
+        flagged = _scored_by_chance(flagged)
     evaluation = Evaluation(
         site=site,
         model=version.manifest.name,
@@ -95,8 +127,66 @@ def evaluate(
         wanted_precision={wanted: at_precision(wanted) for wanted in precisions},
         as_configured=metrics.flagging(product, flagged) if has_others else None,
         calibration=metrics.calibration(product) if has_others else [],
+        rule=matcher.rule,
+        wanted_agreement={
+            wanted: at_agreement(version.judgement, wanted)
+            for wanted in _WANTED_AGREEMENTS
+            if version.judgement and has_others
+        },
     )
     return evaluation, outcomes
+
+
+def evaluate_judged(
+    app: App, site: str, model: str | None, file: Path, reporter: Reporter
+) -> JudgedEvaluation:
+    pairs = _of_site(read_judged(file), site, file)
+    version = app.models.load(site, model)
+    index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
+    with reporter.task(f"Scoring {len(pairs):,} pairs", len(pairs)) as advance:
+        scored = score_judged(app.matcher_for(site, version), pairs, advance)
+    unscored = {reason: len(some) for reason, some in scored.unscored.items()}
+    if not scored.pairs:
+        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in unscored.items())
+        raise UserError(
+            f"No pair of {file} can be scored on {site}: {reasons}. Check --site, or import the "
+            "dump that the file was made from."
+        )
+    return JudgedEvaluation(
+        site=site,
+        model=version.manifest.name,
+        judges=version.judgement is not None,
+        warning=_learned_warning(version, (site, pairs[0].site)),
+        report=JudgedReport.of(scored.labels, scored.chances, scored.cosines),
+        unscored=unscored,
+    )
+
+
+def _of_site(pairs: list[JudgedPair], site: str, file: Path) -> list[JudgedPair]:
+    """A file of one site may know it by another name, such as its archive's."""
+    names = sorted({pair.site for pair in pairs})
+    if len(names) == 1:
+        return pairs
+    if own := [pair for pair in pairs if current_name(pair.site) == current_name(site)]:
+        return own
+    raise UserError(
+        f"{file} has pairs of {', '.join(names)}, and none of {site}. Give one of those as --site, "
+        "or a file with the rows of only one site."
+    )
+
+
+def _learned_warning(version: ModelVersion, names: Collection[str]) -> str | None:
+    learned = version.manifest.learned_from
+    if not (name := next((name for name in names if name in learned), None)):
+        return None
+    return (
+        f"WARNING: {version.manifest.name} learned from {name}, so these figures may be better "
+        "than a site that it has never seen would get."
+    )
+
+
+def _scored_by_chance(outcomes: list[Outcome]) -> list[Outcome]:
+    return [replace(one, score=one.chance) for one in outcomes]
 
 
 def _gap_warning(labels: Labels, period: Span) -> str | None:

@@ -1,0 +1,28 @@
+"""Which of a question's targets may be flagged, and in what order they are shown."""
+
+import numpy as np
+
+from bot.matching.rows import Bools, Floats, Ints
+from bot.matching.scoring import Scored
+from bot.sites import is_meta
+from models.judgement import conflicting
+
+
+def eligible(site: str, scored: Scored, judges: bool) -> Bools:
+    """The targets that the site would accept, and that don't name another error code."""
+    shortlist = scored.shortlist
+    # Some dumps hold no answers at all, and then the lack of one says nothing.
+    accepted: Bools = shortlist.answered | np.isnan(shortlist.features["answers"]) | is_meta(site)
+    return accepted & ~conflicting(shortlist.features, len(shortlist)) if judges else accepted
+
+
+def offered(confidences: Floats, is_eligible: Bools) -> int | None:
+    """The row of the target that a question is flagged for, if it is flagged at all."""
+    rows = np.flatnonzero(is_eligible)
+    return int(rows[confidences[rows].argmax()]) if len(rows) else None
+
+
+def order(confidences: Floats, flagged: int | None) -> Ints:
+    """By confidence, except that the flagged target leads."""
+    rows = np.argsort(-confidences, kind="stable")
+    return rows if flagged is None else np.array([flagged, *rows[rows != flagged]])

@@ -1,0 +1,211 @@
+"""Judged files: pairs of a site's questions, each with the relation that a curator would give."""
+
+import csv
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from gzip import BadGzipFile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.domain import Question, Relation
+from bot.errors import UserError
+from bot.matching.matcher import Matcher
+from bot.matching.query import Query
+from bot.matching.rows import Floats
+from bot.reporting import Advance
+from bot.store import posts
+from models.files import open_text
+from models.pairs import RELATIONS
+
+_COLUMNS = ("site", "question_id", "target_id", "relation")
+_DELIMITERS = "\t,;"
+# A spreadsheet may have a title and notes above its header.
+_TOP_LINES = 20
+# A spreadsheet may write 13441 as 13441.0 or 13,441.
+_ID = re.compile(r"([0-9]{1,9}|[0-9]{1,3}(?:[,\s'][0-9]{3}){1,2})(?:[.,]00?)?")
+_BATCH = 32
+_NOT_OFFERED = "the target has no vector, or its closures lead back to the question"
+
+
+@dataclass(frozen=True)
+class JudgedPair:
+    site: str
+    question_id: int
+    target_id: int
+    relation: Relation
+
+
+@dataclass(frozen=True)
+class ScoredPairs:
+    """Each array has a row for each of `pairs`, which keep the order that they were given in."""
+
+    pairs: list[JudgedPair]
+    columns: dict[str, Floats]  # as `Scored.columns`
+    chances: Floats  # [pairs, 4], as a suggestion's `probabilities`
+    confidences: Floats
+    cosines: Floats  # between the two questions' whole vectors
+    # The other pairs, by the reason.
+    unscored: dict[str, list[JudgedPair]]
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return np.array([RELATIONS.index(pair.relation) for pair in self.pairs], np.int64)
+
+
+def read_judged(file: Path) -> list[JudgedPair]:
+    try:
+        with open_text(file) as text:
+            lines = list(text)
+    except UnicodeDecodeError:
+        raise UserError(
+            f'{file} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".'
+        ) from None
+    except (EOFError, BadGzipFile, zlib.error):
+        raise UserError(f"{file} is cut off or is not a gzip file. Get it again.") from None
+    pairs = []
+    for line, cells in _rows(file, lines):
+        try:
+            pairs.append(_pair(*cells))
+        except ValueError as error:
+            raise UserError(f"{file}, line {line}: {error}. Mend or remove the row.") from None
+    if not pairs:
+        raise UserError(f"{file} has a header, but no pairs.")
+    return pairs
+
+
+def score_judged(
+    matcher: Matcher, pairs: Sequence[JudgedPair], advance: Advance = lambda count: None
+) -> ScoredPairs:
+    """Scores each pair on the matcher's site, as of when its question was asked."""
+    searcher = matcher.searcher
+    with searcher.database.read() as connection:
+        ids = {id_ for pair in pairs for id_ in (pair.question_id, pair.target_id)}
+        stored = posts.by_id(connection, searcher.site, ids)
+    targets = defaultdict(list)
+    for pair in pairs:
+        if not _obstacle(pair, stored):
+            targets[pair.question_id].append(pair.target_id)
+    advance(len(pairs) - sum(map(len, targets.values())))
+    # A batch reads the links of its whole span of time, so it is best kept short.
+    asked = sorted(targets, key=lambda id_: stored[id_].created_at)
+    found = {}
+    for start in range(0, len(asked), _BATCH):
+        queries = [
+            replace(Query.replayed(stored[id_]), asked_about=tuple(dict.fromkeys(targets[id_])))
+            for id_ in asked[start : start + _BATCH]
+        ]
+        found |= dict(_score(matcher, queries, stored))
+        advance(sum(len(targets[query.question.id]) for query in queries))
+
+    scored, rows, unscored = [], [], defaultdict(list)
+    for pair in pairs:
+        if row := found.get((pair.question_id, pair.target_id)):
+            scored.append(pair)
+            rows.append(row)
+        else:
+            unscored[_obstacle(pair, stored) or _NOT_OFFERED].append(pair)
+    return ScoredPairs(
+        scored,
+        {name: np.array([row.columns[name] for row in rows]) for name in rows[0].columns}
+        if rows
+        else {},
+        np.array([row.chances for row in rows]).reshape(len(rows), len(RELATIONS)),
+        np.array([row.confidence for row in rows]),
+        np.array([row.cosine for row in rows]),
+        dict(unscored),
+    )
+
+
+@dataclass(frozen=True)
+class _Row:
+    columns: dict[str, float]
+    chances: Floats
+    confidence: float
+    cosine: float
+
+
+def _score(
+    matcher: Matcher, queries: Sequence[Query], stored: Mapping[int, Question]
+) -> Iterator[tuple[tuple[int, int], _Row]]:
+    for one in matcher.score(queries):
+        asked, columns = one.query.question.id, one.columns
+        confidences, chances = matcher.calibrated(one)
+        rows = np.flatnonzero(np.isin(one.shortlist.target, one.query.asked_about))
+        ids = one.shortlist.target[rows].tolist()
+        both = [Query.replayed(stored[id_]) for id_ in (asked, *ids)]
+        own, *others = matcher.searcher.vectors(both)[0]
+        for row, target, vector in zip(rows, ids, others, strict=True):
+            values = {name: float(column[row]) for name, column in columns.items()}
+            yield (asked, target), _Row(values, chances[row], confidences[row], own @ vector)
+
+
+def _obstacle(pair: JudgedPair, stored: Mapping[int, Question]) -> str | None:
+    question, target = stored.get(pair.question_id), stored.get(pair.target_id)
+    if not question:
+        return "the question is not stored"
+    if not target:
+        return "the target is not stored"
+    if target.deleted_at is not None:
+        return "the target is deleted"
+    if target.created_at >= question.created_at:
+        return "the target is not older than the question"
+    return None if Query.replayed(question).has_text else "the question has no text"
+
+
+def _rows(file: Path, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line, and its cells in the order of `_COLUMNS`."""
+    top, delimiter, places = _header(file, lines)
+    # In a tab-separated file a stray quote, as in a title, would swallow the rows below.
+    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        lines[top:], delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    try:
+        for row in reader:
+            cells = [row[at].strip().strip('"').strip() if at < len(row) else "" for at in places]
+            # Files that were joined repeat their header.
+            if "".join(row).strip(' "') and _names(cells) != _names(_COLUMNS):
+                yield top + reader.line_num, cells
+    except csv.Error as error:
+        line = top + reader.line_num
+        raise UserError(f"{file}, line {line}: its quotes don't match ({error}).") from None
+
+
+def _header(file: Path, lines: Sequence[str]) -> tuple[int, str, list[int]]:
+    """Its line, the delimiter, and where each of `_COLUMNS` is."""
+    wanted = _names(_COLUMNS)
+    for number, line in enumerate(lines[:_TOP_LINES], start=1):
+        for delimiter in _DELIMITERS:
+            names = _names(line.split(delimiter))
+            if set(wanted) <= set(names):
+                return number, delimiter, [names.index(name) for name in wanted]
+    raise UserError(
+        f"{file} has no header that names site, question_id, target_id and relation. "
+        "Add one, with tabs between the names. For pairs of texts, use --pairs."
+    )
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+
+
+def _pair(site: str, question: str, target: str, relation: str) -> JudgedPair:
+    if not site:
+        raise ValueError("it names no site")
+    ids = _id(question), _id(target)
+    if relation.lower() not in RELATIONS:
+        raise ValueError(
+            f"{relation[:40]!r} is not a relation: duplicate, direct, indirect or isolated"
+        )
+    return JudgedPair(site.lower(), *ids, Relation(relation.lower()))
+
+
+def _id(cell: str) -> int:
+    if not (found := _ID.fullmatch(cell)):
+        raise ValueError(f"{cell[:40]!r} is not a question's id")
+    return int(re.sub(r"\D", "", found[1]))

@@ -1,0 +1,151 @@
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bot.config import FlaggingSettings, load_settings
+from bot.domain import Answer, Relation
+from bot.jobs.cluster.driver import _for_workers
+from bot.jobs.embed import index_site
+from bot.matching.query import Query
+from bot.reporting import Reporter
+from models.judgement import Judgement
+from tests.helpers.judging import BY_SIMILARITY, serve, version_with
+from tests.helpers.sites import (
+    LOCK_AGAIN,
+    LOCK_BODY,
+    ROOT,
+    SITE,
+    answer,
+    asked_again,
+    demo_history,
+    question,
+)
+
+BY_AGREEMENT = {"agreement": 0.7}
+RECENT = [post for post in demo_history()[0] if not isinstance(post, Answer)][-30:]
+TWIN = question(1, 20, LOCK_AGAIN, body=LOCK_BODY, tags=("apt",))
+ALIKE = question(2, 30, "Could not get lock /var/lib/dpkg/lock-frontend", body=LOCK_BODY)
+OTHER = question(3, 40, "How do I change the wallpaper?")
+
+
+@pytest.mark.parametrize(
+    ("given", "judging", "otherwise"),
+    [
+        ({}, "agreement", "precision"),
+        ({"precision": 0.4}, "precision", "precision"),
+        ({"agreement": 0.8}, "agreement", "precision"),
+        ({"agreement": 0.8, "precision": 0.3}, "agreement", "precision"),
+        ({"agreement": 0.8, "daily_budget": 3}, "daily_budget", "daily_budget"),
+    ],
+)
+def test_the_rule_follows_what_was_set(given, judging, otherwise):
+    settings = FlaggingSettings(**given)
+    assert (settings.rule(judges=True), settings.rule(judges=False)) == (judging, otherwise)
+
+
+def test_the_rule_reaches_a_worker_from_the_example_or_the_environment(monkeypatch):
+    def rule():
+        settings = load_settings(ROOT / "config.example.yaml").model_copy(update={"tags": ["a"]})
+        return pickle.loads(pickle.dumps(_for_workers(settings, False))).flagging.rule(True)
+
+    assert rule() == "agreement"
+    monkeypatch.setenv("ASKEDBEFORE_FLAGGING__PRECISION", "0.4")
+    assert rule() == "precision"
+
+
+def test_agreement_flags_by_the_chance_and_precision_by_the_confidence(indexed_history, app_for):
+    app = app_for(flagging=BY_AGREEMENT)
+    # The surest half of these questions agree 0.7 of the time, down to a chance of 0.6.
+    version = version_with(app, replace(BY_SIMILARITY, quantiles=[0.82, 0.6, 0.2, 0.1]))
+    scored = app.matcher_for(SITE, version).score([Query.when_asked(one) for one in RECENT])
+
+    def leads(**flagging):
+        matches = app_for(flagging=flagging).matcher_for(SITE, version).conclude(scored)
+        firsts = [match.suggestions[0] for match in matches]
+        return [one for one in firsts if one.target_answered]
+
+    found = leads(agreement=0.7)
+    assert {one.flagged for one in found} == {True, False}
+    assert all(one.flagged == (one.probabilities["duplicate"] >= 0.6) for one in found)
+    assert sum(one.flagged for one in leads(agreement=0.99)) < sum(one.flagged for one in found)
+    threshold = version.calibration.threshold_for_precision(0.5)
+    for one in leads(precision=0.5):
+        assert one.flagged == (one.confidence >= threshold and one.relation == "duplicate")
+
+
+@pytest.fixture
+def suggestions(app_for, load):
+    def suggestions_(posts, site=SITE, change=lambda scored: scored):
+        app = app_for(flagging=BY_AGREEMENT)
+        load(posts, site=site)
+        index_site(app, site, Reporter())
+        matcher = app.matcher_for(site, version_with(app))
+        (scored,) = matcher.score([Query.when_asked(asked_again())])
+        # The twin is the surest, whatever today's weights make of an answer.
+        scored = replace(scored, scores=-5.0 * scored.shortlist.target)
+        (match,) = matcher.conclude([change(scored)])
+        return [(one.target_id, one.flagged) for one in match.suggestions], match.suggestions
+
+    return suggestions_
+
+
+def test_the_best_answered_target_is_flagged_and_leads(suggestions):
+    flags, found = suggestions([TWIN, ALIKE, OTHER, answer(10, ALIKE.id, 29)])
+    assert flags == [(ALIKE.id, True), (TWIN.id, False), (OTHER.id, False)]
+    assert [one.rank for one in found] == [1, 2, 3]
+    assert found[1].confidence > found[0].confidence
+
+
+def test_nothing_is_flagged_if_only_unanswered_targets_pass(suggestions):
+    late = answer(11, TWIN.id, days_ago=0)
+    flags, found = suggestions([TWIN, ALIKE, OTHER, answer(10, OTHER.id, 29), late])
+    assert flags == [(TWIN.id, False), (ALIKE.id, False), (OTHER.id, False)]
+    assert found[0].relation is Relation.DUPLICATE
+
+
+@pytest.mark.parametrize(
+    ("site", "answers"), [(SITE, []), ("dba.meta", [answer(10, OTHER.id, 29)])]
+)
+def test_nothing_is_held_back_without_any_answers_or_on_a_meta_site(suggestions, site, answers):
+    flags, _ = suggestions([TWIN, ALIKE, OTHER, *answers], site)
+    assert flags == [(TWIN.id, True), (ALIKE.id, True), (OTHER.id, False)]
+
+
+def test_a_target_with_another_code_is_no_duplicate(suggestions):
+    def with_conflict(scored):
+        conflict = {"codes_conflict": (scored.shortlist.target == TWIN.id).astype(float)}
+        shortlist = replace(scored.shortlist, features=scored.shortlist.features | conflict)
+        return replace(scored, shortlist=shortlist)
+
+    flags, found = suggestions([TWIN, ALIKE, OTHER], change=with_conflict)
+    assert flags[:2] == [(ALIKE.id, True), (TWIN.id, False)]
+    assert found[1].relation is Relation.DIRECT
+    assert found[1].probabilities["direct"] == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_a_conflict_changes_only_pairs_that_would_be_too_sure():
+    judgement = Judgement({"x": [1.0, 0, 0, 0]}, [0, 1.0, 0, 0], [0.0])
+    x = np.array([-3.0, 2, 900, 2])
+    plain = judgement.probabilities({"x": x})
+    found = judgement.probabilities({"x": x, "codes_conflict": np.array([1, 1, 1, np.nan])})
+    assert found.argmax(1).tolist() == [1, 1, 1, 0]
+    assert found.sum(1) == pytest.approx(1)
+    assert found[[0, 3]] == pytest.approx(plain[[0, 3]])
+
+
+def test_evaluate_counts_the_flags_that_backfill_makes_under_agreement(bot, app, indexed_history):
+    serve(app)
+    period, wanted = ("--site", SITE, "--since", "2025-01-01"), {"agreement": 0.5}
+    figures = json.loads(bot("evaluate", *period, "--json", flagging=wanted).out)
+    bot("backfill", *period, "--offline", flagging=wanted)
+    lines = map(json.loads, bot("export", "--site", SITE).out.splitlines())
+    flags = [line for line in lines if line["rank"] == 1 and line["flagged"]]
+    configured = figures["as_configured"]
+    assert figures["rule"] == "agreement"
+    assert configured == figures["wanted_agreement"]["0.5"]
+    assert configured["share_flagged"] == pytest.approx(len(flags) / figures["questions"], abs=1e-4)
+    lowest = min(line["probabilities"]["duplicate"] for line in flags)
+    assert configured["threshold"] == pytest.approx(lowest, abs=1e-3)

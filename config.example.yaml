@@ -138,6 +138,22 @@ index:
   # A site with more questions than this moves to a compact, approximate index.
   exact_limit: 50000
 
+# A language model can give its opinion on the pairs near or above the flagging line. The text of
+# those posts is then sent to the address below. See docs/second-opinion.md.
+second_opinion:
+  # The address of an OpenAI-compatible server, such as http://localhost:11434/v1. Without one,
+  # nothing is asked.
+  url:
+  # That server's name for the model.
+  model:
+  # The server's key, if it needs one. It is better set as ASKEDBEFORE_SECOND_OPINION__KEY.
+  key:
+  # The most requests in a UTC day, over all sites. A request that fails counts too.
+  daily_cap: 100
+  # How long to wait for a connection, or for the next part of a reply. A whole reply may take
+  # three times as long.
+  timeout_seconds: 60
+
 web:
   # The port of the moderators' pages. 0 takes any free port.
   port: 8470

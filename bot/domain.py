@@ -161,6 +161,15 @@ class Match:
         return any(suggestion.flagged for suggestion in self.suggestions)
 
 
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """What a language model said about a pair. Its reason is as untrusted as a post."""
+
+    relation: Relation
+    reason: str
+    model: str
+
+
 def timestamp(iso_date: str) -> int:
     """A date without a zone is read as UTC."""
     moment = datetime.fromisoformat(iso_date)

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import sys
 from contextlib import closing
 from enum import StrEnum
@@ -27,7 +28,10 @@ _CSV_COLUMNS = [
     *(f"p_{relation}" for relation in Relation),
     *("confidence", "flagged", "verdict", "model", "calibrated", "searched_share", "hindsight"),
     *("target_answered", "target_original_id"),
+    *("opinion_relation", "opinion_reason", "opinion_model"),
 ]
+# Where a spreadsheet would begin a formula. In some countries it splits cells at semicolons.
+_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[ "]*[=+@-])""")
 
 
 def export(
@@ -52,4 +56,6 @@ def export(
         writer.writeheader()
         for row in rows:
             chances = {f"p_{name}": p for name, p in row.pop("probabilities").items()}
+            for name in ("opinion_reason", "opinion_model"):
+                row[name] = row[name] and _FORMULA.sub("'", row[name])
             writer.writerow(row | chances)

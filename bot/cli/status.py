@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
@@ -7,6 +8,7 @@ import typer
 from bot.cli.context import app_of
 from bot.cli.options import AsJson
 from bot.services import status as service
+from bot.services.opinions import opinion_status
 from bot.services.reviewers import operator
 
 
@@ -14,12 +16,16 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what is stored for each site, and how the watching goes."""
     app = app_of(context)
     report = service.status(app, operator(app))
+    asking = opinion_status(app)
     if as_json:
-        print(json.dumps({"sites": report}, indent=2))
-    elif not report:
+        print(json.dumps({"sites": report, "second_opinion": asking and asdict(asking)}, indent=2))
+        return
+    if not report:
         print(f"Nothing is stored in {app.data}. Start with `bot run` or `bot import`.")
     else:
         print("\n\n".join(_as_text(name, figures) for name, figures in report.items()))
+    if asking:
+        print("\nsecond opinion", *asking.lines(), sep="\n  ")
 
 
 def _as_text(site: str, figures: dict[str, Any]) -> str:

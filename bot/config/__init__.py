@@ -12,6 +12,7 @@ from bot.config.schema import (
     Settings,
     TrainingSettings,
 )
+from bot.config.second_opinion import SecondOpinionSettings
 from bot.config.web import SignInSettings, WebSettings
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "LoggingSettings",
     "ModelSettings",
     "PollingSettings",
+    "SecondOpinionSettings",
     "Section",
     "Settings",
     "SignInSettings",

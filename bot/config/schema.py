@@ -7,6 +7,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.config.announcing import ChatSettings, DestinationName, DestinationSettings, check_rooms
 from bot.config.fields import Address, AnyCase, Section, Sites, Tags, is_loopback
+from bot.config.second_opinion import SecondOpinionSettings
 from bot.config.web import SignInSettings, WebSettings
 
 PREFIX = "ASKEDBEFORE_"
@@ -97,6 +98,7 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     index: IndexSettings = IndexSettings()
+    second_opinion: SecondOpinionSettings = SecondOpinionSettings()
     web: WebSettings = WebSettings()
     sign_in: SignInSettings = SignInSettings()
     logging: LoggingSettings = LoggingSettings()

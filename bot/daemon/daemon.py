@@ -18,6 +18,7 @@ from bot.jobs.announcing.destinations import Room, destinations
 from bot.jobs.attempts import Attempt, NoRetry, Retrying
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
+from bot.jobs.opinions.asking import OpinionAsker
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
 from bot.store import outbox
@@ -26,6 +27,8 @@ _TICK_SECONDS = 2.0
 _HEARTBEAT_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
 _FAILURE_PAUSE_SECONDS = 60
 _SWEEP_SECONDS = 12 * HOUR
+# A single cycle keeps the next one out for as long as it runs.
+_OPINION_SECONDS_IN_A_CYCLE = 20
 
 
 class Daemon:
@@ -44,6 +47,8 @@ class Daemon:
             one.key: Listener(app, one.chat) for one in all_destinations if isinstance(one, Room)
         }
         self._steps = Steps(app, self._api, all_destinations, self._stop)
+        wants_opinions = settings.second_opinion.url
+        self._asker = OpinionAsker(database, settings, self._stop) if wants_opinions else None
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
         self._attempt = Retrying(self._pause, self._stop)
         self._heartbeat = HeartbeatWriter(
@@ -76,6 +81,8 @@ class Daemon:
             for key, listener in self._listeners.items():
                 attempt(f"listen {key}", listener.listen)
             self._tidy(attempt)
+            if self._asker:
+                attempt("second opinion", self._asker.ask, _OPINION_SECONDS_IN_A_CYCLE)
         attempt.raise_failures()
 
     @contextmanager
@@ -113,6 +120,8 @@ class Daemon:
             yield f"announce {key}", tick, partial(sender.deliver, attempt, self._stop)
         for key, listener in self._listeners.items():
             yield f"listen {key}", tick * _LISTENING_TICKS, listener.listen
+        if self._asker:
+            yield "second opinion", tick, self._asker.ask
         if self._retrainer:
             yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
 

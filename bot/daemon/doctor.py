@@ -18,6 +18,7 @@ from bot.jobs.fetching.fetch import connect
 from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.matching.encoders import unused_gpu
 from bot.matching.snapshot import Snapshot
+from bot.services.opinions import opinion_status
 from bot.store import sites
 from bot.store.integrity import RESTORE, damage
 
@@ -51,6 +52,7 @@ def examine(app: App) -> Iterator[Result]:
         "index": _indexes,
         "api": _api,
         "chat": _chat,
+        "opinion": _second_opinion,
         "daemon": _daemon,
     }
     for subject, check in checks.items():
@@ -152,6 +154,13 @@ def _chat(app: App) -> Remarks:
             yield Grade.OK, f"Signed in, and read {place.key}."
         except UserError as error:
             yield Grade.FAIL, f"{place.key}: {error}"
+
+
+def _second_opinion(app: App) -> Remarks:
+    if status := opinion_status(app):
+        untried = "The doctor sends it none, since a request may cost money."
+        first, *failure = status.lines()
+        yield Grade.NOTE if status.failing else Grade.OK, " ".join([first, untried, *failure])
 
 
 def _daemon(app: App) -> Remarks:

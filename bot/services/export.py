@@ -4,17 +4,27 @@ from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 from bot.app import App
-from bot.domain import Match, Span, Verdict
+from bot.domain import Match, Opinion, Span, Verdict
 from bot.services.reviewers import Reviewer
-from bot.store import results
+from bot.store import opinions, results
 
 
 def export(app: App, reviewer: Reviewer, site: str, span: Span) -> Generator[dict[str, Any]]:
     """Every stored suggestion, from one view of the database that lasts until the last is read."""
     reviewer.require(site)
     with app.database.read() as connection:
+        given = opinions.current(connection, site)
         for stored in results.every(connection, site, span, app.settings.tags):
-            yield from suggestion_rows(site, stored.match, stored.verdicts)
+            for row in suggestion_rows(site, stored.match, stored.verdicts):
+                yield row | _opinion_fields(given.get((row["question_id"], row["target_id"])))
+
+
+def _opinion_fields(opinion: Opinion | None) -> dict[str, str | None]:
+    return {
+        "opinion_relation": opinion.relation if opinion else None,
+        "opinion_reason": opinion.reason if opinion else None,
+        "opinion_model": opinion.model if opinion else None,
+    }
 
 
 def suggestion_rows(

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from bot.domain import (
     Match,
+    Opinion,
     Question,
     Relation,
     Suggestion,
@@ -16,7 +17,7 @@ from bot.domain import (
 from bot.services.errors import NotFound
 from bot.sites import question_url
 from bot.stackexchange.personal import COMMENT_LENGTHS
-from bot.store import curation, posts, results
+from bot.store import curation, opinions, posts, results
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]]")
 _COMMENT_LINKS = 3
@@ -28,6 +29,7 @@ class Target:
     # None for an original that a person named.
     suggestion: Suggestion | None
     verdict: Verdict | None
+    opinion: Opinion | None = None
 
     @property
     def relation(self) -> Relation:
@@ -89,12 +91,18 @@ def load_many(
     }
     target_ids = {one.target_id for suggestions in wanted.values() for one in suggestions}
     questions = posts.by_id(connection, site, target_ids)
+    given = opinions.current(connection, site, ids)
     return {
         id_: MatchedQuestion(
             site,
             found.match,
             [
-                Target(questions[one.target_id], one, found.verdicts.get(one.target_id))
+                Target(
+                    questions[one.target_id],
+                    one,
+                    found.verdicts.get(one.target_id),
+                    given.get((id_, one.target_id)),
+                )
                 for one in wanted[id_]
                 if not questions[one.target_id].deleted_at
             ],

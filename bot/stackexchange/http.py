@@ -55,9 +55,16 @@ class Received:
 
 
 class Client:
-    def __init__(self, timeout: float, largest: int, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        timeout: float,
+        largest: int,
+        stop: threading.Event | None = None,
+        seconds_on_stop: float = _SECONDS_TO_FINISH_ON_STOP,
+    ) -> None:
         """`largest` counts a reply's bytes after decompression."""
         self._timeout, self._largest, self._stop = timeout, largest, stop or threading.Event()
+        self._seconds_on_stop = seconds_on_stop
         self._session = requests.Session()
         self._session.headers["User-Agent"] = USER_AGENT
         for scheme in ("http://", "https://"):
@@ -75,7 +82,7 @@ class Client:
         deadline = time.monotonic() + seconds
         while not wait([exchange.outcome], timeout=0.1).done:
             if self._stop.is_set():
-                deadline = min(deadline, time.monotonic() + _SECONDS_TO_FINISH_ON_STOP)
+                deadline = min(deadline, time.monotonic() + self._seconds_on_stop)
             if time.monotonic() > deadline:
                 exchange.abandon()
                 stopped = self._stop.is_set()

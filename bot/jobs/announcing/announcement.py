@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.domain import Match, Question, Relation, Suggestion
+from bot.domain import Match, Opinion, Question, Relation, Suggestion
 from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.sites import question_url
 
@@ -30,6 +30,8 @@ class Announcement:
     match: Match
     targets: Mapping[int, Question]
     public_url: str | None = None
+    # On the best target, if it has arrived.
+    opinion: Opinion | None = None
 
     @property
     def best(self) -> Suggestion:
@@ -39,7 +41,9 @@ class Announcement:
     def review_url(self) -> str | None:
         return self.public_url and f"{self.public_url}/review/{self.site}/{self.match.question.id}"
 
-    def parts(self, title_length: int = 120, other_targets: int = 0) -> list[Part]:
+    def parts(
+        self, title_length: int = 120, other_targets: int = 0, reason_length: int = 200
+    ) -> list[Part]:
         parts = [
             *self._cite(self.match.question, title_length),
             Part(" may be a duplicate of "),
@@ -58,9 +62,19 @@ class Announcement:
                 Part(str(one.target_id), question_url(self.site, one.target_id)),
                 Part(f" ({one.relation}){'.' if one is shown[-1] else ''}"),
             ]
+        parts += self._second_opinion(reason_length)
         if self.review_url:
             parts += [Part(" "), Part("Review", self.review_url), Part(".")]
         return parts
+
+    def _second_opinion(self, length: int) -> list[Part]:
+        if not self.opinion:
+            return []
+        said = f" A language model says {self.opinion.relation}"
+        if not length:
+            return [Part(f"{said}.")]
+        reason = Part(_defused(self.opinion.reason, length), quoted=True)
+        return [Part(f"{said}: “"), reason, Part("”")]
 
     def _cite(self, question: Question, length: int) -> list[Part]:
         title = Part(_defused(question.title, length), question_url(self.site, question.id), True)
@@ -80,11 +94,17 @@ class Announcement:
 
 
 def announcement_text(
-    site: str, match: Match, targets: Mapping[int, Question], public_url: str | None = None
+    site: str,
+    match: Match,
+    targets: Mapping[int, Question],
+    public_url: str | None = None,
+    opinion: Opinion | None = None,
 ) -> str:
     """Shortens titles, then drops further targets, until it fits."""
-    announcement = Announcement(site, match, targets, public_url)
-    for sizes in ((150, 2), (90, 2), (70, 1), (50, 1), (40, 0), (20, 0), (9, 0)):
+    announcement = Announcement(site, match, targets, public_url, opinion)
+    with_reason = [(150, 2, 200), (90, 0, 200), (70, 0, 120), (50, 0, 70)] if opinion else []
+    without = ((150, 2), (90, 2), (70, 1), (50, 1), (40, 0), (20, 0), (9, 0))
+    for sizes in (*with_reason, *((*two, 0) for two in without)):
         text = f"{''.join(map(_as_markdown, announcement.parts(*sizes)))} {CREDIT}"
         if len(text.encode("utf-16-le")) // 2 <= MAX_LENGTH:  # as a browser counts
             break
@@ -94,7 +114,7 @@ def announcement_text(
 def chat_message(announcements: Sequence[Announcement]) -> str:
     if len(announcements) == 1:
         (one,) = announcements
-        return announcement_text(one.site, one.match, one.targets, one.public_url)
+        return announcement_text(one.site, one.match, one.targets, one.public_url, one.opinion)
     lines = (plain_text(one.parts(80)) for one in announcements)
     return "\n".join([f"{len(announcements)} possible duplicates. {CREDIT}", *lines])
 

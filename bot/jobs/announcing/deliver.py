@@ -17,7 +17,7 @@ from bot.jobs.fetching.fetch import fetch_by_id
 from bot.sites import question_url
 from bot.stackexchange.api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
-from bot.store import curation, outbox, posts, results, sites
+from bot.store import curation, opinions, outbox, posts, results, sites
 from bot.store.database import Database
 from bot.store.outbox import OutboxRow, State
 
@@ -173,7 +173,9 @@ class OutboxSender:
             if id_ == one.target_id
             or not (target.deleted_at or id_ in judged or rules.get(id_) is TargetRule.BLOCKED)
         }
-        return Announcement(one.site, match, targets, self._public_url)
+        given = opinions.current(connection, one.site, [one.question_id])
+        opinion = given.get((one.question_id, ids[0]))
+        return Announcement(one.site, match, targets, self._public_url, opinion)
 
     def _move(
         self,

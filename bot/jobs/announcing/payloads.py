@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from bot.domain import Question
@@ -12,6 +12,7 @@ from bot.sites import question_url
 Payload = dict[str, Any]
 
 _DISCORD_MARKUP = re.compile(r"[\\`*_~|\[\]()<>#:-]")
+_DISCORD_LENGTH = 6000
 _SUPPRESS_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
 
 
@@ -41,6 +42,7 @@ def _as_data(announcement: Announcement) -> Payload:
         "calibrated": announcement.match.calibrated,
         "searched_share": announcement.match.searched_share,
         "review_url": announcement.review_url,
+        "second_opinion": announcement.opinion and asdict(announcement.opinion),
     }
 
 
@@ -79,9 +81,14 @@ def _discord(announcements: Sequence[Announcement]) -> Payload:
         text = _DISCORD_MARKUP.sub(r"\\\g<0>", part.text)
         return f"[{part.url.rpartition('/')[2]}]({part.url}) **{text}**" if part.url else text
 
+    def description(one: Announcement) -> str:
+        text = "".join(map(markdown, one.parts()))
+        length = len((text + CREDIT).encode("utf-16-le")) // 2
+        fits = length <= _DISCORD_LENGTH // len(announcements)
+        return text if fits else "".join(map(markdown, one.parts(reason_length=0)))
+
     embeds = [
-        {"description": "".join(map(markdown, one.parts())), "footer": {"text": CREDIT}}
-        for one in announcements
+        {"description": description(one), "footer": {"text": CREDIT}} for one in announcements
     ]
     return {"embeds": embeds, "allowed_mentions": {"parse": []}}
 

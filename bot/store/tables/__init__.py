@@ -16,6 +16,7 @@ from bot.store.tables.content import (
 from bot.store.tables.keys import metadata
 from bot.store.tables.matching import matches, suggestions
 from bot.store.tables.operating import memos, outbox, samples
+from bot.store.tables.opining import opinions
 from bot.store.tables.reviewing import (
     decisions,
     queue_entries,
@@ -34,6 +35,7 @@ __all__ = [
     "matches",
     "memos",
     "metadata",
+    "opinions",
     "outbox",
     "question_tokens",
     "questions",

@@ -1,0 +1,41 @@
+"""How the asking for second opinions goes."""
+
+from dataclasses import dataclass
+
+from bot.app import App
+from bot.domain import date_text
+from bot.jobs.opinions import usage
+
+
+@dataclass(frozen=True)
+class OpinionStatus:
+    model: str
+    asked_today: int
+    daily_cap: int
+    # No opinion has arrived since the last failure.
+    failing: bool
+    last_failure: str | None
+    failed_at: int | None
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"{self.model} has had {self.asked_today:,} of today's {self.daily_cap:,} requests."
+        ]
+        if self.failed_at:
+            when = date_text(self.failed_at, "%Y-%m-%d at %H:%M UTC")
+            since = "" if self.failing else ", and it has answered since"
+            lines.append(f"The last failure was on {when}{since}. {self.last_failure}")
+        return lines
+
+
+def opinion_status(app: App) -> OpinionStatus | None:
+    """None while second opinions are off."""
+    settings = app.settings.second_opinion
+    if not (settings.url and settings.model):
+        return None
+    with app.database.read() as connection:
+        used = usage.today(connection)
+    failed_at = round(used.failed_at) if used.failed_at else None
+    return OpinionStatus(
+        settings.model, used.asked, settings.daily_cap, used.failing, used.last_failure, failed_at
+    )

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.text import UnitText, plain_text
+from models.text import UnitText, plain_text, what_matters
 
 LINK = '<a href="/questions/1">The original</a>'
 
@@ -102,3 +102,45 @@ def test_endless_input_is_not_read_to_its_end():
     body = "<p>Why?</p><a " + " ".join(f"x{number}=1" for number in range(1_000_000))
     unit = UnitText.from_html(title, body)
     assert (unit.title, unit.body) == (title, "Why?")
+
+
+CHATTER = "\n".join(f"Get:{n} http://archive.example.com/ubuntu main [{n} kB]" for n in range(60))
+ERROR = "E: Could not get lock /var/lib/dpkg/lock"
+
+
+@pytest.mark.parametrize("block", ["<pre><code>{}</code></pre>", "<p>{}</p>"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "<br>"])
+def test_a_long_log_gives_way_to_its_command_and_its_error(block, newline):
+    log = block.format(f"$ sudo apt update\n{CHATTER}\n{ERROR}".replace("\n", newline))
+    read = what_matters(f"<p>I get this:</p>{log}<p>What now?</p>")
+    assert read == f"I get this: sudo apt update What now? {ERROR}"
+
+
+def test_an_error_is_read_though_the_asker_writes_at_length():
+    story = "It all began on a Monday, when I moved house. " * 40
+    read = what_matters(f"<p>{story}</p><pre>{CHATTER}\n{ERROR}</pre>")
+    assert read.startswith("It all began") and f"house. {ERROR} It all" in read[:400]
+    assert read.count("Monday") == 40
+
+
+def test_of_many_errors_the_first_and_the_last_are_read_once():
+    errors = [f"{name} failed {n}" for name in "abcdefgh" for n in range(9)]
+    read = what_matters("<pre>{}</pre>".format("\n".join(["RX errors:0", *errors])))
+    assert read == "a failed 0 f failed 0 g failed 0 h failed 0"
+
+
+def test_code_without_an_error_follows_the_askers_words():
+    read = what_matters(f"<p>Mine is slow:</p><pre>{CHATTER}</pre><p>Why?</p>")
+    assert read == " ".join(f"Mine is slow: Why? {CHATTER}".split())
+
+
+def test_a_post_that_is_read_whole_keeps_its_order():
+    body = f"<p>I get:</p><pre>{CHATTER[:200]}\n{ERROR}</pre><p>Why?</p>"
+    assert what_matters(body) == plain_text(body)
+
+
+@SEEDED
+@given(SOUP, SOUP, SOUP)
+def test_any_markup_around_a_log_becomes_tidy_text(before, within, after):
+    read = what_matters(f"{before}<pre>{CHATTER}{within}\n{ERROR}</pre>{after}")
+    assert read == " ".join(read.split()) and b"\0" not in read.encode()

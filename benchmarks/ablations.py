@@ -15,7 +15,7 @@ from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
 from bot.training.candidate_lists import CandidateList, candidate_lists
 from models.ranker import Ranked, Ranker
-from scripts.train_shipped import CALIBRATION, IMPORTED_UNTIL
+from scripts.shipped.sources import CALIBRATION, IMPORTED_UNTIL
 
 SITES = ("travel", "physics", "cooking", "crypto", "stats-sample")
 GROUPS = {
@@ -33,9 +33,7 @@ def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
         every = [bench.load(site, IMPORTED_UNTIL[site]) for site in SITES]
         lists = {
-            labels.site: candidate_lists(
-                bench.app.searcher(labels.site), labels, 0, False, REPORTER
-            )
+            labels.site: candidate_lists(bench.app.searcher(labels.site), labels, 0, REPORTER)
             for labels in every
         }
     travel = lists.pop("travel")

@@ -43,8 +43,9 @@ class Stopwatch:
 
 def cold_matcher(app: App, site: str, device: torch.device = CPU) -> Matcher:
     """The shipped model, with an encoder of its own that has read nothing yet."""
-    encoder = SentenceEncoder(app.settings.model.encoder, device)
-    searcher = Searcher(app.database, site, app.index(site), encoder, app.encoding(site))
+    encoding = app.encoding(site)
+    encoder = SentenceEncoder(encoding.encoder, device, tuning=encoding.tuning_file)
+    searcher = Searcher(app.database, site, app.index(site), encoder, encoding)
     return Matcher(searcher, ModelVersion.load(SHIPPED, device), app.settings)
 
 

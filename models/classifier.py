@@ -21,6 +21,8 @@ class Example:
     label: int
     site: str = ""
     retrieved: bool = False
+    # Of each relation, where that says more than the label. Only the bot's ASIM reads them.
+    chances: tuple[float, ...] | None = None
 
     def target(self, classes: int) -> int:
         """With two classes, all that is not a duplicate is the second."""

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load_file
 from torch import Tensor
 
 from models.batching import by_length, padded
 from models.caching import BoundedCache
 from models.devices import BatchLimit, cache_budget, mixed_precision
+from models.low_rank import add_changes
 from models.text import UnitText
 
 Vectors = NDArray[np.float32]
@@ -30,7 +32,13 @@ _CACHE_MEGABYTES = 240
 class SentenceEncoder:
     """Threads may share one: while one has the device, the others tokenise."""
 
-    def __init__(self, name: str, device: torch.device, int8_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        device: torch.device,
+        int8_folder: Path | None = None,
+        tuning: Path | None = None,
+    ) -> None:
         """With `int8_folder`, a quantised copy is kept there and runs on the CPU instead."""
         # Imported late: it takes seconds.
         from sentence_transformers import SentenceTransformer
@@ -41,6 +49,8 @@ class SentenceEncoder:
         self._model = model = SentenceTransformer(name, device=str(device)).eval()
         if not hasattr(model[0], "auto_model"):
             raise ValueError("it is not a transformer, so its tokens have no states")
+        if tuning:
+            add_changes(model[0].auto_model, load_file(tuning))
         self._tokenizer, self._max_tokens = model.tokenizer, model.max_seq_length or _MAX_CHARACTERS
         self._prompt = model.prompts.get(model.default_prompt_name or "") or ""
         self._int8 = None

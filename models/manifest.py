@@ -13,6 +13,7 @@ from models.kinds import Recipe
 from models.text import PREPARATIONS, UnitText
 
 SHIPPED = Path(__file__).parent / "shipped"
+TUNINGS = Path(__file__).parent / "tunings"
 FORMAT = 1
 _FILE = "manifest.json"
 
@@ -23,11 +24,22 @@ class Encoding:
 
     encoder: str
     preparation: int = max(PREPARATIONS)
+    # The name of a file in `models/tunings`, if the encoder's weights are changed by one.
+    tuning: str = ""
+
+    @property
+    def reader(self) -> str:
+        """Names the encoder's weights, and so the states of a prepared text."""
+        return f"{self.encoder}+{self.tuning}" if self.tuning else self.encoder
 
     @property
     def key(self) -> str:
         """What its vectors and indexes are stored under."""
-        return f"{self.encoder}#{self.preparation}"
+        return f"{self.reader}#{self.preparation}"
+
+    @property
+    def tuning_file(self) -> Path | None:
+        return TUNINGS / f"{self.tuning}.safetensors" if self.tuning else None
 
     def text(self, title: str, body: str, answers: Iterable[str] = ()) -> UnitText:
         return PREPARATIONS[self.preparation](title, body, answers)
@@ -38,6 +50,7 @@ class Manifest:
     name: str
     encoder: str
     preparation: int
+    tuning: str = ""
     # The classifier reads these fields of a knowledge unit, joined. The next two are ASIM's.
     fields: list[str]
     max_tokens: PositiveInt = 128
@@ -62,7 +75,7 @@ class Manifest:
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding(self.encoder, self.preparation)
+        return Encoding(self.encoder, self.preparation, self.tuning)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")

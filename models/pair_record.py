@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import StrictFloat
 
 from models.json_files import check_recipe, checked, read_json
+from models.manifest import Encoding
 
 _RECORD = "model.json"
 
@@ -23,6 +24,12 @@ class PairRecord:
     validation: dict[str, Any] | None
     # Each rival's accuracy on validation, where it was chosen from several.
     rivals: dict[str, float]
+    tuning: str = ""
+
+    @property
+    def encoding(self) -> Encoding:
+        """A pair file's cells are read as plain text, which is the first preparation."""
+        return Encoding(self.encoder, 1, self.tuning)
 
     @property
     def kind(self) -> str:

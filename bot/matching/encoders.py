@@ -4,6 +4,7 @@ import logging
 import threading
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import platformdirs
 import torch
@@ -13,16 +14,18 @@ from bot.config.schema import ModelSettings
 from bot.errors import UserError
 from models.devices import gpu_fault, pick_device
 from models.encoder import SentenceEncoder
+from models.manifest import Encoding
 
 log = logging.getLogger(__name__)
 
 _loading = threading.Lock()
 
 
-def load_encoder(name: str, settings: ModelSettings) -> SentenceEncoder:
+def load_encoder(encoding: Encoding, settings: ModelSettings) -> SentenceEncoder:
+    name = encoding.encoder
     try:
         with _loading:
-            return _load(name, settings.device, settings.int8)
+            return _load(name, encoding.tuning_file, settings.device, settings.int8)
     except (OSError, ValueError, SafetensorError) as error:
         check = "Check model.encoder; the" if settings.chosen_encoder else "The"
         raise UserError(
@@ -39,7 +42,7 @@ def model_device(setting: str) -> torch.device:
 
 
 @cache
-def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
+def _load(name: str, tuning: Path | None, device_setting: str, int8: bool) -> SentenceEncoder:
     device = _usable_device(device_setting)
     int8_folder = None
     if int8 and device.type == "cpu":
@@ -49,7 +52,7 @@ def _load(name: str, device_setting: str, int8: bool) -> SentenceEncoder:
                 "`pip install '.[int8]'`."
             )
         int8_folder = platformdirs.user_cache_path("askedbefore") / "int8"
-    return SentenceEncoder(name, device, int8_folder)
+    return SentenceEncoder(name, device, int8_folder, tuning)
 
 
 def _usable_device(setting: str) -> torch.device:

@@ -8,7 +8,7 @@ changes. Only loading imports torch.
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,13 +104,20 @@ class ModelStore:
     def encoding(self, site: str = _ANY_SITE, name: str | None = None) -> Encoding:
         """The version's own, unless `model.encoder` is set.
 
-        A version that can't serve gets the default one, so that importing and training go on.
+        A version that can't serve gets the shipped one's, so that importing and training go on.
         """
-        found = Encoding(self._settings.encoder)
-        with suppress(UserError):
-            if (own := self.manifest(site, name).encoding).preparation in PREPARATIONS:
-                found = own
-        return replace(found, encoder=self._settings.chosen_encoder or found.encoder)
+        for known in dict.fromkeys((name, None)):
+            with suppress(UserError):
+                own = self.manifest(site, known).encoding
+                if _is_known(own):
+                    chosen = self._settings.chosen_encoder
+                    return own if chosen in (None, own.encoder) else Encoding(str(chosen))
+        return Encoding(self._settings.encoder)
+
+    def encoding_to_train(self, site: str) -> Encoding:
+        """The newest that this release has for the site's encoder."""
+        encoder, shipped = self.encoding(site, self.serving(site)).encoder, self.encoding()
+        return shipped if shipped.encoder == encoder else Encoding(encoder)
 
     def check(self, site: str, name: str | None) -> Manifest:
         """Raises if the version can't serve with these settings, or in this release."""
@@ -122,6 +129,11 @@ class ModelStore:
                 f"way (preparation {manifest.preparation}). Upgrade askedbefore, or run "
                 f"`bot train --site {site}`."
             )
+        if not _is_known(manifest.encoding):
+            raise UserError(
+                f"The model {manifest.name} needs the encoder's tuning {manifest.tuning}, which "
+                f"this release lacks. Upgrade askedbefore, or run `bot train --site {site}`."
+            )
         return manifest
 
     # Loading
@@ -129,7 +141,7 @@ class ModelStore:
     def encoder(self, encoding: Encoding) -> "SentenceEncoder":
         from bot.matching.encoders import load_encoder
 
-        return load_encoder(encoding.encoder, self._settings)
+        return load_encoder(encoding, self._settings)
 
     def device(self) -> "torch.device":
         from bot.matching.encoders import model_device
@@ -247,7 +259,7 @@ class ModelStore:
             raise UserError(f"The model in {folder} is damaged. Train it again.") from None
         if model.reads_encoder:
             self._check_encoder(record.name, record.encoder, "Train it again")
-        return LoadedClassifier(record.name, record.kind, model, Encoding(record.encoder), folder)
+        return LoadedClassifier(record.name, record.kind, model, record.encoding, folder)
 
     def _is_whole(self, site: str, name: str) -> bool:
         import torch
@@ -274,6 +286,11 @@ class ModelStore:
     def _serve(self, site: str, name: str | None) -> None:
         with self._database.write() as connection:
             sites.change(connection, site, model=name)
+
+
+def _is_known(encoding: Encoding) -> bool:
+    tuning = encoding.tuning_file
+    return encoding.preparation in PREPARATIONS and (not tuning or tuning.is_file())
 
 
 def _new_folder(parent: Path, prefix: str) -> Path:

@@ -28,9 +28,14 @@ class CandidateList:
 
 
 def candidate_lists(
-    searcher: Searcher, labels: Labels, seed: int, hide_links: bool, reporter: Reporter
+    searcher: Searcher,
+    labels: Labels,
+    seed: int,
+    reporter: Reporter,
+    hide_links: bool = False,
+    most_duplicates: int = _MOST_DUPLICATES,
 ) -> list[CandidateList]:
-    dates = labels.duplicate_dates()[-_MOST_DUPLICATES:]
+    dates = labels.duplicate_dates()[-most_duplicates:]
     cases = labels.cases(Span(dates[0]), round(len(dates) * _OTHERS_PER_DUPLICATE), seed)
     chance, found = random.Random(seed), []
     with reporter.task(f"Replaying {labels.site}'s closures", len(cases)) as advance:

@@ -1,6 +1,6 @@
 """Fits a version: its ranker and classifier on earlier questions, its final stage on later ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -15,9 +15,8 @@ from bot.reporting import Reporter
 from bot.training.candidate_lists import candidate_lists
 from bot.training.fit_classifier import fit_classifier
 from bot.training.labels import Labels
-from bot.training.site_pairs import FIELDS, retrieved_pairs, site_examples
+from bot.training.site_pairs import FIELDS, as_judged, retrieved_pairs, site_examples
 from models.calibration import Calibration, Observed
-from models.classifier import Example
 from models.kinds import Recipe
 from models.manifest import Encoding, Manifest
 from models.pairs import DUPLICATE
@@ -40,6 +39,7 @@ class FittedModels:
     classifier: Chosen
     # For each site, the time before which it was learned from.
     until: dict[str, int]
+    fields: list[str]
 
 
 def held_out_period(labels: Labels, until: int) -> Span:
@@ -67,13 +67,13 @@ def fit_version(
         and shipped.fitted_on.get(site, 0) <= until
     )
     base = app.models.load(site, None) if can_start_from_shipped else None
-    fitted = fit_models(app, trainer, recipes, encoding, {site: period.since}, base, reporter)
+    fitted = fit_models(app, trainer, recipes, encoding, site, period.since, base, reporter)
     observed = score_held_out(app, fitted, labels, period, reporter)
-    start = base.calibration if base else None
+    start, judgement = (base.calibration, base.judgement) if base else (None, None)
     # The weights of one classifier's probabilities mean nothing for another's.
     fitted_as = fitted.classifier.recipe.kind, fitted.classifier.model.classes
     if base and fitted_as != (base.manifest.kind, base.model.classes):
-        start = base.calibration.without_asim()
+        start, judgement = base.calibration.without_asim(), None
     calibration = Calibration.fit(observed, start)
     manifest = make_manifest(
         app.models.new_name(site),
@@ -88,8 +88,9 @@ def fit_version(
         learned_from=inherited.learned_from | manifest.learned_from,
         calibrated_for=site if manifest.figures["duplicates"] >= FEWEST_DUPLICATES else None,
         replaces=app.models.serving(site),
+        judges=judgement is not None,
     )
-    return ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration)
+    return ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration, judgement)
 
 
 def fit_models(
@@ -97,32 +98,29 @@ def fit_models(
     trainer: Trainer,
     recipes: Sequence[Recipe],
     encoding: Encoding,
-    until: Mapping[str, int],
+    site: str,
+    until: int,
     base: ModelVersion | None,
     reporter: Reporter,
 ) -> FittedModels:
-    settings = app.settings.training
-    every = [Labels(app.database, site, date) for site, date in until.items()]
-    for labels in every:
-        if not labels.originals:
-            raise UserError(f"{labels.site} has no closures that are early enough to learn from.")
-    searchers = [app.searcher(site, encoding) for site in until]
-    lists = [
-        candidate_lists(searcher, labels, settings.seed, len(every) > 1, reporter)
-        for searcher, labels in zip(searchers, every, strict=True)
-    ]
-    ranked = [one.ranked for site_lists in lists for one in site_lists]
-    ranker = Ranker.fit(ranked, settings.seed, base.ranker if base else None)
+    settings, labels = app.settings.training, Labels(app.database, site, until)
+    if not labels.originals:
+        raise UserError(f"{site} has no closures that are early enough to learn from.")
+    searcher = app.searcher(site, encoding)
+    lists = candidate_lists(searcher, labels, settings.seed, reporter)
+    ranker = Ranker.fit([one.ranked for one in lists], settings.seed, base.ranker if base else None)
 
-    pairs: list[Example] = []
-    for searcher, labels, site_lists in zip(searchers, every, lists, strict=True):
-        useful = max(_FEWEST_PAIRS, _PAIRS_PER_DUPLICATE * len(labels.graph.linked(DUPLICATE)))
-        linked = labels.graph.sample(min(useful, settings.pairs_per_class), settings.seed)
-        retrieved = retrieved_pairs(labels, site_lists, ranker, settings.seed)
-        pairs += site_examples(searcher, labels, linked, retrieved)
+    useful = max(_FEWEST_PAIRS, _PAIRS_PER_DUPLICATE * len(labels.graph.linked(DUPLICATE)))
+    linked = labels.graph.sample(min(useful, settings.pairs_per_class), settings.seed)
+    retrieved = retrieved_pairs(labels, lists, ranker, settings.seed)
+    goes_on = base if base and any(one.kind == base.manifest.kind for one in recipes) else None
+    fields = goes_on.manifest.fields if goes_on else FIELDS
+    pairs = site_examples(searcher, labels, linked, retrieved, fields)
+    if goes_on and goes_on.judgement:
+        pairs = as_judged(pairs, goes_on.classifier(trainer.embedder()), reporter)
     start = base.model if base else None
-    chosen = fit_classifier(app, trainer, recipes, encoding, pairs, until, start, reporter)
-    return FittedModels(encoding, ranker, chosen, dict(until))
+    chosen = fit_classifier(app, trainer, recipes, encoding, pairs, {site: until}, start, reporter)
+    return FittedModels(encoding, ranker, chosen, {site: until}, fields)
 
 
 def score_held_out(
@@ -135,7 +133,7 @@ def score_held_out(
     with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
         for batch in cases.batches():
             queries = [Query.replayed(case.question) for case in batch]
-            scored = score(searcher, fitted.ranker, classifier, FIELDS, queries)
+            scored = score(searcher, fitted.ranker, classifier, fitted.fields, queries)
             for case, one in zip(batch, scored, strict=True):
                 if one.shortlist:
                     is_original = np.isin(one.shortlist.target, list(case.originals))
@@ -152,7 +150,8 @@ def make_manifest(
         name=name,
         encoder=fitted.encoding.encoder,
         preparation=fitted.encoding.preparation,
-        fields=FIELDS,
+        tuning=fitted.encoding.tuning,
+        fields=fitted.fields,
         fitted_on=fitted.until | until,
         learned_from=fitted.until,
         calibrated_for=None,

@@ -100,6 +100,7 @@ def train(
             pairs=len(data.examples),
             validation=asdict(report) if report else None,
             rivals=chosen.scores,
+            tuning=encoding.tuning,
         )
         with whole_folder(folder) as unfinished:
             chosen.model.parts().save(unfinished)

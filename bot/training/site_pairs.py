@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,18 +10,22 @@ from bot.domain import Span, Verdict
 from bot.matching.query import Query
 from bot.matching.scoring import SHORTLIST
 from bot.matching.searcher import Searcher
+from bot.reporting import Reporter
 from bot.store import posts
 from bot.store.database import Database
 from bot.training.candidate_lists import CandidateList
 from bot.training.labels import Labels
-from models.classifier import Example
-from models.pairs import ISOLATED, Pair
+from models.classifier import Classifier, Example, classified
+from models.pairs import DUPLICATE, ISOLATED, Pair
 from models.ranker import Ranker
 from models.text import UnitText
 
 FIELDS = ["title", "body", "answers"]
 _BATCH = 500
 _RETRIEVED_PER_DUPLICATE = 3
+# About how the pairs that a community has closed are judged.
+_OF_A_CLOSURE = (0.7, 0.25, 0.04, 0.01)
+_OF_A_REJECTION = (0.0, 0.0, 0.0, 1.0)
 
 
 def site_text(
@@ -61,16 +66,45 @@ def retrieved_pairs(
 
 
 def site_examples(
-    searcher: Searcher, labels: Labels, linked: Iterable[Pair], retrieved: Iterable[Pair] = ()
+    searcher: Searcher,
+    labels: Labels,
+    linked: Iterable[Pair],
+    retrieved: Iterable[Pair] = (),
+    fields: Sequence[str] = FIELDS,
 ) -> list[Example]:
     """Oldest first."""
     both = [(False, pair) for pair in linked] + [(True, pair) for pair in retrieved]
     both.sort(key=lambda one: (labels.asked[one[1].newer], one))
-    return [example_of(searcher, labels, pair, was_retrieved) for was_retrieved, pair in both]
+    return [
+        example_of(searcher, labels, pair, was_retrieved, fields) for was_retrieved, pair in both
+    ]
 
 
-def example_of(searcher: Searcher, labels: Labels, pair: Pair, retrieved: bool) -> Example:
+def example_of(
+    searcher: Searcher, labels: Labels, pair: Pair, retrieved: bool, fields: Sequence[str] = FIELDS
+) -> Example:
     """Its texts are as they were when the newer question was asked."""
     query = Query.replayed(labels.questions([pair.newer])[pair.newer])
-    (texts,) = searcher.texts(query, [pair.older], FIELDS)
-    return Example(texts, pair.label, labels.site, retrieved)
+    (texts,) = searcher.texts(query, [pair.older], fields)
+    is_rejected = labels.verdicts.get((pair.newer, pair.older)) is Verdict.WRONG
+    chances = _OF_A_REJECTION if is_rejected else None
+    return Example(texts, pair.label, labels.site, retrieved, chances)
+
+
+def as_judged(examples: Sequence[Example], judge: Classifier, reporter: Reporter) -> list[Example]:
+    """Gives retrieved pairs chances from `judge`, a classifier that has learned from judgements.
+
+    Most related pairs have no link. Taught that they are `isolated`, it would forget what it knows.
+    """
+    rows = [row for row, one in enumerate(examples) if one.retrieved and not one.chances]
+    found = list(examples)
+    with reporter.task(f"Judging {len(rows):,} retrieved pairs", len(rows)) as advance:
+        for start in range(0, len(rows), _BATCH):
+            some = rows[start : start + _BATCH]
+            said = classified(judge, [examples[row] for row in some])
+            for row, chances in zip(some, said, strict=True):
+                if examples[row].label == DUPLICATE:
+                    chances = (chances + _OF_A_CLOSURE) / 2
+                found[row] = replace(examples[row], chances=tuple(chances.tolist()))
+            advance(len(some))
+    return found

@@ -39,7 +39,7 @@ def train(
     reporter: Reporter,
     recipes: Sequence[Recipe] = (Recipe(),),
 ) -> Trained:
-    encoding = app.encoding(site)
+    encoding = app.models.encoding_to_train(site)
     with _alone(app, site), resumable(app, f"site-{site}", encoding, reporter) as trainer:
         version = _fit(app, trainer, recipes, site, encoding, until, reporter)
         app.models.save(site, version, serve=True)

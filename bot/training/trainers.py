@@ -19,7 +19,7 @@ from models.version import ModelVersion
 
 def trainer_in(app: App, name: str, encoding: Encoding, reporter: Reporter) -> closing[Trainer]:
     folder, encoder = app.data / "training" / name, partial(app.models.encoder, encoding)
-    return closing(Trainer(folder, app.models.device(), reporter, encoding.encoder, encoder))
+    return closing(Trainer(folder, app.models.device(), reporter, encoding.reader, encoder))
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def train(
 
     def loss(batch: Sequence[Example], inputs: Inputs) -> Tensor:
         logits = run(asim, inputs, [e.texts for e in batch], [e.retrieved for e in batch])
-        labels = torch.tensor([example.target(classes) for example in batch], device=device)
+        labels = torch.tensor([_wanted(example, classes) for example in batch], device=device)
         offset = torch.stack([offsets[e.site, e.retrieved] for e in batch]).to(device)
         return (
             cross_entropy(logits.general + logits.learned + offset, labels)
@@ -74,6 +74,12 @@ def train(
         asim, optimiser, _BATCH, epochs, read, loss, lambda step: (1 - step / steps) / caution
     )
     return run_training(setup, examples, seed, monitor or Monitor())
+
+
+def _wanted(example: Example, classes: int) -> Sequence[float]:
+    if example.chances and len(example.chances) == classes:
+        return example.chances
+    return [float(one == example.target(classes)) for one in range(classes)]
 
 
 def _prior_offsets(examples: Sequence[Example], classes: int) -> dict[tuple[str, bool], Tensor]:

@@ -50,7 +50,8 @@ def add_version(app, load, tiny):
     shipped, model = app.models.load(SITE, None), AsimModel(Asim(Shape(TINY_WIDTH)))
 
     def add(name="tiny", **fields):
-        fields = {"name": name, "encoder": tiny} | model.manifest_fields() | fields
+        fields = {"name": name, "encoder": tiny, "preparation": 1, "tuning": ""} | fields
+        fields |= model.manifest_fields()
         version = replace(shipped, manifest=replace(shipped.manifest, **fields), model=model)
         app.models.save(SITE, version, serve=False)
 
@@ -125,16 +126,22 @@ def test_a_version_whose_encoder_does_not_load_is_not_chosen(app, add_version, t
     assert app.models.serving(SITE) is None
 
 
+def test_a_version_whose_tuning_this_release_lacks_is_not_chosen(app, add_version):
+    add_version(tuning="of-a-later-release")
+    with pytest.raises(UserError, match="tuning of-a-later-release, which this release lacks"):
+        app.models.use(SITE, "tiny")
+
+
 def test_a_version_reads_with_the_text_preparation_that_it_names(
     app, add_version, tiny, monkeypatch
 ):
-    add_version(preparation=2)
-    with pytest.raises(UserError, match="preparation 2"):
+    add_version(preparation=99)
+    with pytest.raises(UserError, match="preparation 99"):
         app.models.use(SITE, "tiny")
-    monkeypatch.setitem(text.PREPARATIONS, 2, lambda *post: text.UnitText("all alike"))
+    monkeypatch.setitem(text.PREPARATIONS, 99, lambda *post: text.UnitText("all alike"))
     app.models.use(SITE, "tiny")
     index_site(app, SITE, Reporter())
-    assert widths(app.database) == {(SITE, f"{tiny}#2", TINY_WIDTH): 4}
+    assert widths(app.database) == {(SITE, f"{tiny}#99", TINY_WIDTH): 4}
     searcher, query = app.searcher(SITE), Query.when_asked(question(9, 0, "Something new"))
     assert searcher.texts(query, [1], ["title"]) == [("all alike", "all alike")]
     asked, stored = searcher.vectors([query, Query.when_asked(POSTS[0])])[0]
@@ -149,4 +156,4 @@ def test_training_fits_for_the_setting_and_then_keeps_the_sites_encoder(load, bo
     _, first, second = app.models.readable(SITE).values()
     assert (first.encoder, second.encoder, second.replaces) == (tiny, tiny, first.name)
     assert json.loads(bot("check", *ON_SITE, "80", "--json").out)[0]["model"] == second.name
-    assert widths(app.database) == {(SITE, f"{tiny}#1", TINY_WIDTH): 80}
+    assert widths(app.database) == {(SITE, f"{tiny}#2", TINY_WIDTH): 80}

@@ -1,5 +1,6 @@
 import json
 import sys
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -8,10 +9,14 @@ from bot.cli.context import app_of
 from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_targets
 from bot.errors import UserError
+from bot.jobs.older_tokens import read_older_tokens
 from bot.services import check as service
 from bot.services.export import suggestion_rows
 from bot.services.reviewers import operator
 from bot.services.status import site_coverage
+
+# Some seconds' work, once after an upgrade. The daemon reads the rest of a large site.
+_OLDER_BATCHES = 64
 
 
 def check(
@@ -30,6 +35,7 @@ def check(
         raise UserError("Give either a question's URL or id, or --title with an optional --body.")
     app = app_of(context)
     reviewer = operator(app, site)
+    sum(islice(read_older_tokens(app.database, site), _OLDER_BATCHES))
     draft = ("", "") if url_or_id else (title or "", body)
     matched = service.check(app, reviewer, site, url_or_id or "", *draft, borrow_models=True)
     match = matched.match

@@ -74,7 +74,7 @@ def test_import_indexes_and_a_second_one_changes_nothing(bot, tmp_path, database
 def test_a_mistake_gets_one_line_and_loses_nothing(
     bot, indexed_history, database, arguments, complaint
 ):
-    before = everything(database)
+    before = everything(database) | {"memos": []}
     outcome = bot(*arguments)
     assert outcome.code != 0
     assert (outcome.out, outcome.err.count("\n")) == ("", 1)
@@ -127,7 +127,7 @@ def test_backfill_fetches_a_tag_with_its_originals_and_then_only_what_is_new(bot
     live.site.close(3, question(3, 69).created_at, [1])
     outcome = bot("backfill", *ON_SITE, "--since", "2025-06-01", "--tag", "apt")
     assert "Fetching 2 questions takes about 2 requests" in outcome.err
-    assert {(line["question_id"], line["target_id"]) for line in exported(bot)} == {(4, 1), (4, 3)}
+    assert {(line["question_id"], line["target_id"]) for line in exported(bot)} == {(4, 1)}
     live.sandbox.requests.clear()
     bot("backfill", *ON_SITE, "--since", "2025-06-01", "--tag", "apt")
     assert len(live.sandbox.requests) == 1  # the site's size and time

@@ -41,6 +41,12 @@ def holders(database, token, before=NOW):
         return sorted(tokens.holders(connection, SITE, [(token, before, 0)])[0])
 
 
+def forget_tokens(database):
+    with database.write() as connection:
+        for table in (question_tokens, token_holders, memos):
+            connection.execute(delete(table))
+
+
 def column(searcher, query, name):
     found = searcher.candidates([query])
     return dict(zip(found.target.tolist(), found.features[name].tolist(), strict=True))
@@ -118,11 +124,16 @@ def test_what_an_earlier_release_embedded_gets_its_tokens_in_resumable_steps(
     database_url, index, app, database, monkeypatch
 ):
     index(STORE)
-    with database.write() as connection:
-        for table in (question_tokens, token_holders, memos):
-            connection.execute(delete(table))
+    forget_tokens(database)
     monkeypatch.setattr(older_tokens, "_BATCH", 2)
     next(embed_history(app, Isolator(database), SITE, app.encoding(SITE), 0))
     assert holders(database, "80073cf9") == [3]
     assert index_site(app, SITE, Reporter()) == 0
+    assert holders(database, "80073cf9") == [1, 3]
+
+
+def test_check_alone_is_enough_after_an_upgrade(index, database, bot):
+    index(STORE)
+    forget_tokens(database)
+    assert bot("check", "--site", SITE, "--title", DRAFT.title).code == 0
     assert holders(database, "80073cf9") == [1, 3]

@@ -142,6 +142,11 @@ class Suggestion:
     # Where the target is itself a duplicate, the question that its closure leads to.
     target_original_id: int | None
 
+    @property
+    def chance(self) -> float:
+        """Of `duplicate`."""
+        return self.probabilities[Relation.DUPLICATE]
+
 
 @dataclass(frozen=True, slots=True)
 class Match:
@@ -155,6 +160,13 @@ class Match:
     suggestions: tuple[Suggestion, ...] = ()
     hindsight: bool = False
     error: str | None = None
+    # The setting that decided what is flagged. Earlier releases didn't store it.
+    rule: str | None = None
+
+    @property
+    def wants_calibration(self) -> bool:
+        """Flags by agreement don't rest on the confidence."""
+        return not self.calibrated and self.rule != "agreement"
 
     @property
     def flagged(self) -> bool:
@@ -178,3 +190,8 @@ def timestamp(iso_date: str) -> int:
 
 def date_text(seconds: float, pattern: str = "%Y-%m-%d") -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime(pattern)
+
+
+def percent(chance: float) -> str:
+    """A model is never certain, so rounding must not say that it is."""
+    return "<1%" if chance < 0.01 else f"{min(chance, 0.99):.0%}"

@@ -13,14 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli.progress import Estimate
-from bot.domain import Question
+from bot.domain import Question, percent
 from bot.reporting import Advance, Reporter
 from bot.services.matched import Target
 from bot.sites import question_url
 
 _SECONDS_BETWEEN_LINES = 30
 ATTRIBUTION = "Titles are from Stack Exchange, under CC BY-SA."
-NOT_CALIBRATED = "Confidence is not yet calibrated for this site; `bot train` does that."
+NOT_CALIBRATED = "Flagging is not yet calibrated for this site; `bot train` does that."
 
 
 class StderrHandler(logging.Handler):
@@ -79,8 +79,9 @@ def print_targets(site: str, targets: Sequence[Target]) -> None:
         marks = [] if one.target_answered else ["unanswered"]
         if one.target_original_id:
             marks.append(f"a duplicate of {question_url(site, one.target_original_id)}")
+        chance = percent(one.probabilities[one.relation])
         print(
-            f" {'*' if one.flagged else ' '} {one.confidence:4.0%} {one.relation:<9} "
+            f" {'*' if one.flagged else ' '} {chance:>4} {one.relation:<9} "
             + cite(site, target.question)
             + (f" ({'; '.join(marks)})" if marks else "")
         )

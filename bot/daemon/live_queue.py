@@ -75,4 +75,4 @@ def _report(site: str, match: Match) -> None:
     elif match.flagged:
         best = match.suggestions[0]
         target = question_url(site, best.target_id)
-        log.info("Flagged %s as a duplicate of %s (%.2f)", asked, target, best.confidence)
+        log.info("Flagged %s as a duplicate of %s (%.2f)", asked, target, best.chance)

@@ -50,6 +50,7 @@ class Matcher:
                 suggestions=tuple(self._suggestions(one)),
                 hindsight=one.query.hindsight,
                 error=None if one.query.has_text else "the question has no text",
+                rule=self.rule,
             )
             for one in scored
         ]

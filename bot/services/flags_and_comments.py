@@ -14,6 +14,7 @@ from bot.services.questions import reread
 from bot.services.reviewers import Reviewer
 from bot.services.seen import SeenPair
 from bot.services.verdicts import record
+from bot.sites import is_meta
 from bot.stackexchange.personal import COMMENT_LENGTHS, Flagged, PersonalApi
 from bot.stackexchange.throttle import ApiUnavailable, OutcomeUnknown
 from bot.store import entries, links, posts, site_writes
@@ -29,7 +30,7 @@ def flag(app: App, reviewer: Reviewer, pair: SeenPair) -> bool:
     with app.database.read() as connection:
         target_id = pair.checked_target(connection)
     api = sender.permitted_api()
-    if not sender.reread(target_id)[target_id].answers:
+    if not sender.reread(target_id)[target_id].answers and not is_meta(site):
         raise UserError("The original has no answer, so the site would refuse the flag.")
     option_id = api.duplicate_option(site, question_id)
     flagged = sender.send(

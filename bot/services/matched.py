@@ -21,6 +21,8 @@ from bot.store import curation, opinions, posts, results
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]]")
 _COMMENT_LINKS = 3
+_UNSURE = "unsure"
+GROUPS = (Relation.DUPLICATE, Relation.DIRECT, Relation.INDIRECT, _UNSURE, Relation.ISOLATED)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class Target:
     @property
     def relation(self) -> Relation:
         return self.suggestion.relation if self.suggestion else Relation.DUPLICATE
+
+    @property
+    def group(self) -> str:
+        """One of `GROUPS`. The likeliest relation may still be less likely than not."""
+        if self.suggestion and self.relation is Relation.ISOLATED:
+            return _UNSURE if self.suggestion.probabilities[self.relation] < 0.5 else self.relation
+        return self.relation
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ _MATCHED = (
 )
 _USABLE = (
     select(*suggestions.c["question_id", "target_id", "rank", "relation", "confidence", "flagged"])
+    .add_columns(suggestions.c.p_duplicate)
     .where(suggestions.c.site == _SITE, suggestions.c.question_id.in_(_IDS))
     .where(
         ~exists().where(
@@ -157,6 +158,7 @@ def _entry(
         "target_id": target_id,
         "rank": best.get("rank"),
         "relation": best.get("relation"),
+        "chance": best.get("p_duplicate", 0),
         "confidence": best.get("confidence", 0),
         "outcome": _outcome(state, question.flagged_target_id or target_id, originals),
     }

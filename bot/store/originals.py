@@ -44,7 +44,7 @@ def most_suggested(connection: Connection, view: View, limit: int, offset: int) 
     (site,) = view.sites
     groups = (
         select(entries.c.target_id, func.count().label("size"))
-        .add_columns(func.max(entries.c.confidence).label("best"))
+        .add_columns(func.max(entries.c.chance).label("best"))
         .where(view.condition())
         .group_by(entries.c.target_id)
         .subquery()

@@ -42,6 +42,7 @@ class OutboxRow:
     review_state: ReviewState
     # None unless the first suggestion of a live match is still usable.
     target_id: int | None
+    chance: float
     confidence: float
     flagged: bool
     awaits_matching: bool
@@ -76,7 +77,7 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
     found = (
         select(*outbox.c["id", "site", "question_id", "state", "changed_at", "note"])
         .add_columns(*entries.c["asked_at", "tags", "target_id", "confidence", "flagged"])
-        .add_columns(*entries.c["live", "rank"], entries.c.state.label("review_state"))
+        .add_columns(*entries.c["live", "rank", "chance"], entries.c.state.label("review_state"))
         .add_columns(*questions.c["text_hash", "live_hash", "seen_at"])
         .add_columns(target.c.seen_at.label("target_seen_at"))
         .join_from(
@@ -94,6 +95,7 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
             tags=split_tags(row.tags),
             review_state=ReviewState(row.review_state),
             target_id=row.target_id if row.live and row.rank == 1 else None,
+            chance=row.chance,
             confidence=row.confidence,
             flagged=row.flagged,
             awaits_matching=row.text_hash != row.live_hash,

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, update
@@ -14,6 +15,7 @@ from bot.store.tables import queue_entries as entries
 CLAIM_SECONDS = 600
 # A claim that ends later than this from now was made before the clock was set back.
 _LATEST_END_SECONDS = CLAIM_SECONDS + 60
+_ORDER = ("chance", "confidence", "question_id")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Entry:
     state: ReviewState
     flagged: bool
     target_id: int | None
+    chance: float
     confidence: float
     outcome: Outcome | None
     claimed_by: str | None
@@ -71,14 +74,14 @@ class View:
 
 
 def page(connection: Connection, view: View, limit: int, offset: int = 0) -> list[Entry]:
-    """The most confident first."""
+    """The likeliest duplicates first."""
     # The index is in order within one state, so merging its heads beats sorting them all.
     found = [
         entry
         for state in ([view.state] if view.state else ReviewState)
         for entry in _best(connection, view.condition(state), offset + limit)
     ]
-    found.sort(key=lambda entry: (entry.confidence, entry.question_id), reverse=True)
+    found.sort(key=attrgetter(*_ORDER), reverse=True)
     return found[offset : offset + limit]
 
 
@@ -144,7 +147,7 @@ def _free_for(reviewer: str) -> ColumnElement[bool]:
 
 
 def _best(connection: Connection, which: ColumnElement[bool], limit: int) -> list[Entry]:
-    best = _ENTRIES.where(which).order_by(entries.c.confidence.desc(), entries.c.question_id.desc())
+    best = _ENTRIES.where(which).order_by(*(column.desc() for column in entries.c[_ORDER]))
     return [_entry(row._asdict()) for row in connection.execute(best.limit(limit))]
 
 

@@ -25,7 +25,7 @@ from bot.store import entries, posts, queue
 from bot.store.statements import SUGGESTED_FOR_QUESTION, AnyRow, asked_in
 from bot.store.tables import matches, questions, suggestions, verdicts
 
-_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
+_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error", "rule")
 _SUGGESTION_FIELDS = (
     "question_id",
     "target_id",

@@ -62,7 +62,7 @@ def _offered(matcher: Matcher, scored: Scored) -> int | None:
 def _product(case: LabelledQuestion, match: Match, offered: int | None) -> Outcome:
     def led_by(listed: Sequence[Suggestion]) -> Outcome:
         targets, confidences = [one.target_id for one in listed], [one.confidence for one in listed]
-        chance = listed[0].probabilities[Relation.DUPLICATE] if listed else 0
+        chance = listed[0].chance if listed else 0
         return replace(_outcome(case, targets, confidences), chance=chance)
 
     lead = [

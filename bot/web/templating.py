@@ -2,9 +2,10 @@
 
 from jinja2 import Environment
 
-from bot.domain import Relation, ReviewState, date_text
+from bot.domain import ReviewState, date_text, percent
 from bot.matching.coverage import MOSTLY_SEARCHED
-from bot.sites import answer_url, question_url, site_host, user_url
+from bot.services.matched import GROUPS
+from bot.sites import answer_url, is_meta, question_url, site_host, user_url
 from bot.web.post_html import post_html
 
 
@@ -16,10 +17,11 @@ def equip(environment: Environment) -> None:
         user_url=user_url,
         site_host=site_host,
         date_text=date_text,
-        relations=list(Relation),
+        groups=GROUPS,
+        is_meta=is_meta,
         states=list(ReviewState),
         mostly_searched=MOSTLY_SEARCHED,
     )
     environment.filters.update(
-        post_html=post_html, percent="{:.0%}".format, thousands="{:,}".format
+        post_html=post_html, chance=percent, percent="{:.0%}".format, thousands="{:,}".format
     )

@@ -18,6 +18,7 @@ from models.pairs import DUPLICATE, ISOLATED
 from scripts import surface
 from scripts.record_release import READINGS, parsed, predictions, rows_of
 from tests.helpers.sites import ROOT
+from tests.helpers.sites import rows as selected
 
 RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
 # Another processor, or another release of torch, rounds differently.
@@ -111,6 +112,16 @@ def test_its_data_folder_opens_whole_and_gives_the_same_results(old_data, databa
     for name in ("export", "export csv", "models", "pair models"):
         assert_holds(read(name), expected["printed"][name], name)
     assert_same_targets(read("check"), expected["printed"]["check"])
+
+
+def test_its_queue_is_ordered_by_the_chances_that_it_stored(old_data, database):
+    found = selected(
+        database,
+        "SELECT chance, p_duplicate FROM queue_entries "
+        "JOIN suggestions USING (site, question_id, rank)",
+    )
+    assert found
+    assert all(shown == stored > 0 for shown, stored in found)
 
 
 def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):

@@ -24,11 +24,23 @@ def sign_in_settings(live, **rules):
     return {"url": live.url, "client_id": CLIENT_ID, "client_secret": CLIENT_SECRET} | rules
 
 
-def store_match(database, asked, targets=(1, 2, 3), confidence=0.6, site=SITE, live=True, **match):
+def chances_of(relation, duplicate):
+    """`relation` gets half of what `duplicate` leaves, and any two others share the rest."""
+    others = [one for one in Relation if one is not Relation.DUPLICATE]
+    first = relation if relation in others else others[0]
+    rest = {one: (1 - duplicate) / (2 if one is first else 4) for one in others}
+    return {Relation.DUPLICATE: duplicate} | rest
+
+
+def store_match(
+    database, asked, targets=(1, 2, 3), confidence=0.6, site=SITE, live=True, chance=None, **match
+):
     """Flagged from a confidence of 0.5. The targets are duplicate, direct and indirect."""
     suggestions = tuple(
         Suggestion(
-            *(asked.id, target, rank, relation, dict.fromkeys(Relation, 0.25), confidence / rank),
+            *(asked.id, target, rank, relation),
+            probabilities=chances_of(relation, (chance or confidence) / rank),
+            confidence=confidence / rank,
             flagged=rank == 1 and confidence >= 0.5,
             target_answered=True,
             target_original_id=None,

@@ -1,12 +1,12 @@
 import pytest
 from alembic import command
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from bot.domain import DAY, TargetRule, Verdict
 from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.store import curation
 from bot.store.database import alembic_config
-from bot.store.tables import queue_entries
+from bot.store.tables import queue_entries, suggestions
 from tests.helpers.sites import NOW, SITE, question
 from tests.helpers.visitor import store_match
 
@@ -45,6 +45,27 @@ def test_the_queue_is_ordered_by_confidence_and_filtered(ask, database, operator
     others = operator.get("/?tab=other").text
     for remark in ("Searched 3%", "not yet calibrated", "Set aside", "CC BY-SA", "Flagged 3"):
         assert remark in others
+
+
+def test_the_queue_shows_and_follows_the_chance_of_duplicate(ask, operator):
+    ask(10, 0.9, match={"chance": 0.62, "calibrated": False, "rule": "agreement"})
+    ask(11, 0.5, match={"chance": 0.998, "calibrated": False, "rule": "agreement"})
+    page = operator.get("/")
+    assert page.listed == [11, 10]
+    shown = [one.text_content() for one in page.all("//ol/li/span")]
+    assert shown[3:] == ["62% duplicate", "34% direct", "40% indirect"]
+    assert shown[0] == "99% duplicate"
+    assert "calibrated" not in page.text
+
+
+def test_only_a_target_that_is_probably_unrelated_is_filed_so(ask, database, operator):
+    ask(10)
+    with database.write() as connection:
+        for target, chance in ((1, 0.4), (3, 0.6)):
+            changes = {"relation": "isolated", "p_isolated": chance}
+            connection.execute(update(suggestions).filter_by(target_id=target).values(changes))
+    page = operator.get(f"/review/{SITE}/10?target=1")
+    assert page.all("//*[@id='targets']/h3/text()") == ["Direct ", "Unsure ", "Isolated "]
 
 
 def test_pages_of_the_queue_miss_and_repeat_nothing(ask, operator):
@@ -115,7 +136,7 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
     live.site.close(11, NOW, [2])
     live.site.delete(12, NOW)
     reread(10, 11, 12)
-    later = ("flagged_at", "flagged_target_id")
+    later = ("flagged_at", "flagged_target_id", "chance")
     entries = select(*(c for c in queue_entries.c if c.name not in later)).order_by("question_id")
     with database.write() as connection:
         curation.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)

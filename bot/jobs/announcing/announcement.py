@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.domain import Match, Opinion, Question, Relation, Suggestion
+from bot.domain import Match, Opinion, Question, Relation, Suggestion, percent
 from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.sites import question_url
 
@@ -48,7 +48,7 @@ class Announcement:
             *self._cite(self.match.question, title_length),
             Part(" may be a duplicate of "),
             *self._cite(self.targets[self.best.target_id], title_length),
-            Part(f" ({self.best.confidence:.0%}"),
+            Part(f" ({percent(self.best.chance)}"),
             *(part for remark in self._remarks() for part in (Part(", "), remark)),
             Part(")."),
         ]
@@ -83,7 +83,7 @@ class Announcement:
         return [title, Part(" by "), Part(_defused(question.author, length // 3), quoted=True)]
 
     def _remarks(self) -> list[Part]:
-        remarks = [] if self.match.calibrated else [Part("not yet calibrated")]
+        remarks = [Part("not yet calibrated")] if self.match.wants_calibration else []
         if original_id := self.best.target_original_id:
             remarks.append(Part("its original", question_url(self.site, original_id)))
         elif not self.best.target_answered:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from bot.domain import Question
+from bot.domain import Question, percent
 from bot.jobs.announcing.announcement import CREDIT, Announcement, Part, plain_text
 from bot.sites import question_url
 
@@ -38,6 +38,7 @@ def _as_data(announcement: Announcement) -> Payload:
         "question": post(announcement.match.question),
         "target": post(announcement.targets[announcement.best.target_id]),
         "relation": announcement.best.relation,
+        "probabilities": dict(announcement.best.probabilities),
         "confidence": announcement.best.confidence,
         "calibrated": announcement.match.calibrated,
         "searched_share": announcement.match.searched_share,
@@ -65,7 +66,7 @@ def _slack(announcements: Sequence[Announcement]) -> Payload:
         asked, target = (
             question_url(one.site, id_) for id_ in (one.best.question_id, one.best.target_id)
         )
-        return f"{asked} may be a duplicate of {target} ({one.best.confidence:.0%})"
+        return f"{asked} may be a duplicate of {target} ({percent(one.best.chance)})"
 
     credit = {"type": "context", "elements": [{"type": "plain_text", "text": CREDIT}]}
     # `text` is parsed, so it holds nothing from a post. Notifications show it.

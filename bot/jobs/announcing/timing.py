@@ -54,8 +54,9 @@ def in_sending_order(
         return []
     by_merit = bool(cap or destination.rules.digest_hours)
 
-    def place(one: OutboxRow) -> tuple[float, float]:
+    def place(one: OutboxRow) -> tuple[float, ...]:
+        merit = (-one.chance, -one.confidence) if by_merit else ()
         # One that was refused goes last, in case it was refused for what it says.
-        return one.changed_at if one.note else 0, -one.confidence if by_merit else 0
+        return one.changed_at if one.note else 0, *merit
 
     return sorted(due, key=place)

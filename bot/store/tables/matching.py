@@ -21,6 +21,7 @@ matches = Table(
     Column("searched_share", Double, nullable=False),
     Column("flagged", Boolean, nullable=False),
     Column("error", Text),
+    Column("rule", Text),
 )
 
 suggestions = Table(

@@ -51,9 +51,11 @@ queue_entries = Table(
     Column("outcome", Text),
     Column("claimed_by", Text),
     Column("claimed_until", Double),
+    # The best target's chance of `duplicate`.
+    Column("chance", Double, nullable=False, server_default="0"),
     Index(
-        "queue_by_confidence",
-        *("live", "state", "flagged", "confidence", "question_id"),
+        "queue_by_chance",
+        *("live", "state", "flagged", "chance", "confidence", "question_id"),
         *("site", "relation", "asked_at", "tags"),
     ),
     Index("queue_by_target", "site", "target_id"),

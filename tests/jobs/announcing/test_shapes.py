@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from lxml import html
@@ -32,7 +33,7 @@ LINKS = [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1)] + [f"{PUBLIC_URL}/r
 
 
 def match_of(asked):
-    chances = dict.fromkeys(Relation, 0.25)
+    chances = dict(zip(Relation, (0.81, 0.1, 0.05, 0.04), strict=True))
     relations = [Relation.DUPLICATE, Relation.DIRECT, Relation.ISOLATED]
     suggestions = tuple(
         Suggestion(asked.id, target, target, relation, chances, 0.64, target == 1, False, None)
@@ -58,8 +59,13 @@ def test_a_title_cannot_ping_or_break_the_message(live, tmp_path):
     shown = html.fromstring(live.sandbox.chat.messages(1)[0].html)
     assert shown.xpath("//a/@href") == [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1, 2)]
     assert not {"@", "\n"} & set(text)
-    for remark in ("64%", "not yet calibrated", "unanswered", "searched 3%", "CC BY-SA"):
+    for remark in ("(81%", "not yet calibrated", "unanswered", "searched 3%", "CC BY-SA"):
         assert remark in text
+
+
+def test_a_flag_by_agreement_waits_for_no_calibration():
+    match, targets = replace(match_of(question(9)), rule="agreement"), {1: question(1)}
+    assert "calibrated" not in announcement_text(SITE, match, targets)
 
 
 @pytest.mark.parametrize("text", PINGS)
@@ -73,7 +79,7 @@ def test_chat_gets_only_our_links_alone_or_in_a_digest(text):
 @pytest.mark.parametrize("text", PINGS)
 def test_slack_gets_posts_only_where_it_parses_nothing(text):
     payload = PAYLOAD_FORMATS["slack"].payload([announcement(text)])
-    assert payload["text"] == f"{LINKS[0]} may be a duplicate of {LINKS[1]} (64%)"
+    assert payload["text"] == f"{LINKS[0]} may be a duplicate of {LINKS[1]} (81%)"
     (section,) = payload["blocks"][0]["elements"]
     assert {one["type"] for one in section["elements"]} == {"text", "link"}
     assert [one["url"] for one in section["elements"] if "url" in one] == LINKS
@@ -101,6 +107,7 @@ def test_plain_json_has_a_safe_sentence_and_the_exact_data(text):
     (pair,) = payload["duplicates"]
     assert is_harmless(payload["text"])
     assert (pair["question"]["title"], pair["confidence"]) == (text, 0.64)
+    assert pair["probabilities"]["duplicate"] == 0.81
     assert [pair["question"]["url"], pair["target"]["url"], pair["review_url"]] == LINKS
 
 

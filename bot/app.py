@@ -37,7 +37,7 @@ class App:
         self.database, self.settings, self.data = database, settings, data
         self.models = ModelStore(database, data, settings.model)
         self._lock = threading.RLock()
-        self._indexes: dict[tuple[str, Encoding], SiteIndex] = {}
+        self._indexes: dict[tuple[str, str], SiteIndex] = {}
         self._matchers: dict[str, tuple[str | None, Matcher]] = {}
 
     @cached_property
@@ -73,11 +73,11 @@ class App:
 
         encoding = encoding or self.encoding(site)
         with self._lock:
-            if (site, encoding) not in self._indexes:
+            if (site, encoding.key) not in self._indexes:
                 folder, limit = self.data / "indexes", self.settings.index.exact_limit
                 index = SiteIndex(self.database, site, encoding.key, folder, limit)
-                self._indexes[site, encoding] = index
-            return self._indexes[site, encoding]
+                self._indexes[site, encoding.key] = index
+            return self._indexes[site, encoding.key]
 
     def active_version(self, site: str) -> str | None:
         """The name of the site's version. Raises if its manifest shows that it can't serve."""
@@ -92,8 +92,8 @@ class App:
             if last and last_name == name:
                 return last
             matcher = self.matcher_for(site, self.models.load(site, name))
-            if last and last.searcher.encoding != matcher.searcher.encoding:
-                self._indexes.pop((site, last.searcher.encoding), None)  # It may be large.
+            if last and last.searcher.encoding.key != matcher.searcher.encoding.key:
+                self._indexes.pop((site, last.searcher.encoding.key), None)  # It may be large.
             self._matchers[site] = name, matcher
             return matcher
 

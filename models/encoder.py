@@ -1,24 +1,25 @@
-"""The frozen sentence encoder: a vector for each text, and a state for each of its tokens."""
+"""The sentence encoder: a vector for each text, and a state for each of its tokens."""
 
 import threading
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from models.batching import by_length, padded
 from models.caching import BoundedCache
 from models.devices import BatchLimit, cache_budget, mixed_precision
-from models.low_rank import add_changes
+from models.low_rank import changed
 from models.text import UnitText
 
 Vectors = NDArray[np.float32]
 Tokens = bytes  # a text's token ids, packed so that they make a small key
+Runner = Callable[[Sequence[Tensor]], tuple[Tensor, Tensor]]  # ids -> [B, n, width], [B, width]
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # No encoder reads this far, and tokenising the rest of a pasted log is wasted time.
@@ -39,7 +40,10 @@ class SentenceEncoder:
         int8_folder: Path | None = None,
         tuning: Path | None = None,
     ) -> None:
-        """With `int8_folder`, a quantised copy is kept there and runs on the CPU instead."""
+        """With `int8_folder`, a quantised copy is kept there and runs on the CPU instead.
+
+        `tuning` is a file of low-rank changes, which apply to token states and not to vectors.
+        """
         # Imported late: it takes seconds.
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging as transformers_logging
@@ -49,15 +53,14 @@ class SentenceEncoder:
         self._model = model = SentenceTransformer(name, device=str(device)).eval()
         if not hasattr(model[0], "auto_model"):
             raise ValueError("it is not a transformer, so its tokens have no states")
-        if tuning:
-            add_changes(model[0].auto_model, load_file(tuning))
         self._tokenizer, self._max_tokens = model.tokenizer, model.max_seq_length or _MAX_CHARACTERS
         self._prompt = model.prompts.get(model.default_prompt_name or "") or ""
-        self._int8 = None
-        if int8_folder:
-            from models.int8 import Int8Encoder
-
-            self._int8 = Int8Encoder(model, int8_folder)
+        self._lowers = model[0].do_lower_case
+        self._plain = self._tuned = self._runner(model, int8_folder)
+        if tuning:
+            self._tuned = self._runner(
+                changed(model, model[0].auto_model, load_file(tuning)), int8_folder
+            )
         self._limit = BatchLimit(_CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS)
         # The token limit is the tokeniser's state, and the device has room for one batch.
         self._tokenizer_turn, self._device_turn = threading.Lock(), threading.Lock()
@@ -74,8 +77,8 @@ class SentenceEncoder:
         tokens = self._tokens(texts, self._max_tokens)
 
         def pool(batch: list[Tokens]) -> Sequence[Tensor]:
-            states, vectors = self._forward(batch)
-            if keep_states:
+            states, vectors = self._plain(_rows(batch))
+            if keep_states and self._tuned is self._plain:
                 self._states.keep(batch, _unpadded(states, batch))
             return vectors.unbind()
 
@@ -99,7 +102,7 @@ class SentenceEncoder:
         """
 
         def encode(batch: list[Tokens]) -> list[Tensor]:
-            return _unpadded(self._forward(batch)[0], batch)
+            return _unpadded(self._tuned(_rows(batch))[0], batch)
 
         kept = self._states.fetch(
             self._tokens(texts, max_tokens), lambda new: by_length(encode, new, _count, self._limit)
@@ -115,7 +118,7 @@ class SentenceEncoder:
         if not texts:
             return []
         texts = [f"{self._prompt}{text[:_MAX_CHARACTERS]}".strip() for text in texts]
-        if self._model[0].do_lower_case:
+        if self._lowers:
             texts = [text.lower() for text in texts]
         limit = min(max_tokens, self._max_tokens)
         with self._tokenizer_turn:
@@ -123,17 +126,29 @@ class SentenceEncoder:
         # Some tokenisers add nothing to an empty text, and a model needs a token.
         return [array("i", ids or [self._tokenizer.pad_token_id]).tobytes() for ids in found]
 
-    @torch.no_grad()
-    def _forward(self, batch: list[Tokens]) -> tuple[Tensor, Tensor]:  # [B, n, width], [B, width]
-        rows = [torch.tensor(np.frombuffer(tokens, np.intc), dtype=torch.long) for tokens in batch]
-        if self._int8:
-            return self._int8.encode(rows)
-        ids, mask = padded(rows, self._tokenizer.pad_token_id)
-        with self._device_turn, mixed_precision(self.device):
-            found = self._model(
-                {"input_ids": ids.to(self.device), "attention_mask": mask.long().to(self.device)}
-            )
-        return found["token_embeddings"], found["sentence_embedding"]
+    def _runner(self, model: nn.Module, int8_folder: Path | None) -> Runner:
+        if int8_folder:
+            from models.int8 import Int8Encoder
+
+            return Int8Encoder(model, int8_folder).encode
+
+        @torch.no_grad()
+        def run(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+            ids, mask = padded(rows, self._tokenizer.pad_token_id)
+            with self._device_turn, mixed_precision(self.device):
+                found = model(
+                    {
+                        "input_ids": ids.to(self.device),
+                        "attention_mask": mask.long().to(self.device),
+                    }
+                )
+            return found["token_embeddings"], found["sentence_embedding"]
+
+        return run
+
+
+def _rows(batch: list[Tokens]) -> list[Tensor]:
+    return [torch.tensor(np.frombuffer(tokens, np.intc), dtype=torch.long) for tokens in batch]
 
 
 def _count(tokens: Tokens) -> int:

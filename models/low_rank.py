@@ -4,6 +4,7 @@ The changes are small enough to ship. Once they are added to the weights, they c
 """
 
 from collections.abc import Mapping
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -23,11 +24,9 @@ class _Changed(nn.Module):
 
 
 def make_tunable(network: nn.Module, rank: int) -> None:
-    """Freezes it, and gives each linear layer a change that starts at nothing."""
-    network.requires_grad_(False)
+    """Gives each linear layer a change that starts at nothing."""
     for name, layer in list(network.named_modules()):
-        # A sentence's vector is the mean of its tokens, so the pooler is never used.
-        if isinstance(layer, nn.Linear) and not name.startswith("pooler"):
+        if isinstance(layer, nn.Linear):
             network.set_submodule(name, _Changed(layer, rank))
 
 
@@ -41,11 +40,17 @@ def changes_of(network: nn.Module) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def add_changes(network: nn.Module, changes: Mapping[str, Tensor]) -> None:
-    """Raises ValueError if they were made for another network."""
-    for name in sorted({key.rpartition(".")[0] for key in changes}):
+def changed(whole: nn.Module, part: nn.Module, changes: Mapping[str, Tensor]) -> nn.Module:
+    """A copy of `whole` with the changes added to `part` of it. It shares all other weights.
+
+    Raises ValueError if they were made for another network.
+    """
+    weights: dict[int, object] = {id(weight): weight for weight in whole.parameters()}
+    for name in {key.rpartition(".")[0] for key in changes}:
         try:
-            weight = network.get_parameter(f"{name}.weight")
-            weight += (changes[f"{name}.up"].float() @ changes[f"{name}.down"].float()).to(weight)
+            weight = part.get_parameter(f"{name}.weight")
+            change = changes[f"{name}.up"].float() @ changes[f"{name}.down"].float()
+            weights[id(weight)] = nn.Parameter(weight + change.to(weight), requires_grad=False)
         except (AttributeError, KeyError, RuntimeError) as error:
             raise ValueError(f"its tuning does not fit it: {error}") from error
+    return deepcopy(whole, weights)

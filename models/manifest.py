@@ -20,22 +20,23 @@ _FILE = "manifest.json"
 
 @dataclass(frozen=True)
 class Encoding:
-    """How a post becomes a vector. Two vectors can be compared only if theirs is the same."""
+    """How a post is read. Two vectors can be compared only if their `key` is the same."""
 
     encoder: str
     preparation: int = max(PREPARATIONS)
-    # The name of a file in `models/tunings`, if the encoder's weights are changed by one.
+    # A file in `models/tunings`, which changes the token states that a classifier reads. It leaves
+    # the vectors alone, so a new tuning never makes a site embed its questions again.
     tuning: str = ""
 
     @property
     def reader(self) -> str:
-        """Names the encoder's weights, and so the states of a prepared text."""
+        """Names the weights that give a prepared text its token states."""
         return f"{self.encoder}+{self.tuning}" if self.tuning else self.encoder
 
     @property
     def key(self) -> str:
         """What its vectors and indexes are stored under."""
-        return f"{self.reader}#{self.preparation}"
+        return f"{self.encoder}#{self.preparation}"
 
     @property
     def tuning_file(self) -> Path | None:

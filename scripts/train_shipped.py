@@ -1,75 +1,124 @@
-"""Trains the model version that ships in `models/shipped`.
+"""Trains the model version that ships in `models/shipped`, and its file in `models/tunings`.
 
-    python scripts/train_shipped.py DUMPS WORK
+    python -m scripts.train_shipped DUMPS WORK [--leave-out SITE ...]
 
-DUMPS holds an archive for each site below. WORK keeps the database and a checkpoint, so a second
-run continues the first.
+DUMPS holds an archive for each site in `shipped/sources.py`. WORK keeps what each stage has made,
+so a second run continues the first; after changing the code or the labels, start a new one. To
+measure weights that never saw some site, run this in a copy of the checkout with `--leave-out`.
 """
 
+import hashlib
+import multiprocessing
+import os
 import shutil
 import time
+from collections.abc import Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import typer
+from safetensors.torch import save
+from torch import Tensor
 
-from bot.app import App, open_app
-from bot.cli.printing import TerminalReporter
-from bot.config import Settings
-from bot.domain import END_OF_TIME, Span, date_text, timestamp
-from bot.jobs.embed import index_site
-from bot.jobs.ingest import ingest
-from bot.jobs.workers import ThisProcess
-from bot.stackexchange.dump import Dump
+from bot.domain import date_text
 from bot.training import fitting
 from bot.training.labels import Labels
-from bot.training.trainers import trainer_in
 from models.calibration import Calibration
 from models.encoder import DEFAULT_ENCODER
+from models.judgement import Judgement
 from models.kinds import Recipe
-from models.manifest import SHIPPED, Encoding
+from models.manifest import SHIPPED, TUNINGS, Encoding
+from models.pairs import DUPLICATE
+from models.ranker import Ranker
+from models.training.trainer import Chosen
 from models.version import ModelVersion
+from scripts.shipped.sources import CALIBRATION, CALIBRATION_SITE, IMPORTED_UNTIL, LEFT_OUT
+from scripts.shipped.stages import REPORTER, SiteWork
+from scripts.shipped.tuning import tuned
 
-ENCODING = Encoding(DEFAULT_ENCODER)
-# Travel is the only one with all its closures and their real dates, so it alone calibrates.
-CALIBRATION_SITE = "travel"
-CALIBRATION = Span(timestamp("2016-01-01"), timestamp("2016-07-01"))
-IMPORTED_UNTIL = {
-    CALIBRATION_SITE: CALIBRATION.until,
-    "physics": timestamp("2014-10-01"),  # Its closures are known only this far.
-    **dict.fromkeys(("cooking", "crypto", "stats-sample"), END_OF_TIME),
-    **dict.fromkeys(("apple.meta", "beer", "dba.meta", "quantumcomputing"), END_OF_TIME),
-}
+# Hardly any of the judged pairs that it learns from has answers, so ASIM is given none.
+FIELDS = ["title", "body"]
+JUDGED_BY = (
+    *("log_duplicate", "log_direct", "log_indirect", "log_isolated"),
+    *("score", "score_behind_best", "similarity", "behind_best", "best_similarity_in_group"),
+    *(
+        "own_words_shared",
+        "target_words_shared",
+        "rare_shared_share",
+        "codes_shared",
+        "rare_code_in_group",
+    ),
+)
 
 
-def main(dumps: Path, work: Path) -> None:
-    reporter = TerminalReporter()
-    with open_app(Settings(), work) as app:
-        for site, until in IMPORTED_UNTIL.items():
-            ingest(app.database, site, Dump.open(dumps / f"{site}.7z"), reporter, until=until)
-            index_site(app, site, reporter, ThisProcess(app, site, ENCODING))
-        fitted = fit_models(app, reporter)
-        labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
-        observed = fitting.score_held_out(app, fitted, labels, CALIBRATION, reporter)
-    calibration = Calibration.fit(observed)
-    manifest = fitting.make_manifest(
-        f"shipped-{date_text(time.time(), '%Y%m%d')}",
-        fitted,
-        {CALIBRATION_SITE: CALIBRATION.until},
-        fitting.held_out_figures(observed, calibration, labels, CALIBRATION),
-    )
+def main(dumps: Path, work: Path, leave_out: list[str] | None = None) -> None:
+    left_out = set(leave_out or LEFT_OUT)
+    if unknown := left_out - (IMPORTED_UNTIL.keys() - {CALIBRATION_SITE}):
+        raise typer.BadParameter(f"{', '.join(sorted(unknown))} can't be left out")
+    sites = [SiteWork(dumps, work, site) for site in IMPORTED_UNTIL if site not in left_out]
+    work.mkdir(parents=True, exist_ok=True)
+    # A forked process can't use a GPU.
+    spawning, workers = multiprocessing.get_context("spawn"), min(len(sites), os.cpu_count() or 1)
+    with ProcessPoolExecutor(workers, spawning) as pool:
+        changes, asim = tuned(
+            lambda: [*pool.map(SiteWork.for_tuning, sites, repeat(Encoding(DEFAULT_ENCODER)))],
+            work / "tuned.safetensors",
+            REPORTER,
+        )
+        encoding = _saved_tuning(changes)
+        lists, dates = zip(*pool.map(SiteWork.for_ranker, sites, repeat(encoding)), strict=True)
+        REPORTER.say("Fitting the ranker.")
+        ranker = Ranker.fit([ranked for some in lists for ranked in some], seed=0)
+        until = {one.site: date for one, date in zip(sites, dates, strict=True)}
+        fitted = fitting.FittedModels(encoding, ranker, Chosen(Recipe(), asim), until, FIELDS)
+        version = _calibrated(fitted, sites, pool)
     shutil.rmtree(SHIPPED, ignore_errors=True)
-    ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration).save(SHIPPED)
-    print(f"Wrote {SHIPPED}: {manifest.figures}")
+    version.save(SHIPPED)
+    print(f"Wrote {SHIPPED} and {encoding.tuning_file}: {version.manifest.figures}")
 
 
-def fit_models(app: App, reporter: TerminalReporter) -> fitting.FittedModels:
-    until = {
-        site: max(Labels(app.database, site, date).asked.values()) + 1
-        for site, date in IMPORTED_UNTIL.items()
-    }
-    until[CALIBRATION_SITE] = CALIBRATION.since
-    with trainer_in(app, "shipped", ENCODING, reporter) as trainer:
-        return fitting.fit_models(app, trainer, [Recipe()], ENCODING, until, None, reporter)
+def _saved_tuning(changes: dict[str, Tensor]) -> Encoding:
+    """It is named by its weights, since versions that sites have trained refer to it."""
+    packed = save(changes)
+    name = f"judged-{hashlib.blake2b(packed, digest_size=4).hexdigest()}"
+    TUNINGS.mkdir(exist_ok=True)
+    (TUNINGS / f"{name}.safetensors").write_bytes(packed)
+    return Encoding(DEFAULT_ENCODER, tuning=name)
+
+
+def _calibrated(
+    fitted: fitting.FittedModels, sites: Sequence[SiteWork], pool: Executor
+) -> ModelVersion:
+    name = f"shipped-{date_text(time.time(), '%Y%m%d')}"
+    seen = {site: IMPORTED_UNTIL[site] for site in (CALIBRATION_SITE, "askubuntu-titles")}
+    seen = {site: date for site, date in seen.items() if site in fitted.until}
+    manifest = fitting.make_manifest(name, fitted, seen, {"site": CALIBRATION_SITE, "recall": {}})
+    version = ModelVersion(manifest, fitted.classifier.model, fitted.ranker, Calibration.unfitted())
+    with TemporaryDirectory() as folder:
+        version.save(draft := Path(folder, "draft"))
+        scoring = pool.map(SiteWork.for_judgement, sites, repeat(draft))
+        (travel,) = (one for one in sites if one.site == CALIBRATION_SITE)
+        with travel.opened() as (app, _):
+            labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
+            observed = fitting.score_held_out(app, fitted, labels, CALIBRATION, REPORTER)
+        columns, relations, shortlists = zip(*scoring, strict=True)
+    judgement = Judgement.fit(
+        {key: np.concatenate([one[key] for one in columns if one]) for key in JUDGED_BY},
+        np.concatenate(relations),
+    )
+    best = [judgement.probabilities(one)[0, DUPLICATE] for some in shortlists for one in some]
+    calibration = Calibration.fit(observed)
+    figures = fitting.held_out_figures(observed, calibration, labels, CALIBRATION)
+    return replace(
+        version,
+        manifest=replace(manifest, figures=figures),
+        calibration=calibration,
+        judgement=judgement.spread_over(best, [1] * len(best)),
+    )
 
 
 if __name__ == "__main__":

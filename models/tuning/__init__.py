@@ -1,1 +1,1 @@
-"""Trains the encoder and ASIM together, which is how the shipped ones are made. It wants a GPU."""
+"""Trains the encoder and ASIM together, which is how the shipped ones are made."""

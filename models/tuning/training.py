@@ -1,126 +1,100 @@
-"""Tunes a large encoder on the labels, and then a small one on the labels and on the large one."""
+"""Trains ASIM and the top of its encoder together, on judged pairs and on links."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import log_softmax
+from torch.nn.functional import cross_entropy
 
 from models.training.job import Progress
-from models.tuning.lessons import Corpus, Lessons
-from models.tuning.reader import Ints, Reader, pooled
+from models.tuning.lessons import Lesson, Site, lessons_of
+from models.tuning.reader import Reader
 
-# Cosines differ little, so a softmax over them must be sharp.
-_SHARPNESS = 20
-_WARMING_UP = 0.08
+_PAIRS_AT_ONCE = 24
+_WARMING_UP = 0.06
+# Keeps ASIM's learned layers from memorising their sites.
+_PENALTY = 0.1
+# Training is short, so ASIM starts from what the plain cosine says of each relation.
+_COSINE_SLOPES, _COSINE_BIASES = (1.0, 0.5, 0.0, -0.7), (-3.3, -1.5, 0.2, 1.8)
 
 
 @dataclass(frozen=True)
 class Course:
     encoder: str
-    rank: int
-    learning_rate: float  # the encoder's; 0 leaves it frozen
-    questions_at_once: int
-    # How often each judged pair is seen. A link is seen once.
-    repeats: int
-    # A linked pair's weight in ASIM's loss, beside 1 for a judged pair.
-    link_weight: float = 0.25
-    # Keeps ASIM's learned layers from memorising their sites.
-    penalty: float = 0.1
-    # Holds the vectors' cosines near those of the teacher, or else of the encoder as it came.
-    guidance: float = 1
-    # How many times the teacher makes a lesson of each text.
-    rounds: int = 0
+    # How many of the encoder's layers change, from the top.
+    layers: int = 3
+    rank: int = 16
+    learning_rate: float = 1e-3
+    # How often a judged pair is seen, by whether it is long. A body costs seven titles' time.
+    short_repeats: int = 2
+    long_repeats: int = 1
 
 
-TEACHER = Course("sentence-transformers/all-mpnet-base-v2", 32, 3e-4, 32, 3, guidance=0.5)
-STUDENT = Course("sentence-transformers/all-MiniLM-L6-v2", 64, 1e-3, 128, 4, rounds=2)
-
-
-def tune(
-    corpus: Corpus,
-    course: Course,
-    device: torch.device,
-    progress: Progress,
-    teacher: Reader | None = None,
-) -> Reader:
+def tune(sites: Sequence[Site], course: Course, device: torch.device, progress: Progress) -> Reader:
     torch.manual_seed(0)
-    chance = np.random.default_rng(0)
-    reader = Reader(course.encoder, corpus.texts, course.rank, device)
-    guide = reader.vectors()
-    neighbours = corpus.neighbours(guide)
-    parts = [corpus.linked(neighbours, course.link_weight, chance)]
-    parts += [corpus.judged()] * course.repeats
-    if teacher:
-        guide = teacher.vectors()
-        searches = corpus.neighbours(guide), neighbours
-        parts += [corpus.taught(teacher, searches, chance) for _ in range(course.rounds)]
-    lessons = Lessons.joined(parts)
-    with progress.task(f"Tuning {course.encoder}", len(lessons.texts)) as advance:
-        for count in _train(reader, lessons, guide, course, chance):
-            advance(count)
-    return reader.eval()
+    texts, groups = lessons_of(sites)
+    reader = Reader(course.encoder, texts, course.layers, course.rank, device)
+    asim, batches = reader.asim, _batches(reader, groups, course)
+    with torch.no_grad():
+        asim.similarity.linear.weight.zero_()[:, 0] = torch.tensor(_COSINE_SLOPES)
+        asim.similarity.linear.bias.copy_(torch.tensor(_COSINE_BIASES))
 
-
-def _train(
-    reader: Reader, lessons: Lessons, guide: Tensor, course: Course, chance: np.random.Generator
-) -> Iterator[int]:
-    asim = reader.asim
     general = [*asim.similarity.parameters(), asim.retrieved_bias]
     learned = [p for p in asim.parameters() if not any(p is other for other in general)]
     tuned = [p for p in reader.encoder.parameters() if p.requires_grad]
-    groups = [(tuned, course.learning_rate), (learned, 0.0012), (general, 0.006)]
+    rates = [(tuned, course.learning_rate), (learned, 0.001), (general, 0.006)]
     optimiser = torch.optim.AdamW(
-        [{"params": some, "lr": rate} for some, rate in groups], weight_decay=0.02, fused=True
+        [{"params": some, "lr": rate} for some, rate in rates if some],
+        weight_decay=0.02,
+        fused=True,
     )
-    batches = _batches(reader.is_long(lessons.texts), course.questions_at_once, chance)
     steps = len(batches)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (_WARMING_UP * steps), 1 - step / steps)
     )
-    reader.train()
-    for rows in batches:
-        optimiser.zero_grad()
-        _loss(reader, lessons.only(rows), guide, course).backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_([*tuned, *learned, *general], 5)
-        optimiser.step()
-        schedule.step()
-        yield len(rows)
+    # The encoder's own dropout stays off: on a CPU it is a large part of the cost.
+    asim.train()
+    with progress.task(f"Tuning on {sum(map(len, batches)):,} pairs", steps) as advance:
+        for batch in batches:
+            optimiser.zero_grad()
+            _loss(reader, batch).backward()  # type: ignore[no-untyped-call]
+            torch.nn.utils.clip_grad_norm_([*tuned, *learned, *general], 5)
+            optimiser.step()
+            schedule.step()
+            advance(1)
+    return reader.eval()
 
 
-def _batches(
-    is_long: np.typing.NDArray[np.bool_], size: int, chance: np.random.Generator
-) -> list[Ints]:
-    groups = [chance.permutation(np.flatnonzero(is_long == kind)) for kind in (False, True)]
-    batches = [rows[at : at + size] for rows in groups for at in range(0, len(rows), size)]
-    return [batches[place] for place in chance.permutation(len(batches))]
+def _batches(reader: Reader, groups: Sequence[list[Lesson]], course: Course) -> list[list[Lesson]]:
+    """Titles go apart from bodies, whose padding would be most of their cost."""
+    chance = random.Random(0)
+    batches: list[list[Lesson]] = []
+    for is_long, repeats in ((False, course.short_repeats), (True, course.long_repeats)):
+        drawn = [
+            group
+            for group in groups
+            if reader.is_long([row for one in group for row in one[:2]]) == is_long
+            for _ in range(repeats if group[0].is_judged else 1)
+        ]
+        batch: list[Lesson] = []
+        for group in chance.sample(drawn, len(drawn)):
+            if not batch or len(batch) >= _PAIRS_AT_ONCE:
+                batches.append(batch := [])
+            batch += group
+    return chance.sample(batches, len(batches))
 
 
-def _loss(reader: Reader, lessons: Lessons, guide: Tensor, course: Course) -> Tensor:
-    texts, places = np.unique(lessons.texts, return_inverse=True)
-    places = places.reshape(lessons.texts.shape)
-    states, mask = reader.read(texts)
-    vectors = pooled(states, mask)
-
-    # Each text ranks the batch's other texts.
-    def ranking(among: Tensor) -> Tensor:
-        return log_softmax((_SHARPNESS * among @ among.T).fill_diagonal_(-100), dim=1)
-
-    ranked, wanted = ranking(vectors), ranking(guide[reader.tensor(texts)])
-    loss = course.guidance * (wanted.exp() * (wanted - ranked)).sum(1).mean()
-    gains = lessons.gains / lessons.gains.sum(1, keepdims=True).clip(1)
-    of_targets = ranked[reader.tensor(places[:, :1].copy()), reader.tensor(places[:, 1:].copy())]
-    loss = loss - 0.5 * (reader.tensor(gains) * of_targets).sum(1).mean()
-
-    row, column = lessons.chances.sum(2).nonzero()
-    if not len(row):
-        return loss
-    newer, older = places[row, 0], places[row, 1 + column]
-    general, learned = reader.logits(states, mask, newer, older, lessons.retrieved[row])
-    general = general + reader.tensor(lessons.offsets[row])
+def _loss(reader: Reader, batch: Sequence[Lesson]) -> Tensor:
+    newer, older, labels, is_judged, weights, offsets = zip(*batch, strict=True)
+    general, learned = reader.logits(np.column_stack([newer, older]), is_judged)
+    general = general + torch.tensor(offsets, device=reader.device)
+    wanted = torch.tensor(labels, device=reader.device)
     # The cosines must give a good answer alone too, since they mean the same on every site.
-    said = log_softmax(general + learned, dim=1) + log_softmax(general, dim=1)
-    wrong = -(reader.tensor(lessons.chances[row, column]) * said).sum(1).mean()
-    return loss + wrong + course.penalty * learned.var(dim=1, correction=0).mean()
+    wrong = sum(
+        cross_entropy(said, wanted, reduction="none") for said in (general + learned, general)
+    )
+    penalty = _PENALTY * learned.var(dim=1, correction=0).mean()
+    return (wrong * torch.tensor(weights, device=reader.device)).mean() + penalty

@@ -1,0 +1,51 @@
+"""Draws pages of cases from what `bot backfill` has stored, and collects their labels.
+
+data/judged/README.md gives the method.
+"""
+
+import csv
+from pathlib import Path
+
+import typer
+
+from bot.app import open_app
+from bot.config import Settings
+from bot.domain import END_OF_TIME, Span
+from bot.store import results
+from bot.training.labels import Labels
+from scripts.labelling.drawing import to_check_flags, to_learn_from
+from scripts.labelling.sheets import read_labels, write_pages
+
+_HEADER = ["site", "question_id", "target_id", "relation", "drawn"]
+
+commands = typer.Typer(help=__doc__, add_completion=False)
+
+
+@commands.command()
+def draw(work: Path, site: str, pages: Path, cases: int = 150, flags: bool = False) -> None:
+    """With --flags, up to that many flagged questions, and as many unflagged."""
+    with open_app(Settings(), work) as app:
+        with app.database.read() as connection:
+            matches = [stored.match for stored in results.every(connection, site, Span(), ())]
+        closed = Labels(app.database, site, END_OF_TIME).originals
+        drawn = (
+            [*to_check_flags(matches, cases)] if flags else to_learn_from(matches, closed, cases)
+        )
+        write_pages(app, site, drawn, pages)
+
+
+@commands.command()
+def collect(pages: Path, file: Path) -> None:
+    """Adds the labels to a judged file. A pair that it already holds keeps its label."""
+    rows = [*map(list, read_labels(pages))]
+    if file.exists():
+        with file.open(newline="") as text:
+            rows += [*csv.reader(text, delimiter="\t")][1:]
+    by_pair = {(int(row[1]), int(row[2])): row for row in rows}
+    with file.open("w", newline="") as text:
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerows([_HEADER, *(by_pair[pair] for pair in sorted(by_pair))])
+
+
+if __name__ == "__main__":
+    commands()

@@ -1,0 +1,83 @@
+"""The pages that a labeller reads, and the lines that it writes back.
+
+A page shows no score, link or id, and its targets are shuffled. `key.tsv` says what each case was.
+"""
+
+import csv
+import random
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.app import App
+from bot.domain import KnowledgeUnit, Relation
+from bot.store import posts
+from models.text import UnitText
+
+LETTERS = dict(zip("DLBX", Relation, strict=True))
+_QUESTION, _TARGET, _ANSWER = 750, 420, 270
+_PAGE_CHARACTERS, _PAGE_CASES = 85_000, 150
+_KEY = "key.tsv"
+_LINE = re.compile(r"(\d+)\s+([DLBX]+)")
+
+
+@dataclass(frozen=True)
+class Case:
+    question_id: int
+    targets: Sequence[int]
+    drawn: str  # how it was chosen
+
+
+def write_pages(app: App, site: str, cases: Sequence[Case], folder: Path) -> None:
+    chance = random.Random(0)
+    pages: list[list[str]] = [[]]
+    key = []
+    for number, case in enumerate(chance.sample(cases, len(cases)), start=1):
+        targets = chance.sample(case.targets, len(case.targets))
+        key += [(number, site, case.question_id, target, case.drawn) for target in targets]
+        if len(pages[-1]) == _PAGE_CASES or sum(map(len, pages[-1])) > _PAGE_CHARACTERS:
+            pages.append([])
+        pages[-1].append(f"#{number} {_shown(app, site, case.question_id, targets)}\n")
+    folder.mkdir(parents=True)
+    for number, page in enumerate(pages, start=1):
+        (folder / f"{number:02}.txt").write_text("\n".join(page), encoding="utf-8")
+    with (folder / _KEY).open("w", newline="") as file:
+        csv.writer(file, delimiter="\t").writerows(key)
+
+
+def read_labels(folder: Path) -> Iterator[tuple[str, str, str, Relation, str]]:
+    """Site, question, target, relation and how it was drawn, for every case that is labelled."""
+    with (folder / _KEY).open(newline="") as file:
+        pairs: dict[str, list[list[str]]] = {}
+        for number, *pair in csv.reader(file, delimiter="\t"):
+            pairs.setdefault(number, []).append(pair)
+    for labels in sorted(folder.glob("*.labels")):
+        for line in labels.read_text().strip().splitlines():
+            found = _LINE.fullmatch(line.strip())
+            if not found or len(found[2]) != len(pairs.get(found[1], ())):
+                raise ValueError(f"{labels}: {line!r} does not label a case once.")
+            for (site, question, target, drawn), letter in zip(
+                pairs.pop(found[1]), found[2], strict=True
+            ):
+                yield site, question, target, LETTERS[letter], drawn
+
+
+def _shown(app: App, site: str, question_id: int, targets: Sequence[int]) -> str:
+    with app.database.read() as connection:
+        question = posts.by_id(connection, site, [question_id])[question_id]
+        units = posts.units(connection, site, targets, question.created_at)
+    lines = [_post(KnowledgeUnit(question), _QUESTION)]
+    lines += [f"  ({'abc'[row]}) {_post(units[id_], _TARGET)}" for row, id_ in enumerate(targets)]
+    return "\n".join(lines)
+
+
+def _post(unit: KnowledgeUnit, characters: int) -> str:
+    answers = [answer.body for answer in unit.answers[:1]]
+    text = UnitText.from_html(unit.question.title, unit.question.body, answers)
+    parts = [
+        text.title,
+        text.body[:characters],
+        text.answers and f"ANSWER: {text.answers[:_ANSWER]}",
+    ]
+    return " || ".join(filter(None, parts))

@@ -53,6 +53,26 @@ class Labels:
         related = (pair for pair, verdict in self.verdicts.items() if verdict is Verdict.RELATED)
         return LinkGraph(self.asked, edges + [(*pair, False) for pair in related])
 
+    def right_targets(self, id_: int) -> set[int]:
+        """Its originals, and those that they had been closed against by the time it was asked.
+
+        The matcher folds such a duplicate away, so it could never offer the original as named.
+        """
+        reached, asked = list(self.originals[id_]), self.asked[id_]
+        for one in reached:
+            closures = self._closures.get(one, ())
+            earlier = {link.target_id for link in closures if link.created_at < asked}
+            reached += earlier.difference(reached)
+        return set(reached)
+
+    @cached_property
+    def _closures(self) -> dict[int, list[Link]]:
+        found = defaultdict(list)
+        for link in self._links:
+            if link.kind is LinkKind.DUPLICATE:
+                found[link.source_id].append(link)
+        return dict(found)
+
     def is_complete(self, span: Span) -> bool:
         """History is fetched closures first, so a partial span has far too many duplicates."""
         stored = Span(span.since, min(span.until, max(self.asked.values())))
@@ -96,7 +116,7 @@ class QuestionSample:
             ids = self.ids[start : start + _BATCH]
             questions = self.labels.questions(ids)
             yield [
-                LabelledQuestion(questions[id_], originals[id_])
+                LabelledQuestion(questions[id_], self.labels.right_targets(id_))
                 if id_ in originals
                 else LabelledQuestion(questions[id_], (), self.weight_of_others)
                 for id_ in ids

@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from bot.domain import DAY, TargetRule, Verdict
+from bot.domain import DAY, Span, TargetRule, Verdict
 from bot.jobs.embed import index_site
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.retrievers import Nearest, Pinned
 from bot.reporting import Reporter
 from bot.store import curation, links, posts
+from bot.training.labels import Labels
 from tests.helpers.sites import NOW, SITE, closure, question
 
 ASKED = question(100, 1, "My laptop's screen stays black after I log in")
@@ -78,3 +79,9 @@ def test_a_duplicate_stays_if_its_original_has_no_vector_or_is_deleted(searcher,
 def test_questions_that_were_closed_against_each_other_do_not_both_vanish(searcher):
     searcher = searcher([closure(3, 2, 49), closure(2, 3, 48)])
     assert offered(replace(searcher, retrievers=[Nearest(3)])) == {1: NO_ORIGINAL, 2: 3, 3: 2}
+
+
+def test_the_original_that_a_closures_target_is_folded_into_counts_as_right(load, database):
+    load([ORIGINAL, MIDDLE, NEAREST, ASKED], [*CHAIN, closure(100, 3, 0.5)])
+    (batch,) = Labels(database, SITE, NOW).cases(Span(), 0, seed=0).batches()
+    assert {case.question.id: case.originals for case in batch} == {2: {1}, 3: {2}, 100: {1, 2, 3}}

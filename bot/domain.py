@@ -11,6 +11,8 @@ HOUR = 3600
 DAY = 24 * HOUR
 # Later than any post, and small enough for the index's 32 bits of date.
 END_OF_TIME = 2**32 - 1
+# With a number after it, this is the key of a reviewer in chat.
+CHAT_USER = "chat user"
 
 T = TypeVar("T")
 

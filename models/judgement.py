@@ -10,14 +10,19 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat
-from scipy.special import softmax
+from scipy.special import expit, logit, logsumexp, softmax
 from sklearn.linear_model import LogisticRegression
 
 from models.calibration import Floats, quantiles_of, threshold_for_mean
-from models.pairs import DUPLICATE, RELATIONS
+from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED, RELATIONS
 
 Columns = Mapping[str, Floats]  # a value for each pair, under each input's name
 _ForEachRelation = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
+_RELATED, _OTHERS = [DIRECT, INDIRECT], [DIRECT, INDIRECT, ISOLATED]
+# The log-odds of `duplicate` at which a shift is given. Between them it is interpolated.
+KNOTS = (-4.0, -2.0, 0.0, 2.0)
+NO_SHIFTS = (0.0, 0.0, 0.0, 0.0)
+_Shifts = Annotated[tuple[FiniteFloat, ...], Field(min_length=len(KNOTS), max_length=len(KNOTS))]
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,11 @@ class Judgement:
     weights: dict[str, _ForEachRelation]  # by the input's name
     bias: _ForEachRelation
     # The best target's chance of `duplicate` for evenly spaced questions, highest first.
+    # They are without the shifts.
     quantiles: Annotated[list[FiniteFloat], Field(min_length=1)]
+    # What a site's verdicts add to the log-odds of `duplicate`, and of `isolated` among the rest.
+    duplicate_shifts: _Shifts = NO_SHIFTS
+    isolated_shifts: _Shifts = NO_SHIFTS
 
     @classmethod
     def fit(cls, columns: Columns, labels: NDArray[np.int64]) -> "Judgement":
@@ -48,16 +57,40 @@ class Judgement:
 
     def probabilities(self, columns: Columns) -> Floats:
         """[pairs, 4]. Where codes conflict, another relation is at least twice as likely."""
-        logits = _table(columns, list(self.weights)) @ list(self.weights.values()) + self.bias
+        logits = self._logits(columns)
+        odds = _log_odds(logits, DUPLICATE, _OTHERS)
+        logits[:, ISOLATED] += np.interp(odds, KNOTS, self.isolated_shifts)
+        logits[:, DUPLICATE] = self._shifted(odds) + logsumexp(logits[:, _OTHERS], axis=1)
         rows = conflicting(columns, len(logits))
-        likeliest_other = np.delete(logits[rows], DUPLICATE, axis=1).max(1)
+        likeliest_other = logits[rows][:, _OTHERS].max(1)
         logits[rows, DUPLICATE] = np.minimum(logits[rows, DUPLICATE], likeliest_other - np.log(2))
         chances: Floats = softmax(logits, axis=1)
         return chances
 
     def threshold_for_agreement(self, agreement: float) -> float:
         """The lowest chance of `duplicate` at which a curator would agree with that share."""
-        return threshold_for_mean(self.quantiles, agreement)
+        quantiles = expit(self._shifted(logit(self.quantiles))).round(5)
+        return threshold_for_mean(quantiles.tolist(), agreement)
+
+    def unshifted(self) -> "Judgement":
+        return replace(self, duplicate_shifts=NO_SHIFTS, isolated_shifts=NO_SHIFTS)
+
+    def unshifted_log_odds(self, columns: Columns) -> tuple[Floats, Floats]:
+        """Of `duplicate`, and of `isolated` for a pair that is no duplicate."""
+        logits = self._logits(columns)
+        return _log_odds(logits, DUPLICATE, _OTHERS), _log_odds(logits, ISOLATED, _RELATED)
+
+    def _logits(self, columns: Columns) -> Floats:
+        table = _table(columns, list(self.weights))
+        return np.asarray(table @ list(self.weights.values()) + self.bias, float)
+
+    def _shifted(self, odds: Floats) -> Floats:
+        return odds + np.interp(odds, KNOTS, self.duplicate_shifts)
+
+
+def _log_odds(logits: Floats, relation: int, against: list[int]) -> Floats:
+    found: Floats = logits[:, relation] - logsumexp(logits[:, against], axis=1)
+    return found
 
 
 def conflicting(columns: Columns, pairs: int) -> NDArray[np.bool_]:

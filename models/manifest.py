@@ -46,6 +46,27 @@ class Encoding:
         return PREPARATIONS[self.preparation](title, body, answers)
 
 
+@dataclass(frozen=True)
+class Recalibration:
+    """How a version came from another, which differs from it only in its judgement."""
+
+    # The name of the trained or shipped version, and how many recalibrations of it have been made.
+    origin: str
+    number: int = 0
+    verdicts: int = 0
+    questions: int = 0
+    # When the last of those verdicts was given.
+    verdicts_until: int = 0
+    # The verdicts after each first time, and up to each second one, were rolled back.
+    set_aside: list[tuple[int, int]] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.origin}, recalibrated on {self.verdicts:,} verdicts and "
+            f"{self.questions:,} recent questions"
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     name: str
@@ -61,7 +82,7 @@ class Manifest:
     learned_from: dict[str, int]
     # The site on which confidence has been checked.
     calibrated_for: str | None
-    # The trained version that was serving when this one was made; None for the shipped one.
+    # The version that was serving when this one was made; None for the shipped one.
     replaces: str | None
     figures: dict[str, Any]
     format: int = FORMAT
@@ -77,6 +98,11 @@ class Manifest:
     @property
     def encoding(self) -> Encoding:
         return Encoding(self.encoder, self.preparation, self.tuning)
+
+    @property
+    def recalibration(self) -> Recalibration | None:
+        found = self.figures.get("recalibration")
+        return checked(found, Recalibration) if found else None
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")
@@ -106,3 +132,4 @@ class _Figures:
     site: str
     recall: dict[str, StrictFloat]
     contest: _Contest | None = None
+    recalibration: Recalibration | None = None

@@ -31,9 +31,17 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 def _as_text(site: str, figures: dict[str, Any]) -> str:
     lag = figures["lag_seconds"]
     polled = "never" if lag is None else f"{timedelta(seconds=lag)} ago"
-    calibrated = "calibrated" if figures["calibrated"] else "not yet calibrated"
-    problem = figures["model_problem"]
-    state = f"which can't serve. {problem}" if problem else f"{calibrated} for this site"
+    problem, flagging = figures["model_problem"], figures["flagging"]
+    if problem:
+        state = f", which can't serve. {problem}"
+    elif figures["calibrated"]:
+        state = ", calibrated for this site"
+    else:
+        state = "" if flagging["rule"] == "agreement" else ", not yet calibrated for this site"
+    if advice := figures["model_advice"]:
+        state += f"\n           {advice}"
+    if flagging:
+        state += "\n  flags    by flagging.{rule}, at {value}".format(**flagging)
     return (
         "{site}\n"
         "  stored   {questions:,} questions, {answers:,} answers, {links:,} links\n"
@@ -41,5 +49,5 @@ def _as_text(site: str, figures: dict[str, Any]) -> str:
         "  polled   {polled}; {quota[remaining]:,} of {quota[maximum]:,} requests left today\n"
         "  matched  {matched:,}; {unmatched:,} waiting\n"
         "  queue    {queue:,} flagged and open; {announced:,} announced, {unsent:,} unsent\n"
-        "  model    {model}, {state}"
+        "  model    {model}{state}"
     ).format(site=site, polled=polled, state=state, **figures)

@@ -14,6 +14,7 @@ from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
 from bot.services.sites import require_stored
+from bot.services.version_advice import version_advice
 from models.kinds import Recipe
 
 
@@ -95,6 +96,8 @@ def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_bett
     print(f"It now serves {site}." if trained.promoted else "It lost, so nothing changed.")
     if trained.promoted and manifest.calibrated_for != site:
         print("With so few closures, its confidence is still labelled as not yet calibrated.")
+    if trained.promoted and (advice := version_advice(app, site)):
+        print(advice)
 
 
 def _on_pairs(app: App, recipes: Sequence[Recipe], pairs: Path, validation: Path | None) -> None:

@@ -1,5 +1,6 @@
 """The daemon: each job is a step over the database, run again and again or once in order."""
 
+import logging
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -8,6 +9,7 @@ from functools import partial
 
 from bot.app import App
 from bot.daemon.heartbeat import HeartbeatWriter
+from bot.daemon.recalibrating import Recalibrator
 from bot.daemon.replies import Listener
 from bot.daemon.retrain import Retrainer
 from bot.daemon.scheduling import Job, LastRuns, repeating
@@ -19,9 +21,12 @@ from bot.jobs.attempts import Attempt, NoRetry, Retrying
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.opinions.asking import OpinionAsker
+from bot.services.version_advice import version_advice
 from bot.stackexchange.throttle import ApiUnavailable
 from bot.stackexchange.transport import UNSEEN_BACKOFF_SECONDS
 from bot.store import outbox
+
+log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 2.0
 _HEARTBEAT_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
@@ -47,6 +52,7 @@ class Daemon:
             one.key: Listener(app, one.chat) for one in all_destinations if isinstance(one, Room)
         }
         self._steps = Steps(app, self._api, all_destinations, self._stop)
+        self._recalibrator = Recalibrator(app, self._stop)
         wants_opinions = settings.second_opinion.url
         self._asker = OpinionAsker(database, settings, self._stop) if wants_opinions else None
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
@@ -122,6 +128,7 @@ class Daemon:
             yield f"listen {key}", tick * _LISTENING_TICKS, listener.listen
         if self._asker:
             yield "second opinion", tick, self._asker.ask
+        yield "recalibrate", tick * _HISTORY_TICKS, self._recalibrate
         if self._retrainer:
             yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
 
@@ -140,11 +147,17 @@ class Daemon:
             # A model that can't serve is better refused now than by every job.
             for site in self._settings.sites:
                 self._app.models.load_serving(site)
+                if advice := version_advice(self._app, site):
+                    log.warning("%s: %s", site, advice)
             attempt("pulse", self._heartbeat.beat)
             try:
                 yield
             finally:
                 attempt("last pulse", partial(self._heartbeat.beat, running=False))
+
+    def _recalibrate(self) -> None:
+        for site in list(self._steps.settled):
+            self._attempt(f"recalibrate {site}", self._recalibrator.tend, site)
 
     def _poll_if_due(self, site: str) -> None:
         self._attempt_every(self.pace().poll_seconds, f"poll {site}", partial(self._poll, site))

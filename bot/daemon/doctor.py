@@ -19,6 +19,7 @@ from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.matching.encoders import unused_gpu
 from bot.matching.snapshot import Snapshot
 from bot.services.opinions import opinion_status
+from bot.services.version_advice import version_advice
 from bot.store import sites
 from bot.store.integrity import RESTORE, damage
 
@@ -107,11 +108,14 @@ def _models(app: App) -> Remarks:
         except UserError as error:
             yield Grade.FAIL, f"{site}: {error}"
             continue
-        if manifest.calibrated_for == site:
+        by_agreement = app.settings.flagging.rule(manifest.judges) == "agreement"
+        if manifest.calibrated_for == site or by_agreement:
             yield Grade.OK, f"{site}: {manifest.name} loads."
         else:
             cure = f"`bot train --site {site}` calibrates it, once there is history."
             yield Grade.NOTE, f"{site}: {manifest.name} loads, but is not calibrated. {cure}"
+        if advice := version_advice(app, site):
+            yield Grade.NOTE, f"{site}: {advice}"
 
 
 def _indexes(app: App) -> Remarks:

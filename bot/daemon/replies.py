@@ -4,7 +4,7 @@ import logging
 
 from bot.app import App
 from bot.daemon.feedback import is_undo, verdict_in
-from bot.domain import DAY
+from bot.domain import CHAT_USER, DAY
 from bot.services import verdicts
 from bot.services.reviewers import Reviewer
 from bot.services.seen import SeenPair
@@ -45,7 +45,7 @@ class Listener:
         if not pairs:
             return not any(one.state is State.SENDING for one in unsettled)
         (site, question_id, target_id), *others = pairs
-        reviewer = Reviewer(f"chat user {reply.user_id}", reply.user_name, (site,))
+        reviewer = Reviewer(f"{CHAT_USER} {reply.user_id}", reply.user_name, (site,))
         if others or target_id is None:
             self._pass_over(
                 reply, reviewer, "replied to a message that is not about one known pair"

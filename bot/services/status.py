@@ -8,6 +8,7 @@ from bot.app import App
 from bot.errors import UserError
 from bot.matching.coverage import Coverage
 from bot.services.reviewers import Reviewer
+from bot.services.version_advice import version_advice
 from bot.store import links, outbox, posts, queue, results, sites, tallies
 
 
@@ -75,10 +76,18 @@ def _site_report(app: App, name: str) -> dict[str, Any]:
 
 
 def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
-    report = {"model": site.model or "shipped", "calibrated": False, "model_problem": None}
+    report: dict[str, Any] = {
+        "model": site.model or "shipped",
+        "calibrated": False,
+        "model_problem": None,
+        "model_advice": version_advice(app, site.name),
+        "flagging": None,
+    }
     try:
         manifest = app.models.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
+        rule = app.settings.flagging.rule(manifest.judges)
+        report["flagging"] = {"rule": rule, "value": getattr(app.settings.flagging, rule)}
         app.models.check(site.name, site.model)
     except UserError as error:
         report["model_problem"] = str(error)

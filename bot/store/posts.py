@@ -145,6 +145,13 @@ def some_ids(connection: Connection, site: str, span: Span, limit: int) -> list[
     return list(connection.scalars(oldest.limit(limit)))
 
 
+def latest(connection: Connection, site: str, tags: Collection[str], limit: int) -> list[Question]:
+    """Newest first."""
+    found = select(*QUESTION_COLUMNS).where(asked_in(site, Span(), tags))
+    newest = found.order_by(questions.c.created_at.desc(), questions.c.id.desc()).limit(limit)
+    return [to_question(row) for row in connection.execute(newest)]
+
+
 def count_questions(
     connection: Connection, site: str, span: Span | None = None, tags: Collection[str] = ()
 ) -> int:

@@ -12,12 +12,15 @@ import time
 
 import pytest
 
+from bot.daemon.daemon import Daemon
+from bot.domain import DAY
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
 from models.pairs import DUPLICATE, ISOLATED
 from scripts import surface
 from scripts.record_release import READINGS, parsed, predictions, rows_of
-from tests.helpers.sites import ROOT
+from tests.helpers.judging import ship_a_judgement
+from tests.helpers.sites import ROOT, SITE, asked_again
 from tests.helpers.sites import rows as selected
 
 RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
@@ -122,6 +125,30 @@ def test_its_queue_is_ordered_by_the_chances_that_it_stored(old_data, database):
     )
     assert found
     assert all(shown == stored > 0 for shown, stored in found)
+
+
+def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
+    old_data, app_for, bot, live, monkeypatch, tmp_path, caplog
+):
+    ship_a_judgement(monkeypatch, tmp_path, preparation=2)
+    app = app_for(flagging={"agreement": 0.7}, chat={"room": None}, history={"fill": False})
+    trained = app.models.serving(SITE)
+    status = json.loads(bot("status", "--json", flagging={"agreement": 0.7}).out)["sites"][SITE]
+    advice = status["model_advice"]
+    assert (status["model"], status["flagging"]["rule"]) == (trained, "precision")
+    for way in (f"`bot train --site {SITE}`", "--use shipped`", "Both embed the site again"):
+        assert way in advice
+    live.sandbox.clock.advance(DAY)
+    live.add(asked_again(90_001, days_ago=-0.99))
+    Daemon(app).run_once()
+    assert caplog.text.count(advice) == 1
+    matched = selected(app.database, "SELECT model, rule FROM matches WHERE question_id = 90001")
+    assert matched == [(trained, "precision")]
+    assert advice in bot("status").out
+    assert advice in bot("models").err
+    assert advice in " ".join(bot("doctor").out.split())
+    assert advice in bot("models", "--site", SITE, "--recalibrate").err
+    assert advice not in bot("models", "--site", SITE, "--use", "shipped").err
 
 
 def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):

@@ -1,8 +1,12 @@
 """Model versions with and without a judgement, whatever the shipped one has."""
 
-from dataclasses import replace
+import json
+import shutil
+from dataclasses import asdict, replace
 
+from bot.matching import model_store
 from models.judgement import Judgement
+from models.manifest import SHIPPED, Manifest
 from tests.helpers.sites import SITE
 
 # By similarity alone: duplicate above 0.6, direct above 0.45, indirect above 0.3.
@@ -26,3 +30,10 @@ def serve(app, judgement=BY_SIMILARITY, site=SITE, **manifest):
     version = replace(version, manifest=replace(version.manifest, **manifest))
     app.models.save(site, version, serve=True)
     return version
+
+
+def ship_a_judgement(monkeypatch, tmp_path, **manifest):
+    folder = shutil.copytree(SHIPPED, tmp_path / "shipped")
+    (folder / "judgement.json").write_text(json.dumps(asdict(BY_SIMILARITY)))
+    replace(Manifest.load(folder), judges=True, **manifest).save(folder)
+    monkeypatch.setattr(model_store, "SHIPPED", folder)

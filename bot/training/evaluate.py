@@ -140,12 +140,15 @@ def evaluate(
 def evaluate_judged(
     app: App, site: str, model: str | None, file: Path, reporter: Reporter
 ) -> JudgedEvaluation:
-    pairs = _of_site(read_judged(file), site, file)
+    every = read_judged(file)
+    pairs = _of_site(every, site, file)
     version = app.models.load(site, model)
     index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
     with reporter.task(f"Scoring {len(pairs):,} pairs", len(pairs)) as advance:
         scored = score_judged(app.matcher_for(site, version), pairs, advance)
     unscored = {reason: len(some) for reason, some in scored.unscored.items()}
+    if others := len(every) - len(pairs):
+        unscored["the row names another site"] = others
     if not scored.pairs:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in unscored.items())
         raise UserError(

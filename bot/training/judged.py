@@ -67,12 +67,13 @@ def read_judged(file: Path) -> list[JudgedPair]:
         ) from None
     except (EOFError, BadGzipFile, zlib.error):
         raise UserError(f"{file} is cut off or is not a gzip file. Get it again.") from None
-    pairs = []
-    for line, cells in _rows(file, lines):
-        try:
-            pairs.append(_pair(*cells))
-        except ValueError as error:
-            raise UserError(f"{file}, line {line}: {error}. Mend or remove the row.") from None
+    try:
+        pairs = list(_pairs(file, lines, stray_quotes=True))
+    except UserError as first:
+        try:  # A spreadsheet puts quotes around a note with a line break.
+            pairs = list(_pairs(file, lines, stray_quotes=False))
+        except UserError:
+            raise first from None
     if not pairs:
         raise UserError(f"{file} has a header, but no pairs.")
     return pairs
@@ -157,11 +158,10 @@ def _obstacle(pair: JudgedPair, stored: Mapping[int, Question]) -> str | None:
     return None if Query.replayed(question).has_text else "the question has no text"
 
 
-def _rows(file: Path, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line, and its cells in the order of `_COLUMNS`."""
+def _pairs(file: Path, lines: Sequence[str], stray_quotes: bool) -> Iterator[JudgedPair]:
     top, delimiter, places = _header(file, lines)
     # In a tab-separated file a stray quote, as in a title, would swallow the rows below.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    quoting = csv.QUOTE_NONE if stray_quotes and delimiter == "\t" else csv.QUOTE_MINIMAL
     reader = csv.reader(
         lines[top:], delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
     )
@@ -170,10 +170,11 @@ def _rows(file: Path, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
             cells = [row[at].strip().strip('"').strip() if at < len(row) else "" for at in places]
             # Files that were joined repeat their header.
             if "".join(row).strip(' "') and _names(cells) != _names(_COLUMNS):
-                yield top + reader.line_num, cells
-    except csv.Error as error:
+                yield _pair(*cells)
+    except (csv.Error, ValueError) as error:
+        problem = f"its quotes don't match ({error})" if isinstance(error, csv.Error) else error
         line = top + reader.line_num
-        raise UserError(f"{file}, line {line}: its quotes don't match ({error}).") from None
+        raise UserError(f"{file}, line {line}: {problem}. Mend or remove the row.") from None
 
 
 def _header(file: Path, lines: Sequence[str]) -> tuple[int, str, list[int]]:

@@ -13,14 +13,15 @@ import time
 import pytest
 
 from bot.daemon.daemon import Daemon
-from bot.domain import DAY
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
+from bot.sandbox import PlayedSite
+from bot.stackexchange.dump import Dump
 from models.pairs import DUPLICATE, ISOLATED
 from scripts import surface
-from scripts.record_release import READINGS, parsed, predictions, rows_of
+from scripts.record_release import READINGS, SITE, parsed, predictions, rows_of
 from tests.helpers.judging import ship_a_judgement
-from tests.helpers.sites import ROOT, SITE, asked_again
+from tests.helpers.sites import DEMO_SITE, NEW, ROOT, asked_again
 from tests.helpers.sites import rows as selected
 
 RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
@@ -131,24 +132,25 @@ def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
     old_data, app_for, bot, live, monkeypatch, tmp_path, caplog
 ):
     ship_a_judgement(monkeypatch, tmp_path, preparation=2)
-    app = app_for(flagging={"agreement": 0.7}, chat={"room": None}, history={"fill": False})
+    played = live.sandbox.sites[SITE] = PlayedSite.from_dump(SITE, Dump.open(DEMO_SITE))
+    played.add(asked_again())
+    own = {"sites": [SITE], "flagging": {"agreement": 0.7}, "history": {"fill": False}}
+    app = app_for(**own)
     trained = app.models.serving(SITE)
-    status = json.loads(bot("status", "--json", flagging={"agreement": 0.7}).out)["sites"][SITE]
+    status = json.loads(bot("status", "--json", **own).out)["sites"][SITE]
     advice = status["model_advice"]
     assert (status["model"], status["flagging"]["rule"]) == (trained, "precision")
     for way in (f"`bot train --site {SITE}`", "--use shipped`", "Both embed the site again"):
         assert way in advice
-    live.sandbox.clock.advance(DAY)
-    live.add(asked_again(90_001, days_ago=-0.99))
     Daemon(app).run_once()
     assert caplog.text.count(advice) == 1
-    matched = selected(app.database, "SELECT model, rule FROM matches WHERE question_id = 90001")
+    matched = selected(app.database, f"SELECT model, rule FROM matches WHERE question_id = {NEW}")
     assert matched == [(trained, "precision")]
     assert advice in bot("status").out
     assert advice in bot("models").err
-    assert advice in " ".join(bot("doctor").out.split())
+    assert advice in " ".join(bot("doctor", **own).out.split())
     assert advice in bot("models", "--site", SITE, "--recalibrate").err
-    assert advice not in bot("models", "--site", SITE, "--use", "shipped").err
+    assert "judgement" not in bot("models", "--site", SITE, "--use", "shipped").err
 
 
 def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):

@@ -2,12 +2,12 @@ import pytest
 
 from bot.services.version_advice import version_advice
 from tests.helpers.judging import serve, ship_a_judgement
-from tests.helpers.sites import SITE
+from tests.helpers.sites import SITE, question
 
 
 @pytest.fixture(autouse=True)
 def _stored(load, monkeypatch, tmp_path):
-    load([])
+    load([question(1)])
     ship_a_judgement(monkeypatch, tmp_path)
 
 

@@ -62,8 +62,9 @@ def test_a_file_is_read_however_it_was_saved(file_of, seed):
     assert read_judged(file_of(text)) == pairs
 
 
-def test_a_stray_quote_in_another_column_swallows_nothing(file_of):
-    text = HEADER.strip() + '\ttitle\na\t2\t1\tdirect\t"15 inch\na\t3\t1\tdirect\tscreen"\n'
+@pytest.mark.parametrize("notes", [('"15 inch', 'screen"'), ('"two\nlines"', "one")])
+def test_quotes_in_another_column_lose_no_row(file_of, notes):
+    text = HEADER.strip() + "\tnote\na\t2\t1\tdirect\t{}\na\t3\t1\tdirect\t{}\n".format(*notes)
     assert [pair.question_id for pair in read_judged(file_of(text))] == [2, 3]
 
 
@@ -138,6 +139,7 @@ def test_the_command_takes_the_sites_rows_of_several_and_needs_no_judgement(
     on = ("evaluate", "--site", SITE, "--judged")
     figures = json.loads(bot(*on, file_of(HEADER + rows_of("a") + rows_of()), "--json").out)
     assert (figures["pairs"], figures["judges"], figures["warning"]) == (12, False, None)
+    assert figures["unscored"] == {"the row names another site": 12}
     assert (
         "has pairs of a, b, and none" in bot(*on, file_of(HEADER + rows_of("a") + rows_of("b"))).err
     )

@@ -94,7 +94,7 @@ def score_judged(
     advance(len(pairs) - sum(map(len, targets.values())))
     # A batch reads the links of its whole span of time, so it is best kept short.
     asked = sorted(targets, key=lambda id_: stored[id_].created_at)
-    found = {}
+    found: dict[tuple[int, int], _Row] = {}
     for start in range(0, len(asked), _BATCH):
         queries = [
             replace(Query.replayed(stored[id_]), asked_about=tuple(dict.fromkeys(targets[id_])))
@@ -161,9 +161,12 @@ def _obstacle(pair: JudgedPair, stored: Mapping[int, Question]) -> str | None:
 def _pairs(file: Path, lines: Sequence[str], stray_quotes: bool) -> Iterator[JudgedPair]:
     top, delimiter, places = _header(file, lines)
     # In a tab-separated file a stray quote, as in a title, would swallow the rows below.
-    quoting = csv.QUOTE_NONE if stray_quotes and delimiter == "\t" else csv.QUOTE_MINIMAL
     reader = csv.reader(
-        lines[top:], delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        lines[top:],
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if stray_quotes and delimiter == "\t" else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
     )
     try:
         for row in reader:

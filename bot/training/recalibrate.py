@@ -162,7 +162,9 @@ def _best_chances(
 
 
 def _differs(new: Judgement, old: Judgement) -> bool:
-    shifts = np.subtract(*([*one.duplicate_shifts, *one.isolated_shifts] for one in (new, old)))
+    shifts = np.subtract(
+        new.duplicate_shifts + new.isolated_shifts, old.duplicate_shifts + old.isolated_shifts
+    )
     if abs(shifts).max() >= _LEAST_SHIFT or len(new.quantiles) != len(old.quantiles):
         return True
     return bool(abs(np.subtract(new.quantiles, old.quantiles)).mean() >= _LEAST_CHANGE_OF_SPREAD)

@@ -4,6 +4,7 @@ import threading
 from array import array
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -58,9 +59,8 @@ class SentenceEncoder:
         self._lowers = model[0].do_lower_case
         self._plain = self._tuned = self._runner(model, int8_folder)
         if tuning:
-            self._tuned = self._runner(
-                changed(model, model[0].auto_model, load_file(tuning)), int8_folder
-            )
+            tuned = changed(model, cast(nn.Module, model[0].auto_model), load_file(tuning))
+            self._tuned = self._runner(tuned, int8_folder)
         self._limit = BatchLimit(_CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS)
         # The token limit is the tokeniser's state, and the device has room for one batch.
         self._tokenizer_turn, self._device_turn = threading.Lock(), threading.Lock()

@@ -41,7 +41,7 @@ class Judgement:
         """Reads every column. It has no quantiles until `spread_over` gives it some."""
         table = _table(columns, list(columns))
         centre, spread = table.mean(0), table.std(0).clip(1e-6)
-        fitted = LogisticRegression(C=0.1, max_iter=1000).fit((table - centre) / spread, labels)
+        fitted = LogisticRegression(C=0.03, max_iter=1000).fit((table - centre) / spread, labels)
         if len(fitted.classes_) < len(RELATIONS):
             raise ValueError("the judged pairs must include all four relations")
         weights = fitted.coef_.T / spread[:, None]

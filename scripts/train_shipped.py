@@ -37,21 +37,16 @@ from models.ranker import Ranker
 from models.training.trainer import Chosen
 from models.version import ModelVersion
 from scripts.shipped.sources import CALIBRATION, CALIBRATION_SITE, IMPORTED_UNTIL, LEFT_OUT
-from scripts.shipped.stages import REPORTER, SiteWork
+from scripts.shipped.stages import REPORTER, ForJudgement, SiteWork
 from scripts.shipped.tuning import tuned
 
 # Hardly any of the judged pairs that it learns from has answers, so ASIM is given none.
 FIELDS = ["title", "body"]
+# Chosen on the training labels of askubuntu-titles and crypto, with weights that left both out.
 JUDGED_BY = (
-    *("log_duplicate", "log_direct", "log_indirect", "log_isolated"),
-    *("score", "score_behind_best", "similarity", "behind_best", "best_similarity_in_group"),
-    *(
-        "own_words_shared",
-        "target_words_shared",
-        "rare_shared_share",
-        "codes_shared",
-        "rare_code_in_group",
-    ),
+    *("log_duplicate", "log_direct", "log_indirect", "log_isolated", "score", "similarity"),
+    *("closed_neighbours", "linked_vote_share", "vote_share", "closure_centre"),
+    "rare_code_in_group",
 )
 
 
@@ -105,20 +100,25 @@ def _calibrated(
         with travel.opened() as (app, _):
             labels = Labels(app.database, CALIBRATION_SITE, CALIBRATION.until)
             observed = fitting.score_held_out(app, fitted, labels, CALIBRATION, REPORTER)
-        columns, relations, shortlists = zip(*scoring, strict=True)
-    judgement = Judgement.fit(
-        {key: np.concatenate([one[key] for one in columns if one]) for key in JUDGED_BY},
-        np.concatenate(relations),
-    )
-    best = [judgement.probabilities(one)[0, DUPLICATE] for some in shortlists for one in some]
+        judgement = judgement_from([*scoring])
     calibration = Calibration.fit(observed)
     figures = fitting.held_out_figures(observed, calibration, labels, CALIBRATION)
     return replace(
         version,
         manifest=replace(manifest, figures=figures),
         calibration=calibration,
-        judgement=judgement.spread_over(best, [1] * len(best)),
+        judgement=judgement,
     )
+
+
+def judgement_from(scored: Sequence[ForJudgement]) -> Judgement:
+    columns, relations, shortlists = zip(*scored, strict=True)
+    judgement = Judgement.fit(
+        {key: np.concatenate([one[key] for one in columns if one]) for key in JUDGED_BY},
+        np.concatenate(relations),
+    )
+    best = [judgement.probabilities(one)[0, DUPLICATE] for some in shortlists for one in some]
+    return judgement.spread_over(best, [1] * len(best))
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def tune(sites: Sequence[Site], course: Course, device: torch.device, progress: 
     with progress.task(f"Tuning on {sum(map(len, batches)):,} pairs", steps) as advance:
         for batch in batches:
             optimiser.zero_grad()
-            _loss(reader, batch).backward()  # type: ignore[no-untyped-call]
+            _loss(reader, batch).backward()
             torch.nn.utils.clip_grad_norm_([*tuned, *learned, *general], 5)
             optimiser.step()
             schedule.step()

@@ -32,6 +32,8 @@ from models.version import ModelVersion
 from scripts.shipped import sources
 
 T = TypeVar("T")
+# A site's held-out pairs' columns, their labels, and some late questions' shortlists.
+ForJudgement = tuple[Columns, NDArray[np.int64], list[Columns]]
 
 # No site may outweigh the others in the ranker.
 _MOST_DUPLICATES = 1400
@@ -76,12 +78,11 @@ class SiteWork:
 
             return _kept(self.work / self.site / "candidates.pickle", replayed), until
 
-    def for_judgement(self, folder: Path) -> tuple[Columns, NDArray[np.int64], list[Columns]]:
-        """Its held-out pairs' columns and labels, and some late questions' shortlists."""
+    def for_judgement(self, folder: Path) -> ForJudgement:
         name = f"judged-{Manifest.load(folder).tuning}.pickle"
         return _kept(self.work / self.site / name, lambda: self._scored(folder))
 
-    def _scored(self, folder: Path) -> tuple[Columns, NDArray[np.int64], list[Columns]]:
+    def _scored(self, folder: Path) -> ForJudgement:
         with self.opened() as (app, labels):
             version = ModelVersion.load(folder, app.models.device())
             matcher = app.matcher_for(self.site, version)
@@ -90,7 +91,7 @@ class SiteWork:
             late = list(every.asked)[-_LATE_QUESTIONS:]
             drawn = random.Random(0).sample(late, _SAMPLED) if self.site in sources.DENSE else []
             queries = [*map(Query.replayed, every.questions(drawn).values())]
-            listed = (
+            listed: list[Columns] = (
                 [one.columns for one in matcher.score(queries) if one.shortlist] if drawn else []
             )
             return held_out.columns, held_out.labels, listed

@@ -54,6 +54,7 @@ def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, q
     assert quick("train", *ON_SITE, "--until", until).code == 0
     shipped, trained = versions(quick)
     assert (shipped["active"], trained["active"]) == (False, True)
+    assert trained["judges"] and trained["tuning"] == shipped["tuning"]
     assert trained["learned_from"][SITE] < trained["fitted_on"][SITE] <= NOW - 120 * DAY
     assert (serving(quick)["model"], serving(quick)["calibrated"]) == (trained["name"], True)
 

@@ -12,6 +12,9 @@ _ERROR = re.compile(
 _HARMLESS = re.compile(r"errors?[:= ] ?(0\b|remount)|\b0 (errors?|warnings?|failed)", re.IGNORECASE)
 _COMMAND = re.compile(r"(\S+@\S+)?[$#] (\S.*)")
 _ADDRESS = re.compile(r"\b(?:https?|ftp)://([\w.-]+)[^\s'\"]*")
+_MARKED = re.compile(r"(?:^E|[Ee]rror|ERROR|Exception|[Ff]atal): (.*)")
+_QUOTED = re.compile(r"(?<!\w)['\"`‘].*?['\"’]")
+_MESSAGE_WORDS = 4
 _NUMBERS = re.compile(r"\d+")
 _LONGEST_LINE = 200
 # Lines that agree this far repeat one complaint.
@@ -29,6 +32,17 @@ def error_lines(lines: list[str]) -> list[str]:
             found.setdefault(_NUMBERS.sub("", line)[:_SAME_START], line[:_LONGEST_LINE])
     errors = list(found.values())
     return errors[:1] + errors[1:][1 - _MOST_ERRORS :]
+
+
+def messages(lines: list[str]) -> list[str]:
+    """How each line that is marked as an error begins, without its paths, names and numbers."""
+    found = []
+    for line in lines:
+        if marked := _MARKED.search(line[:_LONGEST_LINE]):
+            words = _QUOTED.sub(" ", marked[1]).lower().split()
+            if len(plain := [word for word in words if word.isalpha()]) >= _MESSAGE_WORDS:
+                found.append("-".join(plain[:_MESSAGE_WORDS]))
+    return list(dict.fromkeys(found))[-_MOST_ERRORS:]
 
 
 def command(lines: list[str]) -> str:

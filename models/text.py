@@ -74,7 +74,7 @@ def what_matters(body: str) -> str:
     for block in list(root.iter("pre", "p")):
         if block.tag == "p" and block.find(".//pre") is not None:
             continue
-        lines = [line for line in map(_squeeze, _text_of(block, "\n").splitlines()) if line]
+        lines = _lines(block)
         if sum(map(len, lines)) <= _SHORT_BLOCK:
             continue
         if block.tag == "pre" or len(lines) >= _PASTED_LINES:
@@ -89,6 +89,20 @@ def what_matters(body: str) -> str:
     opening = _OPENING.findall(words[:_READ])[0]
     rest = words[len(opening) :]
     return _squeeze(" ".join([opening, *error_lines(logged), rest, *code]))
+
+
+def quoted_lines(body: str) -> list[str]:
+    """The lines of its blocks of code and its quotations, where people put what a program said."""
+    if "<pre" not in body and "<blockquote" not in body:
+        return []
+    blocks = _parsed(body).xpath(
+        "(//pre | //blockquote)[not(ancestor::pre | ancestor::blockquote)]"
+    )
+    return [line for block in blocks for line in _lines(block)]
+
+
+def _lines(block: Any) -> list[str]:
+    return [line for line in map(_squeeze, _text_of(block, "\n").splitlines()) if line]
 
 
 def _parsed(body: str) -> Any:

@@ -16,7 +16,8 @@ from models.ranker import Ranker
 # How many of a query's candidates are worth the classifier's time.
 SHORTLIST = 10
 _PINNED_LOG_ODDS = 1.0
-# Kept for candidates that share a rare code. Too few closures share one to teach a ranker that.
+# Too few closures share a rare code or an error message to teach a ranker their worth.
+_SAME_ERROR_LOG_ODDS = 1.0
 _PLACES_FOR_CODES = 6
 
 
@@ -47,10 +48,13 @@ def shortlists(
     has_text = np.array([query.has_text for query in queries], bool)
     candidates = searcher.candidates(queries)
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
-    scores = ranker.scores(candidates.features) + _PINNED_LOG_ODDS * candidates.pinned
+    features = candidates.features
+    same_error = np.maximum(features["rare_code_in_group"], features["message_in_group"])
+    scores = ranker.scores(features) + _PINNED_LOG_ODDS * candidates.pinned
+    scores += _SAME_ERROR_LOG_ODDS * same_error
     rows = best(candidates.query, scores, len(candidates))
     owners, targets = candidates.query[rows], candidates.target[rows]
-    holders = np.flatnonzero(candidates.features["rare_code_in_group"][rows])
+    holders = np.flatnonzero(features["rare_code_in_group"][rows])
     has_place = np.zeros(len(rows))
     has_place[holders[ranks(owners[holders]) < _PLACES_FOR_CODES]] = 1
     listed = asked_about(queries).rows_of(Pairs(owners, targets)) >= 0

@@ -24,8 +24,9 @@ IMPORTED_UNTIL = {
 }
 # The shipped version is measured on these, so it learns nothing from them.
 LEFT_OUT = ("windowsphone", "android-sample", "mathematica-sample", "webmasters-sample")
-# Whole sites, whose shortlists are like a user's.
-DENSE = ("travel", "askubuntu-titles", "physics", "crypto", "windowsphone")
+# Whole sites, whose shortlists are like a user's. Those of askubuntu-titles are not: it has several
+# times a real site's share of duplicates.
+DENSE = ("travel", "physics", "crypto", "windowsphone")
 # It shares questions with the period of askubuntu-titles that is reported.
 WITHOUT_LINKS = ("askubuntu-sample",)
 # What comes later is left for calibrating, here and by `bot train`.

@@ -73,3 +73,13 @@ def test_any_text_gives_few_short_tokens_that_can_be_stored(seed):
     assert found.codes <= found.tokens
     assert 0 < len(found.tokens) <= MOST_TOKENS
     assert all(len(one) <= 60 and one.isascii() and one.split() == [one] for one in found.tokens)
+
+
+def test_an_error_message_is_one_token_whatever_it_names():
+    def said(line):
+        found = rare_tokens("Help", f"<p>Error: my own words here</p><pre>Hit:1\n{line}</pre>")
+        return {token for token in found.tokens if token.startswith("said:")}
+
+    assert said("E: Could not get lock /var/lib/dpkg/lock - open") == {"said:could-not-get-lock"}
+    assert said("E: The repository 'ppa a b' does not") == said("E: The repository 'c' does not go")
+    assert said("E: Could not open file") != said("E: Could not get lock") and not said("E: 1 2 3")

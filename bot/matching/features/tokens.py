@@ -8,7 +8,7 @@ from bot.matching.batch import TokenUse
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, distinct
 from bot.store import tokens
-from models.rare_tokens import ERROR_CODE, codes_conflict, shape, shared_codes
+from models.rare_tokens import ERROR_CODE, MESSAGE, codes_conflict, shape, shared_codes
 
 # Many people own the same laptop, so a device says as much as an error code only if few name it.
 _FEW_HOLDERS = 3
@@ -21,13 +21,14 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     pairs = evidence.pairs.only(rows)
     held = tokens.load(history.connection, history.site, distinct(pairs.id).tolist())
 
-    shared, same_code, rare_code, conflict, waived = np.zeros((5, len(evidence)))
+    shared, same_code, rare_code, same_message, conflict, waived = np.zeros((6, len(evidence)))
     for row, query, id_ in np.column_stack([rows, *pairs]).tolist():
         if not (theirs := held.get(id_)):
             continue
         own, uses = batch.tokens[query], batch.token_uses[query]
         if both := own.tokens & theirs.tokens:
             shared[row] = fsum(uses[token].rarity for token in both)
+            same_message[row] = any(token.startswith(MESSAGE) for token in both)
             if codes := shared_codes(own, theirs):
                 same_code[row], rare_code[row] = 1, any(_is_rare(c, uses[c]) for c in codes)
         if own.codes and theirs.codes:
@@ -43,6 +44,7 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
         "rare_shared_in_group": evidence.most_in_group(shared),
         "codes_shared": same_code,
         "rare_code_in_group": evidence.most_in_group(rare_code),
+        "message_in_group": evidence.most_in_group(same_message),
         "codes_conflict": conflict * (1 - is_general),
     }
 

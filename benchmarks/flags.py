@@ -20,7 +20,7 @@ from models.metrics import Estimate
 from scripts.shipped.sources import JUDGED
 
 # The dates of crypto are made up, so it is its latest questions that count.
-LATEST = {"windowsphone": 2000, "crypto": 1500}
+LATEST = {"windowsphone": 2000, "crypto": 1000}
 REPORTED_FROM = timestamp("2014-07-01")
 
 

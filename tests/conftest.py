@@ -11,15 +11,13 @@ from benchmarks.soak.process import BotProcess
 from bot.app import open_app
 from bot.cli.main import main
 from bot.config import Settings
-from bot.jobs.embed import index_site
 from bot.jobs.ingest import ingest
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
 from bot.stackexchange import throttle
 from bot.stackexchange.dump import Dump
-from bot.store.copying import copy_rows
-from bot.store.database import open_database
+from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump
 
 pytest_plugins = ["tests.helpers.databases", "tests.helpers.speed"]
@@ -119,23 +117,13 @@ def load(database, tmp_path):
 
 @pytest.fixture(scope="session")
 def _history_database(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("history")
-    with open_app(Settings(), folder) as app:
-        dump = Dump.open(write_dump(folder / "dump", *demo_history()))
-        ingest(app.database, SITE, dump, Reporter())
-        index_site(app, SITE, Reporter())
-    return folder / "askedbefore.db"
+    return indexed_database(tmp_path_factory.mktemp("history"), *demo_history())
 
 
 @pytest.fixture
 def indexed_history(_history_database, database):
     """The demo site's history, imported and embedded once for all tests."""
-    with (
-        open_database(f"sqlite:///{_history_database}") as history,
-        history.read() as source,
-        database.write() as target,
-    ):
-        copy_rows(source, target, lambda count: None)
+    copy_database(_history_database, database)
 
 
 @dataclass

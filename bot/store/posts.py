@@ -7,6 +7,7 @@ from dataclasses import fields
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    bindparam,
     delete,
     func,
     select,
@@ -16,12 +17,12 @@ from sqlalchemy import (
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store import answer_links, post_writes, sites
+from bot.store.id_lists import id_list, is_among_ids
 from bot.store.statements import (
     IS_OPEN,
     SUGGESTED_FOR_QUESTION,
     AnyRow,
     asked_in,
-    rows_among,
     tagged,
 )
 from bot.store.tables import answers, questions, suggestions, vectors
@@ -29,6 +30,16 @@ from bot.store.tables import answers, questions, suggestions, vectors
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
 QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
+# Made once: training asks for a few posts at a time, and making these costs more than running them.
+_QUESTIONS_BY_ID = select(*QUESTION_COLUMNS).where(
+    questions.c.site == bindparam("site"), is_among_ids(questions.c.id)
+)
+_ANSWERS_BY_QUESTION = (
+    select(*(answers.c[name] for name in _ANSWER_FIELDS))
+    .where(answers.c.site == bindparam("site"), answers.c.created_at < bindparam("as_of"))
+    .where(is_among_ids(answers.c.question_id))
+    .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
+)
 
 
 def save_questions(
@@ -100,8 +111,8 @@ def split_tags(column: str) -> tuple[str, ...]:
 
 def by_id(connection: Connection, site: str, ids: Collection[int]) -> dict[int, Question]:
     """Deleted questions too."""
-    found = select(*QUESTION_COLUMNS).where(questions.c.site == site)
-    return {row.id: to_question(row) for row in rows_among(connection, found, questions.c.id, ids)}
+    found = connection.execute(_QUESTIONS_BY_ID, {"site": site, **id_list(ids)}).all()
+    return {row.id: to_question(row) for row in found}
 
 
 def question_of(connection: Connection, site: str, post_id: int) -> int | None:
@@ -116,13 +127,9 @@ def units(
     connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
 ) -> dict[int, KnowledgeUnit]:
     """Answers come oldest first, since their scores are news from after `as_of`."""
-    found = (
-        select(*(answers.c[name] for name in _ANSWER_FIELDS))
-        .where(answers.c.site == site, answers.c.created_at < as_of)
-        .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
-    )
+    given = {"site": site, "as_of": as_of, **id_list(ids)}
     answered = defaultdict(list)
-    for row in rows_among(connection, found, answers.c.question_id, ids):
+    for row in connection.execute(_ANSWERS_BY_QUESTION, given).all():
         answered[row.question_id].append(Answer(**row._mapping))
     return {
         id_: KnowledgeUnit(question, tuple(answered[id_]))

@@ -88,8 +88,8 @@ def test_a_curve_has_a_point_for_each_model_and_size(bot, training, tmp_path):
 
 
 def test_a_killed_training_resumes_to_the_same_weights(bot, training, data):
-    command = ["train", "--pairs", str(training), "--model", "dotbilstm", "--epochs", "12"]
-    command += ["--patience", "12"]
+    command = ["train", "--pairs", str(training), "--model", "dotbilstm", "--epochs", "3"]
+    command += ["--patience", "3"]
     assert "No model" in bot("models", "--pairs").out
     kill_at_a_checkpoint(data, command)
     assert json.loads(bot("models", "--pairs", "--json").out) == []

@@ -1,12 +1,13 @@
 """A small task for the pair models: two questions are duplicates when they share a topic."""
 
+import os
 import random
 import signal
-import time
 
 from benchmarks.soak.process import BotProcess
 from models.classifier import Example
 from models.pairs import DUPLICATE, ISOLATED
+from models.training.checkpoint import Checkpoint
 
 TOPICS = ["laser printer", "bluetooth headset", "laptop battery", "graphics driver"]
 FORMS = ["My {} {}", "Why is it that the {} {}?", "After an upgrade the {} {}"]
@@ -38,9 +39,17 @@ def last_options(data):
     return ["--config", data.parent / "config.yaml", "--data", data]
 
 
+def _die_after_a_checkpoint():
+    usual = Checkpoint.save
+
+    def save(*arguments):
+        usual(*arguments)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    Checkpoint.save = save
+
+
 def kill_at_a_checkpoint(data, command):
-    process = BotProcess(data.parent / "killed.log", *last_options(data), *command)
-    while not list(data.glob("training/*/[!.]*.checkpoint")):
-        assert process.exit_code is None, process.output
-        time.sleep(0.005)
-    assert process.end(signal.SIGKILL) == -signal.SIGKILL
+    log = data.parent / "killed.log"
+    process = BotProcess(log, *last_options(data), *command, first=_die_after_a_checkpoint)
+    assert process.end() == -signal.SIGKILL, process.output

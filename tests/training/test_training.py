@@ -16,6 +16,7 @@ from bot.store.key_values import KeyValueStore
 from bot.training import fitting
 from models import metrics
 from models.manifest import SHIPPED
+from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.pair_tasks import kill_at_a_checkpoint
 from tests.helpers.sites import NOW, SITE, closure, question, wait_until
 
@@ -24,20 +25,27 @@ TOPICS = ["printer", "bluetooth", "keyboard", "firewall", "battery", "webcam", "
 TROUBLES = ["stopped working", "is very slow", "fails at boot", "shows an error", "is missing"]
 
 
-@pytest.fixture
-def site(load):
+@pytest.fixture(scope="module")
+def _site_database(tmp_path_factory):
     """Every other question is closed, always against an original on the next topic."""
     posts = [
         question(id_, 400 - id_, f"My {TOPICS[id_ % 8]} {TROUBLES[id_ % 5]}, case {id_}")
         for id_ in range(1, 321)
     ]
     closures = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(10, 321, 2)]
-    load(posts, closures)
+    return indexed_database(tmp_path_factory.mktemp("site"), posts, closures)
+
+
+@pytest.fixture
+def site(_site_database, database):
+    copy_database(_site_database, database)
 
 
 @pytest.fixture
 def quick(bot, monkeypatch):
     monkeypatch.setattr(fitting, "_FEWEST_PAIRS", 50)
+    monkeypatch.setattr("bot.training.examples._RETRIEVED_PER_DUPLICATE", 1)
+    monkeypatch.setattr("bot.training.examples._OTHERS_PER_DUPLICATE", 0.3)
     return lambda *arguments: bot(*arguments, training={"epochs": 1, "pairs_per_class": 100})
 
 
@@ -80,14 +88,14 @@ def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, q
 def test_a_challenger_serves_only_if_it_wins(site, quick, monkeypatch, merits, promoted):
     remaining = list(merits)
     monkeypatch.setattr(metrics, "merit", lambda outcomes: remaining.pop(0))
-    quick("train", *ON_SITE, "--if-better")
+    quick("train", *ON_SITE, "--if-better", "--model", "jaccard")
     _, challenger = versions(quick)
     assert challenger["active"] is promoted
     assert date_text(challenger["fitted_on"][SITE]) <= challenger["figures"]["contest"]["since"]
 
 
 def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick):
-    quick("train", *ON_SITE)
+    quick("train", *ON_SITE, "--model", "jaccard")
     assert "too few new closures" in quick("train", *ON_SITE, "--if-better").out
     assert len(versions(quick)) == 2
 

@@ -1,0 +1,28 @@
+"""A site that is imported and embedded once, and copied for each test."""
+
+from bot.app import open_app
+from bot.config import Settings
+from bot.jobs.ingest import ingest
+from bot.reporting import Reporter
+from bot.stackexchange.dump import Dump
+from bot.store.copying import copy_rows
+from bot.store.database import open_database
+from tests.helpers.sites import SITE, write_dump
+
+
+def indexed_database(folder, posts, links):
+    from bot.jobs.embed import index_site  # It imports torch, which most tests can do without.
+
+    with open_app(Settings(), folder) as app:
+        ingest(app.database, SITE, Dump.open(write_dump(folder / "dump", posts, links)), Reporter())
+        index_site(app, SITE, Reporter())
+    return folder / "askedbefore.db"
+
+
+def copy_database(file, database):
+    with (
+        open_database(f"sqlite:///{file}") as original,
+        original.read() as source,
+        database.write() as target,
+    ):
+        copy_rows(source, target, lambda count: None)

@@ -13,7 +13,7 @@ _HARMLESS = re.compile(r"errors?[:= ] ?(0\b|remount)|\b0 (errors?|warnings?|fail
 _COMMAND = re.compile(r"(\S+@\S+)?[$#] (\S.*)")
 _ADDRESS = re.compile(r"\b(?:https?|ftp)://([\w.-]+)[^\s'\"]*")
 _MARKED = re.compile(r"(?:^E|[Ee]rror|ERROR|Exception|[Ff]atal): (.*)")
-_QUOTED = re.compile(r"(?<!\w)['\"`‘].*?['\"’]")
+_QUOTED = re.compile(r"(?<!\w)['\"`\u2018].*?['\"\u2019]")
 _MESSAGE_WORDS = 4
 _NUMBERS = re.compile(r"\d+")
 _LONGEST_LINE = 200

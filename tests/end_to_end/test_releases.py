@@ -113,8 +113,10 @@ def assert_whole(database, recorded, left_out=()):
 
 def test_its_data_folder_opens_whole_and_gives_the_same_results(old_data, database, expected, read):
     assert_whole(database, expected["rows"])
-    for name in ("export", "export csv", "models", "pair models"):
+    for name in ("export", "export csv", "pair models"):
         assert_holds(read(name), expected["printed"][name], name)
+    # The first is the shipped version, which a release may replace.
+    assert_holds(read("models")[1:], expected["printed"]["models"][1:], "models")
     assert_same_targets(read("check"), expected["printed"]["check"])
 
 

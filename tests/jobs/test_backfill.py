@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 import yaml
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 from benchmarks.soak.process import BotProcess
 from bot.domain import Span
@@ -56,11 +57,13 @@ def test_others_can_write_while_the_models_work(load, app, app_for, monkeypatch)
     load([replace(one, title=f"Is the lock free at step {one.id}?") for one in SMALL_SITE])
     daemons, writes = app_for().database, []
 
-    def write(*_):
-        with daemons.write():
-            writes.append(1)
+    def write(module, _):
+        if isinstance(module, type(app.encoder()._model)):
+            with daemons.write():
+                writes.append(1)
 
-    with app.encoder()._model.register_forward_pre_hook(write):
+    app.encoder()
+    with register_module_forward_pre_hook(write):
         assert backfill(app, EVERYTHING, Reporter()).matched == len(SMALL_SITE)
     assert len(writes) >= 2
 

@@ -79,7 +79,7 @@ def assert_same(found, expected):
 
 
 def give_the_site_its_own_model(app):
-    folder = app.versions.folder(SITE, "own")
+    folder = app.models.folder(SITE, "own")
     shutil.copytree(SHIPPED, folder)
     replace(Manifest.load(folder), name="own").save(folder)
     with app.database.write() as connection:
@@ -120,11 +120,11 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
 
         before, asked = everything(app.database), question(1000, 0, "Wifi is gone")
         assert len(list(workers.embed([[asked]]))) == 1
-        assert next(workers.match(SITE, [[Query.when_asked(asked)]]))[0].suggestions
+        assert next(workers.match([[Query.when_asked(asked)]], {}))[0].suggestions
         broken = replace(asked, id=1001, body=b"\xff is no text")
         (readable, *_), reasons = next(workers.embed([[broken, asked]]))
         assert (readable, list(reasons)) == ([asked], [broken])
-        matches = next(workers.match(SITE, [list(map(Query.when_asked, (broken, asked)))]))
+        matches = next(workers.match([list(map(Query.when_asked, (broken, asked)))], {}))
         assert [bool(match.error) for match in matches] == [True, False]
         assert everything(app.database) == before
     on_ray = stored(app.database)
@@ -216,7 +216,15 @@ def test_a_worker_refuses_another_release_or_database(load, database, tmp_path):
     load([question(1)])
     with database.read() as connection:
         uid = sites.get(connection, SITE).uid
-    right = Assignment(release(), f"sqlite:///{database}", SITE, uid, None, Settings())
+    right = Assignment(
+        release(),
+        f"sqlite:///{database}",
+        SITE,
+        uid,
+        None,
+        Settings(),
+        Manifest.load(SHIPPED).encoding,
+    )
     Worker(right).start()
     for changes, cure in [
         ({"release": "0.0.1"}, "Install 0.0.1"),

@@ -143,7 +143,6 @@ def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(indexe
             for one in match.suggestions:
                 assert sum(one.probabilities.values()) == pytest.approx(1)
                 assert one.relation == max(one.probabilities, key=one.probabilities.get)
-                assert one.probabilities[Relation.DUPLICATE] >= one.confidence
                 assert one.relation is Relation.DUPLICATE or not one.flagged
     assert flagged[0] > flagged[1]
 

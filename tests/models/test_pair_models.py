@@ -61,7 +61,7 @@ def test_a_model_learns_and_answers_the_same_after_saving(kind, trainer, monkeyp
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_model_beats_chance_on_real_duplicates(kind, trainer):
     data, test = ask_ubuntu()
-    model = trainer.fit(Recipe(kind, epochs=1 if kind.startswith("asim") else 3), data)
+    model = trainer.fit(Recipe(kind, epochs=1 if kind == "asim" else 3), data)
     assert trainer.report(model, test, 2).interval[0] > 0.5
 
 

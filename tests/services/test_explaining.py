@@ -5,6 +5,7 @@ import pytest
 
 from bot.domain import KnowledgeUnit
 from bot.services.explanation import align
+from tests.helpers.judging import serve
 from tests.helpers.sites import SITE, answer, question
 
 
@@ -27,6 +28,7 @@ def test_the_alignment_is_the_attention_that_the_served_network_computes(app, lo
 def test_pieces_become_words_and_only_the_older_side_has_answers(app, load):
     newer, older = question(2, 1, "Xubuntu freezes"), question(1, 2, "Kubuntu hangs")
     load([older, newer])
+    serve(app, fields=["title", "body", "answers"])
     answers = (answer(3, 1, body="<p>Reinstall</p>"),)
     found = align(app, SITE, KnowledgeUnit(newer, answers), KnowledgeUnit(older, answers))
     assert found.newer_words == ["xubuntu", "freezes"]

@@ -44,8 +44,6 @@ def site(_site_database, database):
 @pytest.fixture
 def quick(bot, monkeypatch):
     monkeypatch.setattr(fitting, "_FEWEST_PAIRS", 50)
-    monkeypatch.setattr("bot.training.examples._RETRIEVED_PER_DUPLICATE", 1)
-    monkeypatch.setattr("bot.training.examples._OTHERS_PER_DUPLICATE", 0.3)
     return lambda *arguments: bot(*arguments, training={"epochs": 1, "pairs_per_class": 100})
 
 
@@ -153,7 +151,7 @@ def test_a_version_whose_manifest_has_other_fields_can_be_rolled_back(site, bot,
     with database.write() as connection:
         sites.change(connection, SITE, model="odd")
     assert bot("models", *ON_SITE, "--rollback").code == 0
-    assert [one["active"] for one in versions(bot)] == [True]
+    assert [one["active"] for one in versions(bot)] == [True, False]
 
 
 def test_a_partly_fetched_period_is_not_calibrated_on(site, quick, database):

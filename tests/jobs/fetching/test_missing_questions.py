@@ -189,6 +189,7 @@ def test_what_the_first_release_lost_is_mended(
     site.fetch(8001, 8002, 8003)
     Daemon(app_for()).run_once()
     before = state()
+    later_tables = "rechecks", "answer_links", "question_tokens", "token_holders", "opinions"
     with database.write() as connection:
         stored = posts.by_id(connection, SITE, [target])[target]
         posts.mark_deleted(connection, SITE, [target], NOW)
@@ -198,8 +199,11 @@ def test_what_the_first_release_lost_is_mended(
         for damage in (
             "UPDATE questions SET live = false",
             "DELETE FROM links WHERE target_id = 8001",
-            "DROP TABLE rechecks",
-            "DROP TABLE answer_links",
+            *(f"DROP TABLE {table}" for table in later_tables),
+            "DROP INDEX queue_by_chance",
+            "CREATE INDEX queue_by_confidence ON queue_entries (confidence)",
+            "ALTER TABLE queue_entries DROP COLUMN chance",
+            "ALTER TABLE matches DROP COLUMN rule",
             "UPDATE alembic_version SET version_num = '0003'",
         ):
             connection.exec_driver_sql(damage)

@@ -1,8 +1,6 @@
 """What each group of the ranker's features adds, on the data that choices are made on.
 
-    python -m benchmarks.ablations DUMPS WORK
-
-The WORK of `scripts/train_shipped.py` has these sites embedded already.
+python -m benchmarks.ablations DUMPS WORK
 """
 
 import re
@@ -13,11 +11,14 @@ import typer
 
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
+from bot.domain import END_OF_TIME, timestamp
 from bot.training.candidate_lists import CandidateList, candidate_lists
 from models.ranker import Ranked, Ranker
-from scripts.shipped.sources import CALIBRATION, IMPORTED_UNTIL
+from scripts.shipped.sources import CALIBRATION
 
 SITES = ("travel", "physics", "cooking", "crypto", "stats-sample")
+# The closures of physics are known only this far.
+UNTIL = {"travel": CALIBRATION.until, "physics": timestamp("2014-10-01")}
 GROUPS = {
     "nothing": "$^",
     "closures and links": "closure|link|vote|is_duplicate|closed_neighbours",
@@ -31,7 +32,7 @@ GROUPS = {
 
 def main(dumps: Path, work: Path) -> None:
     with workbench(dumps, work) as bench:
-        every = [bench.load(site, IMPORTED_UNTIL[site]) for site in SITES]
+        every = [bench.load(site, UNTIL.get(site, END_OF_TIME)) for site in SITES]
         lists = {
             labels.site: candidate_lists(bench.app.searcher(labels.site), labels, 0, REPORTER)
             for labels in every

@@ -40,26 +40,23 @@ class Nodes:
                 dashboard_agent_listen_port=0,
             )
 
-    def add_second(self):
-        if not self._cluster.worker_nodes:
-            self.add()
-
     def kill_second(self):
-        for second in list(self._cluster.worker_nodes):
-            self._cluster.remove_node(second, allow_graceful=False)
+        (second,) = self._cluster.worker_nodes
+        self._cluster.remove_node(second, allow_graceful=False)
 
     def close(self):
         self._cluster.shutdown()
 
 
 @contextmanager
-def head_node():
+def two_nodes():
     # Not under pytest's folder, whose name is too long for a socket's.
     with tempfile.TemporaryDirectory(prefix="ray") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_TMPDIR", folder)
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
         nodes = Nodes()
         try:
+            nodes.add()
             nodes.add()
             yield nodes
         finally:

@@ -24,7 +24,7 @@ from bot.reporting import Reporter
 from bot.store import results, sites
 from bot.store.results import Backlog
 from models.manifest import SHIPPED, Manifest
-from tests.helpers.ray_nodes import head_node
+from tests.helpers.ray_nodes import two_nodes
 from tests.helpers.sites import SITE, demo_history, everything, question
 
 SINCE = "2025-03-01"
@@ -33,22 +33,9 @@ GB = 2**30
 
 
 @pytest.fixture(scope="module")
-def _cluster():
-    with head_node() as nodes:
+def nodes():
+    with two_nodes() as nodes:
         yield nodes
-
-
-@pytest.fixture
-def nodes(_cluster):
-    _cluster.add_second()
-    return _cluster
-
-
-@pytest.fixture
-def one_node(_cluster):
-    """Each worker takes long to import the models, so a test has no more than it needs."""
-    _cluster.kill_second()
-    return _cluster
 
 
 @pytest.fixture
@@ -137,6 +124,17 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
     assert {match.model for match in on_ray.values()} == {"own"}
 
 
+def test_the_command_works_on_postgresql(nodes, postgresql_url, live, request, bot):
+    live.database_url = postgresql_url
+    request.getfixturevalue("indexed_history")
+    database = request.getfixturevalue("database")
+    command = ("backfill", "--site", SITE, "--offline", "--rematch", "--since", SINCE)
+    assert "Ray workers on CPUs: 2." in bot(*command, "--ray", nodes.address).err
+    on_ray = stored(database)
+    bot(*command)
+    assert_same(on_ray, stored(database))
+
+
 def small_pool(starts=True):
     @ray.remote
     class Doubler:
@@ -168,18 +166,10 @@ def test_results_keep_their_order_when_a_node_leaves(nodes, joined):
     assert next(doubled) == 0
     assert numbers.__length_hint__() >= 25
     nodes.kill_second()
-    assert list(doubled) == list(range(2, 60, 2))
-
-
-def test_the_command_works_on_postgresql(one_node, postgresql_url, live, request, bot):
-    live.database_url = postgresql_url
-    request.getfixturevalue("indexed_history")
-    database = request.getfixturevalue("database")
-    command = ("backfill", "--site", SITE, "--offline", "--rematch", "--since", SINCE)
-    assert "Ray workers on CPUs: 1." in bot(*command, "--ray", one_node.address).err
-    on_ray = stored(database)
-    bot(*command)
-    assert_same(on_ray, stored(database))
+    try:
+        assert list(doubled) == list(range(2, 60, 2))
+    finally:
+        nodes.add()
 
 
 def node(cpus, gpus=0, memory=64 * GB, host=None, alive=True):

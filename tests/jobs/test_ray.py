@@ -27,7 +27,7 @@ from models.manifest import SHIPPED, Manifest
 from tests.helpers.ray_nodes import two_nodes
 from tests.helpers.sites import SITE, demo_history, everything, question
 
-SINCE = "2025-03-01"
+SINCE = "2025-01-01"
 RECENT = Span(timestamp(SINCE))
 GB = 2**30
 
@@ -54,7 +54,7 @@ def stored(database):
 
 
 def assert_same(found, expected):
-    assert len(found) > 12
+    assert len(found) > 20
     assert found.keys() == expected.keys()
     for id_, match in found.items():
         ours, theirs = ({s.target_id: s for s in m.suggestions} for m in (match, expected[id_]))

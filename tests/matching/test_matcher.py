@@ -10,6 +10,7 @@ from bot.matching.query import Query
 from bot.matching.retrievers import RETRIEVERS, Nearest
 from bot.reporting import Reporter
 from bot.store import curation, links, posts
+from tests.helpers.judging import serve
 from tests.helpers.sites import NOW, SITE, answer, closure, demo_history, question
 
 ASKED = question(100, 1, "My laptop's screen stays black after I log in")
@@ -130,7 +131,12 @@ def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
     assert after[1].confidence > 2 * before[1].confidence
 
 
-def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(indexed_history, app_for):
+@pytest.mark.parametrize("judges", [True, False])
+def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(
+    indexed_history, app_for, judges
+):
+    if not judges:
+        serve(app_for(), judgement=None)
     asked = [post for post in demo_history()[0] if not isinstance(post, Answer)][-40:]
     flagged = []
     for precision in (0.1, 0.7):
@@ -143,6 +149,8 @@ def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(indexe
             for one in match.suggestions:
                 assert sum(one.probabilities.values()) == pytest.approx(1)
                 assert one.relation == max(one.probabilities, key=one.probabilities.get)
+                # A judgement's chance is a curator's, and is not built on the confidence.
+                assert judges or one.probabilities[Relation.DUPLICATE] >= one.confidence
                 assert one.relation is Relation.DUPLICATE or not one.flagged
     assert flagged[0] > flagged[1]
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bot.app import App
-from bot.config import ApiSettings, ChatSettings, FlaggingSettings, PollingSettings, Settings
+from bot.config import ApiSettings, ChatSettings, PollingSettings, Settings
 from bot.daemon.daemon import Daemon
 from bot.errors import UserError
 from bot.jobs.embed import index_site
@@ -23,8 +23,6 @@ _POLL_SECONDS = 0.15
 # Long enough for the API's cache to let go of the page without the question.
 _SEEN_AFTER_SECONDS = 61
 _PATIENCE_SECONDS = 180
-# The shipped model is modest on a site that it doesn't know, and a silent demo shows nothing.
-_TALKATIVE = FlaggingSettings(precision=0.2)
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Playback:
             chat=ChatSettings(**values["chat"]),
             polling=PollingSettings(**values["polling"]),
             model=own.model,
-            flagging=own.flagging if own.flagging.model_fields_set else _TALKATIVE,
+            flagging=own.flagging,
         )
 
     def play(self, app: App, reporter: Reporter) -> int:

@@ -12,8 +12,8 @@ import typer
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
 from bot.domain import END_OF_TIME, timestamp
-from bot.training.candidate_lists import CandidateList, candidate_lists
-from models.ranker import Ranked, Ranker
+from bot.training.site.candidate_lists import CandidateList, candidate_lists
+from models.ranking.ranker import Ranked, Ranker
 from scripts.shipped.sources import CALIBRATION
 
 SITES = ("travel", "physics", "cooking", "crypto", "stats-sample")

@@ -16,11 +16,11 @@ import typer
 from benchmarks.checkouts import TODAY, bot, python
 from benchmarks.workbench import REPORTER, workbench
 from bot.domain import timestamp
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.stackexchange.dump import Dump
-from bot.training.labels import Labels
-from models.published import DEFAULT_ENCODER
-from models.text import UnitText
+from bot.training.site.labels import Labels
+from models.encoder.published import DEFAULT_ENCODER
+from models.text.preparation import UnitText
 
 SITE = "windowsphone"
 _STOCK = """

@@ -22,12 +22,12 @@ from benchmarks.timing import CPU, Stopwatch, cold_matcher, newest
 from benchmarks.workbench import asim_of, workbench
 from bot.matching.query import Query
 from bot.matching.scoring import shortlists
-from models.asim.network import Asim, Shape
-from models.asim.reading import PairClassifier
-from models.classifier import TextPair
-from models.encoder import SentenceEncoder
-from models.pair_model import Embedder
-from models.published import DEFAULT_ENCODER
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.asim.reading import PairClassifier
+from models.classifiers.classifier import TextPair
+from models.classifiers.pair_model import Embedder
+from models.encoder.published import DEFAULT_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
 
 SITE, PADDED = "windowsphone", 250
 ROUNDS, QUESTIONS_A_ROUND = 6, 16

@@ -18,10 +18,10 @@ from benchmarks.published_splits import published_split, with_margin
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
 from bot.training.trainers import shipped_classifier
-from models.asim.model import MAX_TOKENS
-from models.classifier import Example
-from models.kinds import Recipe
-from models.pair_model import Embedder
+from models.classifiers.asim.model import MAX_TOKENS
+from models.classifiers.classifier import Example
+from models.classifiers.kinds import Recipe
+from models.classifiers.pair_model import Embedder
 from models.pairs import DUPLICATE
 from models.training.data import TrainingData, shuffled_classes
 

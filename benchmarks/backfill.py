@@ -12,8 +12,8 @@ import typer
 
 from benchmarks.workbench import REPORTED_FROM, workbench
 from bot.domain import END_OF_TIME, date_text
-from bot.training.evaluate import RANKS
-from bot.training.labels import Labels
+from bot.training.site.evaluate import RANKS
+from bot.training.site.labels import Labels
 
 SITE = "travel"
 

@@ -16,7 +16,7 @@ from bot.app import open_app
 from bot.cli import main as command_line
 from bot.config import Settings
 from bot.domain import Question
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 

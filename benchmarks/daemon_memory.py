@@ -25,7 +25,9 @@ from benchmarks.large_site.playing import StoredSite, played
 from benchmarks.resident import peak_resident, resident
 from bot.app import App, open_app
 from bot.config import Settings
-from bot.store import posts, queue, results, tables
+from bot.store import tables
+from bot.store.content import posts
+from bot.store.review import matches, queue
 
 _SECOND = "second"
 _NEW_QUESTIONS = 16
@@ -102,8 +104,8 @@ def _watch(app: App, config: Path) -> None:
 
 def _is_busy(app: App) -> bool:
     with app.database.read() as connection:
-        waiting = results.count_unmatched_live(connection, SITE)
-        return bool(waiting) or results.count_matched(connection, _SECOND) < _NEW_QUESTIONS
+        waiting = matches.count_unmatched_live(connection, SITE)
+        return bool(waiting) or matches.count_matched(connection, _SECOND) < _NEW_QUESTIONS
 
 
 def _visit(app: App, address: str) -> None:

@@ -11,14 +11,15 @@ import typer
 
 from bot.domain import Match, Question, Relation, Span, Suggestion
 from bot.jobs.backup import back_up
-from bot.jobs.ingest import ingest
-from bot.jobs.search_words import index_words
+from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.search_words import index_words
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store import posts, results, tokens, vectors
-from bot.store.database import Database, open_database
+from bot.store.content import posts, tokens, vectors
+from bot.store.engine.database import Database, open_database
+from bot.store.review import matches
 from models.manifest import SHIPPED, Manifest
-from models.rare_tokens import rare_tokens
+from models.text.rare_tokens import rare_tokens
 
 WIDTH, SUGGESTIONS = 384, 10
 
@@ -46,7 +47,7 @@ def main(dumps: Path, site: str = "windowsphone", url: str | None = None) -> Non
         model = Manifest.load(SHIPPED).name
         with database.write() as connection:
             for question in asked:
-                results.save(connection, site, [_match(question, model, random)], live=False)
+                matches.save(connection, site, [_match(question, model, random)], live=False)
         sizes.append(_size(database))
         backup = Path(scratch) / "backup.zip"
         back_up(database, Path(scratch), backup, Reporter())

@@ -27,19 +27,19 @@ from bot.app import App, open_app
 from bot.cli.printing import print_table
 from bot.config import HistorySettings, Settings
 from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, Span, timestamp
-from bot.jobs.embed import index_site
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.history import fetch_originals, fill_history
 from bot.jobs.fetching.poll import poll
+from bot.jobs.matching.embed import index_site
 from bot.sandbox import Clock, PlayedSite
 from bot.sandbox.setup import sandbox_for, sandbox_settings
 from bot.stackexchange.dump import Dump
-from bot.store import posts, sites, tokens, vectors
-from bot.training.evaluate import RANKS
-from bot.training.labels import LabelledQuestion
-from bot.training.replay import replay
-from models import metrics
-from models.rare_tokens import rare_tokens
+from bot.store.content import posts, sites, tokens, vectors
+from bot.training.site.evaluate import RANKS
+from bot.training.site.labels import LabelledQuestion
+from bot.training.site.replay import replay
+from models.evaluation import metrics
+from models.text.rare_tokens import rare_tokens
 
 SITE = "travel"
 SHARE = 0.03

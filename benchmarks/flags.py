@@ -13,10 +13,10 @@ import typer
 
 from benchmarks.workbench import REPORTER, workbench
 from bot.domain import Relation, Span, timestamp
-from bot.services.backfill import backfill
-from bot.store import results
-from bot.training.judged import read_judged
-from models.metrics import Estimate
+from bot.services.operating.backfill import backfill
+from bot.store.review import matches as results
+from bot.training.site.judged import read_judged
+from models.evaluation.metrics import Estimate
 from scripts.shipped.sources import JUDGED
 
 # The dates of crypto are made up, so it is its latest questions that count.

@@ -20,8 +20,8 @@ from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
 from bot.domain import Span
 from bot.matching.query import Query
-from bot.matching.searcher import Searcher
-from bot.store import posts
+from bot.matching.site_reader import Searcher
+from bot.store.content import posts
 
 SITES = ("windowsphone", "travel")
 # One at a time as in a quiet daemon, and the batches of `backfill` on a CPU and on a GPU.

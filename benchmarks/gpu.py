@@ -19,12 +19,12 @@ from benchmarks.timing import CPU, cold_matcher, newest
 from benchmarks.workbench import asim_of, workbench
 from bot.app import App
 from bot.domain import Question
-from bot.jobs.workers import BATCHES_FOR_A_GPU, overlapped
+from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
 from bot.matching.query import Query
-from models.asim.training import embed_examples, train
-from models.classifier import Example
-from models.encoder import Vectors
-from models.text import UnitText
+from models.classifiers.asim.training import embed_examples, train
+from models.classifiers.classifier import Example
+from models.encoder.sentence_encoder import Vectors
+from models.text.preparation import UnitText
 
 Result = TypeVar("Result")
 

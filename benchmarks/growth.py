@@ -26,7 +26,7 @@ from benchmarks.large_site.making import made_site
 from benchmarks.large_site.visiting import Refused, Step
 from benchmarks.large_site.workload import workload
 from bot.cli.printing import print_table
-from bot.store.database import Database
+from bot.store.engine.database import Database
 
 _QUESTIONS_A_ROUND = 2
 

@@ -14,10 +14,10 @@ import typer
 from lxml import etree
 
 from benchmarks.resident import peak_resident
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store.database import Database, open_database
+from bot.store.engine.database import Database, open_database
 
 ROUNDS = 9
 _ID = re.compile(rb'( (?:Id|ParentId|PostId|RelatedPostId|AcceptedAnswerId)=")(\d+)')

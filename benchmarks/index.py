@@ -17,11 +17,11 @@ import typer
 from benchmarks.resident import peak_resident, resident
 from benchmarks.workbench import workbench
 from bot.domain import DAY, END_OF_TIME, Question
-from bot.matching.faiss_indexes import ExactIndex, Labels, labels_of
-from bot.matching.index import SiteIndex
-from bot.store import posts, sites, vectors
-from bot.store.database import Database, open_database
-from bot.store.vectors import Vectors
+from bot.matching.index.faiss_indexes import ExactIndex, Labels, labels_of
+from bot.matching.index.site_index import SiteIndex
+from bot.store.content import posts, sites, vectors
+from bot.store.content.vectors import Vectors
+from bot.store.engine.database import Database, open_database
 
 SITE, ENCODER = "physics", "stored"
 QUERIES, TIMED, ROUNDS, BATCH = 1000, 25, 4, 10_000

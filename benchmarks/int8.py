@@ -16,10 +16,10 @@ from bot.app import App, open_app
 from bot.config import Settings
 from bot.config.schema import ModelSettings
 from bot.domain import Span
-from bot.jobs.workers import ThisProcess
+from bot.jobs.matching.workers import ThisProcess
 from bot.matching.query import Query
-from bot.store import vectors
-from bot.training.labels import Labels
+from bot.store.content import vectors
+from bot.training.site.labels import Labels
 
 BATCH = 32
 

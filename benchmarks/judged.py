@@ -15,8 +15,8 @@ from benchmarks.workbench import workbench
 from bot.app import App
 from bot.cli.printing import print_table
 from bot.config import ModelSettings, Settings
-from bot.training.judged import read_judged, score_judged
-from models.judged_report import JudgedReport
+from bot.training.site.judged import read_judged, score_judged
+from models.evaluation.judged_report import JudgedReport
 from models.manifest import SHIPPED, Manifest
 from models.pairs import DUPLICATE
 from scripts.shipped.sources import JUDGED

@@ -21,7 +21,7 @@ from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
 from bot.reporting import Advance, Reporter
 from bot.training.trainers import trainer_in
-from models.kinds import ASIM, ASIM_PAPER, Recipe
+from models.classifiers.kinds import ASIM, ASIM_PAPER, Recipe
 from models.pair_files.reading import read_pairs
 from models.pairs import RELATIONS
 from models.training.data import TrainingData

@@ -10,7 +10,7 @@ import typer
 from benchmarks.three_systems import PUBLISHED
 from benchmarks.workbench import workbench
 from bot.cli.curve import draw_curves, print_curves
-from models.kinds import Recipe, model_class
+from models.classifiers.kinds import Recipe, model_class
 from models.pair_files.reading import read_pairs
 from models.training.curve import Point, points, subsets
 

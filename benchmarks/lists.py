@@ -20,9 +20,9 @@ from bot.matching.batch import LinkFilter
 from bot.matching.candidates import Candidates
 from bot.matching.query import Query
 from bot.matching.scoring import shortlists
-from bot.matching.searcher import Searcher
-from bot.store import lists
-from bot.training.labels import Labels
+from bot.matching.site_reader import Searcher
+from bot.store.review import lists
+from bot.training.site.labels import Labels
 
 # No shipped weight was fitted on this period, and no choice was made on it.
 SITE, SINCE = "askubuntu-titles", timestamp("2014-07-01")

@@ -19,9 +19,9 @@ from bot.app import open_app
 from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import DAY, Answer, Question
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
-from bot.store import post_writes, sites
+from bot.store.content import post_writes, sites
 
 SITE, _ASKED, _NOW = "written", 1000 * DAY, 2000 * DAY
 

@@ -23,7 +23,7 @@ _WITHOUT_NETWORKS = """
 import contextlib, io, re, sys, time
 import numpy as np
 from bot.cli.main import main
-from models.asim.reading import PairClassifier
+from models.classifiers.asim.reading import PairClassifier
 
 seen = set()
 

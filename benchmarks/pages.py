@@ -24,11 +24,12 @@ from bot.app import App, open_app
 from bot.cli.printing import print_table
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Question, Relation, Span
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.serving import serve_on_loopback
 from bot.stackexchange.dump import Dump
-from bot.store import entries, originals, posts, vectors
+from bot.store.content import posts, vectors
+from bot.store.review import entries, originals
 from bot.store.tables import matches, questions, suggestions
 from bot.web.app import create_app
 

@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.workbench import REPORTED_FROM, Workbench, workbench
 from bot.cli.printing import print_table
-from bot.store import vectors
-from bot.training.labels import Labels
-from bot.training.site_pairs import example_of
+from bot.store.content import vectors
+from bot.training.site.labels import Labels
+from bot.training.site.site_pairs import example_of
 from models.pairs import Pair
 
 # Each draw has every duplicate, and other pairs of the other classes.

@@ -12,7 +12,7 @@ from benchmarks.published_splits import published_split, with_margin
 from benchmarks.relatedness import PAPER
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
-from models.kinds import Recipe
+from models.classifiers.kinds import Recipe
 
 PUBLISHED = {PAPER: "0.9625", Recipe("dotbilstm"): "0.87", Recipe("softsvm"): "0.90"}
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
+from models.evaluation.pair_report import PairReport
 from models.pair_files.reading import read_pairs
-from models.pair_report import PairReport
 from models.training.data import TrainingData
 
 

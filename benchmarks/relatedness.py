@@ -13,9 +13,9 @@ import typer
 from benchmarks.published_splits import with_margin
 from benchmarks.workbench import REPORTED_FROM, workbench
 from bot.cli.printing import print_table
-from bot.training.site_pairs import site_text
-from models.kinds import ASIM_PAPER, Recipe
-from models.pair_report import PairReport, decisions
+from bot.training.site.site_pairs import site_text
+from models.classifiers.kinds import ASIM_PAPER, Recipe
+from models.evaluation.pair_report import PairReport, decisions
 from models.pairs import RELATIONS
 
 SITE = "travel"

@@ -21,10 +21,10 @@ from bot.app import App
 from bot.domain import Match, Question, Stage
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
-from bot.store import vectors
-from bot.training.evaluate import RANKS
-from bot.training.labels import Labels
-from models.text import UnitText
+from bot.store.content import vectors
+from bot.training.site.evaluate import RANKS
+from bot.training.site.labels import Labels
+from models.text.preparation import UnitText
 
 SITE = "windowsphone"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"

@@ -19,10 +19,10 @@ from numpy.typing import NDArray
 
 from benchmarks.timing import CPU, Stopwatch
 from bot.cli.printing import print_table
-from models.float_network import FloatNetwork
-from models.int8_export import export, quantise
-from models.int8_network import open_session
-from models.published import DEFAULT_ENCODER
+from models.encoder.float_network import FloatNetwork
+from models.encoder.int8_export import export, quantise
+from models.encoder.int8_network import open_session
+from models.encoder.published import DEFAULT_ENCODER
 
 Reader = Callable[[NDArray[np.int64]], object]
 

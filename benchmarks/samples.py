@@ -12,7 +12,7 @@ import typer
 from benchmarks.workbench import REPORTER, workbench
 from bot.cli.printing import print_table
 from bot.domain import Span
-from bot.training.evaluate import RANKS, evaluate
+from bot.training.site.evaluate import RANKS, evaluate
 
 SITES = ("android-sample", "mathematica-sample", "programmers-sample", "webmasters-sample")
 

@@ -15,11 +15,11 @@ from benchmarks.workbench import workbench
 from bot.app import App
 from bot.cli.printing import print_table
 from bot.domain import END_OF_TIME, Question, Span, timestamp
-from bot.matching.search_terms import telling_words
+from bot.matching.search.terms import telling_words
 from bot.services.search import search
-from bot.training.bm25 import Bm25
-from bot.training.evaluate import RANKS
-from bot.training.labels import Labels
+from bot.training.site.bm25 import Bm25
+from bot.training.site.evaluate import RANKS
+from bot.training.site.labels import Labels
 
 # A draft whose title is the words and whose date is the search's, and the results that are right.
 Case = tuple[Question, Collection[int]]

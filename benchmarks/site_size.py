@@ -11,11 +11,11 @@ import typer
 
 from benchmarks.timing import Stopwatch, cold_matcher, newest
 from benchmarks.workbench import REPORTER, Workbench, workbench
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.matching.query import Query
 from bot.stackexchange.dump import Dump
-from bot.store import vectors
-from bot.training.labels import Labels
+from bot.store.content import vectors
+from bot.training.site.labels import Labels
 
 WHOLE, TENTH = "physics", "physics-tenth"
 QUESTIONS = 300

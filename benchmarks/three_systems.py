@@ -10,7 +10,7 @@ import typer
 from benchmarks.published_splits import published_split, with_margin
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
-from models.kinds import Recipe
+from models.classifiers.kinds import Recipe
 
 PUBLISHED = {"jaccard": 0.7030, "svm": 0.6856, "dcnn": 0.7033}
 DCNN_EPOCHS = 4

@@ -13,12 +13,12 @@ from bot.config import ModelSettings, Settings
 from bot.domain import Question
 from bot.matching.encoders import INT8_FOLDER
 from bot.matching.matcher import Matcher
-from bot.matching.searcher import Searcher
-from bot.training.evaluate import RANKS
-from bot.training.labels import Labels
-from models.encoder import SentenceEncoder
+from bot.matching.site_reader import Searcher
+from bot.training.site.evaluate import RANKS
+from bot.training.site.labels import Labels
+from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED
-from models.text import what_matters
+from models.text.preparation import what_matters
 from models.version import ModelVersion
 
 CPU = torch.device("cpu")

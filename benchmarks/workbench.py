@@ -12,15 +12,15 @@ from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
 from bot.config import Settings
 from bot.domain import END_OF_TIME, timestamp
-from bot.jobs.embed import index_site
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.embed import index_site
 from bot.stackexchange.dump import Dump
-from bot.training.labels import Labels
-from bot.training.site_pairs import site_examples
+from bot.training.site.labels import Labels
+from bot.training.site.site_pairs import site_examples
 from bot.training.trainers import trainer_in
-from models.asim.model import AsimModel
-from models.asim.network import Asim
-from models.classifier import Example
+from models.classifiers.asim.model import AsimModel
+from models.classifiers.asim.network import Asim
+from models.classifiers.classifier import Example
 from models.pairs import RELATIONS
 from models.training.data import TrainingData
 from models.training.trainer import Trainer

@@ -14,23 +14,23 @@ from typing import TYPE_CHECKING
 from sqlalchemy import URL
 
 from bot.config import Settings
-from bot.matching.coverage import Coverage, coverage
-from bot.matching.model_store import ModelStore
-from bot.matching.search_terms import Hit, SearchTerms
-from bot.stackexchange.api import Api
-from bot.stackexchange.personal import PATIENCE_SECONDS, PersonalApi
-from bot.stackexchange.throttle import Throttle
-from bot.store import sites
-from bot.store.database import Database, open_database
-from bot.store.key_values import KeyValueStore
+from bot.matching.search.coverage import Coverage, coverage
+from bot.matching.search.terms import Hit, SearchTerms
+from bot.matching.versions import ModelStore
+from bot.stackexchange.api.personal import PATIENCE_SECONDS, PersonalApi
+from bot.stackexchange.api.site_api import Api
+from bot.stackexchange.api.throttle import Throttle
+from bot.store.content import sites
+from bot.store.engine.database import Database, open_database
+from bot.store.operating.key_values import KeyValueStore
 from models.manifest import Encoding
 
 if TYPE_CHECKING:
-    from bot.matching.index import SiteIndex
+    from bot.matching.index.site_index import SiteIndex
     from bot.matching.matcher import Matcher
-    from bot.matching.searcher import Searcher
-    from models.encoder import SentenceEncoder
-    from models.ranker import Ranker
+    from bot.matching.site_reader import Searcher
+    from models.encoder.sentence_encoder import SentenceEncoder
+    from models.ranking.ranker import Ranker
     from models.version import ModelVersion
 
 
@@ -72,7 +72,7 @@ class App:
             return coverage(connection, self.settings.for_site(site), site, encoding)
 
     def index(self, site: str, encoding: Encoding | None = None) -> "SiteIndex":
-        from bot.matching.index import SiteIndex
+        from bot.matching.index.site_index import SiteIndex
 
         encoding = encoding or self.encoding(site)
         with self._lock:
@@ -115,12 +115,12 @@ class App:
             return self._rankers[site][1]
 
     def search(self, site: str, terms: SearchTerms, as_of: int, curated: bool) -> list[Hit]:
-        from bot.matching.search import best_first
+        from bot.matching.search.ordering import best_first
 
         return best_first(self.searcher(site), self.ranker(site), terms, as_of, curated)
 
     def searcher(self, site: str, encoding: Encoding | None = None) -> "Searcher":
-        from bot.matching.searcher import Searcher
+        from bot.matching.site_reader import Searcher
 
         encoding = encoding or self.encoding(site)
         index, encoder = self.index(site, encoding), self.models.encoder(encoding)

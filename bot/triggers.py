@@ -10,7 +10,7 @@ from functools import cached_property
 
 from bot.domain import Question
 from bot.words import SPACED_LETTER, UNSPACED_LETTER
-from models.text import plain_text
+from models.text.preparation import plain_text
 
 # C++ and C# are not C.
 _WORD = re.compile(rf"{SPACED_LETTER}+(?:\+\+|#(?!{SPACED_LETTER}))?|{UNSPACED_LETTER}")

@@ -1,4 +1,4 @@
-"""Runs revisions on the connection that `bot.store.database` passes in."""
+"""Runs revisions on the connection that `bot.store.engine.database` passes in."""
 
 from alembic import context
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from models.classifiers.kinds import Recipe
 from models.errors import BadInput
-from models.kinds import Recipe
 
 T = TypeVar("T")
 

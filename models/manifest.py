@@ -9,10 +9,10 @@ from typing import Any, Literal, TypeVar
 from numpy.typing import NDArray
 from pydantic import PositiveInt, StrictFloat
 
+from models.classifiers.kinds import Recipe
+from models.encoder.published import DEFAULT_ENCODER, LEAST_COSINE
 from models.json_files import check_recipe, checked, read_json
-from models.kinds import Recipe
-from models.published import DEFAULT_ENCODER, LEAST_COSINE
-from models.text import PREPARATIONS, UnitText
+from models.text.preparation import PREPARATIONS, UnitText
 
 SHIPPED = Path(__file__).parent / "shipped"
 # The last release's shipped version serves a site until that is embedded for today's.

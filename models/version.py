@@ -6,15 +6,15 @@ from pathlib import Path
 
 import torch
 
-from models.calibration import Calibration
-from models.classifier import Classifier
+from models.classifiers.classifier import Classifier
+from models.classifiers.kinds import model_class
+from models.classifiers.pair_model import Embedder, PairModel, Parts, WordModel
 from models.files import whole_folder
 from models.json_files import read_json
-from models.judgement import Judgement
-from models.kinds import model_class
 from models.manifest import Manifest
-from models.pair_model import Embedder, PairModel, Parts, WordModel
-from models.ranker import Ranker
+from models.ranking.calibration import Calibration
+from models.ranking.judgement import Judgement
+from models.ranking.ranker import Ranker
 
 _RANKER, _CALIBRATION, _JUDGEMENT = "ranker.txt.gz", "calibration.json", "judgement.json"
 

@@ -155,8 +155,8 @@ def _curate(*config: str) -> None:
 def _make_token() -> str:
     from bot.app import open_app
     from bot.config import Settings
-    from bot.services.personal_tokens import make_token
-    from bot.services.reviewers import operator
+    from bot.services.accounts.personal_tokens import make_token
+    from bot.services.accounts.reviewers import operator
 
     with open_app(Settings(), Path("data")) as app:
         return make_token(app, operator(app), "a script")
@@ -198,7 +198,7 @@ def _make_repetitive(models: Path) -> None:
 
 
 def _rows() -> dict[str, list[dict[str, Any]]]:
-    from bot.store.database import open_database
+    from bot.store.engine.database import open_database
 
     with open_database("sqlite:///data/askedbefore.db") as database:
         return rows_of(database)

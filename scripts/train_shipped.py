@@ -16,13 +16,13 @@ from pathlib import Path
 import typer
 
 from bot.domain import date_text
-from bot.training import fitting
-from bot.training.labels import Labels
-from bot.training.site_pairs import FIELDS
-from models.calibration import Calibration
-from models.kinds import Recipe
+from bot.training.site import fitting
+from bot.training.site.labels import Labels
+from bot.training.site.site_pairs import FIELDS
+from models.classifiers.kinds import Recipe
 from models.manifest import SHIPPED
-from models.ranker import Ranker
+from models.ranking.calibration import Calibration
+from models.ranking.ranker import Ranker
 from models.training.trainer import Chosen
 from models.version import ModelVersion
 from scripts.shipped.asim import centred_encoding, trained_asim

@@ -11,11 +11,11 @@ from benchmarks.soak.process import BotProcess
 from bot.app import open_app
 from bot.cli.main import main
 from bot.config import Settings
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
-from bot.stackexchange import throttle
+from bot.stackexchange.api import throttle
 from bot.stackexchange.dump import Dump
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.domain import DAY, HOUR, Answer, Link, LinkKind, Question, timestamp
-from models.rare_tokens import RareTokens
+from models.text.rare_tokens import RareTokens
 
 END = timestamp("2025-07-01")
 _SECONDS_APART = DAY // 100

@@ -17,13 +17,17 @@ from benchmarks.large_site.inventing import END, Batch, Inventor, id_at
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.domain import HOUR, Question, Relation, Span, TargetRule, Verdict
-from bot.jobs.older_tokens import read_older_tokens
+from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.search_words import index_words
 from bot.jobs.refreshing import refresh_all
-from bot.jobs.search_words import index_words
-from bot.services import originals, verdicts
-from bot.services.reviewers import Reviewer, operator
-from bot.services.seen import SeenPair
-from bot.store import entries, links, outbox, posts, progress, sites, tables, tallies, vectors
+from bot.services.accounts.reviewers import Reviewer, operator
+from bot.services.canonicals import originals
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.seen import SeenPair
+from bot.store import tables
+from bot.store.content import links, posts, progress, sites, tallies, vectors
+from bot.store.operating import outbox
+from bot.store.review import entries
 from models.files import whole_file
 
 SITE = "synthetic"

@@ -13,8 +13,9 @@ from bot.domain import Question
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import ROOM as SANDBOX_ROOM
 from bot.sandbox.setup import sandbox_settings
-from bot.store import links, posts, sites, tables
-from bot.store.database import Database
+from bot.store import tables
+from bot.store.content import links, posts, sites
+from bot.store.engine.database import Database
 
 CHAT_REVIEWER = 77
 

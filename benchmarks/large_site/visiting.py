@@ -18,10 +18,14 @@ from bot.domain import DAY, Verdict
 from bot.jobs.refreshing import refresh_all
 from bot.sandbox import MODERATOR, Sandbox
 from bot.sandbox.people import Grant
-from bot.services import lists, personal_tokens, sign_in, verdicts
-from bot.services.seen import SeenPair
-from bot.store import posts, queue, sign_ins
-from bot.store.lists import has_any
+from bot.services.accounts import personal_tokens, sign_in
+from bot.services.canonicals import lists
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.seen import SeenPair
+from bot.store.content import posts
+from bot.store.operating import sign_ins
+from bot.store.review import queue
+from bot.store.review.lists import has_any
 from bot.web.app import create_app
 
 # A name, and the work to measure. What a generator does between two steps is not measured.

@@ -16,15 +16,18 @@ from bot.config import Settings
 from bot.daemon.daemon import Daemon
 from bot.domain import Span, TargetRule, date_text
 from bot.jobs.fetching.fetch import fetch_by_id
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.jobs.refreshing import refresh_all
 from bot.reporting import Reporter
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Sandbox
 from bot.sandbox.setup import ROOM
-from bot.services import originals, status
+from bot.services.canonicals import originals
+from bot.services.operating import status
 from bot.stackexchange.dump import Dump
-from bot.store import opinions, posts, tables
-from bot.training.labels import Labels
+from bot.store import tables
+from bot.store.content import posts
+from bot.store.review import opinions
+from bot.training.site.labels import Labels
 
 _SECONDS_A_ROUND = 900
 

@@ -16,7 +16,7 @@ from bot.config import Settings
 from bot.domain import date_text
 from bot.sandbox import PlayedSite
 from bot.stackexchange.dump import Dump
-from bot.store import posts
+from bot.store.content import posts
 
 
 def main() -> None:

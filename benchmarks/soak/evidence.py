@@ -10,11 +10,12 @@ from sqlalchemy import select
 
 from bot.domain import Question, Verdict
 from bot.sandbox import Sandbox
-from bot.sandbox.api import ApiRequest
-from bot.sandbox.chat import BOT
+from bot.sandbox.api.serving import ApiRequest
+from bot.sandbox.chat.rooms import BOT
 from bot.sandbox.setup import ROOM
-from bot.store import results, tables
-from bot.store.database import Database
+from bot.store import tables
+from bot.store.engine.database import Database
+from bot.store.review import matches as results
 
 Verdicts = dict[tuple[int, int], Verdict]
 

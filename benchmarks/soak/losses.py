@@ -7,10 +7,11 @@ from sqlalchemy import select
 
 from bot.domain import END_OF_TIME, LinkKind, Question, ReviewState
 from bot.sandbox import PlayedSite
-from bot.sandbox.items import question_item
-from bot.stackexchange.items import to_links
-from bot.store import periods, tables, vectors
-from bot.store.database import Database
+from bot.sandbox.api.items import question_item
+from bot.stackexchange.api.items import to_links
+from bot.store import tables
+from bot.store.content import periods, vectors
+from bot.store.engine.database import Database
 from models.manifest import SHIPPED, Manifest
 
 # Its source, target and kind.

@@ -21,8 +21,10 @@ from benchmarks.soak.process import BotProcess
 from bot.domain import DAY, HOUR, Question, Verdict
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_settings
-from bot.store import outbox, posts, results, sites
-from bot.store.database import Database
+from bot.store.content import posts, sites
+from bot.store.engine.database import Database
+from bot.store.operating import outbox
+from bot.store.review import matches
 
 # Long enough for the API's cache to let go of the page without the question.
 _SEEN_AFTER_SECONDS = 61
@@ -177,7 +179,7 @@ class Soak:
         with self._database.read() as connection:
             return (
                 sites.get(connection, self._site).polled_site_time == self.sandbox.clock.now()
-                and not results.count_unmatched_live(connection, self._site)
+                and not matches.count_unmatched_live(connection, self._site)
                 and not outbox.count_unfinished(connection, self._site)
             )
 

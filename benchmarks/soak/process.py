@@ -13,22 +13,22 @@ Preparation = Callable[[], None]
 
 _SCALED_DOWN = {
     # The fixed waits after a failure, so that hours of them take minutes.
-    "bot.stackexchange.transport._BLOCKED_SECONDS": 1,
-    "bot.stackexchange.throttle._BACKOFF_MARGIN_SECONDS": 0.2,
-    "bot.stackexchange.chat._UNNAMED_WAIT_SECONDS": 0.5,
-    "bot.stackexchange.chat_account._BLOCKED_SECONDS": 1,
-    "bot.stackexchange.chat_account._CAPTCHA_SECONDS": 1,
+    "bot.stackexchange.api.transport._BLOCKED_SECONDS": 1,
+    "bot.stackexchange.api.throttle._BACKOFF_MARGIN_SECONDS": 0.2,
+    "bot.stackexchange.chat.room._UNNAMED_WAIT_SECONDS": 0.5,
+    "bot.stackexchange.chat.account._BLOCKED_SECONDS": 1,
+    "bot.stackexchange.chat.account._CAPTCHA_SECONDS": 1,
     # The soak's backoff and the bot's whole margin. A busy sandbox may take up a request only
     # after the daemon has given up on it, and that margin is all that allows for the delay.
-    "bot.stackexchange.transport.UNSEEN_BACKOFF_SECONDS": 3,
-    "bot.stackexchange.throttle.UNSEEN_BACKOFF_SECONDS": 3,
+    "bot.stackexchange.api.transport.UNSEEN_BACKOFF_SECONDS": 3,
+    "bot.stackexchange.api.throttle.UNSEEN_BACKOFF_SECONDS": 3,
     # The models' caches, so that they are soon full and any further growth is a leak.
-    "models.encoder._CACHE_MEGABYTES": 8,
-    "models.asim.reading._CACHE_MEGABYTES": 8,
+    "models.encoder.sentence_encoder._CACHE_MEGABYTES": 8,
+    "models.classifiers.asim.reading._CACHE_MEGABYTES": 8,
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["bot.cli.main", "bot.daemon.daemon", "bot.web.app", "models.int8_network"]
+    ["bot.cli.main", "bot.daemon.daemon", "bot.web.app", "models.encoder.int8_network"]
 )
 
 

@@ -7,8 +7,8 @@ from filelock import FileLock
 
 from bot.app import open_app
 from bot.config import Settings
-from bot.jobs.embed import index_site
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 

@@ -15,7 +15,7 @@ from bot.announcing.markup import (
     quoted,
 )
 from bot.domain import Match, Relation, Suggestion, percent
-from bot.matching.coverage import MOSTLY_SEARCHED
+from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.targets import MatchedQuestion, Target
 from bot.sites import question_url
 from bot.wording import RELATION_NAMES, likely_duplicates

@@ -15,11 +15,13 @@ from bot.jobs.attempts import Attempt
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.services.targets import load_many, load_one
 from bot.sites import question_url
-from bot.stackexchange.api import PAGE_SIZE, Api
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
-from bot.store import chat, originals, outbox, sites
-from bot.store.database import Database
-from bot.store.outbox import OutboxRow, State
+from bot.store.content import sites
+from bot.store.engine.database import Database
+from bot.store.operating import chat, outbox
+from bot.store.operating.outbox import OutboxRow, State
+from bot.store.review import originals
 from bot.wording import counted
 
 log = logging.getLogger(__name__)

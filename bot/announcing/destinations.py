@@ -11,8 +11,8 @@ from bot.announcing.announcement import Announcement, chat_message
 from bot.announcing.payloads import PAYLOAD_FORMATS
 from bot.config import DestinationSettings, Settings
 from bot.sites import current_name
-from bot.stackexchange.chat import Chat
-from bot.stackexchange.chat_account import ChatAccount
+from bot.stackexchange.chat.account import ChatAccount
+from bot.stackexchange.chat.room import Chat
 from bot.stackexchange.posting import PostingError
 from bot.stackexchange.webhook import Webhook
 

@@ -8,9 +8,9 @@ from bot.cli.options import Offline, Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.services import backfill as service
-from bot.services.reviewers import operator
-from bot.services.status import site_coverage
+from bot.services.accounts.reviewers import operator
+from bot.services.operating import backfill as service
+from bot.services.operating.status import site_coverage
 from bot.wording import counted, likely_duplicates
 
 

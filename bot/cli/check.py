@@ -9,11 +9,11 @@ from bot.cli.context import app_of
 from bot.cli.options import AsJson, Offline, Site
 from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_targets
 from bot.errors import UserError
-from bot.jobs.older_tokens import read_older_tokens
+from bot.jobs.matching.older_tokens import read_older_tokens
 from bot.services import check as service
-from bot.services.export import suggestion_rows
-from bot.services.reviewers import operator
-from bot.services.status import site_coverage
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.export import suggestion_rows
+from bot.services.operating.status import site_coverage
 from bot.sites import question_url
 
 # Some seconds' work, once after an upgrade. The daemon reads the rest of a large site.

@@ -13,9 +13,9 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.errors import UserError
-from bot.services.sites import require_stored
+from bot.services.operating.sites import require_stored
 from bot.wording import counted
-from models.kinds import Recipe
+from models.classifiers.kinds import Recipe
 
 if TYPE_CHECKING:
     from models.training.curve import Point
@@ -72,7 +72,7 @@ def curve(
     )
     app = options.seeded(app_of(context), seed)
 
-    from bot.training import curve as job
+    from bot.training.pairs import curve as job
 
     if site:
         require_stored(app, site)

@@ -12,9 +12,9 @@ from bot.app import App, open_app
 from bot.cli.printing import ATTRIBUTION, TerminalReporter, cite, print_targets
 from bot.cli.signals import stop_signal
 from bot.config import load_settings
-from bot.services.queue import View, queue_page
-from bot.services.reviewers import operator
-from bot.services.status import status
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.status import status
+from bot.services.reviewing.queue import View, queue_page
 from bot.serving import serve_on_loopback
 from bot.sites import site_name
 from bot.stackexchange.dump import Dump

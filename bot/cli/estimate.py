@@ -6,7 +6,7 @@ import typer
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, Sites, Tags
 from bot.errors import UserError
-from bot.services.estimate import estimate_history
+from bot.services.operating.estimate import estimate_history
 from bot.wording import counted
 
 

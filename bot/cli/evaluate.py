@@ -13,12 +13,12 @@ from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.cli.recipes import Pairs, check_source, input_file
 from bot.errors import UserError
-from bot.services.sites import require_stored
+from bot.services.operating.sites import require_stored
 from bot.wording import counted
-from models.metrics import Flagging, Outcome, curve
+from models.evaluation.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
-    from bot.training.evaluate import Evaluation, JudgedEvaluation
+    from bot.training.site.evaluate import Evaluation, JudgedEvaluation
 
 _NAMES = {
     "bm25": "BM25",
@@ -86,7 +86,7 @@ def evaluate(
     require_stored(app, site)
     chosen = app.models.resolve(site, model) if model else app.models.serving(site)
 
-    from bot.training import evaluate as job
+    from bot.training.site import evaluate as job
 
     if judged:
         found = job.evaluate_judged(app, site, chosen, judged, TerminalReporter())
@@ -106,7 +106,7 @@ def evaluate(
 
 
 def _on_pairs(app: App, pairs: Path, model: str | None, as_json: bool) -> None:
-    from bot.training import pair_files as job
+    from bot.training.pairs import pair_files as job
 
     found = job.evaluate(app, model, pairs, TerminalReporter())
     if as_json:

@@ -11,16 +11,16 @@ from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import KnowledgeUnit, Question, Relation
 from bot.errors import UserError
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.sites import require_stored
 from bot.services.questions import stored_unit
-from bot.services.reviewers import operator
-from bot.services.sites import require_stored
 from bot.sites import names_a_post
 from bot.wording import RELATION_NAMES
 from models.pairs import RELATIONS
 
 if TYPE_CHECKING:
-    from models.alignment import Alignment
-    from models.encoder import SentenceEncoder
+    from models.classifiers.alignment import Alignment
+    from models.encoder.sentence_encoder import SentenceEncoder
 
 _SHADES = " ░▒▓█"
 
@@ -50,8 +50,8 @@ def explain(
         require_stored(app, site)
     units = [_unit(app, site, given) for given in (newer, older)]
 
-    from bot.services.explanation import texts_of
-    from bot.training.site_pairs import FIELDS
+    from bot.services.reviewing.explanation import texts_of
+    from bot.training.site.site_pairs import FIELDS
 
     def encoder() -> "SentenceEncoder":
         return app.models.encoder(stored.encoding)

@@ -10,15 +10,15 @@ from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect, count_site
-from bot.jobs.fetching.wanted import fetch_within_quota
-from bot.jobs.ingest import Ingested, ingest
-from bot.jobs.ingest_csv import store_csv, survey_csv
-from bot.services.sites import stored_sites
+from bot.jobs.fetching.named_questions import fetch_within_quota
+from bot.jobs.importing.csv_import import store_csv, survey_csv
+from bot.jobs.importing.data_explorer import QueryResults, is_table
+from bot.jobs.importing.dump_import import Ingested, ingest
+from bot.services.operating.sites import stored_sites
 from bot.sites import is_in_english
-from bot.stackexchange.data_explorer import QueryResults, is_table
 from bot.stackexchange.dump import Dump
 from bot.wording import counted
-from models.published import COMMITS
+from models.encoder.published import COMMITS
 
 _CONTINUE = "`bot run` goes on with them, and so does this command."
 
@@ -51,8 +51,8 @@ def import_dump(
     else:
         raise UserError("--until is for a dump. For a CSV, put the date in its query.")
 
-    from bot.jobs.embed import index_site
-    from bot.jobs.processes import local_workers
+    from bot.jobs.matching.embed import index_site
+    from bot.jobs.matching.processes import local_workers
 
     with local_workers(app, site) as workers:
         indexed = index_site(app, site, TerminalReporter(), workers)

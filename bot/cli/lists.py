@@ -12,8 +12,9 @@ from bot.cli.options import AsJson, Site
 from bot.cli.printing import TerminalReporter, print_table
 from bot.domain import date_text
 from bot.errors import UserError
-from bot.services.list_sources import bring_listed, import_from
-from bot.services.lists import (
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.list_sources import bring_listed, import_from
+from bot.services.canonicals.lists import (
     Former,
     ListFormat,
     Summary,
@@ -23,7 +24,6 @@ from bot.services.lists import (
     restore_lists,
     site_lists,
 )
-from bot.services.reviewers import operator
 from bot.wording import counted
 from models.files import writing
 

@@ -40,7 +40,7 @@ from bot.cli.signals import exit_on_sigterm
 from bot.config import LoggingSettings
 from bot.errors import UserError
 from bot.redacting import without_logins
-from bot.store.integrity import database_failure
+from bot.store.engine.integrity import database_failure
 from bot.wording import sentence
 from models.errors import BadInput
 from models.files import MAKE_ROOM, NO_ROOM, writing

@@ -10,12 +10,12 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.printing import print_table
 from bot.domain import date_text
 from bot.errors import UserError
-from bot.matching.coverage import MOSTLY_SEARCHED
-from bot.services.model_versions import damaged_versions, list_versions, switch_version
-from bot.services.reviewers import operator
-from bot.services.status import site_coverage
-from bot.services.version_advice import version_advice
-from models.pair_record import PairRecord
+from bot.matching.search.coverage import MOSTLY_SEARCHED
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.model_versions import damaged_versions, list_versions, switch_version
+from bot.services.operating.status import site_coverage
+from bot.services.operating.version_advice import version_advice
+from models.classifiers.pair_record import PairRecord
 
 
 def models(

@@ -5,8 +5,8 @@ from bot.cli.printing import print_table
 from bot.wording import counted
 
 if TYPE_CHECKING:
-    from bot.training.evaluate import JudgedEvaluation
-    from models.pair_report import PairReport
+    from bot.training.site.evaluate import JudgedEvaluation
+    from models.evaluation.pair_report import PairReport
 
 
 def print_report(subject: str, report: "PairReport") -> None:

@@ -8,7 +8,7 @@ import typer
 
 from bot.app import App
 from bot.errors import UserError
-from models.kinds import ABLATIONS, ASIM_PAPER, AUTO, KINDS, Recipe
+from models.classifiers.kinds import ABLATIONS, ASIM_PAPER, AUTO, KINDS, Recipe
 
 
 def input_file(help_: str) -> Any:

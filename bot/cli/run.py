@@ -11,8 +11,8 @@ from bot.cli.options import Sites, Tags
 from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
 from bot.services import relay
-from bot.services.reviewers import operator
-from bot.services.status import site_counts, site_coverage
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.status import site_counts, site_coverage
 from bot.serving import serve
 from bot.wording import likely_duplicates
 

@@ -8,11 +8,11 @@ import typer
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, cite
-from bot.jobs.older_tokens import read_older_tokens
-from bot.jobs.search_words import index_words
-from bot.matching.coverage import MOSTLY_SEARCHED
+from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.search_words import index_words
+from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services import search as service
-from bot.services.reviewers import operator
+from bot.services.accounts.reviewers import operator
 from bot.services.search import MOST_RESULTS, NOTHING_FOUND, RESULTS
 
 # A few seconds' work.

@@ -21,7 +21,7 @@ def serve(
     keep_heap_small()
 
     from bot.daemon.scheduling import Job, repeating
-    from bot.jobs.listed import ListIndexer
+    from bot.jobs.matching.listed import ListIndexer
     from bot.jobs.refreshing import refresh_some
     from bot.web.app import create_app
 

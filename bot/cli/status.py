@@ -7,10 +7,10 @@ import typer
 
 from bot.cli.context import app_of
 from bot.cli.options import AsJson
-from bot.services import status as service
-from bot.services.opinions import opinion_status
-from bot.services.reviewers import operator
-from bot.services.sites import sites_not_stored
+from bot.services.accounts.reviewers import operator
+from bot.services.operating import status as service
+from bot.services.operating.opinions import opinion_status
+from bot.services.operating.sites import sites_not_stored
 from bot.wording import counted, likely_duplicates
 
 

@@ -8,9 +8,9 @@ from bot.cli.options import Offline, Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
 from bot.jobs.refreshing import refresh_all
-from bot.services.originals import pinned_and_blocked, set_rules
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.originals import pinned_and_blocked, set_rules
 from bot.services.questions import stored_or_fetched, stored_question
-from bot.services.reviewers import operator
 
 
 def _questions(help_: str) -> Any:

@@ -13,10 +13,10 @@ from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.services.sites import require_stored
-from bot.services.version_advice import version_advice
+from bot.services.operating.sites import require_stored
+from bot.services.operating.version_advice import version_advice
 from bot.wording import counted
-from models.kinds import Recipe
+from models.classifiers.kinds import Recipe
 
 
 def train(
@@ -77,7 +77,7 @@ def _serving_recipe(app: App, site: str) -> Recipe:
 
 
 def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_better: bool) -> None:
-    from bot.training import train as job
+    from bot.training.site import train as job
 
     fit = job.train_if_better if if_better else job.train
     trained = fit(app, site, until, TerminalReporter(), recipes)
@@ -102,7 +102,7 @@ def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_bett
 
 
 def _on_pairs(app: App, recipes: Sequence[Recipe], pairs: Path, validation: Path | None) -> None:
-    from bot.training import pair_files as job
+    from bot.training.pairs import pair_files as job
 
     record, report = job.train(app, recipes, pairs, validation, TerminalReporter())
     print_rivals(record.rivals, "Accuracy on validation")

@@ -8,7 +8,7 @@ from bot.cli.context import app_of
 from bot.cli.options import Site, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
-from bot.services.sites import require_stored
+from bot.services.operating.sites import require_stored
 
 
 def vectors(
@@ -28,9 +28,9 @@ def vectors(
     app = recipes.seeded(app_of(context), seed)
     require_stored(app, site)
 
-    from bot.training.site_pairs import site_text
-    from models.words.glove import train_glove
-    from models.words.vector_files import write_vectors
+    from bot.training.site.site_pairs import site_text
+    from models.classifiers.words.glove import train_glove
+    from models.classifiers.words.vector_files import write_vectors
 
     texts = site_text(app.database, site, span_of(None, until).until)
     trained = train_glove(texts, app.settings.training.seed, TerminalReporter())

@@ -6,10 +6,10 @@ from bot.cli.context import app_of
 from bot.cli.options import Site
 from bot.domain import Verdict
 from bot.errors import UserError
-from bot.services import verdicts
+from bot.services.accounts.reviewers import operator
 from bot.services.questions import stored_question
-from bot.services.reviewers import operator
-from bot.services.seen import SeenPair
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.seen import SeenPair
 
 
 def verdict(

@@ -13,7 +13,7 @@ from bot.config.second_opinion import SecondOpinionSettings
 from bot.config.sites import FlaggingSettings, HistorySettings, SiteEntry, refusal, split_entries
 from bot.config.web import SignInSettings, WebSettings
 from bot.sites import chat_host, current_name
-from models.published import DEFAULT_ENCODER
+from models.encoder.published import DEFAULT_ENCODER
 
 PREFIX = "ASKEDBEFORE_"
 

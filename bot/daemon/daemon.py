@@ -10,9 +10,9 @@ from functools import partial
 from bot.announcing.deliver import OutboxSender
 from bot.announcing.destinations import Room, destinations
 from bot.app import App
+from bot.chat.listener import Listener
 from bot.daemon.heartbeat import HeartbeatWriter
 from bot.daemon.moving import Mover
-from bot.daemon.replies import Listener
 from bot.daemon.retrain import Retrainer
 from bot.daemon.scheduling import Job, LastRuns, repeating
 from bot.daemon.steps import FIRST_REQUESTS, Steps
@@ -22,9 +22,9 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.opinions.asking import OpinionAsker
 from bot.jobs.refreshing import refresh_all, refresh_some
-from bot.services.version_advice import version_advice
-from bot.stackexchange.throttle import ApiUnavailable
-from bot.store import outbox
+from bot.services.operating.version_advice import version_advice
+from bot.stackexchange.api.throttle import ApiUnavailable
+from bot.store.operating import outbox
 
 log = logging.getLogger(__name__)
 

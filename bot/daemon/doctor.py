@@ -15,13 +15,13 @@ from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect
-from bot.matching.coverage import MOSTLY_SEARCHED
 from bot.matching.encoders import unused_gpu
-from bot.matching.snapshot import Snapshot
-from bot.services.opinions import opinion_status
-from bot.services.version_advice import version_advice
-from bot.store import sites
-from bot.store.integrity import RESTORE, damage
+from bot.matching.index.snapshot import Snapshot
+from bot.matching.search.coverage import MOSTLY_SEARCHED
+from bot.services.operating.opinions import opinion_status
+from bot.services.operating.version_advice import version_advice
+from bot.store.content import sites
+from bot.store.engine.integrity import RESTORE, damage
 from bot.wording import counted
 
 _LOW_DISK_BYTES = 10**9

@@ -10,8 +10,10 @@ from bot.config import Settings
 from bot.daemon.ages import Ages
 from bot.daemon.heartbeat import Heartbeat, last_heartbeat
 from bot.domain import DAY, HOUR
-from bot.store import outbox, results, sites
-from bot.store.database import Database
+from bot.store.content import sites
+from bot.store.engine.database import Database
+from bot.store.operating import outbox
+from bot.store.review import matches
 from bot.wording import sentence
 
 # Longer than the ten minutes for which the API blocks an address.
@@ -70,7 +72,7 @@ def _stalls(connection: Connection, heartbeat: Heartbeat, site: str, now: float)
         cause = _cause(heartbeat, now, f"poll {site}", f"schedule poll {site}")
         yield f"Polling has stalled: {site} has not been polled for {_duration(unpolled)}. {cause}"
     unmoved = now - heartbeat.progress[site]
-    if unmoved > _GRACE_SECONDS and (waiting := results.count_unmatched_live(connection, site)):
+    if unmoved > _GRACE_SECONDS and (waiting := matches.count_unmatched_live(connection, site)):
         cause = _cause(heartbeat, now, f"match {site}", f"settle {site}", f"poll {site}")
         yield (
             f"Matching has stalled: {site} has {waiting:,} waiting, and none was matched for "

@@ -9,9 +9,10 @@ from bot.daemon.ages import Ages
 from bot.domain import HOUR, Key
 from bot.jobs.attempts import Failure
 from bot.jobs.fetching.pacing import Pace
-from bot.store import results, sites
-from bot.store.database import Database
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.engine.database import Database
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import matches
 
 _KEY = Key[dict[str, Any]]("pulse")
 
@@ -56,7 +57,7 @@ class HeartbeatWriter:
                 self._progress[site] = now
                 if last and site in last.watched_since:
                     self._watched_since[site] = last.watched_since[site]
-                    if results.count_unmatched_live(connection, site):
+                    if matches.count_unmatched_live(connection, site):
                         self._progress[site] = last.progress[site]
         return last
 

@@ -5,7 +5,7 @@ import time
 
 from bot.app import App
 from bot.jobs.fetching.estimate import stored_estimates
-from bot.stackexchange.api import Api
+from bot.stackexchange.api.site_api import Api
 
 log = logging.getLogger(__name__)
 

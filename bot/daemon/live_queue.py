@@ -9,14 +9,16 @@ from sqlalchemy import Connection
 from bot.announcing.destinations import Destination
 from bot.app import App
 from bot.domain import DAY, Match, Question
-from bot.jobs import embed
-from bot.jobs.isolating import Isolator, Reasons
-from bot.jobs.match import match_and_store
-from bot.jobs.workers import ThisProcess
+from bot.jobs.matching import embed
+from bot.jobs.matching.isolating import Isolator, Reasons
+from bot.jobs.matching.match import match_and_store
+from bot.jobs.matching.workers import ThisProcess
 from bot.matching.query import Query
 from bot.sites import question_url
-from bot.stackexchange.items import LONGEST_POST
-from bot.store import outbox, proposals, results, sites, vectors
+from bot.stackexchange.api.items import LONGEST_POST
+from bot.store.content import sites, vectors
+from bot.store.operating import outbox
+from bot.store.review import matches, proposals
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ def advance_queue(
 ) -> int:
     """Embeds or matches one batch of the queue, and returns its size."""
     with app.database.read() as connection:
-        if not (waiting := results.unmatched_live(connection, site, _BATCH)):
+        if not (waiting := matches.unmatched_live(connection, site, _BATCH)):
             return 0
     workers = _workers(app, isolator, site)
     with app.database.read() as connection:

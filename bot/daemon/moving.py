@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from bot.app import App
-from bot.jobs.embed import embed_gently
-from bot.jobs.isolating import Isolator
-from bot.store import sites
+from bot.jobs.matching.embed import embed_gently
+from bot.jobs.matching.isolating import Isolator
+from bot.store.content import sites
 
 log = logging.getLogger(__name__)
 

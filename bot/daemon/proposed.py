@@ -11,11 +11,13 @@ from dataclasses import replace
 from bot.announcing.destinations import Destination
 from bot.app import App
 from bot.domain import DAY
-from bot.jobs import embed
-from bot.jobs.isolating import Isolator
-from bot.jobs.workers import ThisProcess
+from bot.jobs.matching import embed
+from bot.jobs.matching.isolating import Isolator
+from bot.jobs.matching.workers import ThisProcess
 from bot.matching.query import Query
-from bot.store import outbox, posts, proposals, sites, vectors
+from bot.store.content import posts, sites, vectors
+from bot.store.operating import outbox
+from bot.store.review import proposals
 
 _BATCH = 16
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 
 from bot.app import App
 from bot.domain import DAY, Question
-from bot.matching.coverage import MOSTLY_SEARCHED, searched_share
-from bot.store import key_values, posts, rematching, sites, vectors, wanted
+from bot.matching.search.coverage import MOSTLY_SEARCHED, searched_share
+from bot.store.content import posts, sites, to_fetch, vectors
+from bot.store.operating import key_values
+from bot.store.review import rematching
 
 # The share of the site that is searched must have grown by this factor.
 _MUCH_MORE = 1.1
@@ -47,7 +49,7 @@ class Rematcher:
             indexed = vectors.count(connection, site, encoder)
             # While more is on its way, it would all have to be done again.
             is_indexing = indexed < MOSTLY_SEARCHED * posts.count_questions(connection, site)
-            if is_indexing or wanted.first(connection, site, 1, wanted.LISTED):
+            if is_indexing or to_fetch.first(connection, site, 1, to_fetch.LISTED):
                 return 0
             there_is = encoder, int(math.log(indexed + 1, _WORTH_A_LOOK)), self._before_lists
             if not self._is_looking and there_is == self._looked_with:

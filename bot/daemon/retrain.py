@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from bot.config import Settings
 from bot.daemon.scheduling import LastRuns
 from bot.domain import DAY
-from bot.store.database import Database
+from bot.store.engine.database import Database
 
 log = logging.getLogger(__name__)
 

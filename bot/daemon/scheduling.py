@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from bot.daemon.ages import Ages
 from bot.domain import Key
 from bot.garbage import safe_for_threads
-from bot.store.database import Database
-from bot.store.key_values import KeyValueStore
+from bot.store.engine.database import Database
+from bot.store.operating.key_values import KeyValueStore
 
 log = logging.getLogger(__name__)
 

@@ -16,15 +16,16 @@ from bot.daemon.proposed import judge_proposals
 from bot.daemon.rematching import Rematcher
 from bot.domain import DAY
 from bot.jobs.attempts import Attempt
-from bot.jobs.embed import embed_history
 from bot.jobs.fetching.history import fill_history
+from bot.jobs.fetching.named_questions import fetch_wanted
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.plan import current_plan
 from bot.jobs.fetching.poll import poll, reread
-from bot.jobs.fetching.wanted import fetch_wanted
-from bot.jobs.isolating import Isolator
-from bot.stackexchange.api import Api, Page
-from bot.store import results, sites, vectors
+from bot.jobs.matching.embed import embed_history
+from bot.jobs.matching.isolating import Isolator
+from bot.stackexchange.api.site_api import Api, Page
+from bot.store.content import sites, vectors
+from bot.store.review import matches
 from models.manifest import Encoding
 
 # On a first start matching waits for this much history, or it would have nothing to find.
@@ -118,7 +119,7 @@ class Steps:
         """What set a question aside may have passed, such as a want of memory."""
         with self._database.write() as connection:
             for site in sites.every(connection):
-                results.requeue_set_aside(connection, site.name, site.time(time.time()) - DAY)
+                matches.requeue_set_aside(connection, site.name, site.time(time.time()) - DAY)
 
     def save_indexes(self, attempt: Attempt) -> None:
         for site in self.polled_sites():
@@ -177,7 +178,7 @@ class Steps:
     def _can_wait(self, site: str) -> bool:
         """On a first start, since a question may be announced for the first target that it gets."""
         with self._database.read() as connection:
-            is_new = not results.count_matched(connection, site)
+            is_new = not matches.count_matched(connection, site)
         return is_new and time.monotonic() - self._started < _FIRST_HISTORY_PATIENCE_SECONDS
 
     def _note_settling(self, site: str) -> None:

@@ -10,15 +10,17 @@ from bot.config import ApiSettings, ChatSettings, PollingSettings, Settings
 from bot.daemon.daemon import Daemon
 from bot.domain import END_OF_TIME, Key
 from bot.errors import UserError
-from bot.jobs.embed import index_site
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_for, sandbox_settings
-from bot.services.sites import stored_sites
+from bot.services.operating.sites import stored_sites
 from bot.stackexchange.dump import Dump
-from bot.store import outbox, results, sites
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.operating import outbox
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import matches
 from bot.wording import counted
 
 _MOST_PLAYED = 300
@@ -126,7 +128,7 @@ class Playback:
             with app.database.read() as connection:
                 if (
                     sites.get(connection, self.site).polled_site_time == self.sandbox.clock.now()
-                    and not results.count_unmatched_live(connection, self.site)
+                    and not matches.count_unmatched_live(connection, self.site)
                     and not outbox.count_unfinished(connection, self.site)
                 ):
                     return

@@ -2,9 +2,9 @@
 
 from bot.app import App
 from bot.demo.playback import Playback
-from bot.services.personal_tokens import make_token, own_tokens, revoke_token
-from bot.services.queue import View, queue_page
-from bot.services.reviewers import operator
+from bot.services.accounts.personal_tokens import make_token, own_tokens, revoke_token
+from bot.services.accounts.reviewers import operator
+from bot.services.reviewing.queue import View, queue_page
 from bot.web.userscript import source
 
 _TOKEN_NAME = "The demo's userscript"

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from bot.errors import UserError
 from bot.stackexchange.posting import MaybePosted, PostingError
-from bot.store.integrity import database_failure
+from bot.store.engine.integrity import database_failure
 from bot.wording import sentence
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """Refreshes the queue after a change that touches many of its entries, in short transactions."""
 
-from bot.store import changed_targets, entries
-from bot.store.database import Database
+from bot.store.engine.database import Database
+from bot.store.review import changed_targets, entries
 
 
 def refresh_some(database: Database) -> bool:

@@ -12,15 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.domain import TargetRule
-from bot.matching.index import SiteIndex
+from bot.matching.index.site_index import SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
-from bot.store import curation, lists, tokens
-from bot.store.history import LATEST_LINKS, History, LinkTable
-from bot.store.vectors import Vectors
+from bot.store.content import tokens
+from bot.store.content.history import LATEST_LINKS, History, LinkTable
+from bot.store.content.vectors import Vectors
+from bot.store.review import lists, verdicts
 from bot.triggers import QuestionWords
 from models.manifest import Encoding
-from models.rare_tokens import RareTokens, rare_tokens
+from models.text.rare_tokens import RareTokens, rare_tokens
 
 NEIGHBOURS = 200
 # Many entries may share one careless phrase.
@@ -197,4 +198,4 @@ class Batch:
 
     @cached_property
     def _rules(self) -> dict[int, TargetRule]:
-        return curation.rules(self.history.connection, self.history.site)
+        return verdicts.rules(self.history.connection, self.history.site)

@@ -11,7 +11,7 @@ from bot.matching.evidence import Evidence
 from bot.matching.features import FEATURES
 from bot.matching.retrievers import Retriever
 from bot.matching.rows import Bools, Floats, Ints, Pairs, slices
-from bot.store import curation
+from bot.store.review import verdicts
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
 def _refused(batch: Batch) -> Pairs:
     """Each question itself, the blocked targets, and those that a person has rejected for it."""
     curated = {row: query.question.id for row, query in enumerate(batch.queries) if query.curated}
-    rejected = curation.rejected(batch.history.connection, batch.history.site, curated.values())
+    rejected = verdicts.rejected(batch.history.connection, batch.history.site, curated.values())
     return Pairs.union(
         Pairs(np.arange(len(batch)), batch.own_id),
         batch.ruled(TargetRule.BLOCKED),

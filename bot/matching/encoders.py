@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 from bot.config.schema import ModelSettings
 from bot.errors import UserError
 from models.devices import gpu_fault, pick_device
-from models.encoder import SentenceEncoder
+from models.encoder.published import COMMITS
+from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import Encoding
-from models.published import COMMITS
 
 log = logging.getLogger(__name__)
 

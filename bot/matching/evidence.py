@@ -21,7 +21,7 @@ from bot.matching.rows import (
     totals,
 )
 from bot.matching.same_part import same_error, usual_originals
-from bot.store import vectors
+from bot.store.content import vectors
 
 # The nearest questions, which stand for the neighbourhood.
 CROWD = 30

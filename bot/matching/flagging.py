@@ -5,7 +5,7 @@ import numpy as np
 from bot.matching.rows import Bools, Floats, Ints
 from bot.matching.scoring import Scored
 from bot.sites import is_meta
-from models.judgement import conflicting
+from models.ranking.judgement import conflicting
 
 
 def eligible(site: str, scored: Scored, judges: bool) -> Bools:

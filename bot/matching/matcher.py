@@ -9,14 +9,14 @@ from bot.config import FlaggingRule, Settings
 from bot.domain import DAY, Match, Relation, Span, Stage, Suggestion
 from bot.matching import flagging
 from bot.matching.closures import NO_ORIGINAL
-from bot.matching.coverage import searched_share
 from bot.matching.query import Query
 from bot.matching.rows import Bools, Floats, Ints
 from bot.matching.scoring import Scored, score
-from bot.matching.searcher import Searcher
-from bot.store import posts, sites
-from models.judgement import relations_of
+from bot.matching.search.coverage import searched_share
+from bot.matching.site_reader import Searcher
+from bot.store.content import posts, sites
 from models.pairs import DUPLICATE, RELATIONS
+from models.ranking.judgement import relations_of
 from models.version import ModelVersion
 
 _RATE_DAYS = 30

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.domain import Question
 from bot.matching.rows import Pairs
-from models.text import UnitText, plain_text
+from models.text.preparation import UnitText, plain_text
 
 
 @dataclass(frozen=True)

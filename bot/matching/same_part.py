@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.matching.batch import Batch
 from bot.matching.rows import Pairs
-from models.rare_tokens import CODE_SHAPE, MESSAGE, is_specific
+from models.text.rare_tokens import CODE_SHAPE, MESSAGE, is_specific
 
 # Of a token's latest holders, so many must have been closed against one original.
 _FEWEST_CLOSED, _SHARE_CLOSED = 2, 0.25

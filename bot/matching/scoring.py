@@ -11,13 +11,13 @@ from bot.matching.candidates import Candidates
 from bot.matching.favour import list_favour
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Pairs, best, ranks
-from bot.matching.searcher import Searcher
-from models.classifier import Classifier
+from bot.matching.site_reader import Searcher
+from models.classifiers.classifier import Classifier
 from models.differences import KINDS, Post
 from models.differences import differences as differences_of
-from models.judgement import DIFFERS, Judgement
 from models.pairs import RELATIONS, Difference
-from models.ranker import Ranker
+from models.ranking.judgement import DIFFERS, Judgement
+from models.ranking.ranker import Ranker
 
 # How many of a query's candidates are worth the classifier's time.
 SHORTLIST = 10

@@ -1,7 +1,7 @@
 """A local stand-in for the Stack Exchange API and chat, which plays a dump as a live site."""
 
-from bot.sandbox.api import ApiRequest
-from bot.sandbox.chat import ChatMessage, ChatUser
+from bot.sandbox.api.serving import ApiRequest
+from bot.sandbox.chat.rooms import ChatMessage, ChatUser
 from bot.sandbox.clock import Clock
 from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD, CLIENT_ID, CLIENT_SECRET, KEY
 from bot.sandbox.faults import Fault

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from bot.sandbox.errors import ApiError, ErrorId, bad_parameter
+from bot.sandbox.api.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.people import Grant
 
 KEY = "sandbox-key(("

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.sandbox.filters import escape
+from bot.sandbox.api.filters import escape
 
 # Any other backslash is only a backslash, even one that follows another.
 _ESCAPE = r"\\[`*_\[\]()]"

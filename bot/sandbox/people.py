@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.sandbox.filters import Item
+from bot.sandbox.api.filters import Item
 from bot.sites import user_url
 
 ACCESS_TOKEN = "sandbox-token))"

@@ -9,8 +9,8 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from bot.domain import Question
+from bot.sandbox.api.flags import target_refusal
 from bot.sandbox.clock import Clock
-from bot.sandbox.flags import target_refusal
 from bot.sandbox.script_manager import ScriptManager
 from bot.sandbox.site import PlayedSite
 from bot.sites import question_in_url, site_host

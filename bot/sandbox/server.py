@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from flask import Flask, Response, request
 
-from bot.sandbox.api import Api, ApiRequest
-from bot.sandbox.chat import Chat
-from bot.sandbox.chat_pages import ChatPages
+from bot.sandbox.api.comments import Comment
+from bot.sandbox.api.flags import Flag
+from bot.sandbox.api.serving import Api, ApiRequest
+from bot.sandbox.chat.rooms import Chat
+from bot.sandbox.chat.routes import ChatPages
 from bot.sandbox.clock import Clock
-from bot.sandbox.comments import Comment
 from bot.sandbox.faults import Fault, Faults
-from bot.sandbox.flags import Flag
 from bot.sandbox.oauth import OAuthPages
 from bot.sandbox.people import People
 from bot.sandbox.question_pages import QuestionPages

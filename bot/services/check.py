@@ -10,6 +10,7 @@ from bot.domain import Question
 from bot.errors import UserError
 from bot.matching.query import Query
 from bot.services import relay
+from bot.services.accounts.reviewers import Reviewer
 from bot.services.questions import (
     TRUSTED_SECONDS,
     Reading,
@@ -21,10 +22,10 @@ from bot.services.questions import (
     stored_question,
     unread_for,
 )
-from bot.services.reviewers import Reviewer
 from bot.services.targets import MatchedQuestion, load_one, of_matches
-from bot.stackexchange.throttle import ApiUnavailable
-from bot.store import posts, queue
+from bot.stackexchange.api.throttle import ApiUnavailable
+from bot.store.content import posts
+from bot.store.review import queue
 
 # Ten times what the site accepts.
 _LONGEST_DRAFT = 300_000
@@ -108,8 +109,8 @@ def match_again(app: App, site: str, ids: Collection[int]) -> None:
         if entry and not (stored.is_current or question.deleted_at):
             queries.append(Query(question, app.site_time(site) + 1, hindsight))
     if queries:
-        from bot.jobs.match import match_and_store
-        from bot.jobs.workers import ThisProcess
+        from bot.jobs.matching.match import match_and_store
+        from bot.jobs.matching.workers import ThisProcess
 
         next(match_and_store(app, ThisProcess(app, site, overlap=False), [queries], {}))
 

@@ -4,9 +4,9 @@ from bot.app import App
 from bot.domain import Stage
 from bot.errors import UserError
 from bot.matching.query import Query
-from bot.services.reviewers import Reviewer
+from bot.services.accounts.reviewers import Reviewer
 from bot.services.targets import load_one
-from bot.store import results
+from bot.store.review import matches
 
 
 def read_closely(app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int) -> None:
@@ -23,4 +23,4 @@ def read_closely(app: App, reviewer: Reviewer, site: str, question_id: int, targ
     if not (found := [one for one in again.suggestions if one.target_id == target_id]):
         raise UserError("That target has been judged wrong, blocked or deleted, so it is not read.")
     with app.database.write() as connection:
-        results.save_relation(connection, site, found[0])
+        matches.save_relation(connection, site, found[0])

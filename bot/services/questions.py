@@ -10,11 +10,12 @@ from bot.app import App
 from bot.domain import DAY, Key, KnowledgeUnit, Question
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import fetch_by_id
+from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import NoSuchQuestion
-from bot.services.reviewers import Reviewer
 from bot.sites import answer_url, post_in_url, question_id, question_in_url, question_url
-from bot.store import links, originals, posts
-from bot.store.key_values import KeyValueStore
+from bot.store.content import links, posts
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import originals
 
 # For so long after the site last showed a question, its stored copy is offered unread.
 TRUSTED_SECONDS = DAY

@@ -7,13 +7,13 @@ from sqlalchemy import Connection
 
 from bot.app import App
 from bot.domain import END_OF_TIME
-from bot.matching.search_terms import telling_words, word_token
-from bot.services.review import PastClosures, past_closures
-from bot.services.reviewers import Reviewer
-from bot.services.seen import verdict_marks
+from bot.matching.search.terms import telling_words, word_token
+from bot.services.accounts.reviewers import Reviewer
+from bot.services.reviewing.review import PastClosures, past_closures
+from bot.services.reviewing.seen import verdict_marks
 from bot.services.targets import MatchedQuestion, Target
-from bot.store import tokens
-from models.rare_tokens import (
+from bot.store.content import tokens
+from models.text.rare_tokens import (
     ABOUT,
     CODE_SHAPE,
     MESSAGE,

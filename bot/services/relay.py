@@ -23,7 +23,7 @@ from bot.config import Settings
 from bot.domain import Match
 from bot.errors import UserError
 from bot.matching.query import Query
-from bot.matching.search_terms import Hit, SearchTerms
+from bot.matching.search.terms import Hit, SearchTerms
 from bot.serving import serve_on_loopback
 
 _ADDRESS_FILE, _LOCK_FILE = "relay.json", "relay.lock"

@@ -1,4 +1,4 @@
-"""Finds a site's questions from a person's words. See `bot/matching/search.py` for the order."""
+"""Finds a site's questions from a person's words. `bot.matching.search.ordering` orders them."""
 
 import textwrap
 from dataclasses import dataclass
@@ -8,14 +8,15 @@ from typing import Any
 from bot.app import App
 from bot.domain import TargetRule
 from bot.errors import UserError
-from bot.jobs.search_words import index_words
-from bot.matching.search_terms import Hit, SearchTerms
+from bot.jobs.matching.search_words import index_words
+from bot.matching.search.terms import Hit, SearchTerms
 from bot.services import relay
 from bot.services.questions import named_question
 from bot.services.targets import load_one
 from bot.sites import names_a_post, question_url
-from bot.store import curation, lists, originals, posts
-from models.text import plain_text
+from bot.store.content import posts
+from bot.store.review import lists, originals, verdicts
+from models.text.preparation import plain_text
 
 RESULTS, MOST_RESULTS = 10, 50
 _EXCERPT = 200
@@ -113,7 +114,7 @@ def _at_address(app: App, site: str, address: str, offline: bool) -> Hit:
     with app.database.read() as connection:
         original = load_one(connection, site, question.id).original
         answered = bool(posts.answered(connection, site, [question.id]))
-        pinned = curation.rules(connection, site).get(question.id) is TargetRule.PINNED
+        pinned = verdicts.rules(connection, site).get(question.id) is TargetRule.PINNED
     return Hit(question, answered, pinned, original.question.id if original else None, via=None)
 
 

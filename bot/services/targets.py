@@ -22,7 +22,10 @@ from bot.domain import (
     percent,
 )
 from bot.services.errors import NotFound
-from bot.store import curation, entries, links, lists, opinions, posts, proposals, results
+from bot.store.content import links, posts
+from bot.store.review import entries, lists, opinions, proposals
+from bot.store.review import matches as results
+from bot.store.review import verdicts as curation
 from bot.triggers import QuestionWords
 from bot.wording import RELATION_MEANINGS, RELATION_NAMES
 

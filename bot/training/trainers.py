@@ -9,10 +9,10 @@ from functools import partial
 from bot.app import App
 from bot.reporting import Reporter
 from bot.wording import counted
+from models.classifiers.kinds import Recipe, model_class
+from models.classifiers.pair_model import PairModel
 from models.devices import pick_device
-from models.kinds import Recipe, model_class
 from models.manifest import SHIPPED, Encoding, Manifest
-from models.pair_model import PairModel
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
 from models.version import ModelVersion

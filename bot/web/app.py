@@ -8,15 +8,18 @@ from flask_wtf import CSRFProtect
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from bot.app import App
-from bot.services.sign_in import cookie_secret
+from bot.services.accounts.sign_in import cookie_secret
 from bot.serving import API_ROOT
-from bot.web import (
+from bot.web import failures, guard, templating, userscript
+from bot.web.api.app import create_api
+from bot.web.exposure import refuse_exposure
+from bot.web.form_results import FormResults
+from bot.web.monitoring import monitoring
+from bot.web.pages import (
     actions,
     activity,
     check,
     cleanup,
-    failures,
-    guard,
     lists,
     originals,
     queue,
@@ -24,14 +27,8 @@ from bot.web import (
     search,
     sign_in,
     statistics,
-    templating,
     tokens,
-    userscript,
 )
-from bot.web.api.app import create_api
-from bot.web.exposure import refuse_exposure
-from bot.web.form_results import FormResults
-from bot.web.monitoring import monitoring
 from bot.web.sizes import limit_size
 
 

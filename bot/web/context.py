@@ -3,7 +3,7 @@
 from flask import abort, current_app, g, request
 
 from bot.app import App
-from bot.services.reviewers import Reviewer
+from bot.services.accounts.reviewers import Reviewer
 
 LARGEST_ID = 2**31 - 1
 LAST_PAGE = 4000

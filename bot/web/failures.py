@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException, SecurityError
 
 from bot.errors import UserError
 from bot.services.errors import NoLongerSuggested, NotFound
-from bot.stackexchange.throttle import TokenRefused
+from bot.stackexchange.api.throttle import TokenRefused
 from bot.web.context import is_browser
 from bot.web.form_results import form_results
 from bot.web.typed import keep_typed, typed_form

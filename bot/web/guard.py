@@ -6,7 +6,7 @@ from flask import Blueprint, Response, abort, g, redirect, request, session, url
 from flask.typing import ResponseReturnValue
 
 from bot.daemon.health import problems
-from bot.services.sign_in import signed_in
+from bot.services.accounts.sign_in import signed_in
 from bot.web.context import app, permitted
 from bot.web.exposure import came_through_a_proxy
 from bot.web.post_html import IMAGE_HOSTS

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from bot.app import App
 from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
-from bot.services.status import announcement_counts, site_counts
+from bot.services.operating.status import announcement_counts, site_counts
 
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _UNCACHED = {"Cache-Control": "no-store"}

@@ -3,7 +3,7 @@
 from jinja2 import Environment
 
 from bot.domain import ReviewState, date_text, percent
-from bot.matching.coverage import MOSTLY_SEARCHED
+from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.targets import GROUPS
 from bot.sites import answer_url, comment_url, is_meta, question_url, site_host, user_url
 from bot.web.post_html import post_html, title_html

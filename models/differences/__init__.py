@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from models.caching import BoundedCache
 from models.differences import attempts, direction, faults, products, subjects
 from models.differences.reading import text_of
+from models.encoder.caching import BoundedCache
 from models.pairs import Difference
-from models.rare_tokens import rare_tokens
+from models.text.rare_tokens import rare_tokens
 
 KINDS = ("direction", "release", "product", "error", "cause", "tried", "cited", "pictures")
 

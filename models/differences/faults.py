@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from models.differences.reading import Evidence, Text
 from models.differences.words import content, shown, stems, words_of
-from models.error_messages import Error, thrown_in
-from models.post_parts import shortened
-from models.rare_tokens import (
+from models.text.error_messages import Error, thrown_in
+from models.text.post_parts import shortened
+from models.text.rare_tokens import (
     ERROR_CODE,
     ERROR_NUMBER,
     RareTokens,

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from models.differences.words import Word, words_of
-from models.markup import squeeze
-from models.post_parts import PostParts, post_parts
-from models.text import UnitText
+from models.text.markup import squeeze
+from models.text.post_parts import PostParts, post_parts
+from models.text.preparation import UnitText
 
 _MOST_TITLE, _MOST_SENTENCE, _MOST_SENTENCES = 200, 400, 40
 

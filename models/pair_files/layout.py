@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from models.csv_files import column_names
 from models.pair_files.plain_notices import without_notice_lines
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
-from models.text import UnitText
+from models.text.preparation import UnitText
 
 LABELS = {
     **dict.fromkeys(("duplicate", "1", "true", "yes"), DUPLICATE),

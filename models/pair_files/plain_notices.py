@@ -8,7 +8,7 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
 
 _LONGEST_TITLE = 150
 _HEADING = re.compile(

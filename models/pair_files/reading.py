@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
 from models.csv_files import DELIMITERS, BadRow, CsvFile, Rows
 from models.errors import BadInput
 from models.pair_files.layout import Layout, label_of, names_the_questions

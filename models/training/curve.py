@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
+from models.classifiers.kinds import Recipe
+from models.classifiers.pair_model import PairModel
 from models.errors import BadInput
-from models.kinds import Recipe
-from models.pair_model import PairModel
-from models.pair_report import PairReport
+from models.evaluation.pair_report import PairReport
 from models.training.data import TrainingData, shuffled_classes
 from models.training.trainer import Trainer
 

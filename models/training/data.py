@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
 from models.errors import BadInput
 from models.pairs import DUPLICATE
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import torch
 
-from models.classifier import Example, classified
-from models.kinds import KINDS, Recipe
-from models.pair_model import Embedder, PairModel
+from models.classifiers.classifier import Example, classified
+from models.classifiers.kinds import KINDS, Recipe
+from models.classifiers.pair_model import Embedder, PairModel
 from models.pairs import DUPLICATE
 from models.training.loop import Monitor
 
 if TYPE_CHECKING:
-    from models.words.vectors import WordVectors
+    from models.classifiers.words.vectors import WordVectors
 
 
 class Progress(Protocol):

@@ -13,7 +13,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
 from models.devices import BatchLimit, mixed_precision
 from models.training.checkpoint import Checkpoint
 

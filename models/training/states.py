@@ -10,8 +10,8 @@ from pathlib import Path
 from safetensors.torch import load, save
 from torch import Tensor
 
+from models.classifiers.pair_model import Embedder
 from models.errors import BadInput
-from models.pair_model import Embedder
 
 # The bot's database may share the disk. Below this, states are computed again each time.
 _SPARE_BYTES = 5 * 2**30

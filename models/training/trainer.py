@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
+from models.classifiers.kinds import Recipe, model_class
+from models.classifiers.pair_model import Embedder, PairModel, Parts
+from models.evaluation.pair_report import PairReport, decisions
 from models.files import whole_folder
-from models.kinds import Recipe, model_class
-from models.pair_model import Embedder, PairModel, Parts
-from models.pair_report import PairReport, decisions
 from models.training.data import TrainingData
 from models.training.job import Job, Progress
 from models.training.states import StoredStates
 
 if TYPE_CHECKING:
-    from models.words.vectors import WordVectors
+    from models.classifiers.words.vectors import WordVectors
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,9 @@ class Trainer:
         return PairReport.of(examples, said, classes)
 
     def _word_vectors(self, recipe: Recipe, data: TrainingData) -> "WordVectors":
-        from models.words.glove import train_glove
-        from models.words.vector_files import read_vectors
-        from models.words.vectors import WordVectors
+        from models.classifiers.words.glove import train_glove
+        from models.classifiers.words.vector_files import read_vectors
+        from models.classifiers.words.vectors import WordVectors
 
         if recipe.vectors:
             return read_vectors(Path(recipe.vectors))

@@ -11,14 +11,14 @@ import typer
 from bot.app import open_app
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Span
-from bot.jobs.embed import index_site
-from bot.jobs.workers import ThisProcess
+from bot.jobs.matching.embed import index_site
+from bot.jobs.matching.workers import ThisProcess
 from bot.reporting import Reporter
-from bot.store import results
-from bot.training.judged import read_judged
-from bot.training.labels import Labels
+from bot.store.review import matches as results
+from bot.training.site.judged import read_judged
+from bot.training.site.labels import Labels
+from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import Encoding
-from models.published import DEFAULT_ENCODER
 from scripts.labelling.drawing import to_check_flags, to_learn_from
 from scripts.labelling.sheets import read_labels, write_pages
 from scripts.shipped.sources import JUDGED

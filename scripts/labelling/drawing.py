@@ -9,8 +9,8 @@ import numpy as np
 
 from bot.domain import Match, Span
 from bot.matching.query import Query
-from bot.matching.searcher import Searcher
-from bot.training.labels import Labels
+from bot.matching.site_reader import Searcher
+from bot.training.site.labels import Labels
 from scripts.labelling.sheets import Case
 
 TARGETS = 3

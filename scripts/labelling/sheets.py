@@ -12,9 +12,9 @@ from pathlib import Path
 
 from bot.app import App
 from bot.domain import KnowledgeUnit, Relation
-from bot.store import posts
-from models.post_parts import post_parts
-from models.text import UnitText
+from bot.store.content import posts
+from models.text.post_parts import post_parts
+from models.text.preparation import UnitText
 
 LETTERS = dict(zip("DLBX", Relation, strict=True))
 # Why a target that looks like the question is no duplicate of it.

@@ -11,12 +11,12 @@ from safetensors.torch import save
 
 from bot.config import ModelSettings
 from bot.matching.encoders import load_encoder
-from models.asim import training
-from models.asim.model import MAX_TOKENS, AsimModel
-from models.asim.network import Asim, Shape
-from models.classifier import Example
+from models.classifiers.asim import training
+from models.classifiers.asim.model import MAX_TOKENS, AsimModel
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.classifier import Example
+from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import TUNINGS, Encoding
-from models.published import DEFAULT_ENCODER
 from models.training.loop import Inputs, Monitor
 from models.training.states import StoredStates
 from scripts.shipped.stages import REPORTER

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bot.domain import END_OF_TIME, Span, timestamp
-from bot.training.judged import JudgedPair, read_judged
+from bot.training.site.judged import JudgedPair, read_judged
 
 JUDGED = Path(__file__).parents[2] / "data" / "judged"
 # Travel is the only one with all its closures and their real dates, so it alone fits confidence.

@@ -15,25 +15,25 @@ from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
 from bot.config import Settings
 from bot.domain import Span
-from bot.jobs.embed import index_site
-from bot.jobs.ingest import ingest
-from bot.jobs.workers import ThisProcess
+from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.embed import index_site
+from bot.jobs.matching.workers import ThisProcess
 from bot.matching import scoring
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Floats, Pairs
 from bot.stackexchange.dump import Dump
-from bot.store import sites
-from bot.training.candidate_lists import candidate_lists
-from bot.training.fitting import FittedModels
-from bot.training.labels import Labels
-from bot.training.site_pairs import OF_A_CLOSURE, example_of
-from models.classifier import Example
+from bot.store.content import sites
+from bot.training.site.candidate_lists import candidate_lists
+from bot.training.site.fitting import FittedModels
+from bot.training.site.labels import Labels
+from bot.training.site.site_pairs import OF_A_CLOSURE, example_of
+from models.classifiers.classifier import Example
+from models.encoder.published import DEFAULT_ENCODER
 from models.files import whole_file
-from models.judgement import Columns
 from models.manifest import Encoding
 from models.pairs import DUPLICATE, RELATIONS, Pair
-from models.published import DEFAULT_ENCODER
-from models.ranker import Ranked
+from models.ranking.judgement import Columns
+from models.ranking.ranker import Ranked
 from scripts.shipped import sources
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from sqlalchemy import create_engine
 
 from bot.daemon.daemon import Daemon
 from bot.sandbox import ChatUser, Fault
-from bot.store.database import alembic_config, open_database
+from bot.store.engine.database import alembic_config, open_database
 from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, rows, wait_until
 
 

@@ -14,10 +14,10 @@ from bot.daemon.health import problems
 from bot.daemon.heartbeat import Heartbeat
 from bot.domain import HOUR
 from bot.sandbox import ChatUser, Fault
-from bot.stackexchange import chat
+from bot.stackexchange.chat import room
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
-from bot.store import outbox
-from bot.store.key_values import KeyValueStore
+from bot.store.operating import outbox
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import everything, wait_until
 
 LOST_REPLIES = [Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.OVERSIZED]
@@ -130,7 +130,7 @@ def test_a_409_that_names_no_wait_is_a_pause_and_costs_no_login(announcer, live,
     with pytest.raises(Throttled) as pause:
         announcer.destination.chat.send("One")
     assert pause.value.retry_in == 10
-    monkeypatch.setattr(chat, "_UNNAMED_WAIT_SECONDS", 0)
+    monkeypatch.setattr(room, "_UNNAMED_WAIT_SECONDS", 0)
     with pytest.raises(Throttled):  # so that `run --once` ends
         announcer.deliver()
     announcer.deliver()

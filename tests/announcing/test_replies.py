@@ -3,11 +3,13 @@
 import pytest
 from sqlalchemy import select
 
-from bot.daemon.feedback import feedback_in
+from bot.chat.feedback import feedback_in
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault
-from bot.store import curation, decisions, tables
+from bot.store import tables
+from bot.store.review import decisions
+from bot.store.review import verdicts as curation
 from tests.helpers.sites import NOW, SITE
 
 MODERATOR = ChatUser(7, "Ann", is_moderator=True)

@@ -11,8 +11,9 @@ from bot.domain import DAY, HOUR, TargetRule, Verdict
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.sandbox import Fault
-from bot.stackexchange import throttle
-from bot.store import curation, outbox
+from bot.stackexchange.api import throttle
+from bot.store.operating import outbox
+from bot.store.review import verdicts
 from tests.helpers.sites import NOW, SITE
 
 
@@ -40,9 +41,9 @@ def test_what_goes_stale_during_a_delay_is_dropped(announcer, live, meanwhile):
             case "deleted" | "target deleted":
                 live.site.delete(10 if meanwhile == "deleted" else 1, NOW + 99)
             case "blocked":
-                curation.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+                verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
             case "judged":
-                curation.give_verdict(connection, SITE, 10, 1, Verdict.WRONG, "Ann", NOW)
+                verdicts.give_verdict(connection, SITE, 10, 1, Verdict.WRONG, "Ann", NOW)
     if meanwhile == "unwanted":
         announcer.to(threshold=0.7)
     announcer.wait(DAY if meanwhile == "old" else HOUR)
@@ -177,7 +178,7 @@ def test_a_long_digest_takes_several_messages_and_survives_a_failure_between_the
 def test_a_rejected_or_blocked_further_target_is_not_mentioned(announcer, live):
     announcer.to(room=1).flag(10, targets=(1, 2, 3))
     with announcer.database.write() as connection:
-        curation.set_rule(connection, SITE, 2, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, 2, TargetRule.BLOCKED)
     announcer.deliver()
     assert "Also: [3](https://askubuntu.com/q/3) (duplicate). Stack" in live.room()[0]
 

@@ -15,7 +15,7 @@ from bot.announcing.payloads import PAYLOAD_FORMATS
 from bot.domain import Listing, Match, Relation, Suggestion
 from bot.sandbox.markdown import render_links
 from bot.services.targets import MatchedQuestion, Target
-from bot.stackexchange.chat import Chat
+from bot.stackexchange.chat.room import Chat
 from bot.stackexchange.webhook import Webhook
 from tests.helpers.sites import NOW, SITE, question
 

@@ -16,9 +16,9 @@ import yaml
 from bot.cli.signals import Stop
 from bot.domain import Question, timestamp
 from bot.matching.matcher import Matcher
-from bot.sandbox.chat import BOT
+from bot.sandbox.chat.rooms import BOT
 from bot.stackexchange.dump import Dump
-from bot.store.database import open_database
+from bot.store.engine.database import open_database
 from tests.helpers.api_client import ApiClient
 from tests.helpers.sites import (
     DEMO_SITE,
@@ -119,7 +119,7 @@ def test_backfill_goes_newest_first_resumes_and_rematches(
         return real_match(matcher, queries)
 
     with monkeypatch.context() as patch:
-        patch.setattr("bot.jobs.backfill._BATCH", 3)
+        patch.setattr("bot.jobs.matching.backfill._BATCH", 3)
         patch.setattr(Matcher, "match", interrupted)
         assert bot(*command).code == 130
     assert {line["question_id"] for line in exported(bot)} == set(sorted(RECENT)[-3:])
@@ -288,8 +288,10 @@ def test_a_command_loads_only_the_libraries_that_it_uses(indexed_history, data, 
     assert f"{len(QUESTIONS)} questions" in done.stdout
     *_, quick, search, check = (set(line.split()) for line in (tmp_path / "loaded").open())
     assert not quick & {"torch", "faiss", "onnxruntime", "tokenizers", "scipy"}
-    assert {"models.asim", "models.encoder"} & search == {"models.encoder"}
-    assert "models.asim" in check
+    assert {"models.classifiers.asim", "models.encoder.sentence_encoder"} & search == {
+        "models.encoder.sentence_encoder"
+    }
+    assert "models.classifiers.asim" in check
     assert not check & {"sentence_transformers", "transformers", "lightgbm", "sklearn", "nltk"}
 
 

@@ -6,11 +6,11 @@ from flask import Flask, Response, redirect
 
 from bot.daemon.steps import Steps
 from bot.jobs.attempts import NoRetry
-from bot.services import list_sources
-from bot.services.lists import import_lists
-from bot.services.reviewers import operator
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals import list_sources
+from bot.services.canonicals.lists import import_lists
 from bot.serving import serve_on_loopback
-from bot.store import posts
+from bot.store.content import posts
 from tests.helpers.sites import SITE, answer, everything, question
 
 LISTS = "lists", "--site", SITE

@@ -42,7 +42,7 @@ def test_json_has_an_object_on_each_line(logged):
 
 def test_the_models_are_heard_like_the_bot(logged, capsys):
     logged()
-    logging.getLogger("models.int8_network").info("This takes a minute")
+    logging.getLogger("models.encoder.int8_network").info("This takes a minute")
     assert "This takes a minute" in capsys.readouterr().err
 
 

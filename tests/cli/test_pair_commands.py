@@ -7,8 +7,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from bot.cli.recipes import recipes_of
-from models.classifier import Example
-from models.kinds import Recipe
+from models.classifiers.classifier import Example
+from models.classifiers.kinds import Recipe
 from models.pairs import DIRECT, DUPLICATE, ISOLATED
 from tests.helpers.pair_tasks import (
     FORMS,

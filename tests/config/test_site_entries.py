@@ -9,8 +9,8 @@ import yaml
 from bot.config import Settings, load_settings
 from bot.config.sites import SiteEntry
 from bot.errors import UserError
-from bot.services.reviewers import admit
-from bot.stackexchange.personal import Profile
+from bot.services.accounts.reviewers import admit
+from bot.stackexchange.api.personal import Profile
 from tests.helpers.sites import ROOT, SITE, closure, question, rows, write_dump
 
 SIGN_IN = "sign_in: {client_id: 1, client_secret: a, accounts: [1]}\n"

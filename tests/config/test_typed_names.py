@@ -9,8 +9,8 @@ from bot.config import load_settings
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect
 from bot.sandbox import PlayedSite
+from bot.services.accounts.reviewers import operator
 from bot.services.questions import stored_or_fetched
-from bot.services.reviewers import operator
 from bot.sites import current_name, question_id, site_host, site_name
 from bot.tags import tag_names
 from tests.helpers.sites import SITE, answer, pack, question, rows, write_dump

@@ -11,13 +11,13 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from bot.daemon.daemon import Daemon
 from bot.domain import Span
 from bot.errors import UserError
-from bot.jobs.backfill import backfill
+from bot.jobs.matching.backfill import backfill
 from bot.matching.matcher import Matcher
 from bot.reporting import Reporter
-from bot.stackexchange.items import LONGEST_POST
-from bot.store import vectors
-from bot.store.key_values import KeyValueStore
-from bot.store.results import Backlog
+from bot.stackexchange.api.items import LONGEST_POST
+from bot.store.content import vectors
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review.matches import Backlog
 from tests.helpers.failures import MODEL_METHODS, segfault_on
 from tests.helpers.sites import (
     NEW,

@@ -8,14 +8,14 @@ import pytest
 from lxml import html
 
 from bot.announcing.markup import MAX_LENGTH
-from bot.daemon import answers, replying
-from bot.daemon.commands import Command, Name, command_in
-from bot.daemon.feedback import feedback_in
+from bot.chat import answers, replying
+from bot.chat.feedback import feedback_in
+from bot.chat.parsing import Command, Name, command_in
 from bot.domain import HOUR
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault
-from bot.sandbox.chat import BOT
-from bot.services.opt_ins import MOST_TAGS
+from bot.sandbox.chat.rooms import BOT
+from bot.services.accounts.opt_ins import MOST_TAGS
 from tests.helpers.announcer import Announcer
 from tests.helpers.sites import question, rows
 from tests.helpers.visitor import store_match

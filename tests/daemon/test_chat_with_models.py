@@ -7,13 +7,13 @@ import pytest
 from lxml import html
 
 from bot.announcing.destinations import destinations
-from bot.daemon import answers, replying
+from bot.chat import answers, replying
+from bot.chat.listener import Listener
 from bot.daemon.daemon import Daemon
-from bot.daemon.replies import Listener
 from bot.domain import TargetRule
 from bot.sandbox import ChatUser, Fault
-from bot.sandbox.chat import BOT
-from bot.store import curation
+from bot.sandbox.chat.rooms import BOT
+from bot.store.review import verdicts
 from tests.helpers.sites import (
     NEW,
     NOW,
@@ -111,7 +111,7 @@ def test_check_marks_a_newer_target_and_says_when_it_read_the_stored_copy(live, 
     live.add(asked_again())
     Daemon(app).run_once()
     with app.database.write() as connection:
-        curation.set_rule(connection, SITE, NEW, TargetRule.PINNED)
+        verdicts.set_rule(connection, SITE, NEW, TargetRule.PINNED)
     check = f"@{BOT.name} check 1"
     fresh = answer_to(check)
     assert (", newer than the question)" in fresh, "stored copy" in fresh) == (True, False)

@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from bot.daemon.daemon import Daemon
-from models.published import DEFAULT_ENCODER
+from models.encoder.published import DEFAULT_ENCODER
 from tests.helpers.sites import SITE, demo_history
 
 

@@ -9,9 +9,10 @@ from bot.daemon.daemon import Daemon
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
 from bot.sandbox import Fault, PlayedSite
-from bot.stackexchange import deadlines, throttle, transport
-from bot.store import sites
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange import deadlines
+from bot.stackexchange.api import throttle, transport
+from bot.store.content import sites
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, rows, wait_until
 
 LIVE = "SELECT id FROM questions WHERE live"

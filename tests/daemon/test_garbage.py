@@ -8,7 +8,7 @@ from flask import Flask
 
 from bot import garbage
 from bot.daemon.daemon import Daemon
-from bot.jobs.workers import overlapped
+from bot.jobs.matching.workers import overlapped
 from bot.serving import serve_on_loopback
 from tests.helpers.sites import wait_until
 

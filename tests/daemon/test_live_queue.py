@@ -1,7 +1,7 @@
 from bot.daemon.live_queue import advance_queue
 from bot.jobs.fetching.poll import poll
-from bot.jobs.isolating import Isolator
-from bot.store import posts
+from bot.jobs.matching.isolating import Isolator
+from bot.store.content import posts
 from tests.helpers.sites import SITE, question, rows
 
 

@@ -16,8 +16,8 @@ from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
 from bot.domain import HOUR
 from bot.errors import UserError
-from bot.store import sites
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.operating.key_values import KeyValueStore
 from bot.web.monitoring import monitoring
 from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, wait_until
 

@@ -6,13 +6,13 @@ import pytest
 
 from bot.daemon import moving
 from bot.daemon.daemon import Daemon
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
-from bot.services.version_advice import version_advice
-from bot.store import sites
+from bot.services.operating.version_advice import version_advice
+from bot.store.content import sites
+from models.encoder.published import EARLIER_ENCODER
 from models.manifest import EARLIER_NAME
-from models.published import EARLIER_ENCODER
 from tests.helpers.sites import LOCK_AGAIN, LOCK_BODY, SITE, asked_again, question
 
 POSTS = [question(1, 90, LOCK_AGAIN, body=LOCK_BODY), *(question(n, 90 - n) for n in range(2, 7))]
@@ -20,7 +20,7 @@ POSTS = [question(1, 90, LOCK_AGAIN, body=LOCK_BODY), *(question(n, 90 - n) for 
 
 @pytest.fixture
 def upgraded(app, load, monkeypatch):
-    monkeypatch.setattr("bot.jobs.embed.DAEMON_BATCH", 2)
+    monkeypatch.setattr("bot.jobs.matching.embed.DAEMON_BATCH", 2)
     monkeypatch.setattr(moving, "_BATCHES_AT_ONCE", 1)
     load(POSTS)
     with app.database.write() as connection:

@@ -12,11 +12,12 @@ from bot.daemon.daemon import Daemon
 from bot.domain import END_OF_TIME, Stage, Verdict
 from bot.matching.query import Query
 from bot.sandbox import ChatUser, Sandbox
-from bot.services.reviewers import operator
-from bot.services.statistics import statistics
+from bot.services.accounts.reviewers import operator
+from bot.services.reviewing.statistics import statistics
 from bot.serving import serve_on_loopback
-from bot.store import posts, proposals
-from bot.training.labels import Labels
+from bot.store.content import posts
+from bot.store.review import proposals
+from bot.training.site.labels import Labels
 from bot.web.app import create_app
 from tests.helpers.indexed import copy_database
 from tests.helpers.sites import (

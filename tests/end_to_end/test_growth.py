@@ -13,10 +13,10 @@ from benchmarks.large_site.workload import workload
 from bot.app import open_app
 from bot.config import Settings
 from bot.jobs.fetching.pacing import Pace
-from bot.services import queue, review
-from bot.stackexchange import throttle
-from bot.store import changed_targets, cleanup, opinions
-from bot.training import labels
+from bot.services.reviewing import queue, review
+from bot.stackexchange.api import throttle
+from bot.store.review import changed_targets, cleanup, opinions
+from bot.training.site import labels
 
 SMALL, LARGE = 900, 5400
 STEPS_A_TICK = 20

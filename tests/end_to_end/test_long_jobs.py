@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from bot.store.database import open_database
+from bot.store.engine.database import open_database
 from tests.helpers.failures import FAILURES, at_a_call
 from tests.helpers.sites import SITE, closure, question, rows, write_dump
 
@@ -37,14 +37,18 @@ def interrupt(start, bot):
     return interrupt_
 
 
-@pytest.mark.parametrize("function", ["bot.store.posts.save_answers", "bot.store.vectors.save"])
+@pytest.mark.parametrize(
+    "function", ["bot.store.content.posts.save_answers", "bot.store.content.vectors.save"]
+)
 def test_import_while_it_stores_and_while_it_embeds(interrupt, dump, data, function):
     interrupt(function, "import", dump, "--site", SITE)
     with open_database(f"sqlite:///{data}/askedbefore.db") as database:
         assert rows(database, "SELECT count(*) FROM vectors") == [(QUESTIONS,)]
 
 
-@pytest.mark.parametrize("function", ["bot.store.progress.add_span", "bot.store.results.save"])
+@pytest.mark.parametrize(
+    "function", ["bot.store.content.progress.add_span", "bot.store.review.matches.save"]
+)
 def test_backfill_while_it_fetches_and_while_it_matches(interrupt, live, database, function):
     live.add(*(question(id_, 50 - id_) for id_ in range(1, 13)))
     interrupt(function, "backfill", "--site", SITE)
@@ -53,7 +57,7 @@ def test_backfill_while_it_fetches_and_while_it_matches(interrupt, live, databas
 
 def test_train_as_it_saves_its_version(interrupt, bot, dump, database, data):
     assert bot("import", dump, "--site", SITE).code == 0
-    interrupt("models.asim.model.save_tensors", "train", "--site", SITE)
+    interrupt("models.classifiers.asim.model.save_tensors", "train", "--site", SITE)
     (folder,) = (data / "models" / SITE).glob("[!.]*")
     assert rows(database, "SELECT model FROM sites") == [(folder.name,)]
     assert bot("check", "--site", SITE, "9").code == 0
@@ -63,7 +67,7 @@ def test_a_stopped_backup_fails_and_a_killed_ones_scratch_is_cleared(start, load
     load([question(1, 5)])
     folder = tmp_path / "backups"
     for failure, code, left in [("SIGTERM", 143, 0), ("a full disk", 1, 0), ("SIGKILL", -9, 1)]:
-        failure_ = partial(at_a_call, "bot.store.copying.copy_rows", failure)
+        failure_ = partial(at_a_call, "bot.store.engine.copying.copy_rows", failure)
         assert start("backup", folder, first=failure_).end() == code
         assert len(list(folder.iterdir())) == left
     assert start("backup", folder).end() == 0

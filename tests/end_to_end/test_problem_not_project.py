@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from tests.helpers.sites import SHARED, SITE, answer, question

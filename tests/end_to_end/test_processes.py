@@ -18,9 +18,9 @@ import yaml
 from bot.config import Settings
 from bot.daemon.health import problems
 from bot.sandbox import Fault
-from bot.store import sites
-from bot.store.database import open_database
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.engine.database import open_database
+from bot.store.operating.key_values import KeyValueStore
 from models.manifest import SHIPPED
 from tests.helpers.databases import PASSWORD, fresh_database
 from tests.helpers.failures import take_sigterm_in_another_thread, wait_little_for_locks

@@ -16,12 +16,12 @@ from bot.errors import UserError
 from bot.jobs.backup import restore
 from bot.redacting import public_address, without_keys
 from bot.reporting import Reporter
-from bot.services.list_sources import import_from
-from bot.services.personal_tokens import make_token, token_owner
-from bot.services.reviewers import operator
+from bot.services.accounts.personal_tokens import make_token, token_owner
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.list_sources import import_from
 from bot.serving import serve_on_loopback
-from bot.store import key_values
-from bot.store.database import open_database
+from bot.store.engine.database import open_database
+from bot.store.operating import key_values
 from bot.web.app import create_app
 from tests.helpers.proxy import free_ports, https_proxy
 from tests.helpers.sites import SITE, question

@@ -11,7 +11,9 @@ from benchmarks.soak.play import Soak
 from bot.daemon.daemon import Daemon
 from bot.domain import Answer, LinkKind, Question, Verdict
 from bot.sandbox import PlayedSite
-from bot.store import entries, posts, tables
+from bot.store import tables
+from bot.store.content import posts
+from bot.store.review import entries
 from tests.helpers.sites import NOW, SITE, demo_history, question
 
 

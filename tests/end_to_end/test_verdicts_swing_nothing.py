@@ -9,7 +9,8 @@ from bot.daemon.daemon import Daemon
 from bot.daemon.scheduling import LastRuns
 from bot.domain import Verdict
 from bot.matching.query import Query
-from bot.store import curation, posts, results
+from bot.store.content import posts
+from bot.store.review import matches, verdicts
 from tests.helpers.judging import BY_SIMILARITY, serve
 from tests.helpers.sites import NOW, SITE
 
@@ -35,10 +36,10 @@ def test_twenty_one_sided_verdicts_leave_the_other_likely_duplicates(
     found.sort(key=lambda one: -one.suggestions[0].chance)
     judged, others = found[:40:2], found[1:40:2] + found[40:]
     with app.database.write() as connection:
-        results.save(connection, SITE, judged, live=False)
+        matches.save(connection, SITE, judged, live=False)
         for one in judged:
             pair = one.question.id, one.suggestions[0].target_id
-            curation.give_verdict(connection, SITE, *pair, verdict, "mod", NOW)
+            verdicts.give_verdict(connection, SITE, *pair, verdict, "mod", NOW)
 
     monkeypatch.setattr(LastRuns, "is_due", lambda *_, **__: True)  # As on any later day.
     jobs = sorted(Daemon(app).jobs(), key=lambda job: not job[0].startswith("settle"))

@@ -6,13 +6,16 @@ from sqlalchemy import select, update
 
 from bot.announcing.deliver import OutboxSender
 from bot.announcing.destinations import Room, destinations
+from bot.chat.listener import Listener
 from bot.config import ChatSettings
-from bot.daemon.replies import Listener
 from bot.domain import Match, Relation, Suggestion
 from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
-from bot.store import outbox, posts, results, sites, tables
+from bot.store import tables
+from bot.store.content import posts, sites
+from bot.store.operating import outbox
+from bot.store.review import matches
 from tests.helpers.sites import NOW, SITE, question
 
 
@@ -53,7 +56,7 @@ class Announcer:
         )
         with self.database.write() as connection:
             asked = posts.by_id(connection, SITE, [id_])[id_]
-            results.save(connection, SITE, [Match(asked, NOW, "model", True, 1, suggestions)], True)
+            matches.save(connection, SITE, [Match(asked, NOW, "model", True, 1, suggestions)], True)
             outbox.add(connection, SITE, id_, self.destination.key)
 
     def wait(self, seconds):

@@ -22,7 +22,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
-from bot.store.database import Database
+from bot.store.engine.database import Database
 from tests.helpers.programs import missing
 
 PASSWORD = "hunter2-secret"

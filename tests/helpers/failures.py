@@ -6,10 +6,11 @@ import signal
 import threading
 from importlib import import_module
 
-from bot.jobs import backfill
+from bot.jobs.matching import backfill
 from bot.matching.matcher import Matcher
-from bot.store import database, results
-from models.encoder import SentenceEncoder
+from bot.store.engine import database
+from bot.store.review import matches
+from models.encoder.sentence_encoder import SentenceEncoder
 
 MODEL_METHODS = {"encoder": (SentenceEncoder, "unit_vectors"), "matcher": (Matcher, "match")}
 FAILURES = {
@@ -33,14 +34,14 @@ def at_a_call(function, failure):
 
 def kill_inside_the_second_batch():
     """Of a backfill in batches of four, with that batch's matches written but not committed."""
-    usual, stored = results.save, []
+    usual, stored = matches.save, []
 
     def save(*arguments, **options):
         stored.append(usual(*arguments, **options))
         if len(stored) > 1:
             FAILURES["SIGKILL"]()
 
-    backfill._BATCH, results.save = 4, save
+    backfill._BATCH, matches.save = 4, save
 
 
 def segfault_on(part, word):

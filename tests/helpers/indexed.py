@@ -2,16 +2,18 @@
 
 from bot.app import open_app
 from bot.config import Settings
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store.copying import copy_rows
-from bot.store.database import open_database
+from bot.store.engine.copying import copy_rows
+from bot.store.engine.database import open_database
 from tests.helpers.sites import SITE, write_dump
 
 
 def indexed_database(folder, posts, links):
-    from bot.jobs.embed import index_site  # It imports torch, which most tests can do without.
+    from bot.jobs.matching.embed import (
+        index_site,  # It imports torch, which most tests can do without.
+    )
 
     with open_app(Settings(), folder) as app:
         ingest(app.database, SITE, Dump.open(write_dump(folder / "dump", posts, links)), Reporter())

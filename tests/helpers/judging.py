@@ -4,9 +4,9 @@ import json
 import shutil
 from dataclasses import asdict, replace
 
-from bot.matching import model_store
-from models.judgement import Judgement
+from bot.matching import versions
 from models.manifest import SHIPPED, Manifest
+from models.ranking.judgement import Judgement
 from tests.helpers.sites import SITE
 
 # By similarity alone: duplicate above 0.6, direct above 0.45, indirect above 0.3.
@@ -36,4 +36,4 @@ def ship_a_judgement(monkeypatch, tmp_path, **manifest):
     folder = shutil.copytree(SHIPPED, tmp_path / "shipped")
     (folder / "judgement.json").write_text(json.dumps(asdict(BY_SIMILARITY)))
     replace(Manifest.load(folder), judges=True, **manifest).save(folder)
-    monkeypatch.setattr(model_store, "SHIPPED", folder)
+    monkeypatch.setattr(versions, "SHIPPED", folder)

@@ -5,7 +5,7 @@ import random
 import signal
 
 from benchmarks.soak.process import BotProcess
-from models.classifier import Example
+from models.classifiers.classifier import Example
 from models.pairs import DUPLICATE, ISOLATED
 from models.training.checkpoint import Checkpoint
 

@@ -8,7 +8,7 @@ from importlib import import_module
 os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_DEACTIVATE_ASYNC_LOAD="1")
 
 gc.disable()
-for module in ("bot.cli.main", "bot.daemon.daemon", "bot.web.app", "bot.training.train"):
+for module in ("bot.cli.main", "bot.daemon.daemon", "bot.web.app", "bot.training.site.train"):
     import_module(module)
 # This downloads the encoder and makes its int8 copy, so that no fork is killed while it does.
 encoders, manifest = import_module("bot.matching.encoders"), import_module("models.manifest")

@@ -10,7 +10,7 @@ import pytest
 from tests.helpers.sites import ROOT
 
 # The product turns off Ray's reports and its probe for a public route, and nodes inherit that.
-import_module("bot.jobs.cluster")
+import_module("bot.jobs.matching.cluster")
 Cluster = import_module("ray.cluster_utils").Cluster
 
 

@@ -6,7 +6,7 @@ from alembic import command
 from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, MetaData, create_engine, insert
 
 from bot.reporting import Reporter
-from bot.store.database import alembic_config
+from bot.store.engine.database import alembic_config
 from tests.helpers.sites import SITE
 
 _TEXTS = {"site": SITE, "name": SITE, "verdict": "duplicate"}

@@ -7,7 +7,8 @@ from lxml import html
 
 from bot.domain import Match, Relation, Suggestion
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET
-from bot.store import posts, results, sites
+from bot.store.content import posts, sites
+from bot.store.review import matches
 from tests.helpers.sites import NOW, SITE
 
 HOSTILE_TITLE = '@mod <img src=x onerror=alert(1)> "><script>alert(1)</script> {{ 7*7 }} [a](b)'
@@ -61,8 +62,8 @@ def store_match(
         sites.add(connection, site)
         sites.change(connection, site, polled_at=2e10, polled_site_time=NOW)  # Its clock stands.
         posts.save_questions(connection, site, [asked], NOW - 3600, imported=not live)
-        results.enter_live_queue(connection, site, [asked.id])
-        results.save(
+        matches.enter_live_queue(connection, site, [asked.id])
+        matches.save(
             connection, site, [Match(asked, model="m", suggestions=suggestions, **fields)], live
         )
 

@@ -8,12 +8,13 @@ import yaml
 
 from benchmarks.soak.process import BotProcess
 from bot.domain import Span
-from bot.jobs.backfill import backfill
-from bot.jobs.reopening import reopen
-from bot.jobs.workers import ThisProcess, overlapped
+from bot.jobs.matching.backfill import backfill
+from bot.jobs.matching.reopening import reopen
+from bot.jobs.matching.workers import ThisProcess, overlapped
 from bot.reporting import Reporter
-from bot.store import results, vectors
-from bot.store.results import Backlog
+from bot.store.content import vectors
+from bot.store.review import matches as results
+from bot.store.review.matches import Backlog
 from tests.helpers.failures import kill_inside_the_second_batch
 from tests.helpers.sites import SITE, question
 
@@ -51,7 +52,7 @@ def test_a_killed_backfill_resumes_and_loses_nothing(bot, load, live, database, 
 
 
 def test_others_can_write_while_the_models_work(load, app, app_for, monkeypatch):
-    monkeypatch.setattr("bot.store.database._LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr("bot.store.engine.database._LOCK_WAIT_SECONDS", 0)
     # No other test has these titles, so no cache spares the encoder its passes.
     load([replace(one, title=f"Is the lock free at step {one.id}?") for one in SMALL_SITE])
     daemons, writes = app_for().database, []
@@ -70,7 +71,7 @@ def test_others_can_write_while_the_models_work(load, app, app_for, monkeypatch)
 
 
 def test_a_rematch_that_was_stopped_while_reopening_is_finished(load, app, monkeypatch):
-    monkeypatch.setattr("bot.jobs.reopening._STEP", 5)
+    monkeypatch.setattr("bot.jobs.matching.reopening._STEP", 5)
     load(SMALL_SITE)
     backfill(app, EVERYTHING, Reporter())
     real = Backlog.reopen
@@ -108,8 +109,8 @@ def test_overlapped_work_runs_side_by_side_in_order_and_not_far_ahead():
 
 
 def test_the_way_of_a_gpu_gives_the_same_results(load, app, monkeypatch):
-    monkeypatch.setattr("bot.jobs.backfill._GPU_BATCH", 2)
-    monkeypatch.setattr("bot.jobs.embed._GPU_BATCH", 2)
+    monkeypatch.setattr("bot.jobs.matching.backfill._GPU_BATCH", 2)
+    monkeypatch.setattr("bot.jobs.matching.embed._GPU_BATCH", 2)
     load(SMALL_SITE)
     workers = ThisProcess(app, SITE)
     workers.on_gpu = True

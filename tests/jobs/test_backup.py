@@ -11,9 +11,9 @@ from bot.cli.context import Invocation
 from bot.errors import UserError
 from bot.jobs.backup import back_up, restore
 from bot.reporting import Reporter
-from bot.store import sites
-from bot.store.database import open_database
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.engine.database import open_database
+from bot.store.operating.key_values import KeyValueStore
 from bot.store.tables import matches
 from tests.helpers.sites import SITE, everything
 from tests.helpers.stored_rows import Meanwhile, fill_every_table

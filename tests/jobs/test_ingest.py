@@ -5,7 +5,7 @@ import pytest
 
 from bot.domain import DAY
 from bot.errors import UserError
-from bot.jobs.ingest import ingest
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 from tests.helpers.sites import NOW, SITE, answer, closure, everything, question, rows, write_dump

@@ -7,11 +7,11 @@ import pytest
 from bot.domain import DAY, Answer, date_text
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect
-from bot.jobs.fetching.wanted import fetch_within_quota
-from bot.jobs.ingest_csv import store_csv, survey_csv
+from bot.jobs.fetching.named_questions import fetch_within_quota
+from bot.jobs.importing.csv_import import store_csv, survey_csv
+from bot.jobs.importing.data_explorer import QueryResults
 from bot.reporting import Reporter
-from bot.stackexchange.data_explorer import QueryResults
-from bot.store import links, posts, wanted
+from bot.store.content import links, posts, to_fetch
 from models.errors import BadInput
 from tests.helpers.sites import NOW, SITE, answer, everything, question, rows
 
@@ -71,7 +71,7 @@ def test_text_is_stored_and_only_what_is_missing_is_wanted(database_url, databas
         stored = posts.by_id(connection, SITE, range(10))
         assert (sorted(stored), stored[1], stored[2]) == ([1, 2, 3, 4, 5], newer, asked(2))
         assert sorted(links.originals(connection, SITE, 4)) == [5, 9]
-        assert wanted.first(connection, SITE, 100) == [9, 5, 7, 3]
+        assert to_fetch.first(connection, SITE, 100) == [9, 5, 7, 3]
     before = everything(database)
     store(database, path, ["apt"])
     assert everything(database) == before
@@ -83,7 +83,7 @@ def test_a_closure_is_believed_only_if_the_stored_question_was_closed_then(datab
     store(database, write(CLOSURES, *((id_, 1, when(NOW - DAY)) for id_ in (2, 3, 4, 5))))
     assert rows(database, "select source_id, target_id from links") == [(2, 1)]
     with database.read() as connection:
-        assert wanted.first(connection, SITE, 100) == [5, 4, 3]
+        assert to_fetch.first(connection, SITE, 100) == [5, 4, 3]
 
 
 def test_a_wrong_file_changes_nothing(database, load, write):

@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from bot.jobs import ingest as ingest_module
-from bot.jobs.ingest import ingest
+from bot.jobs.importing import dump_import as ingest_module
+from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store import database as database_module
-from bot.store import sites
-from bot.store.database import open_database
-from bot.store.key_values import KeyValueStore
+from bot.store.content import sites
+from bot.store.engine import database as database_module
+from bot.store.engine.database import open_database
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.databases import fresh_database
 from tests.helpers.sites import SITE, answer, closure, everything, question, rows, write_dump
 from tests.helpers.stored_rows import Meanwhile

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from bot.jobs.attempts import in_words
-from bot.matching.snapshot import Snapshot
-from bot.store import sites
-from bot.store.key_values import KeyValueStore
+from bot.matching.index.snapshot import Snapshot
+from bot.store.content import sites
+from bot.store.operating.key_values import KeyValueStore
 from models.files import whole_file, whole_folder
 from tests.helpers.sites import SITE, question
 

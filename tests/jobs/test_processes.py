@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.errors import UserError
-from bot.jobs.processes import local_workers
+from bot.jobs.matching.processes import local_workers
 from bot.matching.query import Query
 from tests.helpers.sites import SITE, demo_history, question, write_dump
 
@@ -14,8 +14,8 @@ TWO = {"workers": 2}
 
 
 def test_several_processes_store_what_one_does(bot, tmp_path, database, monkeypatch):
-    monkeypatch.setattr("bot.jobs.backfill._BATCH", 3)
-    monkeypatch.setattr("bot.jobs.embed._BATCH", 16)
+    monkeypatch.setattr("bot.jobs.matching.backfill._BATCH", 3)
+    monkeypatch.setattr("bot.jobs.matching.embed._BATCH", 16)
     dump = write_dump(tmp_path / "dump", *demo_history())
     assert bot("import", dump, "--site", SITE, model=TWO).code == 0
 

@@ -12,17 +12,18 @@ from bot.cli.signals import exit_on_sigterm
 from bot.config import Settings
 from bot.domain import Span, timestamp
 from bot.errors import UserError
-from bot.jobs.backfill import backfill
+from bot.jobs.matching.backfill import backfill
 
 # Ray comes by way of the product, which sets the environment that Ray reads on import.
-from bot.jobs.cluster.driver import _for_workers, cluster, ray
-from bot.jobs.cluster.plan import Place, plan
-from bot.jobs.cluster.pool import Pool
-from bot.jobs.cluster.worker import Assignment, Worker, release
+from bot.jobs.matching.cluster.driver import _for_workers, cluster, ray
+from bot.jobs.matching.cluster.plan import Place, plan
+from bot.jobs.matching.cluster.pool import Pool
+from bot.jobs.matching.cluster.worker import Assignment, Worker, release
 from bot.matching.query import Query
 from bot.reporting import Reporter
-from bot.store import results, sites
-from bot.store.results import Backlog
+from bot.store.content import sites
+from bot.store.review import matches as results
+from bot.store.review.matches import Backlog
 from models.manifest import SHIPPED, Manifest
 from tests.helpers.ray_nodes import two_nodes
 from tests.helpers.sites import SITE, demo_history, everything, question
@@ -91,8 +92,8 @@ class Killer(Reporter):
 def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
     nodes, load, app, bot, monkeypatch, caplog
 ):
-    monkeypatch.setattr("bot.jobs.backfill._BATCH", 3)
-    monkeypatch.setattr("bot.jobs.embed._BATCH", 16)
+    monkeypatch.setattr("bot.jobs.matching.backfill._BATCH", 3)
+    monkeypatch.setattr("bot.jobs.matching.embed._BATCH", 16)
     load(*demo_history())
     give_the_site_its_own_model(app)
     app.encoder()  # Workers find it downloaded.
@@ -153,7 +154,7 @@ def small_pool(starts=True):
 
 
 def test_workers_that_cannot_start_or_keep_dying_end_in_an_error(joined, monkeypatch):
-    monkeypatch.setattr("bot.jobs.cluster.pool._ATTEMPTS", 2)
+    monkeypatch.setattr("bot.jobs.matching.cluster.pool._ATTEMPTS", 2)
     with pytest.raises(UserError, match="workers can't start"):
         list(small_pool(starts=False)([1]))
     with pytest.raises(UserError, match="workers keep dying"):

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from bot.domain import DAY, Answer, Link, LinkKind, Question, TargetRule, Verdict
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching import rows
 from bot.matching.query import Query
 from bot.matching.retrievers import MostVoted, Nearest, Pinned
 from bot.matching.rows import Pairs
 from bot.reporting import Reporter
-from bot.store import curation, links
-from bot.store.history import LATEST_LINKS
+from bot.store.content import links
+from bot.store.content.history import LATEST_LINKS
+from bot.store.review import verdicts
 from tests.helpers.sites import NOW, SITE, answer, closure, demo_history, question
 
 
@@ -28,9 +29,9 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
             for one in chance.choices(asked, k=200)
         ]
         links.save(connection, SITE, extra, NOW)
-        curation.set_rule(connection, SITE, ids[3], TargetRule.PINNED)
-        curation.set_rule(connection, SITE, ids[4], TargetRule.BLOCKED)
-        curation.give_verdict(connection, SITE, ids[-1], ids[0], Verdict.WRONG, "mod", NOW)
+        verdicts.set_rule(connection, SITE, ids[3], TargetRule.PINNED)
+        verdicts.set_rule(connection, SITE, ids[4], TargetRule.BLOCKED)
+        verdicts.give_verdict(connection, SITE, ids[-1], ids[0], Verdict.WRONG, "mod", NOW)
     queries = [
         *map(Query.replayed, [asked[0], *chance.sample(asked, 8)]),
         *map(Query.when_asked, chance.sample(asked, 8)),

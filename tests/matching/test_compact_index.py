@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bot.domain import END_OF_TIME, Question
-from bot.matching import faiss_indexes
-from bot.matching.index import SiteIndex
-from bot.store import posts, sites, vectors
-from bot.store.database import open_database
+from bot.matching.index import faiss_indexes
+from bot.matching.index.site_index import SiteIndex
+from bot.store.content import posts, sites, vectors
+from bot.store.engine.database import open_database
 from tests.helpers.sites import NOW, SITE
 
 LIMIT, WIDTH = 1000, 96

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from bot.errors import UserError
-from bot.store import sites
+from bot.store.content import sites
+from models.classifiers.pair_model import Parts
+from models.classifiers.pair_record import PairRecord
 from models.manifest import SHIPPED, Manifest
-from models.pair_model import Parts
-from models.pair_record import PairRecord
 from tests.helpers.sites import SITE, question
 
 ON_SITE = ("--site", SITE)

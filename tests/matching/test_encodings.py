@@ -13,12 +13,12 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from bot.daemon.steps import Steps
 from bot.errors import UserError
 from bot.jobs.attempts import NoRetry
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
-from models import text
-from models.asim.model import AsimModel
-from models.asim.network import Asim, Shape
+from models.classifiers.asim.model import AsimModel
+from models.classifiers.asim.network import Asim, Shape
+from models.text import preparation
 from tests.helpers.sites import SITE, closure, question, rows
 
 OTHER = "superuser"
@@ -111,7 +111,7 @@ def test_a_job_keeps_its_encoder_though_the_version_changes(app, add_version, mo
             yield lambda count: app.models.use(SITE, "tiny")
 
     add_version()
-    monkeypatch.setattr("bot.jobs.embed._BATCH", 2)
+    monkeypatch.setattr("bot.jobs.matching.embed._BATCH", 2)
     key = app.encoding(SITE).key
     index_site(app, SITE, Switcher())
     assert widths(app.database) == {(SITE, key, SHIPPED_WIDTH): 4}
@@ -138,7 +138,9 @@ def test_a_version_reads_with_the_text_preparation_that_it_names(
     add_version(preparation=99)
     with pytest.raises(UserError, match="preparation 99"):
         app.models.use(SITE, "tiny")
-    monkeypatch.setitem(text.PREPARATIONS, 99, lambda *post: text.UnitText("all alike"))
+    monkeypatch.setitem(
+        preparation.PREPARATIONS, 99, lambda *post: preparation.UnitText("all alike")
+    )
     app.models.use(SITE, "tiny")
     index_site(app, SITE, Reporter())
     assert widths(app.database) == {(SITE, f"{tiny}#99", TINY_WIDTH): 4}

@@ -7,11 +7,11 @@ import pytest
 
 from bot.config import FlaggingSettings, load_settings
 from bot.domain import Answer, Relation
-from bot.jobs.cluster.driver import _for_workers
-from bot.jobs.embed import index_site
+from bot.jobs.matching.cluster.driver import _for_workers
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
-from models.judgement import Judgement, relations_of
+from models.ranking.judgement import Judgement, relations_of
 from tests.helpers.judging import BY_SIMILARITY, serve, version_with
 from tests.helpers.sites import (
     LOCK_AGAIN,

@@ -3,13 +3,14 @@ from dataclasses import replace
 import pytest
 
 from bot.domain import DAY, Span, TargetRule, Verdict
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.retrievers import Nearest, Pinned
 from bot.reporting import Reporter
-from bot.store import curation, links, posts
-from bot.training.labels import Labels
+from bot.store.content import links, posts
+from bot.store.review import verdicts
+from bot.training.site.labels import Labels
 from tests.helpers.sites import NOW, SITE, closure, question
 
 ASKED = question(100, 1, "My laptop's screen stays black after I log in")
@@ -49,18 +50,18 @@ def test_a_pinned_or_asked_about_duplicate_stays_beside_its_original(searcher, d
     searcher = searcher()
     assert offered(searcher, replace(QUERY, asked_about=(3,))) == {1: NO_ORIGINAL, 3: 1}
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 2, TargetRule.PINNED)
+        verdicts.set_rule(connection, SITE, 2, TargetRule.PINNED)
     assert offered(searcher) == {1: NO_ORIGINAL, 2: 1}
 
 
 def test_a_blocked_or_rejected_original_is_not_offered_through_its_duplicate(searcher, database):
     searcher = searcher()
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
     assert offered(searcher) == {}
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 1, None)
-        curation.give_verdict(connection, SITE, ASKED.id, 1, Verdict.WRONG, "mod", NOW)
+        verdicts.set_rule(connection, SITE, 1, None)
+        verdicts.give_verdict(connection, SITE, ASKED.id, 1, Verdict.WRONG, "mod", NOW)
     assert offered(searcher) == {}
     assert offered(searcher, Query.replayed(ASKED)) == {1: NO_ORIGINAL}
 

@@ -4,12 +4,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from bot.domain import DAY, END_OF_TIME
-from bot.jobs import embed
-from bot.jobs.embed import index_site
-from bot.jobs.isolating import Isolator
-from bot.matching.snapshot import Snapshot
+from bot.jobs.matching import embed
+from bot.jobs.matching.embed import index_site
+from bot.jobs.matching.isolating import Isolator
+from bot.matching.index.snapshot import Snapshot
 from bot.reporting import Reporter
-from bot.store import posts, sites
+from bot.store.content import posts, sites
 from tests.helpers.sites import NOW, SITE, closure, question, rows
 
 # Ids run against dates, as they do for migrated questions.

@@ -8,10 +8,10 @@ import torch
 from bot.config import ModelSettings
 from bot.errors import UserError
 from bot.matching import encoders
-from models.encoder import SentenceEncoder
-from models.int8_network import Int8Network, int8_file
+from models.encoder.int8_network import Int8Network, int8_file
+from models.encoder.published import DEFAULT_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED, Manifest
-from models.published import DEFAULT_ENCODER
 
 ENCODING = Manifest.load(SHIPPED).encoding
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from bot.domain import CanonicalList, ListEntry, TargetRule
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.matching.retrievers import Listed, Nearest
 from bot.reporting import Reporter
-from bot.store import curation, lists, posts
+from bot.store.content import posts
+from bot.store.review import lists, verdicts
 from bot.triggers import QuestionWords, key_of
 from tests.helpers.sites import NOW, SITE, asked_again, question, rows
 
@@ -79,7 +80,7 @@ def test_a_trigger_brings_its_entry_into_the_shortlist_but_not_to_the_top(matche
     others = [Query(question(9002, 0, "Unable to print"), NOW), Query(ASKED, NOW)]
     assert [far in one.shortlist.target for one in matcher.score(others)] == [False, True]
     with database.write() as connection:
-        curation.set_rule(connection, SITE, far, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, far, TargetRule.BLOCKED)
     assert far not in suggested(matcher)
 
 

@@ -6,11 +6,12 @@ import pytest
 
 from bot.domain import DAY, Answer, Question, Relation, TargetRule, Verdict
 from bot.errors import UserError
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.matching.retrievers import RETRIEVERS, Nearest
 from bot.reporting import Reporter
-from bot.store import curation, links, posts
+from bot.store.content import links, posts
+from bot.store.review import verdicts
 from tests.helpers.judging import serve
 from tests.helpers.sites import NOW, SITE, answer, closure, demo_history, question
 
@@ -112,8 +113,8 @@ def test_a_pinned_question_is_considered_and_a_blocked_one_is_not(load, match, d
     load(SMALL_SITE)
     assert match().keys() == {3, 4}
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 1, TargetRule.PINNED)
-        curation.set_rule(connection, SITE, 3, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, 1, TargetRule.PINNED)
+        verdicts.set_rule(connection, SITE, 3, TargetRule.BLOCKED)
     assert match().keys() == {1, 4}
     assert match(Query.replayed(ASKED)).keys() == {3, 4}
 
@@ -124,8 +125,8 @@ def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
     load(SMALL_SITE)
     before = match(Query(ASKED, NOW))
     with database.write() as connection:
-        curation.give_verdict(connection, SITE, ASKED.id, 5, Verdict.WRONG, "mod", NOW - 1)
-        curation.give_verdict(connection, SITE, 3, 1, Verdict.DUPLICATE, "mod", NOW - DAY)
+        verdicts.give_verdict(connection, SITE, ASKED.id, 5, Verdict.WRONG, "mod", NOW - 1)
+        verdicts.give_verdict(connection, SITE, 3, 1, Verdict.DUPLICATE, "mod", NOW - DAY)
     after = match(Query(ASKED, NOW))
     assert before.keys() - after.keys() == {3, 5}
     assert 5 not in match(Query.when_asked(ASKED))

@@ -5,16 +5,16 @@ import pytest
 from sqlalchemy import delete
 
 from bot.domain import DAY, Question
-from bot.jobs import older_tokens
-from bot.jobs.embed import embed_history, index_site
-from bot.jobs.isolating import Isolator
+from bot.jobs.matching import older_tokens
+from bot.jobs.matching.embed import embed_history, index_site
+from bot.jobs.matching.isolating import Isolator
 from bot.matching.query import Query
 from bot.matching.retrievers import SameTokens
 from bot.matching.scoring import SHORTLIST, shortlists
 from bot.reporting import Reporter
-from bot.store import posts, tokens
+from bot.store.content import posts, tokens
 from bot.store.tables import memos, question_tokens, token_holders
-from models.rare_tokens import rare_tokens
+from models.text.rare_tokens import rare_tokens
 from tests.helpers.sites import NOW, SITE, closure, question
 
 DRAFT = Question(0, NOW, "The store fails with error 80073cf9")

@@ -5,8 +5,8 @@ import pytest
 
 from bot.domain import Relation, Stage, timestamp
 from bot.matching.query import Query
-from models.asim.reading import PairClassifier
-from models.judgement import SCREEN_CUT
+from models.classifiers.asim.reading import PairClassifier
+from models.ranking.judgement import SCREEN_CUT
 from tests.helpers.sites import SITE, demo_history
 
 SINCE = "2025-01-01"

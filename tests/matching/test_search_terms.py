@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.errors import UserError
-from bot.matching.search_terms import SearchTerms, count_held, holds_word, telling_words
+from bot.matching.search.terms import SearchTerms, count_held, holds_word, telling_words
 from tests.helpers.sites import question
 
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from models.asim.network import Asim, Shape
-from models.asim.reading import PairClassifier
-from models.asim.training import embed_examples, train
-from models.classifier import Example
-from models.encoder import SentenceEncoder
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.asim.reading import PairClassifier
+from models.classifiers.asim.training import embed_examples, train
+from models.classifiers.classifier import Example
+from models.encoder.published import DEFAULT_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED, Manifest
 from models.pairs import DUPLICATE, ISOLATED
-from models.published import DEFAULT_ENCODER
 from models.version import ModelVersion
 
 CPU = torch.device("cpu")

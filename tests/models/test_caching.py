@@ -3,8 +3,8 @@ import tracemalloc
 import pytest
 
 from bot.matching.features.wording import _words
-from models.caching import BoundedCache, remembered
-from models.text import what_matters
+from models.encoder.caching import BoundedCache, remembered
+from models.text.preparation import what_matters
 
 
 @pytest.mark.parametrize("read", [what_matters, _words])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from models import metrics
-from models.calibration import Calibration, Observed
-from models.metrics import Estimate, Outcome
+from models.evaluation import metrics
+from models.evaluation.metrics import Estimate, Outcome
+from models.ranking.calibration import Calibration, Observed
 
 
 def observed(count, seed, asim_weight=1.0):

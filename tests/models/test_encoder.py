@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from models.encoder import SentenceEncoder
-from models.int8_network import int8_file
-from models.published import DEFAULT_ENCODER
-from models.text import UnitText
-from models.tokeniser import Tokeniser, ids_of
+from models.encoder.int8_network import int8_file
+from models.encoder.published import DEFAULT_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
+from models.encoder.tokeniser import Tokeniser, ids_of
+from models.text.preparation import UnitText
 
 CPU = torch.device("cpu")
 TEXTS = [
@@ -91,7 +91,8 @@ def test_it_goes_on_with_smaller_batches_after_running_out_of_memory(encoder, mo
 def test_half_precision_moves_the_vectors_little(encoder, monkeypatch):
     expected = encoder.vectors(TEXTS[:1])
     monkeypatch.setattr(
-        "models.float_network.mixed_precision", lambda _: torch.autocast("cpu", torch.float16)
+        "models.encoder.float_network.mixed_precision",
+        lambda _: torch.autocast("cpu", torch.float16),
     )
     found = encoder.vectors(TEXTS[:1])
     assert found.dtype == np.float32

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from models.asim import fast, reading
-from models.asim.network import Asim, Shape
-from models.asim.reading import PairClassifier, run
+from models.classifiers.asim import fast, reading
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.asim.reading import PairClassifier, run
 from models.manifest import SHIPPED
 from models.version import ModelVersion
 

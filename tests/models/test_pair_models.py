@@ -9,22 +9,22 @@ import torch
 from torch.nn.functional import conv1d
 
 from bot.reporting import Reporter
-from models.asim_paper.network import PaperNetwork
-from models.baselines import dcnn
-from models.baselines.svm_features import Features, tagger
-from models.baselines.threshold import Threshold
-from models.classifier import Example, classified
-from models.encoder import SentenceEncoder
-from models.kinds import KINDS, Recipe, model_class
+from models.classifiers.asim_paper.network import PaperNetwork
+from models.classifiers.baselines import dcnn
+from models.classifiers.baselines.svm_features import Features, tagger
+from models.classifiers.baselines.threshold import Threshold
+from models.classifiers.classifier import Example, classified
+from models.classifiers.kinds import KINDS, Recipe, model_class
+from models.classifiers.words.vectors import WordVectors
+from models.encoder.published import DEFAULT_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
+from models.evaluation.pair_report import PairReport
 from models.manifest import SHIPPED, Manifest
 from models.pair_files.reading import read_pairs
-from models.pair_report import PairReport
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
-from models.published import DEFAULT_ENCODER
 from models.training.curve import subsets
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
-from models.words.vectors import WordVectors
 from tests.helpers.pair_tasks import topic_pairs
 from tests.helpers.sites import SHARED
 

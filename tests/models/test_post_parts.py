@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from models.code_shapes import code_shapes
-from models.error_messages import error_in, is_catch_all
-from models.post_parts import post_parts
-from models.rare_tokens import rare_tokens
-from models.text import UnitText
+from models.text.code_shapes import code_shapes
+from models.text.error_messages import error_in, is_catch_all
+from models.text.post_parts import post_parts
+from models.text.preparation import UnitText
+from models.text.rare_tokens import rare_tokens
 
 
 def block(text):

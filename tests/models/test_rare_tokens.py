@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from models.rare_tokens import MOST_TOKENS, codes_conflict, rare_tokens
+from models.text.rare_tokens import MOST_TOKENS, codes_conflict, rare_tokens
 
 
 def of(text):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.text import UnitText, plain_text, what_matters
+from models.text.preparation import UnitText, plain_text, what_matters
 
 LINK = '<a href="/questions/1">The original</a>'
 

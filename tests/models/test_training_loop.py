@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from models.classifier import Example
+from models.classifiers.classifier import Example
 from models.errors import BadInput
 from models.training import loop, states
 from models.training.loop import Monitor, TrainingSetup, run_training

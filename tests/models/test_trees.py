@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from models.manifest import SHIPPED
-from models.trees import MOST_LEAVES, Trees
+from models.ranking.trees import MOST_LEAVES, Trees
 
 
 def assert_as_lightgbm(text, table):

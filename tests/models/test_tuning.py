@@ -3,9 +3,9 @@ import torch
 from safetensors.torch import save_file
 from torch.nn.functional import normalize
 
-from models.encoder import SentenceEncoder
+from models.encoder.published import EARLIER_ENCODER
+from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import EARLIER, SHIPPED, Manifest
-from models.published import EARLIER_ENCODER
 
 CPU = torch.device("cpu")
 TEXTS = ["Wifi drops", "My printer is offline"]

@@ -4,7 +4,8 @@ import threading
 import pytest
 import requests
 
-from bot.sandbox import ACCESS_TOKEN, KEY, Fault, faults, throttle
+from bot.sandbox import ACCESS_TOKEN, KEY, Fault, faults
+from bot.sandbox.api import throttle
 
 
 class RealTime:

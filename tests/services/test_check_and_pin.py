@@ -6,16 +6,16 @@ import pytest
 
 from bot.domain import TargetRule, Verdict
 from bot.errors import UserError
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sandbox import Fault
+from bot.services.accounts.reviewers import Reviewer, operator
+from bot.services.canonicals.originals import set_rule, set_rules
 from bot.services.check import check
-from bot.services.originals import set_rule, set_rules
 from bot.services.questions import site_of, stored_or_fetched
-from bot.services.reviewers import Reviewer, operator
-from bot.services.seen import SeenPair
-from bot.services.verdicts import decide
+from bot.services.reviewing.seen import SeenPair
+from bot.services.reviewing.verdicts import decide
 from tests.helpers.sites import LOCK_AGAIN, NOW, SITE, answer, question, rows
 
 PINNED, BLOCKED = TargetRule.PINNED, TargetRule.BLOCKED

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bot.domain import KnowledgeUnit
-from bot.services.explanation import align
+from bot.services.reviewing.explanation import align
 from tests.helpers.judging import serve
 from tests.helpers.sites import SITE, answer, question
 

@@ -4,13 +4,14 @@ import pytest
 
 from bot.domain import Listing
 from bot.errors import UserError
-from bot.jobs.fetching.wanted import fetch_wanted
-from bot.services import lists as service
+from bot.jobs.fetching.named_questions import fetch_wanted
+from bot.jobs.importing import list_files
+from bot.services.accounts.reviewers import Reviewer, operator
+from bot.services.canonicals import lists as service
+from bot.services.canonicals.lists import ListFormat
 from bot.services.errors import NotFound
-from bot.services.lists import ListFormat
-from bot.services.reviewers import Reviewer, operator
-from bot.stackexchange import list_files
-from bot.store import lists, wanted
+from bot.store.content import to_fetch
+from bot.store.review import lists
 from bot.triggers import key_of
 from tests.helpers.sites import SITE, answer, everything, question
 
@@ -67,7 +68,7 @@ def test_lists_are_imported_fetched_exported_replaced_and_removed(database_url, 
     assert counts(app, me) == {"apt": (1, 0, 0, 0), "boot": (1, 0, 0, 0)}
     with app.database.read() as connection:
         assert not lists.has_triggers(connection, SITE)
-        assert wanted.count(connection, SITE) == 0
+        assert to_fetch.count(connection, SITE) == 0
 
 
 def test_a_name_puts_all_of_a_files_lists_into_one(app, me):

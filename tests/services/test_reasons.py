@@ -1,9 +1,9 @@
 import pytest
 
-from bot.jobs.search_words import index_words
+from bot.jobs.matching.search_words import index_words
 from bot.services import reasons as service
+from bot.services.accounts.reviewers import operator
 from bot.services.check import as_it_stands
-from bot.services.reviewers import operator
 from tests.helpers.sites import SITE, question
 from tests.helpers.visitor import store_match
 

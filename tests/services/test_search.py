@@ -6,15 +6,15 @@ from sqlalchemy import delete
 
 from bot.domain import DAY, TargetRule
 from bot.errors import UserError
-from bot.jobs import search_words
-from bot.matching import search_sources
-from bot.matching.model_store import ModelStore
+from bot.jobs.matching import search_words
+from bot.matching.search import sources
+from bot.matching.versions import ModelStore
 from bot.services import relay
-from bot.services.lists import import_lists
-from bot.services.originals import set_rules
-from bot.services.reviewers import operator
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.lists import import_lists
+from bot.services.canonicals.originals import set_rules
 from bot.services.search import result_row, search
-from bot.store import posts
+from bot.store.content import posts
 from bot.store.tables import memos, token_holders
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.sites import NOW, SITE, closure, question
@@ -52,8 +52,8 @@ def _site(tmp_path_factory):
 @pytest.fixture
 def found(_site, app, monkeypatch):
     copy_database(_site, app.database)
-    monkeypatch.setattr(search_sources, "_NEAREST", 5)
-    monkeypatch.setattr(search_sources, "_HOLDERS", 5)
+    monkeypatch.setattr(sources, "_NEAREST", 5)
+    monkeypatch.setattr(sources, "_HOLDERS", 5)
     return lambda words, **options: [one.id for one in search(app, SITE, words, **options)]
 
 

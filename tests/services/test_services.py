@@ -4,22 +4,22 @@ import pytest
 
 from bot.domain import Span, TargetRule, Verdict
 from bot.errors import UserError
-from bot.services import verdicts
-from bot.services.activity import activity
+from bot.services.accounts.reviewers import Reviewer, operator
+from bot.services.canonicals.originals import originals_page, pinned_and_blocked, set_rule
 from bot.services.check import check
-from bot.services.cleanup import claim_in_cleanup, cleanup_page, judged_page
 from bot.services.errors import NoLongerSuggested, NotFound
-from bot.services.export import export
-from bot.services.flags_and_comments import comment, flag
-from bot.services.model_versions import list_versions, switch_version
-from bot.services.originals import originals_page, pinned_and_blocked, set_rule
+from bot.services.operating.export import export
+from bot.services.operating.model_versions import list_versions, switch_version
+from bot.services.operating.status import site_coverage, status
 from bot.services.questions import stored_or_fetched, stored_question
-from bot.services.queue import View, claim_next, queue_page
-from bot.services.review import aligned_words, open_review
-from bot.services.reviewers import Reviewer, operator
-from bot.services.seen import SeenPair
-from bot.services.statistics import statistics
-from bot.services.status import site_coverage, status
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.activity import activity
+from bot.services.reviewing.cleanup import claim_in_cleanup, cleanup_page, judged_page
+from bot.services.reviewing.flags_and_comments import comment, flag
+from bot.services.reviewing.queue import View, claim_next, queue_page
+from bot.services.reviewing.review import aligned_words, open_review
+from bot.services.reviewing.seen import SeenPair
+from bot.services.reviewing.statistics import statistics
 from tests.helpers.sites import SITE, question, rows
 from tests.helpers.visitor import store_match
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.services.version_advice import version_advice
+from bot.services.operating.version_advice import version_advice
 from models.manifest import EARLIER_NAME
 from tests.helpers.judging import serve, ship_a_judgement
 from tests.helpers.sites import SITE, question

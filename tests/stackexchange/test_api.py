@@ -7,10 +7,10 @@ import pytest
 
 from bot.domain import DAY, LinkKind, Span
 from bot.sandbox import KEY, Fault
-from bot.stackexchange import throttle
-from bot.stackexchange.api import Api
-from bot.stackexchange.throttle import ApiError, ApiUnavailable, Quota, Throttle
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api import throttle
+from bot.stackexchange.api.site_api import Api
+from bot.stackexchange.api.throttle import ApiError, ApiUnavailable, Quota, Throttle
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import NOW, SITE, answer, everything, question
 
 

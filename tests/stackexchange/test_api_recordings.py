@@ -5,10 +5,10 @@ from flask import Flask
 
 from bot.config import ApiSettings
 from bot.serving import serve_on_loopback
-from bot.stackexchange.api import Api
-from bot.stackexchange.throttle import ApiError, ApiUnavailable, Quota, Throttle
-from bot.stackexchange.transport import Transport
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api.site_api import Api
+from bot.stackexchange.api.throttle import ApiError, ApiUnavailable, Quota, Throttle
+from bot.stackexchange.api.transport import Transport
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.recordings import needs_recordings, recording
 
 pytestmark = needs_recordings

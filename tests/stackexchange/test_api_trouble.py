@@ -14,12 +14,12 @@ from bot.domain import DAY
 from bot.jobs.attempts import Retrying
 from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault
-from bot.stackexchange import throttle, transport
-from bot.stackexchange.api import Api
+from bot.stackexchange.api import throttle, transport
+from bot.stackexchange.api.site_api import Api
+from bot.stackexchange.api.throttle import ApiUnavailable, OutcomeUnknown, Throttle
 from bot.stackexchange.posting import PostingError
-from bot.stackexchange.throttle import ApiUnavailable, OutcomeUnknown, Throttle
-from bot.store import progress
-from bot.store.key_values import KeyValueStore
+from bot.store.content import progress
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import NOW, SITE, question, rows, wait_until
 
 

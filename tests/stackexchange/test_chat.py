@@ -2,7 +2,7 @@ import pytest
 
 from bot.domain import DAY
 from bot.sandbox import CHAT_PASSWORD, Fault
-from bot.stackexchange.chat import Chat, Posted
+from bot.stackexchange.chat.room import Chat, Posted
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 
 

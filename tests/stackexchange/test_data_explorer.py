@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.domain import Question, timestamp
-from bot.stackexchange.data_explorer import QueryResults, Row, Skipped
+from bot.jobs.importing.data_explorer import QueryResults, Row, Skipped
 from models.errors import BadInput
 
 BODY = '<p>It says "no", é</p>\n\n<pre><code>a;b\n\tc\n</code></pre>'

@@ -7,7 +7,7 @@ import pytest
 from bot.domain import timestamp
 from bot.errors import UserError
 from bot.stackexchange.dump import Dump
-from bot.stackexchange.dump_xml import LARGEST_ROW_BYTES
+from bot.stackexchange.dump.xml_rows import LARGEST_ROW_BYTES
 from tests.helpers.sites import SHARED, answer, closure, pack, question, read_all, write_dump
 
 POSTS = [

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bot.domain import Answer, Question, date_text
 from bot.errors import UserError
-from bot.stackexchange import dump_xml
-from bot.stackexchange.dump_rows import to_outline, to_post
-from bot.stackexchange.dump_xml import RowParser
+from bot.stackexchange.dump import xml_rows
+from bot.stackexchange.dump.rows import to_outline, to_post
+from bot.stackexchange.dump.xml_rows import RowParser
 from tests.helpers.sites import NOW
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
@@ -59,14 +59,14 @@ def row_of(post, piped=False):
 def table(rows, encoding="utf-8", newline="\n", comment=""):
     head = [f'<?xml version="1.0" encoding="{encoding[:6].strip("-")}"?>', comment, "<posts>"]
     # The padding takes the rows past the head, which is read in one piece.
-    padding = " " * dump_xml._HEAD_BYTES
+    padding = " " * xml_rows._HEAD_BYTES
     return newline.join([*head, padding, *rows, "</posts>"]).encode(encoding)
 
 
 def read(content, chunk, bodies=True):
     rows = []
     parser = RowParser("Posts.xml", "posts", rows.extend, bodies)
-    head = dump_xml._HEAD_BYTES
+    head = xml_rows._HEAD_BYTES
     parser.feed(content[:head])
     for start in range(head, len(content), chunk):
         parser.feed(content[start : start + chunk])

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bot.domain import CanonicalList, ListEntry
 from bot.errors import UserError
-from bot.stackexchange.list_files import as_json, as_lines, read_lists
-from bot.stackexchange.list_pages import page_links
+from bot.jobs.importing.list_files import as_json, as_lines, read_lists
+from bot.jobs.importing.list_pages import page_links
 from tests.helpers.sites import SITE
 
 HAMMER = [

@@ -7,8 +7,8 @@ import pytest
 
 from bot.domain import DAY, HOUR
 from bot.stackexchange import deadlines
-from bot.stackexchange.throttle import ApiUnavailable, Quota, Throttle
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api.throttle import ApiUnavailable, Quota, Throttle
+from bot.store.operating.key_values import KeyValueStore
 
 YEARS = 1000 * DAY
 

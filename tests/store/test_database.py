@@ -14,10 +14,10 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
-from bot.store import database as database_module
-from bot.store import links, sites
-from bot.store.database import Database, open_database
-from bot.store.key_values import KeyValueStore
+from bot.store.content import links, sites
+from bot.store.engine import database as database_module
+from bot.store.engine.database import Database, open_database
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.databases import PASSWORD, Server, fresh_database
 from tests.helpers.sites import NOW, ROOT, SITE, closure, rows
 

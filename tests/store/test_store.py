@@ -5,9 +5,9 @@ from alembic.runtime.migration import MigrationContext
 
 from bot.domain import Span
 from bot.errors import UserError
-from bot.store import posts, progress, sites
-from bot.store.database import Database
-from bot.store.history import LATEST_LINKS, History
+from bot.store.content import posts, progress, sites
+from bot.store.content.history import LATEST_LINKS, History
+from bot.store.engine.database import Database
 from bot.store.tables import metadata
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 

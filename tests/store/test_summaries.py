@@ -12,23 +12,13 @@ from sqlalchemy import delete, select
 from bot.domain import DAY, HOUR, KnowledgeUnit, Relation, ReviewState, TargetRule, Verdict
 from bot.jobs.fetching.storing import store_page
 from bot.jobs.refreshing import refresh_after_import, refresh_all, refresh_some
-from bot.stackexchange.api import Page
-from bot.store import (
-    changed_targets,
-    curation,
-    entries,
-    outbox,
-    posts,
-    queue,
-    rechecks,
-    samples,
-    sites,
-    unseen,
-    vectors,
-)
-from bot.store.database import alembic_config, open_database
-from bot.store.queue import View
-from bot.store.statements import upsert
+from bot.stackexchange.api.site_api import Page
+from bot.store.content import posts, rechecks, removed_posts, sites, vectors
+from bot.store.engine.database import alembic_config, open_database
+from bot.store.engine.statements import upsert
+from bot.store.operating import outbox, samples
+from bot.store.review import changed_targets, entries, queue, verdicts
+from bot.store.review.queue import View
 from bot.store.tables import metadata, queue_entries
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 from tests.helpers.visitor import store_match
@@ -103,12 +93,12 @@ class Life:
     def judge(self, connection, site, id_):
         pair = site, id_, self.chance.randrange(1, 5)
         if verdict := self.chance.choice([*Verdict, None]):
-            curation.give_verdict(connection, *pair, verdict, "someone", NOW)
+            verdicts.give_verdict(connection, *pair, verdict, "someone", NOW)
         else:
-            curation.put_verdict(connection, *pair, None)
+            verdicts.put_verdict(connection, *pair, None)
 
     def rule(self, connection, site, id_):
-        curation.set_rule(connection, site, id_ % 4 + 1, self.chance.choice([*TargetRule, None]))
+        verdicts.set_rule(connection, site, id_ % 4 + 1, self.chance.choice([*TargetRule, None]))
 
     def announce(self, connection, site, id_):
         outbox.add(connection, site, id_, room := self.chance.choice(["a room", "another"]))
@@ -171,8 +161,8 @@ def test_they_follow_whatever_happens(database, monkeypatch):
         for _ in range(20):
             life.go_on()
         if round_ == 6:  # A dump that lacks everything.
-            unseen.drop_posts(database, SITE, NOW)
-            unseen.drop_links(database, SITE, NOW)
+            removed_posts.drop_posts(database, SITE, NOW)
+            removed_posts.drop_links(database, SITE, NOW)
             refresh_after_import(database, SITE)
         refresh_all(database)
         with database.read() as connection:
@@ -198,12 +188,12 @@ def test_a_block_takes_the_live_queue_first_and_the_rest_in_steps(database, monk
     for id_ in range(10, 15):
         store_match(database, question(id_), confidence=id_ / 20, live=id_ < 12)
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
     assert still_on_it() == [12, 13, 14]
     assert refresh_some(database)
     assert still_on_it() == [12]
     with database.write() as connection:
-        curation.set_rule(connection, SITE, 1, None)
+        verdicts.set_rule(connection, SITE, 1, None)
     refresh_all(database)
     assert still_on_it() == [10, 11, 12, 13, 14]
     assert not refresh_some(database)

@@ -14,12 +14,13 @@ from bot.domain import Verdict
 from bot.errors import UserError
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
-from bot.store import curation, lists, posts
-from bot.store.database import Database, alembic_config, open_database
+from bot.store.content import posts
+from bot.store.engine.database import Database, alembic_config, open_database
+from bot.store.review import lists, verdicts
 from bot.store.tables import metadata
 from bot.triggers import key_of
+from models.encoder.published import EARLIER_ENCODER
 from models.manifest import EARLIER_NAME
-from models.published import EARLIER_ENCODER
 from tests.helpers.sites import SITE, everything, rows
 from tests.helpers.stored_rows import fill_every_table
 
@@ -45,7 +46,7 @@ def make_old(url, revision):
 
 def assert_whole(database, given):
     with database.read() as connection:
-        assert curation.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
+        assert verdicts.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
         for name, row in given.items():
             found = connection.execute(select(*metadata.tables[name].c[tuple(row)])).mappings()
             assert row in found.all()

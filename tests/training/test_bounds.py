@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 
 from bot.domain import DAY, END_OF_TIME, Span
-from bot.store import periods
-from bot.training import bm25, labels
-from bot.training.labels import Labels
+from bot.store.content import periods
+from bot.training.site import bm25, labels
+from bot.training.site.labels import Labels
 from tests.helpers.sites import NOW, SITE, closure, question
 
 

@@ -7,9 +7,9 @@ import pytest
 from bot.domain import Answer, Relation
 from bot.errors import UserError
 from bot.matching.query import Query
-from bot.training.judged import JudgedPair, read_judged, score_judged
+from bot.training.site.judged import JudgedPair, read_judged, score_judged
 from models.errors import BadInput
-from models.judged_report import JudgedReport
+from models.evaluation.judged_report import JudgedReport
 from tests.helpers.judging import serve, version_with
 from tests.helpers.sites import ROOT, SITE, demo_history
 

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.domain import Relation
-from bot.training.judged import read_judged
+from bot.training.site.judged import read_judged
 from scripts.labelling.__main__ import commands
 from scripts.labelling.sheets import Case, read_labels, write_pages
 from scripts.shipped.sources import JUDGED

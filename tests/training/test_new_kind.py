@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from models.kinds import KINDS, Kind
-from models.pair_model import Parts, WordModel
+from models.classifiers.kinds import KINDS, Kind
+from models.classifiers.pair_model import Parts, WordModel
 from models.training.job import are_duplicates
 from tests.helpers.sites import SITE, closure, question
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 from bot.reporting import Reporter
-from bot.training.site_pairs import as_judged
-from models.classifier import Example
+from bot.training.site.site_pairs import as_judged
+from models.classifiers.classifier import Example
 from models.pairs import DUPLICATE, ISOLATED
 
 SAID = (0.1, 0.6, 0.2, 0.1)

@@ -11,10 +11,11 @@ import pytest
 from bot.daemon import retrain
 from bot.daemon.retrain import Retrainer
 from bot.domain import DAY, Link, LinkKind, Verdict, date_text
-from bot.store import curation, links, sites
-from bot.store.key_values import KeyValueStore
-from bot.training import fitting
-from models import metrics
+from bot.store.content import links, sites
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import verdicts
+from bot.training.site import fitting
+from models.evaluation import metrics
 from models.manifest import SHIPPED
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.pair_tasks import kill_at_a_checkpoint
@@ -86,7 +87,7 @@ def test_verdicts_on_the_latest_questions_leave_the_confidence_alone(site, quick
     quick("train", *ON_SITE, "--model", "jaccard")
     with database.write() as connection:
         for id_ in range(281, 321, 2):
-            curation.give_verdict(connection, SITE, id_, id_ - 40, Verdict.DUPLICATE, "mod", NOW)
+            verdicts.give_verdict(connection, SITE, id_, id_ - 40, Verdict.DUPLICATE, "mod", NOW)
     quick("train", *ON_SITE, "--model", "jaccard")
     before, after = (file.read_text() for file in data.glob("models/*/*/calibration.json"))
     assert before == after
@@ -188,10 +189,12 @@ def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, start):
     assert check.end() == 0
     imported = check.output.split()
     assert {
-        name for name in imported if name.startswith(("models.baselines.", "models.asim_"))
+        name
+        for name in imported
+        if name.startswith(("models.classifiers.baselines.", "models.classifiers.asim_"))
     } == {
-        "models.baselines.jaccard",
-        "models.baselines.threshold",
+        "models.classifiers.baselines.jaccard",
+        "models.classifiers.baselines.threshold",
     }
 
     assert "Merit since" in quick("train", *ON_SITE, "--if-better").out

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from bot.sandbox import PlayedSite
 from bot.serving import serve_on_loopback
-from bot.store import posts
+from bot.store.content import posts
 from bot.web.app import create_app
 from tests.helpers.programs import missing
 from tests.helpers.sites import NOW, OTHER, answer, question

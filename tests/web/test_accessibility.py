@@ -5,12 +5,14 @@ from axe_playwright_python.sync_playwright import Axe
 from flask import template_rendered
 
 from bot.domain import HOUR, Proposal
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import MODERATOR
-from bot.services.lists import import_lists
-from bot.services.reviewers import operator
-from bot.store import links, proposals, samples
+from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.lists import import_lists
+from bot.store.content import links
+from bot.store.operating import samples
+from bot.store.review import proposals
 from bot.web.app import create_app
 from tests.helpers.browser import settle, sign_in, watched_page
 from tests.helpers.sites import NOW, ROOT, SITE, closure, question

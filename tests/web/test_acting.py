@@ -9,9 +9,9 @@ import pytest
 
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR
-from bot.services import flags_and_comments
-from bot.stackexchange import personal
-from bot.store.key_values import KeyValueStore
+from bot.services.reviewing import flags_and_comments
+from bot.stackexchange.api import personal
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import NOW, SHARED, SITE, rows
 
 REVIEW = f"/review/{SITE}/10"

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from benchmarks.soak.process import BotProcess
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import sandbox_settings
-from bot.store.database import open_database
+from bot.store.engine.database import open_database
 from tests.helpers.browser import press, settle, sign_in, watched_page
 from tests.helpers.sites import (
     LOCK_AGAIN,

@@ -5,8 +5,8 @@ import pytest
 from bot.domain import DAY
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.sandbox import CURATOR, MODERATOR, Fault
-from bot.services import cleanup
-from bot.store import posts
+from bot.services.reviewing import cleanup
+from bot.store.content import posts
 from tests.helpers.sites import NOW, OTHER, SITE, answer, question
 
 BACKFILLED = {"live": False}

@@ -1,5 +1,5 @@
 from bot.domain import Span, Stage
-from bot.store import results
+from bot.store.review import matches
 from tests.helpers.sites import SITE
 
 BUTTON = "Read it closely"
@@ -10,7 +10,7 @@ def test_a_page_can_have_a_screened_pair_read(indexed_history, bot, app, operato
 
     def stored():
         with app.database.read() as connection:
-            found = [one.match for one in results.every(connection, SITE, Span())]
+            found = [one.match for one in matches.every(connection, SITE, Span())]
         return {(s.question_id, s.target_id): s for match in found for s in match.suggestions}
 
     before = stored()

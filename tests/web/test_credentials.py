@@ -8,8 +8,8 @@ import pytest
 from bot.domain import DAY
 from bot.errors import UserError
 from bot.sandbox import CURATOR, MODERATOR, Fault
-from bot.stackexchange.personal import PersonalApi
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api.personal import PersonalApi
+from bot.store.operating.key_values import KeyValueStore
 from tests.helpers.sites import SITE
 from tests.helpers.visitor import Visitor, sign_in_settings
 

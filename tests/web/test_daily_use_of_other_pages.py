@@ -7,7 +7,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from bot.jobs.embed import index_site
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from tests.helpers.browser import press, reload_and_return, settle, twice, watched_page
 from tests.helpers.sites import OTHER, SITE, question, rows

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from bot.store import links
+from bot.store.content import links
 from tests.helpers.browser import settle, watched_page
 from tests.helpers.sites import NOW, OTHER, SITE, closure, question
 from tests.helpers.visitor import HOSTILE_TITLE, Page

@@ -9,19 +9,20 @@ import requests
 from playwright.sync_api import expect
 
 from bot.announcing.destinations import destinations
-from bot.daemon import replying
+from bot.chat import replying
+from bot.chat.listener import Listener
 from bot.daemon.daemon import Daemon
-from bot.daemon.replies import Listener
 from bot.domain import DAY, Span, TargetRule
-from bot.jobs.backfill import backfill
-from bot.jobs.embed import index_site
+from bot.jobs.matching.backfill import backfill
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import ChatUser, Fault
-from bot.sandbox.chat import BOT
-from bot.services.lists import import_lists
-from bot.services.reviewers import operator as as_operator
-from bot.store import curation, sites
-from bot.store.results import Backlog
+from bot.sandbox.chat.rooms import BOT
+from bot.services.accounts.reviewers import operator as as_operator
+from bot.services.canonicals.lists import import_lists
+from bot.store.content import sites
+from bot.store.review import verdicts
+from bot.store.review.matches import Backlog
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.browser import watched_page
 from tests.helpers.sites import NOW, SITE, answer, question, rows, wait_until
@@ -152,7 +153,7 @@ def test_everything_gives_the_same_account(
     Daemon(app).run_once()
 
     with app.database.write() as connection:
-        curation.set_rule(connection, SITE, GRUB, TargetRule.BLOCKED)
+        verdicts.set_rule(connection, SITE, GRUB, TargetRule.BLOCKED)
     api.ok("PUT", f"{HERE}/{judged}/verdicts/{PRINTER}", {"verdict": "wrong"})
     api.ok("PUT", f"{HERE}/{judged}/verdicts/{sound_again}", {"verdict": "duplicate"})
     new_text = asking(edited, PRINTER, 10)

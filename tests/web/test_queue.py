@@ -7,8 +7,8 @@ from sqlalchemy import select, update
 from bot.domain import DAY, TargetRule, Verdict
 from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.sandbox import CURATOR, MODERATOR
-from bot.store import curation
-from bot.store.database import alembic_config
+from bot.store.engine.database import alembic_config
+from bot.store.review import verdicts
 from bot.store.tables import queue_entries, suggestions
 from tests.helpers.sites import NOW, SITE, question
 from tests.helpers.visitor import store_match
@@ -237,8 +237,8 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
     later = ("flagged_at", "flagged_target_id", "chance")
     entries = select(*(c for c in queue_entries.c if c.name not in later)).order_by("question_id")
     with database.write() as connection:
-        curation.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)
-        curation.set_rule(connection, SITE, 4, TargetRule.BLOCKED)
+        verdicts.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)
+        verdicts.set_rule(connection, SITE, 4, TargetRule.BLOCKED)
         expected = connection.execute(entries).all()
         for table in ("queue_entries", "decisions", "site_writes", "sign_ins", "samples"):
             connection.exec_driver_sql(f"DROP TABLE {table}")

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bot.sandbox import CURATOR, MODERATOR, Fault, faults
-from bot.stackexchange import oauth, throttle, transport
+from bot.stackexchange.api import oauth, throttle, transport
 from tests.helpers.browser import settle, sign_in, watched_page
 from tests.helpers.sites import SITE, rows
 from tests.helpers.visitor import Visitor, sign_in_settings

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.sandbox import CURATOR, MODERATOR, Fault
-from bot.services import flags_and_comments
+from bot.services.reviewing import flags_and_comments
 from tests.helpers.sites import NOW, SITE, rows
 
 REVIEW, FLAG, POST = f"/review/{SITE}/10", "as duplicate", "Post the comment"

@@ -9,15 +9,15 @@ import requests
 from playwright.sync_api import expect
 
 from bot.domain import Proposal
-from bot.jobs.embed import index_site
 from bot.jobs.fetching.fetch import fetch_by_id
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import PlayedSite
 from bot.sandbox.question_pages import CloseVote
-from bot.services.lists import import_lists
-from bot.services.reviewers import operator as as_operator
+from bot.services.accounts.reviewers import operator as as_operator
+from bot.services.canonicals.lists import import_lists
 from bot.serving import serve_on_loopback
-from bot.store import proposals
+from bot.store.review import proposals
 from bot.web.app import create_app
 from tests.helpers.api_client import ApiClient
 from tests.helpers.browser import settle, watched_page

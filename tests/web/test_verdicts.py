@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from bot.sandbox import CURATOR, MODERATOR, Person
-from bot.store import links, queue
+from bot.store.content import links
+from bot.store.review import queue
 from tests.helpers.sites import (
     LOCK_AGAIN,
     NOW,

@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 
 from bot.domain import HOUR
 from bot.jobs.fetching.storing import store_page
-from bot.stackexchange.api import PAGE_SIZE, Api, Page
-from bot.stackexchange.throttle import ApiUnavailable
-from bot.store import changed_targets, posts, rechecks, wanted
-from bot.store.database import Database
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
+from bot.stackexchange.api.throttle import ApiUnavailable
+from bot.store.content import posts, rechecks, to_fetch
+from bot.store.engine.database import Database
+from bot.store.review import changed_targets
 
 _MOST_WITNESSES = 5
 _ATTEMPTS = 3
@@ -75,5 +76,5 @@ def _mark_gone(database: Database, site: str, ids: set[int], now: int) -> None:
         with database.write() as connection:
             posts.mark_deleted(connection, site, ids, now)
             rechecks.note_missing(connection, site, ids, now, confirmed=True)
-            wanted.clear(connection, site, ids)
+            to_fetch.clear(connection, site, ids)
             changed_targets.refresh(connection, site, ids)

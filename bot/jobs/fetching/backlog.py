@@ -15,10 +15,10 @@ from bot.jobs.fetching.history import fetch_originals, fetch_planned, fetch_rech
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.plan import Plan, count_plan
 from bot.reporting import Reporter
-from bot.stackexchange.api import PAGE_SIZE, Api, Page
-from bot.store import progress, sites
-from bot.store.database import Database
-from bot.store.results import Backlog
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
+from bot.store.content import progress, sites
+from bot.store.engine.database import Database
+from bot.store.review.matches import Backlog
 from bot.wording import counted
 
 

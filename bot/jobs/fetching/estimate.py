@@ -12,8 +12,8 @@ from bot.jobs.fetching.history import BEST_KNOWN, CLOSURES, left_in_stage
 from bot.jobs.fetching.limit import fetched_so_far
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.plan import Plan, stored_plan
-from bot.stackexchange.api import PAGE_SIZE
-from bot.stackexchange.throttle import Quota
+from bot.stackexchange.api.site_api import PAGE_SIZE
+from bot.stackexchange.api.throttle import Quota
 from bot.wording import counted
 
 # About what windowsphone takes in SQLite, with its answers, vectors and rare tokens.

@@ -9,11 +9,11 @@ from bot.domain import DAY, Span
 from bot.jobs.fetching.absences import settle_missing
 from bot.jobs.fetching.limit import Limit
 from bot.jobs.fetching.storing import store_page
-from bot.stackexchange.api import PAGE_SIZE, Api, Page
-from bot.stackexchange.throttle import Throttle
-from bot.store import progress, sites
-from bot.store.database import Database
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
+from bot.stackexchange.api.throttle import Throttle
+from bot.store.content import progress, sites
+from bot.store.engine.database import Database
+from bot.store.operating.key_values import KeyValueStore
 
 
 def make_throttle(

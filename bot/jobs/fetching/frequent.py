@@ -7,10 +7,10 @@ from sqlalchemy import Connection
 from bot.domain import Key
 from bot.jobs.fetching.plan import Plan
 from bot.sites import post_in_url, question_in_url
-from bot.stackexchange.api import MOST_WIKIS, PAGE_SIZE, Api, Page
-from bot.store import posts, progress
-from bot.store.database import Database
-from bot.store.key_values import KeyValueStore
+from bot.stackexchange.api.site_api import MOST_WIKIS, PAGE_SIZE, Api, Page
+from bot.store.content import posts, progress
+from bot.store.engine.database import Database
+from bot.store.operating.key_values import KeyValueStore
 
 # A scope's cursor counts the pages that it has had. A tag's own names its next page, or is 0.
 _PAGES, _NEXT_PAGE, _WIKI = "faq pages", "next faq page", "wiki"

@@ -11,9 +11,9 @@ from bot.jobs.fetching.fetch import fetch_by_id, fetch_span
 from bot.jobs.fetching.frequent import fetch_faq, fetch_wiki_links
 from bot.jobs.fetching.plan import Plan, current_plan
 from bot.jobs.fetching.storing import store_page
-from bot.stackexchange.api import PAGE_SIZE, Api, Page
-from bot.store import links, progress, rechecks
-from bot.store.database import Database
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
+from bot.store.content import links, progress, rechecks
+from bot.store.engine.database import Database
 
 CLOSURES, BEST_KNOWN = "closures", "best"
 _EXHAUSTED = 2**62

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from bot.jobs.fetching.storing import store_page
-from bot.stackexchange.api import Page
-from bot.store import posts, progress
-from bot.store.database import Database
+from bot.stackexchange.api.site_api import Page
+from bot.store.content import posts, progress
+from bot.store.engine.database import Database
 
 _FETCHED = "history fetched"
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from bot.config import PollingSettings, Settings
 from bot.domain import DAY
-from bot.stackexchange.throttle import KEYLESS_QUOTA, Quota
+from bot.stackexchange.api.throttle import KEYLESS_QUOTA, Quota
 
 _POLLING_SHARE = 0.45
 _REREADING_SHARE = 0.12

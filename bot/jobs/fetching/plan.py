@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 from bot.config import HistorySettings
 from bot.domain import DAY, Key, Span
 from bot.jobs.fetching.limit import Limit, fetched_so_far
-from bot.stackexchange.api import PAGE_SIZE, Api
-from bot.store import key_values, progress, sites
-from bot.store.database import Database
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api
+from bot.store.content import progress, sites
+from bot.store.engine.database import Database
+from bot.store.operating import key_values
 
 _MONTH = 365 * DAY // 12
 # A FAQ that was any larger a part of its site would mostly repeat what comes anyway.

@@ -8,9 +8,11 @@ from bot.config import PollingSettings
 from bot.domain import DAY, Span
 from bot.jobs.fetching.fetch import fetch_by_id, site_time_now
 from bot.jobs.fetching.storing import store_page
-from bot.stackexchange.api import PAGE_SIZE, Api
-from bot.store import posts, progress, proposals, rechecks, samples, sites, wanted
-from bot.store.database import Database
+from bot.stackexchange.api.site_api import PAGE_SIZE, Api
+from bot.store.content import posts, progress, rechecks, sites, to_fetch
+from bot.store.engine.database import Database
+from bot.store.operating import samples
+from bot.store.review import proposals
 
 _MOST_PROPOSED = 20
 
@@ -58,7 +60,7 @@ def reread(
         spare = max(room // 5, room - len(urgent) - len(others))
         missed = rechecks.due(connection, site, now, spare)
         # A newly listed question need not wait for quota to spare.
-        missed += wanted.first(connection, site, spare - len(missed), wanted.LISTED)
+        missed += to_fetch.first(connection, site, spare - len(missed), to_fetch.LISTED)
         proposed = proposals.unstored_targets(connection, site, _MOST_PROPOSED)
     if ids := list(dict.fromkeys(missed + others + urgent))[:room]:
         # The targets that comments propose come along, and may not add a request.

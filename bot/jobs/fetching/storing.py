@@ -5,18 +5,9 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from bot.domain import LinkKind, Question
-from bot.stackexchange.api import Page
-from bot.store import (
-    answer_links,
-    changed_targets,
-    entries,
-    links,
-    posts,
-    proposals,
-    rechecks,
-    results,
-    wanted,
-)
+from bot.stackexchange.api.site_api import Page
+from bot.store.content import answer_links, links, posts, rechecks, to_fetch
+from bot.store.review import changed_targets, entries, matches, proposals
 
 
 def store_page(connection: Connection, site: str, page: Page, polled: bool = False) -> None:
@@ -41,14 +32,14 @@ def store_page(connection: Connection, site: str, page: Page, polled: bool = Fal
     told = set(ids) - (closed_as_before - named)
     shrunk |= links.drop_other_closures(connection, site, told, page.links)
     rechecks.clear(connection, site, ids)
-    wanted.clear(connection, site, ids)
+    to_fetch.clear(connection, site, ids)
     rechecks.add(connection, site, shrunk, page.site_time + rechecks.FIRST_PAUSE)
 
     entries.refresh(connection, site, ids)
     back = [one.id for one in before.values() if one.deleted_at is not None]
     changed_targets.refresh(connection, site, back)
     if polled:
-        results.enter_live_queue(connection, site, ids)
+        matches.enter_live_queue(connection, site, ids)
     proposals.save(connection, site, ids, page.proposals)
 
 

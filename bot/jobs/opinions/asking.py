@@ -13,10 +13,12 @@ from bot.jobs.opinions import prompt, usage
 from bot.jobs.opinions.server import NoOpinion, OptionRefused, Server
 from bot.sites import question_url
 from bot.stackexchange import deadlines
-from bot.store import key_values, opinions, posts
-from bot.store.database import Database
-from bot.store.key_values import KeyValueStore
-from bot.store.opinions import Subject, Wanted
+from bot.store.content import posts
+from bot.store.engine.database import Database
+from bot.store.operating import key_values
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import opinions
+from bot.store.review.opinions import Subject, Wanted
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from bot.domain import KnowledgeUnit, Question, Relation
 from bot.redacting import without_keys
-from models.text import UnitText
+from models.text.preparation import UnitText
 
 # Stored with each opinion. Raise it when a change here should have the waiting pairs asked again.
 VERSION = 1

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.domain import Key, date_text
-from bot.store import key_values
+from bot.store.operating import key_values
 
 _KEY = Key[dict[str, Any]]("second opinions")
 

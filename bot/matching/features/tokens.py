@@ -7,8 +7,8 @@ import numpy as np
 from bot.matching.batch import TokenUse
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, distinct
-from bot.store import tokens
-from models.rare_tokens import ABOUT, ERROR_CODE, MESSAGE, codes_conflict, shape, shared_codes
+from bot.store.content import tokens
+from models.text.rare_tokens import ABOUT, ERROR_CODE, MESSAGE, codes_conflict, shape, shared_codes
 
 # Many people own the same laptop, so a device says as much as an error code only if few name it.
 _FEW_HOLDERS = 3

@@ -9,8 +9,8 @@ import numpy as np
 
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, Pairs, join, totals
-from models.caching import remembered
-from models.text import UnitText
+from models.encoder.caching import remembered
+from models.text.preparation import UnitText
 
 _WORD = re.compile(r"\w+")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.matching.batch import Batch
 from bot.matching.rows import Pairs, best, totals
-from models.rare_tokens import MESSAGE
+from models.text.rare_tokens import MESSAGE
 
 # Holding a code or an error message outweighs a few rare names.
 _CODE_BONUS, _MESSAGE_BONUS = 10, 5

@@ -3,9 +3,9 @@
 from flask import g, request
 
 from bot.app import App
+from bot.services.accounts.personal_tokens import token_owner
+from bot.services.accounts.rate_limit import RateLimit
 from bot.services.errors import NotFound
-from bot.services.personal_tokens import token_owner
-from bot.services.rate_limit import RateLimit
 from bot.web.api.failures import Refusal
 from bot.wording import counted
 

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 
 from bot.errors import UserError
 from bot.services.errors import Changed, NoSuchQuestion, NotFound
-from bot.stackexchange.throttle import ApiError
+from bot.stackexchange.api.throttle import ApiError
 from bot.web.api.shapes import Shape
 from bot.wording import sentence
 

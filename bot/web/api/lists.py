@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from bot.services import lists
-from bot.services.lists import ListFormat, Summary
+from bot.services.canonicals import lists
+from bot.services.canonicals.lists import ListFormat, Summary
 from bot.web.api.routes import Routes
 from bot.web.api.shapes import Paged, Paging, Post, Shape
 from bot.web.context import app, reviewer

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from bot.domain import TargetRule
-from bot.services import originals
+from bot.services.canonicals import originals
 from bot.services.questions import stored_or_fetched
 from bot.web.api.routes import Routes
 from bot.web.api.shapes import Paged, Paging, Post, Shape, page_of

@@ -8,8 +8,8 @@ from pydantic import Field
 from bot.domain import Proposal, Relation, ReviewState, Stage, Verdict
 from bot.services import targets
 from bot.services.check import as_on_the_site, check
-from bot.services.queue import View, following_page
 from bot.services.reasons import Explained, explained
+from bot.services.reviewing.queue import View, following_page
 from bot.sites import comment_url, question_url, tag_name
 from bot.web.api.routes import Routes
 from bot.web.api.shapes import PAGE_SIZE, Paged, Paging, Post, Shape

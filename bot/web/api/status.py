@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import ConfigDict, Field
 
-from bot.services import status
-from bot.services.reviewers import Reviewer
+from bot.services.accounts.reviewers import Reviewer
+from bot.services.operating import status
 from bot.sites import site_host
 from bot.web.api.routes import Routes
 from bot.web.api.shapes import Paged, Paging, Shape, page_of

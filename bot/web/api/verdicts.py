@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from bot.domain import Verdict
-from bot.services import verdicts
 from bot.services.errors import NotFound
 from bot.services.questions import stored_or_fetched
-from bot.services.seen import SeenPair
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.seen import SeenPair
 from bot.web.api.routes import Routes
 from bot.web.api.shapes import Shape
 from bot.web.context import app, reviewer

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from flask import Blueprint, Response, request, url_for
 
 from bot.config import Settings, is_loopback
-from bot.services.personal_tokens import is_unused
+from bot.services.accounts.personal_tokens import is_unused
 from bot.sites import site_host
 from bot.web.context import app, reviewer
 from bot.web.form_results import form_results

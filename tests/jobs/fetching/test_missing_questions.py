@@ -10,10 +10,12 @@ from bot.domain import DAY, HOUR
 from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.jobs.fetching.history import fetch_originals
 from bot.jobs.fetching.poll import poll, reread
-from bot.sandbox import Fault, items
-from bot.stackexchange.throttle import ApiUnavailable
-from bot.store import changed_targets, posts
-from bot.store.history import History
+from bot.sandbox import Fault
+from bot.sandbox.api import items
+from bot.stackexchange.api.throttle import ApiUnavailable
+from bot.store.content import posts
+from bot.store.content.history import History
+from bot.store.review import changed_targets
 from tests.helpers.sites import NEW, NOW, SITE, answer, asked_again, demo_history, question, rows
 from tests.helpers.stored_rows import set_back
 
@@ -137,7 +139,7 @@ def test_answers_and_closures_outlast_an_item_that_lacks_them(
     live.site.close(2, NOW - DAY, [1])
     site.fetch(1, 2)
     with monkeypatch.context() as patch:
-        patch.setattr("bot.sandbox.reading.question_item", lacking)
+        patch.setattr("bot.sandbox.api.reading.question_item", lacking)
         site.fetch(2)
     if not admitted:
         assert kept() == []

@@ -10,9 +10,9 @@ from bot.domain import DAY, HOUR, Question
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault, PlayedSite
-from bot.stackexchange import api, throttle, transport
-from bot.stackexchange.throttle import ApiUnavailable
-from bot.store import progress
+from bot.stackexchange.api import site_api, throttle, transport
+from bot.stackexchange.api.throttle import ApiUnavailable
+from bot.store.content import progress
 from tests.helpers.sites import rows
 
 TAGS = ("apt", "boot")
@@ -46,7 +46,7 @@ def test_no_question_is_missed_and_the_cursor_never_goes_back(
     live, database, monkeypatch, rounds, tags
 ):
     # Small pages, so that a few questions make a crowded second.
-    monkeypatch.setattr(api, "PAGE_SIZE", 3)
+    monkeypatch.setattr(site_api, "PAGE_SIZE", 3)
     monkeypatch.setattr(throttle, "_BACKOFF_MARGIN_SECONDS", 0)
     monkeypatch.setattr(transport, "UNSEEN_BACKOFF_SECONDS", 0)
     name, ids, sandbox, own = next(SITES), count(1), live.sandbox, live.settings()

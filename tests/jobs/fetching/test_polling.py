@@ -10,7 +10,7 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.poll import poll, reread
-from bot.stackexchange.throttle import Quota
+from bot.stackexchange.api.throttle import Quota
 from tests.helpers.sites import NOW, SITE, answer, question, rows
 
 LIVE = "SELECT id FROM questions WHERE live ORDER BY id"

@@ -6,14 +6,15 @@ from bot.domain import Key, Match
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll, reread
 from bot.sandbox import CURATOR, Fault
-from bot.sandbox.filters import Filter
+from bot.sandbox.api.filters import Filter
 from bot.sandbox.people import Grant
-from bot.services.flags_and_comments import flag
-from bot.services.reviewers import Reviewer
-from bot.services.seen import SeenPair
-from bot.stackexchange.api import _UNIT_FILTER
-from bot.store import posts, proposals, results
-from bot.store.key_values import KeyValueStore
+from bot.services.accounts.reviewers import Reviewer
+from bot.services.reviewing.flags_and_comments import flag
+from bot.services.reviewing.seen import SeenPair
+from bot.stackexchange.api.site_api import _UNIT_FILTER
+from bot.store.content import posts
+from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import matches, proposals
 from tests.helpers.sites import NOW, SITE, answer, question
 from tests.helpers.visitor import store_match
 
@@ -36,7 +37,7 @@ class Watcher:
     def match(self, id_):
         with self.app.database.write() as connection:
             asked = posts.by_id(connection, SITE, [id_])[id_]
-            results.save(connection, SITE, [Match(asked, NOW, "model", True, 1)], live=True)
+            matches.save(connection, SITE, [Match(asked, NOW, "model", True, 1)], live=True)
 
     def proposed(self):
         with self.app.database.read() as connection:

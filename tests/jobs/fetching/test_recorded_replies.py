@@ -12,11 +12,11 @@ from bot.domain import DAY, Answer, Link, LinkKind, Question
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.poll import poll, reread
-from bot.services.reviewers import operator
-from bot.services.status import status
+from bot.services.accounts.reviewers import operator
+from bot.services.operating.status import status
 from bot.serving import serve_on_loopback
-from bot.stackexchange.throttle import ApiError, ApiUnavailable, Quota
-from bot.store import links, posts
+from bot.stackexchange.api.throttle import ApiError, ApiUnavailable, Quota
+from bot.store.content import links, posts
 from tests.helpers.recordings import needs_recordings, recording
 from tests.helpers.sites import NOW, SITE, everything, rows
 from tests.helpers.visitor import store_match

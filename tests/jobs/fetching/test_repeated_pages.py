@@ -9,8 +9,8 @@ from bot.domain import DAY, Question, Span
 from bot.jobs.fetching.fetch import connect, count_site, fetch_span
 from bot.jobs.fetching.poll import poll
 from bot.sandbox import Fault, PlayedSite
-from bot.stackexchange import api
-from bot.stackexchange.throttle import ApiUnavailable
+from bot.stackexchange.api import site_api
+from bot.stackexchange.api.throttle import ApiUnavailable
 from tests.helpers.sites import NOW, SITE, question, rows
 
 # How many questions each day has, all in one second.
@@ -19,7 +19,7 @@ DAYS = [1, 1, 2, 1, 7, 1, 1, 3, 1]
 
 @pytest.fixture(autouse=True)
 def _small_pages(monkeypatch):
-    monkeypatch.setattr(api, "PAGE_SIZE", 3)
+    monkeypatch.setattr(site_api, "PAGE_SIZE", 3)
 
 
 def by_polling(database, client, settings, site):

@@ -5,7 +5,7 @@ import pytest
 
 from bot.domain import Relation
 from bot.jobs.opinions import asking
-from bot.store import opinions, results
+from bot.store.review import matches, opinions
 from tests.helpers.language_model import LanguageModel
 from tests.helpers.sites import SITE, answer, question
 from tests.helpers.visitor import store_match
@@ -37,9 +37,9 @@ def match(database, load):
         store_match(database, question(id_, days_ago, **fields), (1, 2, 3), chance, site, live)
         chances = dict.fromkeys(Relation, (1 - chance) / 3) | {Relation.DUPLICATE: chance}
         with database.write() as connection:
-            stored = results.load(connection, site, [id_])[id_].match
+            stored = matches.load(connection, site, [id_])[id_].match
             suggested = tuple(replace(one, probabilities=chances) for one in stored.suggestions)
-            results.save(connection, site, [replace(stored, suggestions=suggested)], live)
+            matches.save(connection, site, [replace(stored, suggestions=suggested)], live)
 
     return match_
 

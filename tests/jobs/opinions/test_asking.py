@@ -9,7 +9,8 @@ from bot.config import load_settings
 from bot.domain import DAY, Opinion, Relation
 from bot.errors import UserError
 from bot.jobs.opinions import prompt
-from bot.store import opinions, posts
+from bot.store.content import posts
+from bot.store.review import opinions
 from tests.helpers.language_model import REASON, error, says
 from tests.helpers.sites import NOW, SITE, answer, everything, question
 

@@ -17,7 +17,7 @@ from bot.domain import Opinion, Relation
 from bot.services.targets import MatchedQuestion, Target
 from bot.serving import serve_on_loopback
 from bot.stackexchange.webhook import Webhook
-from bot.store import results
+from bot.store.review import matches
 from bot.web.app import create_app
 from tests.helpers.announcer import Announcer
 from tests.helpers.language_model import REASON, error, says
@@ -30,7 +30,7 @@ def announcement(database, match):
     def announcement_(reason, title="Question", site=SITE, id_=10):
         match(id_, title=title, author=title)
         with database.read() as connection:
-            stored = results.load(connection, SITE, [id_])[id_].match
+            stored = matches.load(connection, SITE, [id_])[id_].match
         stored = replace(stored, calibrated=False, searched_share=0.03)
         opinion = Opinion(Relation.DUPLICATE, reason, "reader-1")
         older = question(1, 100, title, author=title)

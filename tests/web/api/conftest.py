@@ -1,6 +1,6 @@
 import pytest
 
-from bot.store import sites
+from bot.store.content import sites
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.sites import SITE
 

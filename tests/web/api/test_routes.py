@@ -4,11 +4,11 @@ import pytest
 import requests
 
 from bot.domain import Verdict
-from bot.services import verdicts
+from bot.services.accounts.reviewers import operator
 from bot.services.questions import reread
-from bot.services.reviewers import operator
-from bot.services.seen import SeenPair
-from bot.store import links, sites
+from bot.services.reviewing import verdicts
+from bot.services.reviewing.seen import SeenPair
+from bot.store.content import links, sites
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,

@@ -1,0 +1,116 @@
+"""The backfill's side of the cluster. Only this process writes."""
+
+import logging
+import signal
+import socket
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ray
+from ray._private.services import canonicalize_bootstrap_address
+from ray.exceptions import RayError
+
+from bot.app import App
+from bot.config import Settings
+from bot.domain import Match, Question
+from bot.errors import UserError
+from bot.jobs.matching.cluster.plan import Place, plan
+from bot.jobs.matching.cluster.pool import Pool
+from bot.jobs.matching.cluster.worker import Assignment, Files, Worker, release
+from bot.jobs.matching.isolating import Reasons
+from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, Embedded
+from bot.matching.index.snapshot import Snapshot
+from bot.matching.query import Query
+from bot.reporting import Reporter
+from bot.store.content import posts, sites
+from models.manifest import EARLIER_NAME
+
+# For each question. An exact index takes more, but only of a site so small that it doesn't matter.
+_INDEX_BYTES = 250
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["Cluster"]:
+    """Its workers end with this process, however that ends."""
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        # Where nothing listens, Ray keeps trying for a quarter of an hour and ignores signals.
+        host, _, port = str(canonicalize_bootstrap_address(address)).rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, RayError) as error:
+        raise UserError(
+            f"Can't join the Ray cluster at {address} ({str(error).strip().splitlines()[0]}). "
+            "Give the address that `ray start --head` printed, and run this on one of its nodes."
+        ) from None
+    signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts its own in its place.
+    try:
+        yield Cluster(app, site, reporter)
+    finally:
+        ray.shutdown()
+
+
+class Cluster:
+    def __init__(self, app: App, site: str, reporter: Reporter) -> None:
+        self._app, self.site, self._model = app, site, app.active_version(site)
+        self.encoding = app.models.encoding(site, self._model)
+        with app.database.read() as connection:
+            uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
+        url, device = _database_url(app), app.settings.model.device
+        places = plan(ray.nodes(), device, size * _INDEX_BYTES, url.startswith("sqlite"))
+        self.on_gpu = bool(places[0].gpus)
+        settings = _for_workers(app.settings.for_site(site), self.on_gpu)
+        assignment = Assignment(release(), url, site, uid, self._model, settings, self.encoding)
+        depth = BATCHES_FOR_A_GPU if self.on_gpu else 1
+        workers: Any = ray.remote(Worker)
+
+        def spawn(place: Place) -> Any:
+            return workers.options(
+                num_cpus=place.cpus, num_gpus=place.gpus, memory=place.memory, max_concurrency=depth
+            ).remote(assignment)
+
+        reporter.say(f"Ray workers on {'GPUs' if self.on_gpu else 'CPUs'}: {len(places)}.")
+        self._pool = Pool(spawn, places, depth)
+        self._pool.wait_for_one()
+
+    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
+        return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
+
+    def match(
+        self, batches: Iterable[Sequence[Query]], unreadable: Reasons
+    ) -> Iterator[list[Match]]:
+        shared = ray.put(self._files()), ray.put(unreadable)
+        return self._pool.map(lambda worker, batch: worker.match.remote(*shared, batch), batches)
+
+    def _files(self) -> Files:
+        """The site's own model, and its index: one built elsewhere could find other neighbours."""
+        app, site = self._app, self.site
+        files = [Snapshot(app.data / "indexes", site, self.encoding.key).file]
+        if self._model and self._model != EARLIER_NAME:  # A worker has its own copy of that.
+            files += app.models.folder(site, self._model).rglob("*")
+        return {
+            file.relative_to(app.data).as_posix(): np.fromfile(file, np.uint8)
+            for file in files
+            if file.is_file()
+        }
+
+
+def _database_url(app: App) -> str:
+    url = app.settings.database_url
+    if url and not url.startswith("sqlite"):
+        return url
+    return f"sqlite:///{Path(str(app.database)).resolve()}"
+
+
+def _for_workers(settings: Settings, on_gpu: bool) -> Settings:
+    """What matching needs, and none of the keys and passwords."""
+    # Ray shows each worker its own GPU alone, so a GPU's number means nothing there.
+    device = settings.model.device.partition(":")[0] if on_gpu else "cpu"
+    model = settings.model.model_copy(update={"device": device})
+    return Settings.model_construct(
+        model=model, flagging=settings.flagging, tags=settings.tags, index=settings.index
+    )

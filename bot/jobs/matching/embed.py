@@ -1,0 +1,156 @@
+"""Gives stored questions their vectors, and with them their rare tokens."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, starmap
+
+from bot.app import App
+from bot.domain import Question
+from bot.errors import UserError
+from bot.jobs.matching.isolating import Isolator, Reasons
+from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.search_words import index_words
+from bot.jobs.matching.workers import Embedded, ThisProcess, Workers
+from bot.reporting import Reporter
+from bot.sites import question_url
+from bot.store.content import tokens, vectors
+from bot.wording import counted
+from models.manifest import Encoding
+
+log = logging.getLogger(__name__)
+
+# Some seconds' work: all that an interruption can lose.
+_BATCH, _GPU_BATCH = 256, 2048
+# Small, because matching waits for the encoder while a batch has it, and so does stopping.
+DAEMON_BATCH = 32
+_SECONDS_BEFORE_ESTIMATE = 10
+
+
+def index_site(app: App, site: str, reporter: Reporter, workers: Workers | None = None) -> int:
+    """Returns how many questions got a vector."""
+    return index_readable(app, site, reporter, workers)[0]
+
+
+def index_readable(
+    app: App, site: str, reporter: Reporter, workers: Workers | None
+) -> tuple[int, Reasons]:
+    """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
+    workers = workers or ThisProcess(app, site)
+    encoding = workers.encoding
+    if older := sum(read_older_tokens(app.database, site)):
+        reporter.say(
+            f"Indexed the error codes and names in {counted(older, 'question')} of {site}."
+        )
+    sum(index_words(app.database, site))
+    with app.database.read() as connection:
+        total = vectors.count_lacking(connection, site, encoding.key)
+    done, estimated = 0, False
+    unreadable: Reasons = {}
+    if total:
+        embedded = _embed_lacking(app, workers, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        started = time.monotonic()
+        with reporter.task(f"Indexing {counted(total, 'question')}", total) as advance:
+            for stored, reasons in embedded:
+                # An original that fails comes round again with the rest.
+                new = [question for question in reasons if question not in unreadable]
+                for question in new:
+                    reporter.say(_left_out(site, question, reasons[question]))
+                unreadable |= reasons
+                for question in stored:
+                    unreadable.pop(question, None)
+                advance(len(stored) + len(new))
+                done += len(stored)
+                elapsed = time.monotonic() - started
+                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and 0 < done < total:
+                    estimated = True
+                    reporter.say(
+                        f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
+                        "more. Known originals go first, and it resumes if you stop it."
+                    )
+    app.index(site, encoding).save()
+    return done, unreadable
+
+
+def embed_history(
+    app: App, isolator: Isolator, site: str, encoding: Encoding, after_revision: int
+) -> Iterator[None]:
+    """For the daemon: yields after each batch and does nothing ahead, so it may stop at any."""
+    for _ in read_older_tokens(app.database, site):
+        yield
+    yield from embed_gently(app, isolator, site, encoding, after_revision)
+    for _ in index_words(app.database, site):
+        yield
+
+
+def embed_gently(
+    app: App, isolator: Isolator, site: str, encoding: Encoding, after_revision: int
+) -> Iterator[None]:
+    """Only the vectors and their rare tokens, in batches that keep nobody waiting."""
+    workers = ThisProcess(app, site, encoding, isolator=isolator, overlap=False)
+    for _, reasons in _embed_lacking(app, workers, after_revision, DAEMON_BATCH):
+        for question, reason in reasons.items():
+            log.warning("%s", _left_out(site, question, reason))
+        yield
+
+
+def embed_now(app: App, site: str, questions: Sequence[Question]) -> Reasons:
+    """A few, for a person who is waiting. Returns why any of them got no vector."""
+    try:
+        workers = ThisProcess(app, site, isolator=Isolator(None), overlap=False)
+        ((_, reasons),) = embed_and_store(app, workers, [questions])
+    except UserError as error:  # The encoder can't be loaded.
+        return dict.fromkeys(questions, str(error))
+    return reasons
+
+
+def embed_and_store(
+    app: App, workers: Workers, batches: Iterable[Sequence[Question]]
+) -> Iterator[tuple[Sequence[Question], Reasons]]:
+    """For each batch, the questions that got vectors, and why the others got none."""
+
+    def store(embedded: Embedded, reasons: Reasons) -> tuple[Sequence[Question], Reasons]:
+        questions, whole, titles, found = embedded
+        if questions:
+            with app.database.write() as connection:
+                vectors.save(
+                    connection, workers.site, workers.encoding.key, questions, whole, titles
+                )
+                tokens.save(connection, workers.site, dict(zip(questions, found, strict=True)))
+        return questions, reasons
+
+    return starmap(store, workers.embed(batches))
+
+
+def _embed_lacking(
+    app: App, workers: Workers, after_revision: int, batch: int
+) -> Iterator[tuple[Sequence[Question], Reasons]]:
+    """Known originals, the likeliest targets, and once those are stored, all the rest."""
+
+    def batches(only_originals: bool) -> Iterator[list[Question]]:
+        below = None
+        while True:
+            with app.database.read() as connection:
+                questions, below = vectors.lacking(
+                    connection,
+                    workers.site,
+                    workers.encoding.key,
+                    only_originals=only_originals,
+                    after_revision=after_revision,
+                    below=below,
+                    limit=batch,
+                )
+            if not questions:
+                return
+            yield questions
+
+    rounds = batches(only_originals=True), batches(only_originals=False)
+    return chain(*(embed_and_store(app, workers, one) for one in rounds))
+
+
+def _left_out(site: str, question: Question, reason: str) -> str:
+    return f"{question_url(site, question.id)} is left out of the index: {reason}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"

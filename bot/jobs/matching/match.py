@@ -1,0 +1,69 @@
+"""The one step that matches questions and stores the results, for the daemon and `backfill`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from bot.app import App
+from bot.domain import DAY, Match, Span
+from bot.jobs.matching.isolating import Reasons
+from bot.jobs.matching.workers import Workers
+from bot.matching.query import Query
+from bot.store.review import matches, queue
+
+
+def match_and_store(
+    app: App,
+    workers: Workers,
+    batches: Iterable[Sequence[Query]],
+    unreadable: Reasons,
+    announce: Callable[[Connection, Match], None] | None = None,
+) -> Iterator[list[Match]]:
+    """Stores each batch in a short transaction of its own, then yields it as stored.
+
+    The live queue gives `announce`, which joins that transaction. Its questions leave the queue.
+    """
+    site = workers.site
+    budget = app.settings.for_site(site).flagging.daily_budget
+    for found in workers.match(batches, unreadable):
+        stored = []
+        with app.database.write() as connection:
+            found = _one_way_round(connection, site, found)
+            # Each flag spends the budget of the next.
+            for some in [[match] for match in found] if budget else [found]:
+                allowed = [_within_budget(connection, site, match, budget) for match in some]
+                matches.save(connection, site, allowed, live=announce is not None)
+                stored += allowed
+            if announce:
+                for match in stored:
+                    announce(connection, match)
+        yield stored
+
+
+def _within_budget(connection: Connection, site: str, match: Match, budget: int | None) -> Match:
+    """Unflagged, if the budget of the day on which it was asked is spent."""
+    if match.flagged and budget:
+        midnight = match.question.created_at // DAY * DAY
+        day = Span(midnight, midnight + DAY)
+        if matches.count_flagged(connection, site, day, match.question.id) >= budget:
+            return match.unflagged()
+    return match
+
+
+def _one_way_round(connection: Connection, site: str, found: Sequence[Match]) -> list[Match]:
+    """In hindsight, two questions can each be the other's best target. The first one is flagged.
+
+    A backfill goes from the newest, so that is usually the newer of the two.
+    """
+    kept, leads = [], dict[int, int | None]()
+    for match in found:
+        if match.hindsight and match.flagged:
+            target_id = match.suggestions[0].target_id
+            if target_id not in leads:
+                entry = queue.find(connection, site, target_id)
+                leads[target_id] = entry.target_id if entry and entry.flagged else None
+            if leads[target_id] == match.question.id:
+                match = match.unflagged()
+        leads[match.question.id] = match.suggestions[0].target_id if match.flagged else None
+        kept.append(match)
+    return kept

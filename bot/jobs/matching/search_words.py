@@ -1,0 +1,35 @@
+"""Indexes each question's title words and tags, for search.
+
+It follows the site's revisions, so it meets new questions, edits and an earlier release's
+questions alike. It removes nothing: a search checks what it finds against the question.
+"""
+
+from collections.abc import Iterator
+
+from bot.domain import Key
+from bot.matching.search.terms import tag_token, telling_words, word_token
+from bot.store.content import posts, tokens
+from bot.store.engine.database import Database
+from bot.store.operating import key_values
+
+_BATCH = 500
+
+
+def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterator[int]:
+    """Yields the size of each batch once it is stored, so it may be stopped at any."""
+    cursor = Key[list[int]](f"words indexed through {site}")
+    while True:
+        with database.read() as connection:
+            revision, id_ = key_values.get(connection, cursor) or (0, 0)
+            batch = posts.headings_after(connection, site, revision, id_, at_once)
+        if not batch:
+            return
+        held = [
+            (token, one.created_at, one.id)
+            for one in batch
+            for token in (*map(word_token, telling_words(one.title)), *map(tag_token, one.tags))
+        ]
+        with database.write() as connection:
+            tokens.add_holders(connection, site, held)
+            key_values.put(connection, cursor, [batch[-1].revision, batch[-1].id])
+        yield len(batch)

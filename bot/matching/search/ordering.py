@@ -1,0 +1,90 @@
+"""Orders a site's questions for a person's search, by meaning, exact words and use as originals.
+
+The words are treated as a draft's title, and get the matcher's candidates and its ranker. The
+classifier is left out: it would take most of the time, and adds at most a point of recall.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bot.domain import Question, TargetRule
+from bot.matching.batch import Batch
+from bot.matching.candidates import Candidates, gather
+from bot.matching.closures import NO_ORIGINAL
+from bot.matching.query import Query
+from bot.matching.rows import Floats
+from bot.matching.search.sources import WordUse, nearest
+from bot.matching.search.terms import Hit, SearchTerms, count_held
+from bot.matching.site_reader import Searcher
+from bot.store.content import posts
+from bot.store.content.history import History
+from bot.store.review import verdicts
+from models.ranking.ranker import Ranker
+
+# Each is added to the ranker's log-odds. docs/results.md says how they were chosen.
+_SIMILARITY, _SHARE_OF_WORDS, _EVERY_WORD, _FAVOURED = 2.0, 4.0, 2.0, 1.0
+
+
+def best_first(
+    searcher: Searcher, ranker: Ranker, terms: SearchTerms, as_of: int, curated: bool
+) -> list[Hit]:
+    """The last two are as in a `Query`."""
+    tags = tuple(tag for group in terms.tags for tag in sorted(group))
+    query = Query(Question(0, as_of, terms.text, tags=tags), as_of, curated=curated)
+    embedded = searcher.vectors([query])
+    searcher.index.catch_up()
+    with searcher.database.read() as connection:
+        history = History(connection, searcher.site, as_of, as_of)
+        use = WordUse(history, terms)
+        wanted = nearest(searcher, history, terms, embedded[0][0]) + use.best_holders()
+        asked = [replace(query, asked_about=tuple(wanted))]
+        batch = Batch(asked, embedded, history, searcher.index, searcher.encoding)
+        found = gather(batch, searcher.retrievers)
+        stored = posts.by_id(connection, searcher.site, found.target.tolist())
+        rules = verdicts.rules(connection, searcher.site) if curated else {}
+    if not stored:
+        return []
+    questions = [stored[id_] for id_ in found.target.tolist()]
+    shares = np.array([use.share_in(question) for question in questions], float)
+    shares[found.triggered] = 1  # A curator has said that these are the words for it.
+    fit = _SIMILARITY * found.features["similarity"] + _SHARE_OF_WORDS * shares
+    fit += _EVERY_WORD * np.isclose(shares, 1)
+    standing = ranker.scores(found.features) + _FAVOURED * (found.pinned | found.listed)
+    placed = _folded(terms, found, questions, fit, standing, rules)
+    return [hit for _, hit in sorted(placed, key=lambda one: one[0], reverse=True)]
+
+
+def _folded(
+    terms: SearchTerms,
+    found: Candidates,
+    questions: Sequence[Question],
+    fit: Floats,
+    standing: Floats,
+    rules: Mapping[int, TargetRule],
+) -> Iterator[tuple[tuple[int, int, float], Hit]]:
+    """Each result, after what it is sorted by.
+
+    An original takes the place of its duplicates, and fits the words as well as the best of them.
+    That duplicate is shown only if it has a tag or an error code that the original lacks.
+    """
+    rows = {question.id: row for row, question in enumerate(questions)}
+    originals = [None if id_ == NO_ORIGINAL else id_ for id_ in found.original.tolist()]
+    allowed = [terms.allows(question.tags) for question in questions]
+    errors = [count_held(terms.errors, question) for question in questions]
+    exact = [n + count_held(terms.phrases, one) for n, one in zip(errors, questions, strict=True)]
+    best_of: dict[int, int] = {}
+    for row in np.lexsort((fit, np.array(exact)))[::-1].tolist():
+        if allowed[row] and rules.get(originals[row] or 0) is not TargetRule.BLOCKED:
+            head = rows.get(originals[row] or 0, row)
+            # Questions that were closed against each other have no original.
+            best_of.setdefault(row if originals[head] else head, row)
+
+    for head, best in best_of.items():
+        stands_in = not allowed[head] or errors[best] > errors[head]
+        for row in [head] * allowed[head] + [best] * stands_in:
+            via = None if stands_in or row == best else questions[best]
+            flags = bool(found.answered[row]), bool(found.pinned[row])
+            order = exact[best], errors[row], standing[head] + fit[best]
+            yield order, Hit(questions[row], *flags, originals[row], via)

@@ -1,0 +1,79 @@
+"""Reads one site on behalf of the matcher and its training. It never writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bot.domain import KnowledgeUnit
+from bot.matching.batch import Batch, LinkFilter
+from bot.matching.candidates import Candidates, gather
+from bot.matching.index.site_index import SiteIndex
+from bot.matching.query import Query
+from bot.matching.retrievers import RETRIEVERS, Retriever
+from bot.store.content import posts, vectors
+from bot.store.content.history import History
+from bot.store.content.vectors import Vectors
+from bot.store.engine.database import Database
+from models.classifiers.classifier import TextPair
+from models.encoder.sentence_encoder import SentenceEncoder
+from models.manifest import Encoding
+
+UnitPair = tuple[KnowledgeUnit, KnowledgeUnit]  # the question, then its target
+
+
+@dataclass(frozen=True)
+class Searcher:
+    database: Database
+    site: str
+    index: SiteIndex
+    encoder: SentenceEncoder
+    encoding: Encoding
+    retrievers: Sequence[Retriever] = RETRIEVERS
+
+    def candidates(
+        self, queries: Sequence[Query], keep_link: LinkFilter | None = None
+    ) -> Candidates:
+        embedded, times = self.vectors(queries), [query.as_of for query in queries]
+        self.index.catch_up()
+        with self.database.read() as connection:
+            history = History(connection, self.site, min(times, default=0), max(times, default=0))
+            batch = Batch(queries, embedded, history, self.index, self.encoding, keep_link)
+            return gather(batch, self.retrievers)
+
+    def vectors(self, queries: Sequence[Query]) -> tuple[Vectors, Vectors]:
+        """Each question's whole vector and its title's: the stored ones, if its text is theirs."""
+        questions = [query.question for query in queries]
+        with self.database.read() as connection:
+            stored = vectors.current(connection, self.site, self.index.encoder, questions)
+        new = [one for one, known in zip(questions, stored, strict=True) if not known]
+        texts = [self.encoding.text(one.title, one.body) for one in new]
+        embedded = zip(*self.encoder.unit_vectors(texts, keep_states=True), strict=True)
+        both = np.array([known or next(embedded) for known in stored], np.float32)
+        both = both.reshape(len(queries), 2, self.encoder.width)
+        return both[:, 0].copy(), both[:, 1].copy()
+
+    def units(self, wanted: Sequence[tuple[Query, Sequence[int]]]) -> list[UnitPair]:
+        """Each query beside each of its targets, with the answers that the target had by then.
+
+        The question gets no answers: a new one has none.
+        """
+        with self.database.read() as connection:
+            units = posts.units(connection, self.site, {id_ for _, ids in wanted for id_ in ids})
+        return [
+            (KnowledgeUnit(query.question), _as_of(units[id_], query.as_of))
+            for query, targets in wanted
+            for id_ in targets
+        ]
+
+    def texts(self, pairs: Sequence[UnitPair], fields: Sequence[str]) -> list[TextPair]:
+        """A classifier's input for each."""
+        return [(self._text(asked, fields), self._text(older, fields)) for asked, older in pairs]
+
+    def _text(self, unit: KnowledgeUnit, fields: Sequence[str]) -> str:
+        answers = [answer.body for answer in unit.answers] if "answers" in fields else []
+        return self.encoding.text(unit.question.title, unit.question.body, answers).joined(fields)
+
+
+def _as_of(unit: KnowledgeUnit, time: int) -> KnowledgeUnit:
+    return replace(unit, answers=tuple(one for one in unit.answers if one.created_at < time))

@@ -1,0 +1,309 @@
+"""Curators' lists of canonical questions: importing, showing, exporting and removing them."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from more_itertools import chunked
+from sqlalchemy import Connection
+
+from bot.app import App
+from bot.domain import CanonicalList, ListEntry, Question
+from bot.errors import UserError
+from bot.jobs.importing import list_files
+from bot.jobs.importing.list_files import LARGEST_FILE, MOST_ENTRIES, MOST_LISTS, ListFile
+from bot.matching.search.terms import telling_words
+from bot.services.accounts.reviewers import Reviewer
+from bot.services.errors import NotFound
+from bot.sites import site_host
+from bot.stackexchange.api.site_api import PAGE_SIZE
+from bot.stackexchange.api.throttle import ApiError
+from bot.store.content import posts, to_fetch
+from bot.store.review import lists
+from bot.store.review.lists import Former as Former
+from bot.store.review.lists import Summary as Summary
+from bot.wording import counted
+
+_PAGE_SIZE = 100
+# Each hundred costs a request, while the person waits.
+_MOST_UNKNOWN_ANSWERS = 500
+# So many titles are enough to tell which site a list is from.
+_ENOUGH_TITLES = 5
+
+
+class ListFormat(StrEnum):
+    JSON = "json"
+    TEXT = "text"
+
+
+_WRITERS = {ListFormat.JSON: list_files.as_json, ListFormat.TEXT: list_files.as_lines}
+
+
+@dataclass(frozen=True)
+class Imported:
+    lists: list[Summary]
+    replaced: list[str]
+    # How many of a page's links lead to posts on other sites, and were left out.
+    foreign: int
+    # Under this id the replaced lists can be restored, unless they were the same.
+    former_id: int | None
+
+    def in_words(self, verb: str = "Imported") -> str:
+        def named(names: list[str]) -> str:
+            return f"the list “{names[0]}”" if len(names) == 1 else counted(len(names), "list")
+
+        said = f"{verb} {named([one.name for one in self.lists])}"
+        if self.replaced:
+            earlier = "the earlier one" if len(self.lists) == 1 else named(self.replaced)
+            said += f", in place of {earlier}"
+        left_out = (
+            f" Links to other sites were left out ({self.foreign:,})." if self.foreign else ""
+        )
+        return f"{said}.{left_out}"
+
+
+@dataclass(frozen=True)
+class Removed:
+    names: list[str]
+    former_id: int | None
+
+
+@dataclass(frozen=True)
+class ListsPage:
+    lists: list[Summary]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class ListedQuestion:
+    id: int
+    triggers: tuple[str, ...]
+    question: Question | None  # None unless it is stored and on the site.
+
+
+@dataclass(frozen=True)
+class ListPage:
+    summary: Summary
+    entries: list[ListedQuestion]
+    has_more: bool
+
+
+def import_lists(
+    app: App, reviewer: Reviewer, site: str, content: bytes, source: str, name: str | None = None
+) -> Imported:
+    """`content` is in any of the formats, and `source` is its file's name. It is never fetched.
+
+    With a `name`, everything goes into that one list. Each list replaces any other of its name.
+    The daemon fetches and embeds the questions that are not stored.
+    """
+    reviewer.require(site)
+    return save_lists(app, reviewer, site, read_lists(site, content, source, name), source, name)
+
+
+def read_lists(site: str, content: bytes, source: str, name: str | None) -> ListFile:
+    return list_files.read_lists(site, content, source, name or name_from(source))
+
+
+def name_from(source: str) -> str:
+    """`python` for python.json, and `example.org/canon` for that address."""
+    _, is_address, rest = source.partition("://")
+    name = rest.partition("?")[0].strip("/") if is_address else PurePosixPath(source).stem
+    return name[-60:].strip() or "canonical"
+
+
+def save_lists(
+    app: App, reviewer: Reviewer, site: str, file: ListFile, source: str, name: str | None = None
+) -> Imported:
+    """The second half of `import_lists`, for a file that has been read."""
+    reviewer.require(site)
+    _check_titles(app, site, file, source)
+    question_of = _questions_of_answers(app, site, file)
+    merged: dict[str, dict[int, list[str]]] = {}
+    for own_name, entries in file.lists.items():
+        held = merged.setdefault(list_files.list_name(name or own_name), {})
+        for entry in entries:
+            id_ = question_of.get(entry.post_id, entry.post_id)
+            held.setdefault(id_, []).extend(entry.triggers)
+    found = [
+        CanonicalList(key, tuple(ListEntry(id_, (*dict.fromkeys(t),)) for id_, t in held.items()))
+        for key, held in merged.items()
+    ]
+    about = list_files.source_name(source), reviewer.signature
+    return _put(app, site, found, lambda to: lists.save(to, site, found, *about), file.foreign)
+
+
+def former_lists(app: App, reviewer: Reviewer, site: str) -> list[Former]:
+    """What the latest removals and imports took away."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        return lists.former(connection, site)
+
+
+def restore_lists(app: App, reviewer: Reviewer, site: str, former_id: int) -> Imported:
+    """Like an import, it replaces any lists of the same names, which can be restored in turn."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        found = lists.load_former(connection, site, former_id)
+    if not found:
+        raise NotFound(
+            f"{site} has no earlier lists numbered {former_id}. They may be back already."
+        )
+    return _put(app, site, found, lambda to: lists.restore(to, site, former_id, reviewer.signature))
+
+
+def site_lists(
+    app: App, reviewer: Reviewer, site: str, names: Collection[str] = ()
+) -> list[Summary]:
+    """Those that are named, or all."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        return lists.summaries(connection, site, _chosen(connection, site, names))
+
+
+def lists_page(app: App, reviewer: Reviewer, site: str, page: int = 1) -> ListsPage:
+    reviewer.require(site)
+    with app.database.read() as connection:
+        names = list(lists.sources(connection, site))[(page - 1) * _PAGE_SIZE :]
+        shown = lists.summaries(connection, site, names[:_PAGE_SIZE])
+    return ListsPage(shown, len(names) > _PAGE_SIZE)
+
+
+def list_page(app: App, reviewer: Reviewer, site: str, name: str, page: int = 1) -> ListPage:
+    reviewer.require(site)
+    with app.database.read() as connection:
+        names = _chosen(connection, site, [name])
+        (summary,) = lists.summaries(connection, site, names)
+        (found,) = lists.load(connection, site, names)
+        shown = found.entries[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
+        stored = _on_the_site(connection, site, [entry.question_id for entry in shown])
+    entries = [ListedQuestion(e.question_id, e.triggers, stored.get(e.question_id)) for e in shown]
+    return ListPage(summary, entries, len(found.entries) > page * _PAGE_SIZE)
+
+
+def export_lists(
+    app: App,
+    reviewer: Reviewer,
+    site: str,
+    names: Collection[str] = (),
+    format_: ListFormat = ListFormat.JSON,
+) -> str:
+    """Those that are named, or all. Importing the result gives the same lists."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        found = lists.load(connection, site, _chosen(connection, site, names))
+        ids = {entry.question_id for one in found for entry in one.entries}
+        titles = {id_: one.title for id_, one in _on_the_site(connection, site, ids).items()}
+    text = _WRITERS[format_](site, found, titles)
+    return text if _fits(text) else _WRITERS[format_](site, found, {})
+
+
+def remove_lists(
+    app: App, reviewer: Reviewer, site: str, names: Sequence[str], or_sources: bool = False
+) -> Removed:
+    """Their questions stay stored.
+
+    With `or_sources`, what is no list's name may be the source of several. That is unfit for a
+    request that may be sent twice, since a list can have the same name as its source.
+    """
+    reviewer.require(site)
+    with app.database.write() as connection:
+        chosen = _chosen(connection, site, names, or_sources) if names else []
+        return Removed(chosen, lists.remove(connection, site, chosen, reviewer.signature))
+
+
+def _put(
+    app: App,
+    site: str,
+    new: Sequence[CanonicalList],
+    store: Callable[[Connection], int | None],
+    foreign: int = 0,
+) -> Imported:
+    names = {one.name for one in new}
+    ids = {entry.question_id for one in new for entry in one.entries}
+    with app.database.read() as connection:
+        lacking = ids - posts.by_id(connection, site, ids).keys()
+        others = lists.load(connection, site, lists.sources(connection, site).keys() - names)
+    _check_room(site, [*others, *new])
+    with app.database.write() as connection:
+        replaced = [one for one in lists.sources(connection, site) if one in names]
+        former_id = store(connection)
+        to_fetch.add(connection, site, dict.fromkeys(lacking, to_fetch.LISTED))
+    with app.database.read() as connection:
+        return Imported(lists.summaries(connection, site, names), replaced, foreign, former_id)
+
+
+def _check_room(site: str, together: Sequence[CanonicalList]) -> None:
+    """A site holds no more than one file may, so that its export can always be imported."""
+    if (
+        len(together) > MOST_LISTS
+        or sum(len(one.entries) for one in together) > MOST_ENTRIES
+        or not all(_fits(write(site, together, {})) for write in _WRITERS.values())
+    ):
+        raise UserError(
+            f"{site}'s lists would have over {MOST_ENTRIES:,} questions, {MOST_LISTS:,} names or "
+            f"{LARGEST_FILE / 1e6:g} MB in all. Remove some first."
+        )
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) <= LARGEST_FILE
+
+
+def _check_titles(app: App, site: str, file: ListFile, source: str) -> None:
+    """Other programs' JSON names no site, but its titles show whether its ids are this one's."""
+    every = (entry for entries in file.lists.values() for entry in entries)
+    given = {one.post_id: one.title for one in every if telling_words(one.title)}
+    ids = list(given)[:PAGE_SIZE]
+    with app.database.read() as connection:
+        real = {id_: one.title for id_, one in posts.by_id(connection, site, ids).items()}
+    if len(real) < min(len(ids), _ENOUGH_TITLES):
+        with suppress(ApiError):  # A list may be imported while the API is away.
+            real |= {one.question.id: one.question.title for one in app.api.by_id(site, ids).units}
+            if not real and len(ids) >= _ENOUGH_TITLES:
+                raise UserError(
+                    f"{source} seems to be from another site: {site_host(site)} has none of its "
+                    f"first {counted(len(ids), 'question')}. Check the site."
+                )
+    # A title may have been edited since, but seldom in every word.
+    differing = [i for i in real if {*telling_words(real[i])}.isdisjoint(telling_words(given[i]))]
+    if len(differing) > len(real) / 2:
+        id_ = differing[0]
+        raise UserError(
+            f"{source} seems to be from another site: it calls question {id_} “{given[id_]}”, but "
+            f"on {site_host(site)} that is “{real[id_]}”. Check the site, or take the titles out."
+        )
+
+
+def _chosen(
+    connection: Connection, site: str, given: Collection[str], or_sources: bool = False
+) -> list[str]:
+    """With none given, all are chosen."""
+    sources = lists.sources(connection, site)
+    chosen = [] if given else list(sources)
+    for text in map(list_files.source_name, given):
+        from_it = [name for name, source in sources.items() if or_sources and source == text]
+        if not (found := [text] if text in sources else from_it):
+            raise NotFound(f"{site} has no list named “{text}”.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _on_the_site(connection: Connection, site: str, ids: Collection[int]) -> dict[int, Question]:
+    return {i: one for i, one in posts.by_id(connection, site, ids).items() if not one.deleted_at}
+
+
+def _questions_of_answers(app: App, site: str, file: ListFile) -> dict[int, int]:
+    """The site is asked about the answers that are not stored."""
+    ids = {one.post_id for entries in file.lists.values() for one in entries if one.may_be_answer}
+    with app.database.read() as connection:
+        found = {id_: of for id_ in ids if (of := posts.question_of(connection, site, id_))}
+    if len(unknown := sorted(ids - found.keys())) > _MOST_UNKNOWN_ANSWERS:
+        raise UserError(
+            f"The list has over {_MOST_UNKNOWN_ANSWERS} links to answers that are not stored. "
+            "Split it, or link to their questions."
+        )
+    for batch in chunked(unknown, PAGE_SIZE):
+        found |= app.api.questions_of(site, batch)
+    return found

@@ -1,0 +1,246 @@
+"""Questions and their answers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    delete,
+    func,
+    select,
+    tuple_,
+    union,
+    update,
+)
+
+from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
+from bot.store.content import answer_links, closure_counts, post_writes, sites, tallies
+from bot.store.content.tallies import Tally
+from bot.store.engine.id_lists import id_list, is_among_ids
+from bot.store.engine.statements import IS_NOT_DELETED, AnyRow, asked_in, tagged
+from bot.store.tables import answers, questions, suggestions, vectors
+from bot.store.tables.content import IS_WATCHED
+
+_QUESTION_FIELDS = [field.name for field in fields(Question)]
+_ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
+QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
+# Made once: training asks for a few posts at a time, and making these costs more than running them.
+_QUESTIONS_BY_ID = select(*QUESTION_COLUMNS).where(
+    questions.c.site == bindparam("site"), is_among_ids(questions.c.id)
+)
+_ANSWERS_BY_QUESTION = (
+    select(*(answers.c[name] for name in _ANSWER_FIELDS))
+    .where(answers.c.site == bindparam("site"), answers.c.created_at < bindparam("as_of"))
+    .where(is_among_ids(answers.c.question_id))
+    .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
+)
+
+
+class Heading(NamedTuple):
+    revision: int
+    id: int
+    created_at: int
+    title: str
+    tags: tuple[str, ...]
+
+
+def save_questions(
+    connection: Connection, site: str, found: Sequence[Question], seen_at: int, imported: bool
+) -> None:
+    if not found:
+        return
+    revision = sites.get(connection, site).revision + 1
+    ids = [question.id for question in found]
+    these = (questions.c.site == site) & is_among_ids(questions.c.id)
+    with tallies.following(connection, Tally.QUESTIONS, these, id_list(ids)):
+        post_writes.write_questions(connection, site, found, seen_at, imported, revision)
+    closure_counts.note_known(connection, site, ids)
+    changed = select(questions.c.id).filter_by(site=site, revision=revision)
+    if connection.scalar(changed.limit(1)) is not None:
+        sites.next_revision(connection, site)
+    answer_links.resolve(connection, site, ids, seen_at)
+
+
+def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
+    ids = [answer.id for answer in found]
+    these = (answers.c.site == site) & is_among_ids(answers.c.id)
+    with tallies.following(connection, Tally.ANSWERS, these, id_list(ids)):
+        post_writes.write_answers(connection, site, found, seen_at)
+    answer_links.resolve(connection, site, ids, seen_at)
+
+
+def drop_other_answers(
+    connection: Connection, site: str, units: Sequence[KnowledgeUnit]
+) -> set[int]:
+    """Returns the questions that lost any."""
+    others = and_(
+        answers.c.site == site,
+        answers.c.question_id.in_([unit.question.id for unit in units]),
+        answers.c.id.not_in([answer.id for unit in units for answer in unit.answers]),
+    )
+    if losers := connection.scalars(select(answers.c.question_id).where(others)).all():
+        connection.execute(delete(answers).where(others))
+    tallies.add(connection, site, Tally.ANSWERS, -len(losers))
+    return set(losers)
+
+
+def mark_deleted(connection: Connection, site: str, ids: Collection[int], seen_at: int) -> None:
+    missing = questions.c.id.in_(ids)
+    mark_deleted_where(connection, site, missing, seen_at)
+    connection.execute(
+        update(questions).where(questions.c.site == site, missing).values(seen_at=seen_at)
+    )
+
+
+def mark_deleted_where(
+    connection: Connection, site: str, which: ColumnElement[bool], seen_at: int
+) -> int:
+    gone = (questions.c.site == site) & IS_NOT_DELETED & which
+    count = connection.execute(select(func.count()).where(gone)).scalar_one()
+    if count:
+        revision = sites.next_revision(connection, site)
+        theirs = (vectors.c.site == site) & vectors.c.question_id.in_(
+            select(questions.c.id).where(gone)
+        )
+        emptied = {"vector": None, "title_vector": None, "text_hash": "", "revision": revision}
+        with tallies.following(connection, Tally.VECTORS, theirs):
+            connection.execute(update(vectors).where(theirs).values(emptied))
+        connection.execute(
+            update(questions).where(gone).values(deleted_at=seen_at, seen_at=seen_at)
+        )
+        tallies.add(connection, site, Tally.QUESTIONS, -count)
+    return count
+
+
+def to_question(row: AnyRow) -> Question:
+    values = {name: row._mapping[name] for name in _QUESTION_FIELDS}
+    values["tags"] = split_tags(values["tags"])
+    return Question(**values)
+
+
+def split_tags(column: str) -> tuple[str, ...]:
+    return tuple(filter(None, column.split("|")))
+
+
+def by_id(connection: Connection, site: str, ids: Collection[int]) -> dict[int, Question]:
+    """Deleted questions too."""
+    found = connection.execute(_QUESTIONS_BY_ID, {"site": site, **id_list(ids)}).all()
+    return {row.id: to_question(row) for row in found}
+
+
+def question_of(connection: Connection, site: str, post_id: int) -> int | None:
+    """A stored answer's question, or a stored question itself."""
+    answered = select(answers.c.question_id).filter_by(site=site, id=post_id)
+    return connection.scalar(
+        union(answered, select(questions.c.id).filter_by(site=site, id=post_id))
+    )
+
+
+def units(
+    connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
+) -> dict[int, KnowledgeUnit]:
+    """Answers come oldest first, since their scores are news from after `as_of`."""
+    given = {"site": site, "as_of": as_of, **id_list(ids)}
+    answered = defaultdict(list)
+    for row in connection.execute(_ANSWERS_BY_QUESTION, given).all():
+        answered[row.question_id].append(Answer(**row._mapping))
+    return {
+        id_: KnowledgeUnit(question, tuple(answered[id_]))
+        for id_, question in by_id(connection, site, ids).items()
+    }
+
+
+def answered(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
+    found = select(answers.c.question_id).where(answers.c.site == site).distinct()
+    return set(connection.scalars(found.where(answers.c.question_id.in_(ids))))
+
+
+def dates(
+    connection: Connection, site: str, span: Span, tags: Collection[str] = ()
+) -> dict[int, int]:
+    """When each question of the span was asked, oldest first."""
+    found = select(questions.c.id, questions.c.created_at).where(asked_in(site, span, tags))
+    return {
+        row.id: row.created_at for row in connection.execute(found.order_by("created_at", "id"))
+    }
+
+
+def some_ids(connection: Connection, site: str, span: Span, limit: int) -> list[int]:
+    oldest = select(questions.c.id).where(asked_in(site, span)).order_by(questions.c.created_at)
+    return list(connection.scalars(oldest.limit(limit)))
+
+
+def latest(connection: Connection, site: str, tags: Collection[str], limit: int) -> list[Question]:
+    """Newest first."""
+    found = select(*QUESTION_COLUMNS).where(asked_in(site, Span(), tags))
+    newest = found.order_by(questions.c.created_at.desc(), questions.c.id.desc()).limit(limit)
+    return [to_question(row) for row in connection.execute(newest)]
+
+
+def headings_after(
+    connection: Connection, site: str, revision: int, id_: int, limit: int
+) -> list[Heading]:
+    """The next questions in the order in which their texts and tags were stored."""
+    order = questions.c["revision", "id"]
+    found = select(*questions.c[Heading._fields]).where(
+        questions.c.site == site, tuple_(*order) > (revision, id_)
+    )
+    rows = connection.execute(found.order_by(*order).limit(limit))
+    return [Heading._make((*row[:-1], split_tags(row.tags))) for row in rows]
+
+
+def count_questions(
+    connection: Connection, site: str, span: Span | None = None, tags: Collection[str] = ()
+) -> int:
+    """With a span or tags, it reads every question of the span."""
+    if not (span or tags):
+        return tallies.get(connection, site, Tally.QUESTIONS)
+    counted = select(func.count()).where(asked_in(site, span or Span(), tags))
+    return connection.execute(counted).scalar_one()
+
+
+def count_answers(connection: Connection, site: str) -> int:
+    return tallies.get(connection, site, Tally.ANSWERS)
+
+
+def to_reread(
+    connection: Connection, site: str, since: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Recent polled questions, and open flagged ones with their targets: the stalest first."""
+    polled = (questions.c.site == site) & questions.c.live & tagged(tags)
+    recent = select(questions.c.id).where(polled, questions.c.created_at >= since)
+    flagged = _stalest(site, tags, True, limit).subquery()
+    targets = select(suggestions.c.target_id).where(
+        suggestions.c.site == site,
+        suggestions.c.question_id.in_(select(flagged.c.id)),
+        suggestions.c.flagged,
+    )
+    ids = union(recent, select(flagged.c.id), targets)
+    row = questions.alias()
+    stalest = select(row.c.id).where(row.c.site == site, row.c.id.in_(ids)).order_by(row.c.seen_at)
+    return list(connection.scalars(stalest.limit(limit)))
+
+
+def long_unread(
+    connection: Connection, site: str, before: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Open polled questions that were last read before a time: the stalest first."""
+    unread = (
+        _stalest(site, tags, flagged, limit).where(questions.c.seen_at < before)
+        for flagged in (False, True)
+    )
+    rows = sorted((row.seen_at, row.id) for query in unread for row in connection.execute(query))
+    return [id_ for _, id_ in rows[:limit]]
+
+
+def _stalest(
+    site: str, tags: Collection[str], flagged: bool, limit: int
+) -> Select[*tuple[Any, ...]]:
+    found = select(questions.c.id, questions.c.seen_at).filter_by(site=site, flagged=flagged)
+    return found.where(IS_WATCHED, tagged(tags)).order_by(questions.c.seen_at).limit(limit)

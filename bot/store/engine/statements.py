@@ -1,0 +1,109 @@
+"""Pieces of SQL that several of the store's modules share."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Insert,
+    Row,
+    Select,
+    Table,
+    and_,
+    or_,
+    true,
+)
+from sqlalchemy.dialects import sqlite
+
+# SQLite spells ON CONFLICT the same way, and its compiler takes this statement too.
+from sqlalchemy.dialects.postgresql import insert
+
+from bot.domain import Span
+from bot.store.engine.id_lists import id_list, is_among_ids
+from bot.store.tables import questions, suggestions
+
+__all__ = [
+    "IS_NOT_DELETED",
+    "IS_OPEN",
+    "SUGGESTED_FOR_QUESTION",
+    "AnyRow",
+    "adding_upsert",
+    "asked_in",
+    "execute_many",
+    "insert",
+    "rows_among",
+    "tagged",
+    "upsert",
+]
+
+AnyRow = Row[*tuple[Any, ...]]
+SUGGESTED_FOR_QUESTION = and_(
+    suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
+)
+# For questions that are looked up by their ids. If the index by date held every column that the
+# query names, SQLite would read the whole site from that. `seen_at` is there to prevent it.
+IS_NOT_DELETED = and_(questions.c.deleted_at.is_(None), questions.c.seen_at >= 0)
+IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        connection.execute(_upsert(table, tuple(rows[0])), rows)
+
+
+@cache
+def _upsert(table: Table, columns: tuple[str, ...]) -> Insert:
+    statement, keys = insert(table), table.primary_key.columns.keys()
+    changes = {name: statement.excluded[name] for name in columns if name not in keys}
+    return statement.on_conflict_do_update(index_elements=keys, set_=changes)
+
+
+def adding_upsert(table: Table, *names: str) -> Insert:
+    """Where the row is there already, it adds to these columns and leaves the others."""
+    statement = insert(table)
+    sums = {name: table.c[name] + statement.excluded[name] for name in names}
+    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=sums)
+
+
+def execute_many(
+    connection: Connection, statement: Insert, columns: tuple[str, ...], rows: list[Any]
+) -> None:
+    # SQLAlchemy takes longer to prepare a row than SQLite does to store it.
+    if rows and connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(_for_sqlite(statement, columns), rows)
+    elif rows:
+        connection.execute(statement, [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+@cache
+def _for_sqlite(statement: Insert, columns: tuple[str, ...]) -> str:
+    compiled = statement.compile(dialect=sqlite.dialect(), column_keys=list(columns))
+    assert compiled.positiontup == list(columns), "The columns must be in the table's order."
+    return str(compiled)
+
+
+def rows_among(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    column: ColumnElement[int],
+    ids: Iterable[int],
+) -> Sequence[AnyRow]:
+    return connection.execute(query.where(is_among_ids(column)), id_list(ids)).all()
+
+
+def tagged(tags: Collection[str]) -> ColumnElement[bool]:
+    """Questions with any of the tags, or all questions when there are none."""
+    tests = [questions.c.tags.contains(f"|{tag}|", autoescape=True) for tag in tags]
+    return or_(*tests) if tests else true()
+
+
+def asked_in(site: str, span: Span, tags: Collection[str] = ()) -> ColumnElement[bool]:
+    return and_(
+        questions.c.site == site,
+        questions.c.created_at >= span.since,
+        questions.c.created_at < span.until,
+        questions.c.deleted_at.is_(None),
+        tagged(tags),
+    )

@@ -1,0 +1,264 @@
+"""Matches and their suggestions: what is still to match, and what was found."""
+
+import json
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    tuple_,
+    update,
+)
+
+from bot.domain import Match, Question, Relation, Span, Stage, Suggestion, Verdict
+from bot.store.content import posts, tallies
+from bot.store.content.tallies import Tally
+from bot.store.engine.id_lists import id_list, is_among_ids
+from bot.store.engine.statements import SUGGESTED_FOR_QUESTION, AnyRow, asked_in, execute_many
+from bot.store.review import entries, queue
+from bot.store.tables import matches, questions, suggestions, verdicts
+from bot.store.tables.content import AWAITS_MATCHING
+from models.pairs import Difference
+
+_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error", "rule")
+_SUGGESTION_FIELDS = (
+    "question_id",
+    "target_id",
+    "rank",
+    "confidence",
+    "flagged",
+    "target_answered",
+    "target_original_id",
+)
+_ADD_SUGGESTIONS = insert(suggestions)
+_LATEST_MATCH = matches.c.id == questions.c.match_id
+
+
+@dataclass(frozen=True)
+class StoredMatch:
+    match: Match
+    verdicts: dict[int, Verdict]  # by target
+
+
+def save(connection: Connection, site: str, found: Sequence[Match], live: bool) -> None:
+    """Replaces the questions' suggestions. `live` takes them off the daemon's queue."""
+    if not found:
+        return
+    rows: list[dict[str, Any]] = [
+        {name: getattr(match, name) for name in _SHARED_FIELDS}
+        | {
+            "site": site,
+            "question_id": match.question.id,
+            "text_hash": match.question.text_hash,
+            "matched_at": time.time(),
+            "flagged": match.flagged,
+        }
+        for match in found
+    ]
+    # There is one writer at a time, so the rows after this one will be ours.
+    last = connection.scalar(select(func.max(matches.c.id))) or 0
+    connection.execute(insert(matches), rows)
+    added = select(*matches.c["id", "question_id", "text_hash", "flagged"]).where(
+        matches.c.id > last
+    )
+    marks = [
+        {"question": id_, "match_id": match_id, "matched_hash": text_hash, "flagged": flagged}
+        | ({"live_hash": text_hash} if live else {})
+        for match_id, id_, text_hash, flagged in connection.execute(added).all()
+    ]
+    marked = and_(questions.c.site == site, questions.c.id == bindparam("question"))
+    connection.execute(update(questions).where(marked), marks)
+    ids = [match.question.id for match in found]
+    earlier = and_(suggestions.c.site == site, is_among_ids(suggestions.c.question_id))
+    connection.execute(delete(suggestions).where(earlier), id_list(ids))
+    new = [_suggestion_row(site, one) for match in found for one in match.suggestions]
+    execute_many(connection, _ADD_SUGGESTIONS, tuple(suggestions.c.keys()), new)
+    entries.refresh(connection, site, ids)
+    for match in found:
+        if live and match.flagged:
+            entries.note_flagging(connection, site, match.question.id, match.as_of)
+
+
+def save_relation(connection: Connection, site: str, one: Suggestion) -> None:
+    """Of a stored pair, which keeps its rank, its confidence and whether it is flagged."""
+    pair = update(suggestions).filter_by(
+        site=site, question_id=one.question_id, target_id=one.target_id
+    )
+    chances = {f"p_{relation}": chance for relation, chance in one.probabilities.items()}
+    said = {"relation": one.relation, "judged_by": one.judged_by, "differences": _differences(one)}
+    connection.execute(pair.values(**said, **chances))
+    entries.refresh(connection, site, [one.question_id])
+
+
+def _suggestion_row(site: str, one: Suggestion) -> tuple[object, ...]:
+    """In the order of the table's columns."""
+    return (
+        *(site, one.question_id, one.rank, one.target_id, one.relation.value),
+        *(one.probabilities[relation] for relation in Relation),
+        *(one.confidence, one.flagged, one.target_answered, one.target_original_id),
+        *(one.judged_by.value, _differences(one)),
+    )
+
+
+def _differences(one: Suggestion) -> str | None:
+    return json.dumps(one.differences) if one.differences else None
+
+
+def enter_live_queue(connection: Connection, site: str, ids: Collection[int]) -> None:
+    polled = and_(questions.c.site == site, questions.c.id.in_(ids), ~questions.c.imported)
+    connection.execute(update(questions).where(polled).values(live=True))
+
+
+def requeue_set_aside(connection: Connection, site: str, asked_since: int) -> None:
+    set_aside = and_(
+        questions.c.site == site,
+        questions.c.live,
+        questions.c.created_at >= asked_since,
+        exists().where(_LATEST_MATCH, matches.c.error.is_not(None)),
+    )
+    connection.execute(update(questions).where(set_aside).values(live_hash=None))
+
+
+def unmatched_live(connection: Connection, site: str, limit: int) -> list[Question]:
+    """Newest first, since only those can still be announced."""
+    waiting = select(*posts.QUESTION_COLUMNS).where(_waiting(site))
+    newest = waiting.order_by(questions.c.created_at.desc()).limit(limit)
+    return [posts.to_question(row) for row in connection.execute(newest)]
+
+
+def count_unmatched_live(connection: Connection, site: str) -> int:
+    return connection.execute(select(func.count()).where(_waiting(site))).scalar_one()
+
+
+def count_set_aside(connection: Connection, site: str) -> int:
+    """Polled questions whose present text could not be matched."""
+    stands = exists().where(
+        questions.c.site == site,
+        questions.c.id == matches.c.question_id,
+        questions.c.live,
+        _LATEST_MATCH,
+    )
+    failed = select(func.count()).where(matches.c.site == site, matches.c.error.is_not(None))
+    return connection.execute(failed.where(stands)).scalar_one()
+
+
+def _waiting(site: str) -> ColumnElement[bool]:
+    return and_(questions.c.site == site, AWAITS_MATCHING)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The historical questions that have no match of the wanted kind for their present text."""
+
+    site: str
+    span: Span
+    tags: Collection[str]
+    hindsight: bool
+
+    def count(self, connection: Connection) -> int:
+        return connection.execute(select(func.count()).where(self._unmatched())).scalar_one()
+
+    def next(self, connection: Connection, below: Question | None, limit: int) -> list[Question]:
+        order = (questions.c.created_at, questions.c.id)
+        found = select(*posts.QUESTION_COLUMNS).where(self._unmatched())
+        if below:
+            found = found.where(tuple_(*order) < (below.created_at, below.id))
+        newest = found.order_by(*(key.desc() for key in order)).limit(limit)
+        return [posts.to_question(row) for row in connection.execute(newest)]
+
+    def reopen(self, connection: Connection) -> None:
+        """Stored suggestions stay until new ones replace them."""
+        window = asked_in(self.site, self.span, self.tags)
+        connection.execute(update(questions).where(window).values(matched_hash=None))
+
+    def _unmatched(self) -> ColumnElement[bool]:
+        # Hindsight must not take the place of what moderators are about to see.
+        return and_(
+            asked_in(self.site, self.span, self.tags),
+            ~queue.is_flagged(self.site, questions.c.id) if self.hindsight else true(),
+            or_(
+                questions.c.text_hash.is_distinct_from(questions.c.matched_hash),
+                exists().where(_LATEST_MATCH, matches.c.hindsight != self.hindsight),
+            ),
+        )
+
+
+def count_matched(connection: Connection, site: str) -> int:
+    return tallies.get(connection, site, Tally.MATCHED)
+
+
+def count_flagged(connection: Connection, site: str, span: Span, besides: int) -> int:
+    """Deleted questions count too: they may have been announced."""
+    flagged = select(func.count()).where(
+        questions.c.site == site,
+        questions.c.created_at.between(span.since, span.until - 1),
+        questions.c.id != besides,
+        _LATEST_MATCH,
+        matches.c.flagged,
+    )
+    return connection.execute(flagged).scalar_one()
+
+
+def current_among(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
+    """Those whose latest match is of their present text, and has not been reopened."""
+    found = select(questions.c.id).where(questions.c.site == site, questions.c.id.in_(ids))
+    return set(connection.scalars(found.where(questions.c.matched_hash == questions.c.text_hash)))
+
+
+def load(connection: Connection, site: str, ids: Collection[int]) -> dict[int, StoredMatch]:
+    which = and_(questions.c.site == site, questions.c.id.in_(ids))
+    return {stored.match.question.id: stored for stored in _stored(connection, which)}
+
+
+def every(
+    connection: Connection, site: str, span: Span, tags: Collection[str] = ()
+) -> Iterator[StoredMatch]:
+    return _stored(connection, asked_in(site, span, tags))
+
+
+def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[StoredMatch]:
+    of_pair = and_(
+        verdicts.c.site == suggestions.c.site,
+        verdicts.c.question_id == suggestions.c.question_id,
+        verdicts.c.target_id == suggestions.c.target_id,
+    )
+    found = (
+        select(*posts.QUESTION_COLUMNS, *matches.c[_SHARED_FIELDS], suggestions, verdicts.c.verdict)
+        .join_from(questions, matches, _LATEST_MATCH)
+        .outerjoin(suggestions, SUGGESTED_FOR_QUESTION)
+        .outerjoin(verdicts, of_pair)
+        .where(which)
+        .order_by(questions.c.id, suggestions.c.rank)
+        .execution_options(yield_per=1000)  # PostgreSQL would send a whole site's at once.
+    )
+    for _, group in groupby(connection.execute(found), key=lambda row: row.id):
+        rows = list(group)
+        match = Match(
+            posts.to_question(rows[0]),
+            suggestions=tuple(_suggestion(row) for row in rows if row.rank),
+            **{name: getattr(rows[0], name) for name in _SHARED_FIELDS},
+        )
+        yield StoredMatch(match, {r.target_id: Verdict(r.verdict) for r in rows if r.verdict})
+
+
+def _suggestion(row: AnyRow) -> Suggestion:
+    return Suggestion(
+        relation=Relation(row.relation),
+        judged_by=Stage(row.judged_by),
+        differences=tuple(map(Difference._make, json.loads(row.differences or "[]"))),
+        probabilities={relation: getattr(row, f"p_{relation}") for relation in Relation},
+        **{name: getattr(row, name) for name in _SUGGESTION_FIELDS},
+    )

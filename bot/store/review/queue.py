@@ -1,0 +1,243 @@
+"""Views of the review queue, and who is looking at which question."""
+
+import time
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    and_,
+    bindparam,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+    update,
+)
+
+from bot.domain import Outcome, Relation, ReviewState
+from bot.store.content import tallies
+from bot.store.content.tallies import Tally
+from bot.store.engine.statements import AnyRow
+from bot.store.review.entry_summaries import EVERY_TAG, NO_RELATION
+from bot.store.tables import decisions
+from bot.store.tables import queue_entries as entries
+from bot.store.tables import queue_places as places
+
+# Long enough to read a hard one, and short enough that a closed tab holds nobody up.
+CLAIM_SECONDS = 600
+# A claim that ends later than this from now was made before the clock was set back.
+_LATEST_END_SECONDS = CLAIM_SECONDS + 60
+_ORDER_IN_A_SITE = ("chance", "confidence", "question_id")
+_ORDER = (*_ORDER_IN_A_SITE, "site")
+_IS_PLACED = and_(entries.c.site == places.c.site, entries.c.question_id == places.c.question_id)
+# An entry's values of `_ORDER`.
+Place = tuple[float, float, int, str]
+
+
+@dataclass(frozen=True)
+class Entry:
+    site: str
+    question_id: int
+    live: bool
+    state: ReviewState
+    flagged: bool
+    target_id: int | None
+    chance: float
+    confidence: float
+    flagged_target_id: int | None
+    outcome: Outcome | None
+    claimed_by: str | None
+    claimed_until: float | None
+
+    @property
+    def place(self) -> Place:
+        return self.chance, self.confidence, self.question_id, self.site
+
+    @property
+    def holder(self) -> str | None:
+        left = (self.claimed_until or 0) - time.time()
+        return self.claimed_by if 0 < left <= _LATEST_END_SECONDS else None
+
+
+_ENTRIES = select(*entries.c[tuple(field.name for field in fields(Entry))])
+
+
+@dataclass(frozen=True)
+class View:
+    """None stands for any value."""
+
+    sites: tuple[str, ...]
+    flagged: bool = True
+    state: ReviewState | None = ReviewState.WAITING
+    live: bool = True
+    tag: str | None = None
+    relation: Relation | None = None
+    asked_since: int | None = None
+    target_id: int | None = None
+    # Any of these sites and tags. A tag of None stands for the whole site.
+    within: tuple[tuple[str, str | None], ...] | None = None
+
+
+def page(
+    connection: Connection, view: View, limit: int, offset: int = 0, after: Place | None = None
+) -> list[Entry]:
+    """The likeliest duplicates first. What stood at `after` need not be in the view any more."""
+    found = _best(connection, view, offset + limit, *_below(view, after))
+    return [_entry(row) for row in found[offset:]]
+
+
+def count(connection: Connection, view: View, at_most: int | None = None) -> int:
+    """It reads each entry that it counts, so give it a limit."""
+    table, tests = _source(view)
+    ids = select(table.c.question_id).where(*tests).limit(at_most)
+    if view.within is None:
+        counted = select(func.count()).select_from(ids.subquery())
+        total = sum(connection.execute(counted, part).scalar_one() for part in _parts(view))
+    else:  # A question may have several of the tags.
+        ids = ids.where(_IS_PLACED) if table is places else ids
+        found = ((one["site"], id_) for one in _parts(view) for id_ in connection.scalars(ids, one))
+        total = len(set(found))
+    return min(total, at_most or total)
+
+
+def find(connection: Connection, site: str, question_id: int) -> Entry | None:
+    row = connection.execute(_ENTRIES.where(_is(site, question_id))).first()
+    return _entry(row) if row else None
+
+
+def is_flagged(site: str, question_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """Whether it is a live question that is flagged and awaits a verdict."""
+    its = select(entries.c.live & entries.c.flagged & (entries.c.state == ReviewState.WAITING))
+    found = its.where(entries.c.site == site, entries.c.question_id == question_id)
+    return func.coalesce(found.scalar_subquery(), false())
+
+
+def count_flagged(connection: Connection, site: str) -> int:
+    return tallies.get(connection, site, Tally.WAITING)
+
+
+def claim_next(
+    connection: Connection, view: View, reviewer: str, after: Place | None = None
+) -> Entry | None:
+    """The next question that nobody else holds.
+
+    Of the waiting ones, that is the best that this reviewer hasn't skipped. No other list gets
+    shorter as it is reviewed, so it is followed in its order, from `after`.
+    """
+    skipped = exists().where(
+        decisions.c.site == entries.c.site,
+        decisions.c.question_id == entries.c.question_id,
+        decisions.c.reviewer.concat("") == reviewer,  # By question, not by reviewer.
+        decisions.c.verdict.is_(None),
+        decisions.c.undone_at.is_(None),
+    )
+    is_left = [~skipped] if view.state is ReviewState.WAITING else _below(view, after)
+    while found := _best(connection, view, 1, _free_for(reviewer), *is_left):
+        if claim(connection, found[0].site, found[0].question_id, reviewer):
+            return _entry(found[0])
+    release(connection, reviewer)
+    return None
+
+
+def claim(connection: Connection, site: str, question_id: int, reviewer: str) -> bool:
+    """A reviewer holds one question at a time. False if someone else holds this one."""
+    release(connection, reviewer)
+    held = {"claimed_by": reviewer, "claimed_until": time.time() + CLAIM_SECONDS}
+    free = update(entries).where(_is(site, question_id), _free_for(reviewer))
+    return connection.execute(free.values(held)).rowcount == 1
+
+
+def release(connection: Connection, reviewer: str) -> None:
+    held = update(entries).where(entries.c.claimed_by == reviewer)
+    connection.execute(held.values(claimed_by=None, claimed_until=None))
+
+
+def _has_tag(tag: str | None) -> ColumnElement[bool]:
+    return entries.c.tags.contains(f"|{tag}|", autoescape=True) if tag else true()
+
+
+def _is(site: str, question_id: int) -> ColumnElement[bool]:
+    return and_(entries.c.site == site, entries.c.question_id == question_id)
+
+
+def _free_for(reviewer: str) -> ColumnElement[bool]:
+    return or_(
+        entries.c.claimed_by.is_(None),
+        entries.c.claimed_by == reviewer,
+        ~entries.c.claimed_until.between(time.time(), time.time() + _LATEST_END_SECONDS),
+    )
+
+
+def _below(view: View, place: Place | None) -> list[ColumnElement[bool]]:
+    if place is None:
+        return []
+    indexed = (places if _has_places(view) else entries).c[_ORDER_IN_A_SITE]
+    return [tuple_(*indexed) <= tuple_(*place[:-1]), tuple_(*entries.c[_ORDER]) < tuple_(*place)]
+
+
+def _best(
+    connection: Connection, view: View, limit: int, *also: ColumnElement[bool]
+) -> list[AnyRow]:
+    """An index is in order within each part of a view, so merging their heads beats sorting all."""
+    table, tests = _source(view)
+    found, parts = _ENTRIES.where(*tests, *also), _parts(view)
+    if table is places:
+        found = found.join_from(places, entries, _IS_PLACED)
+        if not view.relation:
+            found = found.where(places.c.relation == bindparam("relation"))
+            parts = [part | {"relation": one} for part in parts for one in (*Relation, NO_RELATION)]
+    best = found.order_by(*(column.desc() for column in table.c[_ORDER_IN_A_SITE])).limit(limit)
+    rows = dict.fromkeys(row for part in parts for row in connection.execute(best, part).all())
+    return sorted(rows, key=attrgetter(*_ORDER), reverse=True)[:limit]
+
+
+def _source(view: View) -> tuple[Table, list[ColumnElement[bool]]]:
+    """The table whose index leads to the view's rows, and what picks out one of its `_parts`."""
+    table = places if _has_places(view) else entries
+    tests = [
+        table.c.site == bindparam("site"),
+        table.c.live == view.live,
+        table.c.state == bindparam("state"),
+        table.c.flagged == view.flagged,
+        places.c.tag == bindparam("tag") if table is places else _has_tag(view.tag),
+    ]
+    if view.within is not None:
+        each = ((entries.c.site.concat("") == site) & _has_tag(tag) for site, tag in view.within)
+        tests.append(or_(false(), *each))
+    if view.relation:
+        tests.append(table.c.relation == view.relation)
+    if view.asked_since:
+        tests.append(entries.c.asked_at >= view.asked_since)
+    if view.target_id:
+        tests.append(entries.c.target_id == view.target_id)
+    return table, tests
+
+
+def _has_places(view: View) -> bool:
+    """The entries of one target, and those of the last days, have indexes of their own."""
+    return (view.live or view.flagged) and not (view.target_id or view.asked_since)
+
+
+def _parts(view: View) -> list[dict[str, str]]:
+    within = [(site, None) for site in view.sites] if view.within is None else view.within
+    scopes = dict.fromkeys(
+        (site, (view.tag or tag or EVERY_TAG) if _has_places(view) else EVERY_TAG)
+        for site, tag in within
+        if site in view.sites
+    )
+    states = [view.state] if view.state else list(ReviewState)
+    return [{"site": site, "tag": tag, "state": state} for site, tag in scopes for state in states]
+
+
+def _entry(row: AnyRow) -> Entry:
+    values: dict[str, Any] = row._asdict()
+    values["state"] = ReviewState(values["state"])
+    values["outcome"] = values["outcome"] and Outcome(values["outcome"])
+    return Entry(**values)

@@ -1,0 +1,134 @@
+"""What a review's keys and buttons do."""
+
+from flask import Blueprint, abort, flash, redirect, request
+from flask.typing import ResponseReturnValue
+
+from bot.domain import Verdict
+from bot.errors import UserError
+from bot.services.close_reading import read_closely
+from bot.services.errors import NotFound
+from bot.services.reviewing import flags_and_comments, verdicts
+from bot.services.reviewing.seen import SeenPair
+from bot.stackexchange.api.throttle import TokenRefused
+from bot.web.context import app, number, reviewer
+from bot.web.form_results import form_results
+from bot.web.pages import review
+from bot.web.pages.filters import Filters
+
+pages = Blueprint("actions", __name__)
+
+
+@pages.post(f"{review.QUESTION}/verdict")
+def verdict(site: str, question_id: int) -> ResponseReturnValue:
+    if request.form.get("verdict") not in list(Verdict):
+        abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
+    given, pair = Verdict(request.form["verdict"]), _seen(site, question_id)
+    try:
+        still_waits = verdicts.decide(app(), reviewer(), pair, given)
+    except UserError as error:
+        flash(_reason(error), "error")
+        return _stay(site, question_id, pair.target_id)
+    if still_waits:
+        flash(f"Recorded {given} for target {pair.target_id}. The question still waits.")
+        return _stay(site, question_id, number("next_target"))
+    flash(f"Recorded {given} for question {question_id}.")
+    return _move_on(site, question_id)
+
+
+@pages.post(f"{review.QUESTION}/original")
+def original(site: str, question_id: int) -> ResponseReturnValue:
+    pair = _seen(site, question_id)
+    try:
+        named = verdicts.name_original(app(), reviewer(), pair, request.form.get("url", ""))
+    except UserError as error:
+        return _ask_again(site, question_id, "url", error)
+    flash("Recorded this as the original. Act on it, or go to the next question.")
+    return _stay(site, question_id, named.id)
+
+
+@pages.post(f"{review.QUESTION}/skip")
+def skip(site: str, question_id: int) -> ResponseReturnValue:
+    verdicts.skip(app(), reviewer(), site, question_id)
+    flash(f"Skipped question {question_id}.")
+    return _move_on(site, question_id)
+
+
+@pages.post(f"{review.QUESTION}/read")
+def read(site: str, question_id: int) -> ResponseReturnValue:
+    target_id = number("target") or 0
+    try:
+        read_closely(app(), reviewer(), site, question_id, target_id)
+    except UserError as error:
+        flash(_reason(error), "error")
+    return _stay(site, question_id, target_id)
+
+
+@pages.post("/undo")
+def undo() -> ResponseReturnValue:
+    undone = verdicts.undo(app(), reviewer(), number("decision") or 0, Filters.of_request().on)
+    decision = undone.decision
+    announce_undone(undone)
+    target_id = decision.target_id if undone.is_still_a_target else None
+    return _stay(decision.site, decision.question_id, target_id)
+
+
+@pages.post(f"{review.QUESTION}/flag")
+def flag(site: str, question_id: int) -> ResponseReturnValue:
+    pair = _seen(site, question_id)
+    try:
+        is_closed = flags_and_comments.flag(app(), reviewer(), pair)
+    except UserError as error:
+        flash(_reason(error), "error")
+        return _stay(site, question_id, pair.target_id)
+    done = "Closed" if is_closed else "Flagged"
+    flash(f"{done} question {question_id} as a duplicate, in your name.")
+    return _move_on(site, question_id)
+
+
+@pages.post(f"{review.QUESTION}/comment")
+def comment(site: str, question_id: int) -> ResponseReturnValue:
+    pair = _seen(site, question_id)
+    text, shown = request.form.get("comment", ""), request.form.get("writes_shown", 0, int)
+    try:
+        flags_and_comments.comment(app(), reviewer(), pair, text, shown)
+    except UserError as error:
+        return _ask_again(site, question_id, "comment", error)
+    flash("Commented, in your name.")
+    return _stay(site, question_id, number("target"))
+
+
+def announce_undone(undone: verdicts.Undone) -> None:
+    flash(f"Undid {undone.decision.verdict or 'skip'} for question {undone.decision.question_id}.")
+    if undone.left_on_the_site:
+        flash(undone.left_on_the_site, "error")
+
+
+def _seen(site: str, question_id: int) -> SeenPair:
+    form = request.form
+    marks = form["shown"].split() if "shown" in form else None
+    edited_at = form.get("target_edited_at", type=int)
+    return SeenPair(site, question_id, number("target"), form.get("text_hash"), edited_at, marks)
+
+
+def _reason(error: UserError) -> str:
+    """Raises it again if there is no such review to go back to, or the person must sign in."""
+    if isinstance(error, NotFound | TokenRefused):
+        raise error
+    return str(error)
+
+
+def _ask_again(site: str, question_id: int, field: str, error: UserError) -> ResponseReturnValue:
+    typed = {field: request.form.get(field, ""), "refusal": _reason(error)}
+    return _stay(site, question_id, number("target"), form_results().keep("review.page", **typed))
+
+
+def _stay(
+    site: str, question_id: int, target_id: int | None = None, outcome: str | None = None
+) -> ResponseReturnValue:
+    here = {"site": site, "question_id": question_id, "target": target_id, "outcome": outcome}
+    return redirect(Filters.of_request().url("review.page", **here), 303)
+
+
+def _move_on(site: str, question_id: int) -> ResponseReturnValue:
+    after = {"site": site, "question_id": question_id}
+    return redirect(Filters.of_request().url("review.next_question", **after), 303)

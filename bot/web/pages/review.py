@@ -1,0 +1,94 @@
+"""One question beside one of its targets."""
+
+from dataclasses import replace
+
+from flask import Blueprint, flash, jsonify, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from bot.domain import ReviewState
+from bot.errors import UserError
+from bot.services.errors import NotFound, StoppedLooking
+from bot.services.reviewing.cleanup import claim_in_cleanup
+from bot.services.reviewing.queue import claim_next
+from bot.services.reviewing.review import aligned_words, open_review
+from bot.services.reviewing.verdicts import last_decision
+from bot.services.targets import Target
+from bot.web.context import LARGEST_ID, app, is_browser, number, reviewer
+from bot.web.form_results import form_results
+from bot.web.pages.filters import Filters
+
+pages = Blueprint("review", __name__)
+
+QUESTION = f"/review/<site>/<int(max={LARGEST_ID}):question_id>"
+_NOTHING_WAITS = "Nothing more is waiting for you here. Any that are left were skipped or are held."
+_NO_MORE = "This list has no more, besides any that another reviewer has open."
+
+
+@pages.get("/review")
+@pages.get(f"{QUESTION}/next")
+def next_question(site: str = "", question_id: int = 0) -> ResponseReturnValue:
+    filters = Filters.of_request()
+    view = filters.view()
+    if filters.is_cleanup and filters.on and view.state is ReviewState.WAITING:
+        return _next_in_cleanup(filters)
+    after = (site, question_id) if site else None
+    if (matched := claim_next(app(), reviewer(), view, after)) is None:
+        flash(_NOTHING_WAITS if view.state is ReviewState.WAITING else _NO_MORE)
+        return redirect(replace(filters, page=None).list_url())
+    return _go_to(matched.site, matched.match.question.id, matched.target(None))
+
+
+@pages.get(QUESTION)
+def page(site: str, question_id: int) -> ResponseReturnValue:
+    """After a refusal, it offers again what was typed."""
+    filters, wanted = Filters.of_request(), number("target")
+    review = open_review(app(), reviewer(), site, question_id, wanted)
+    target = review.target
+    # An address stands for one pair, so that Back or a reload never brings another unawares.
+    if wanted != (target.question.id if target else None) and (wanted or is_browser()):
+        if wanted:
+            other = " This page shows another target." if target else ""
+            flash(f"Question {wanted} is no longer suggested for this one.{other}", "error")
+        return _go_to(site, question_id, target)
+    typed, last = form_results().of_request(once=True), last_decision(app(), reviewer(), filters.on)
+    drawn = render_template(
+        "review.html", site=site, filters=filters, last=last, typed=typed, **vars(review)
+    )
+    return drawn, 400 if "refusal" in typed else 200
+
+
+@pages.get(f"{QUESTION}/words")
+def words(site: str, question_id: int) -> ResponseReturnValue:
+    """Fetched once the review is on screen, since it runs the model."""
+    try:
+        return jsonify(pairs=aligned_words(app(), reviewer(), site, question_id, number("target")))
+    except NotFound:
+        raise
+    except UserError as error:
+        return jsonify(error=str(error)), 503
+
+
+def _next_in_cleanup(filters: Filters) -> ResponseReturnValue:
+    try:
+        claimed = claim_in_cleanup(app(), reviewer(), filters.view(), filters.place or 1)
+    except StoppedLooking as stopped:
+        flash(str(stopped))
+        return redirect(filters.list_url())
+    if claimed is None:
+        flash(_NOTHING_WAITS)
+        return redirect(replace(filters, place=None).list_url())
+    if filters.original not in (None, claimed.original_id):
+        flash(f"No more wait for you under original {filters.original}. This is the next original.")
+    if claimed.failure:
+        flash(f"This could not be checked against the site. {claimed.failure}", "error")
+    matched, onward = claimed.matched, {"original": claimed.original_id, "place": claimed.place}
+    target = matched.target(claimed.original_id)
+    return _go_to(matched.site, matched.match.question.id, target, **onward)
+
+
+def _go_to(
+    site: str, question_id: int, target: Target | None, **changes: int
+) -> ResponseReturnValue:
+    pair = {"site": site, "question_id": question_id, "target": target and target.question.id}
+    outcome = request.args.get("outcome")
+    return redirect(Filters.of_request().url("review.page", **pair, **changes, outcome=outcome))

@@ -1,0 +1,126 @@
+"""The bot's ASIM as a pair model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from models.classifiers.alignment import Alignment
+from models.classifiers.asim import training
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.asim.reading import PairClassifier
+from models.classifiers.classifier import Classifier, Example, TextPair, four_columns
+from models.classifiers.pair_model import Embedder, PairModel, Parts, load_tensors, save_tensors
+from models.manifest import Manifest
+from models.pairs import DUPLICATE, ISOLATED, RELATIONS
+from models.training.job import Job
+from models.training.loop import Inputs
+
+if TYPE_CHECKING:
+    from models.encoder.sentence_encoder import SentenceEncoder
+
+# A question, and the start of its answers.
+MAX_TOKENS = 224
+_PAIR_FILE_TOKENS = 128
+_EPOCHS = 4
+_WEIGHTS = "asim.safetensors"
+# With fewer pairs than this, a trained ASIM is moved more gently.
+_PLENTY_OF_PAIRS = 10_000
+# A model of a pair file meets no other site, so its learned layers are left freer.
+_PAIR_FILE_PENALTY = 0.03
+
+
+class AsimModel(PairModel):
+    # Its penalty keeps it from overfitting, and it needs the latest pairs most.
+    needs_validation = False
+    follows_epochs_setting = True
+
+    def __init__(self, asim: Asim, max_tokens: int = MAX_TOKENS) -> None:
+        self.asim, self.max_tokens, self.classes = asim, max_tokens, asim.shape.classes
+
+    @classmethod
+    def fit(cls, job: Job) -> Self:
+        embedder, recipe, epochs = job.embedder(), job.recipe, job.recipe.epochs or _EPOCHS
+        base = job.base.asim if isinstance(job.base, cls) and not recipe.from_scratch else None
+        tokens = MAX_TOKENS if job.for_site else _PAIR_FILE_TOKENS
+        if base:
+            asim = _continued(base, job.classes)
+        else:
+            width = embedder.token_states(["width"], MAX_TOKENS)[0].shape[1]
+            torch.manual_seed(recipe.seed)
+            asim = Asim(Shape(width, classes=job.classes))
+        model = cls(asim.to(job.device), tokens)
+
+        def read(examples: Sequence[Example]) -> Inputs:
+            batches = training.embed_examples(embedder, examples, tokens)
+            return {text: states for batch in batches for text, states in batch.items()}
+
+        caution = max(1, _PLENTY_OF_PAIRS / len(job.examples)) if base else 1
+        penalty = training.LEARNED_PENALTY if job.for_site else _PAIR_FILE_PENALTY
+        monitor = job.monitor(model)
+        job.complete(
+            training.train(
+                asim, job.examples, read, epochs, recipe.seed, caution, penalty, monitor
+            ),
+            epochs,
+        )
+        return model
+
+    def parts(self) -> Parts:
+        settings = {"shape": asdict(self.asim.shape), "max_tokens": self.max_tokens}
+        return Parts(settings, self.asim.state_dict())
+
+    @classmethod
+    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+        asim = Asim(Shape(**parts.settings["shape"]))
+        asim.load_state_dict(parts.tensors)
+        return cls(asim.to(device).eval(), parts.settings["max_tokens"])
+
+    def manifest_fields(self) -> dict[str, Any]:
+        return {"asim_shape": asdict(self.asim.shape), "max_tokens": self.max_tokens}
+
+    def save_in_version(self, folder: Path) -> None:
+        """Only the weights: in a version, its settings are in the manifest."""
+        save_tensors(self.asim.state_dict(), folder / _WEIGHTS)
+
+    @classmethod
+    def parts_in_version(cls, folder: Path, manifest: Manifest) -> Parts:
+        settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
+        return Parts(settings, load_tensors(folder / _WEIGHTS))
+
+    def classifier(self, embedder: Callable[[], Embedder]) -> Classifier:
+        classifier = PairClassifier(self.asim, embedder(), self.max_tokens)
+        return classifier if self.classes == len(RELATIONS) else _TwoClasses(classifier)
+
+    @torch.inference_mode()
+    def alignment(self, pair: TextPair, encoder: "Callable[[], SentenceEncoder]") -> Alignment:
+        device = self.asim.retrieved_bias.device
+        states = [s.to(device).float() for s in encoder().token_states(pair, self.max_tokens)]
+        newer, older = (encoder().token_pieces(text, self.max_tokens) for text in pair)
+        scores = self.asim.attention_scores(*states)
+        return Alignment.of_pieces(newer, older, scores.cpu().double().numpy())
+
+
+@dataclass(frozen=True)
+class _TwoClasses:
+    classifier: PairClassifier
+
+    def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
+        return four_columns(self.classifier.probabilities(pairs, retrieved))
+
+
+def _continued(base: Asim, classes: int) -> Asim:
+    """A copy. With two classes, its last layers keep only `duplicate` and `isolated`."""
+    asim = Asim(replace(base.shape, classes=classes))
+    wanted = asim.state_dict()
+    asim.load_state_dict(
+        {
+            name: value if value.shape == wanted[name].shape else value[[DUPLICATE, ISOLATED]]
+            for name, value in base.state_dict().items()
+        }
+    )
+    return asim

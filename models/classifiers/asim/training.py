@@ -1,0 +1,99 @@
+"""Trains ASIM on labelled pairs from one site or several."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from models.classifiers.asim.network import Asim
+from models.classifiers.asim.reading import run
+from models.classifiers.classifier import Example
+from models.classifiers.pair_model import Embedder
+from models.training.loop import Inputs, Monitor, TrainingSetup, run_training
+
+_BATCH = 64
+_LEARNING_RATE = 0.0012
+# The cosine layers are few and start far from their answer.
+_GENERAL_LEARNING_RATE = 0.006
+_WEIGHT_DECAY = 0.05
+# Left free, the learned layers memorise their sites and can do worse than cosine on others.
+LEARNED_PENALTY = 0.3
+_EMBEDDING_BATCH = 512
+
+
+def embed_examples(
+    embedder: Embedder, examples: Sequence[Example], max_tokens: int
+) -> Iterator[dict[str, Tensor]]:
+    """Each text's states, in half precision."""
+    texts = sorted({text for example in examples for text in example.texts})
+    for start in range(0, len(texts), _EMBEDDING_BATCH):
+        batch = texts[start : start + _EMBEDDING_BATCH]
+        states = embedder.token_states(batch, max_tokens)
+        yield {text: state.half().cpu() for text, state in zip(batch, states, strict=True)}
+
+
+def train(
+    asim: Asim,
+    examples: Sequence[Example],
+    states: Inputs | Callable[[Sequence[Example]], Inputs],
+    epochs: int,
+    seed: int,
+    caution: float = 1,
+    penalty: float = LEARNED_PENALTY,
+    monitor: Monitor | None = None,
+) -> Iterator[int]:
+    """Trains in place, yielding the size of each batch. `caution` divides the learning rate.
+
+    `states` holds every text's states, or gives those of some examples.
+    """
+    device, classes = asim.retrieved_bias.device, asim.shape.classes
+    offsets = _prior_offsets(examples, classes)
+    general = [*asim.similarity.parameters(), asim.retrieved_bias]
+    learned = [p for p in asim.parameters() if not any(p is other for other in general)]
+    optimiser = torch.optim.AdamW(learned, _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
+    optimiser.add_param_group({"params": general, "lr": _GENERAL_LEARNING_RATE})
+    steps = epochs * math.ceil(len(examples) / _BATCH)
+
+    def loss(batch: Sequence[Example], inputs: Inputs) -> Tensor:
+        logits = run(asim, inputs, [e.texts for e in batch], [e.retrieved for e in batch])
+        labels = torch.tensor([_wanted(example, classes) for example in batch], device=device)
+        offset = torch.stack([offsets[e.site, e.retrieved] for e in batch]).to(device)
+        return (
+            cross_entropy(logits.general + logits.learned + offset, labels)
+            + cross_entropy(logits.general + offset, labels)
+            + penalty * logits.learned.var(dim=1, correction=0).mean()
+        )
+
+    def read(some: Sequence[Example]) -> Inputs:
+        return states(some) if callable(states) else states
+
+    setup = TrainingSetup(
+        asim, optimiser, _BATCH, epochs, read, loss, lambda step: (1 - step / steps) / caution
+    )
+    return run_training(setup, examples, seed, monitor or Monitor())
+
+
+def _wanted(example: Example, classes: int) -> Sequence[float]:
+    if example.chances and len(example.chances) == classes:
+        return example.chances
+    return [float(one == example.target(classes)) for one in range(classes)]
+
+
+def _prior_offsets(examples: Sequence[Example], classes: int) -> dict[tuple[str, bool], Tensor]:
+    """Explains away each site's mix of classes, so that a topic doesn't stand in for it.
+
+    What remains assumes balanced classes, or for retrieved pairs their mix over all sites.
+    """
+    counts = Counter((one.site, one.retrieved, one.target(classes)) for one in examples)
+    groups = {
+        (site, retrieved): torch.tensor([counts[site, retrieved, c] + 0.5 for c in range(classes)])
+        for site, retrieved, _ in counts
+    }
+    pooled = sum((c for (_, retrieved), c in groups.items() if retrieved), torch.zeros(classes))
+    return {
+        (site, retrieved): (count / (pooled if retrieved else 1)).log()
+        for (site, retrieved), count in groups.items()
+    }

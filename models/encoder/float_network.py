@@ -1,0 +1,65 @@
+"""An encoder's network as it was published, run by torch on any device."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import torch
+from safetensors.torch import load_file
+from sentence_transformers import SentenceTransformer
+from torch import Tensor, nn
+from transformers.utils import logging as transformers_logging
+
+from models.devices import BatchLimit, mixed_precision
+from models.encoder.batching import by_length, padded
+from models.encoder.low_rank import changed
+from models.encoder.published import COMMITS
+from models.encoder.tokeniser import MAX_CHARACTERS, TokenRules, Tokens, ids_of
+
+# A CPU is quickest with batches that fit its cache.
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 768, 65_536
+
+
+class FloatNetwork:
+    def __init__(self, name: str, device: torch.device, tuning: Path | None) -> None:
+        transformers_logging.disable_progress_bar()
+        # Some are published in bfloat16, which is many times slower on most CPUs.
+        model = SentenceTransformer(
+            name, device=str(device), revision=COMMITS.get(name), model_kwargs={"dtype": "float32"}
+        ).eval()
+        if not hasattr(model[0], "auto_model"):
+            raise ValueError("it is not a transformer, so its tokens have no states")
+        self.rules = TokenRules(
+            model.tokenizer.backend_tokenizer.to_str(),
+            model.prompts.get(model.default_prompt_name or "") or "",
+            bool(model[0].do_lower_case),
+            model.max_seq_length or MAX_CHARACTERS,
+            model.tokenizer.pad_token_id,
+        )
+        self.plain: nn.Module = model
+        self.tuned: nn.Module = model
+        if tuning:
+            self.tuned = changed(model, cast(nn.Module, model[0].auto_model), load_file(tuning))
+        self._device = device
+        self._limit = BatchLimit(_CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS)
+        # The device has room for one batch.
+        self._turn = threading.Lock()
+
+    def read(
+        self, texts: Sequence[Tokens], tuned: bool, with_states: bool
+    ) -> list[tuple[Tensor, Tensor | None]]:
+        @torch.no_grad()
+        def run(rows: list[Tensor]) -> list[tuple[Tensor, Tensor | None]]:
+            ids, mask = (one.to(self._device) for one in padded(rows, self.rules.pad_id))
+            model = self.tuned if tuned else self.plain
+            with self._turn, mixed_precision(self._device):
+                found = model({"input_ids": ids, "attention_mask": mask.long()})
+            each = zip(rows, found["sentence_embedding"], found["token_embeddings"], strict=True)
+            # Copies, since a view would keep its whole batch alive.
+            return [
+                (vector, states[: len(row)].to(torch.half, copy=True) if with_states else None)
+                for row, vector, states in each
+            ]
+
+        return by_length(run, [torch.tensor(ids_of(one)) for one in texts], len, self._limit)

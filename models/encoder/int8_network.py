@@ -1,0 +1,119 @@
+"""An encoder's network with 8-bit weights, run by ONNX Runtime on the CPU.
+
+Its file holds the rules for tokens too. So only the first use imports sentence-transformers, which
+takes many seconds and much memory.
+"""
+
+import json
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+# Its official builds report usage unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+from onnxruntime import InferenceSession, RunOptions, SessionOptions
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+from models.encoder.published import COMMITS
+from models.encoder.tokeniser import TokenRules, Tokens, ids_of
+
+log = logging.getLogger(__name__)
+
+_DAMAGE = (
+    *(errors.NoSuchFile, errors.InvalidProtobuf, errors.InvalidGraph),
+    *(errors.InvalidArgument, errors.Fail),
+)
+_RULES = "token rules"
+
+
+class Int8Network:
+    def __init__(self, name: str, tuning: Path | None, folder: Path) -> None:
+        self._name, self._tuning, self._folder = name, tuning, folder
+        self._plain, self._tuned = (int8_file(name, one, folder) for one in (None, tuning))
+        self._sessions: dict[Path, InferenceSession] = {}
+        self._loading = threading.Lock()
+        if not self._tuned.exists():
+            self._write_missing()
+        rules = self._session(self._plain).get_modelmeta().custom_metadata_map[_RULES]
+        self.rules = TokenRules(**json.loads(rules))
+
+    def read(
+        self, texts: Sequence[Tokens], tuned: bool, with_states: bool
+    ) -> list[tuple[Tensor, Tensor | None]]:
+        session = self._session(self._tuned if tuned else self._plain)
+
+        # One at a time: activations are scaled by their batch's range, so a batch would vary them.
+        def run(tokens: Tokens) -> tuple[Tensor, Tensor | None]:
+            found = session.run(None, {"ids": np.array([ids_of(tokens)], np.int64)})
+            vector, states = (torch.from_numpy(one[0]) for one in found)
+            return vector.clone(), states.half() if with_states else None
+
+        if (threads := min(torch.get_num_threads(), len(texts))) <= 1:
+            found = [*map(run, texts)]
+        else:
+            # A text is too little work to divide well, so each core takes whole ones.
+            with ThreadPoolExecutor(threads) as pool:
+                found = [*pool.map(run, texts)]
+        self._free_working_memory(session)
+        return found
+
+    def _free_working_memory(self, session: InferenceSession) -> None:
+        """Or it keeps the most that its threads ever needed at once. Only a run can free it."""
+        options = RunOptions()
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        session.run(None, {"ids": np.array([[self.rules.pad_id]], np.int64)}, options)
+
+    def _session(self, file: Path) -> InferenceSession:
+        with self._loading:
+            if file not in self._sessions:
+                try:
+                    session = open_session(file)
+                except _DAMAGE:
+                    file.unlink(missing_ok=True)
+                    self._write_missing()
+                    session = open_session(file)
+                self._sessions[file] = session
+            return self._sessions[file]
+
+    def _write_missing(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Workers start together, and one can do this for all.
+        with FileLock(self._folder / "writing.lock"):
+            if self._plain.exists() and self._tuned.exists():
+                return
+            log.info("Making a faster copy of the encoder. This takes up to a minute, once.")
+            from models.encoder.float_network import FloatNetwork
+            from models.encoder.int8_export import quantise
+
+            network = FloatNetwork(self._name, torch.device("cpu"), self._tuning)
+            for file, model in ((self._plain, network.plain), (self._tuned, network.tuned)):
+                if not file.exists():
+                    quantise(model, file, {_RULES: json.dumps(asdict(network.rules))})
+
+
+def open_session(file: Path) -> InferenceSession:
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
+    # It would keep a plan of memory for each length of text.
+    options.enable_mem_pattern = False
+    return InferenceSession(file, options, ["CPUExecutionProvider"])
+
+
+def int8_file(name: str, tuning: Path | None, folder: Path) -> Path:
+    """An encoder that is a folder can come to hold other weights, so its files' dates count."""
+    files = sorted(file for file in Path(name).rglob("*") if file.is_file())
+    dates = [(str(file.resolve()), file.stat().st_mtime_ns) for file in files]
+    digest = blake2b(json.dumps([name, COMMITS.get(name), dates]).encode(), digest_size=8)
+    digest.update(tuning.read_bytes() if tuning else b"")
+    return folder / f"{digest.hexdigest()}.onnx"

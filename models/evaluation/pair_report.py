@@ -1,0 +1,89 @@
+"""How well a model classes labelled pairs, in the papers' terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from models.classifiers.classifier import Example, classified
+from models.classifiers.pair_model import Embedder, PairModel
+from models.evaluation.metrics import Estimate
+from models.pairs import DUPLICATE, RELATIONS
+
+_NAMES = {2: ("duplicate", "non-duplicate"), 4: RELATIONS}
+_BETWEEN_ADVANCES = 2048
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    precision: float
+    recall: float
+    f1: float
+    pairs: int
+
+
+@dataclass(frozen=True)
+class PairReport:
+    pairs: int
+    accuracy: float
+    # Each pair has one class, so this equals the accuracy.
+    micro_f1: float
+    # Their 95% interval, which takes the pairs to be independent.
+    interval: tuple[float, float]
+    # The next three are means over the classes that occur.
+    precision: float
+    recall: float
+    macro_f1: float
+    classes: dict[str, ClassFigures]
+    # A row for each true class, and a column for each class said.
+    confusion: list[list[int]]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], said: NDArray[np.intp], classes: int) -> "PairReport":
+        return cls.of_labels([one.target(classes) for one in examples], said, classes)
+
+    @classmethod
+    def of_labels(cls, truth: Sequence[int], said: NDArray[np.intp], classes: int) -> "PairReport":
+        labels = range(classes)
+        *each, counts = precision_recall_fscore_support(
+            truth, said, labels=labels, average=None, zero_division=0
+        )
+        right = Estimate.of(float(np.mean(said == truth)), len(truth))
+        precision, recall, f1 = (round(float(values[counts > 0].mean()), 4) for values in each)
+        rows = zip(_NAMES[classes], np.round(each, 4).T.tolist(), counts.tolist(), strict=True)
+        return cls(
+            pairs=len(truth),
+            accuracy=right.value,
+            micro_f1=right.value,
+            interval=(right.low, right.high),
+            precision=precision,
+            recall=recall,
+            macro_f1=f1,
+            classes={name: ClassFigures(p, r, f, int(count)) for name, (p, r, f), count in rows},
+            confusion=confusion_matrix(truth, said, labels=labels).tolist(),
+        )
+
+    @property
+    def margin(self) -> float:
+        return (self.interval[1] - self.interval[0]) / 2
+
+
+def decisions(
+    model: PairModel,
+    embedder: Callable[[], Embedder],
+    examples: Sequence[Example],
+    classes: int,
+    advance: Callable[[int], object],
+) -> NDArray[np.intp]:
+    """Each example's class, out of the data's two or four."""
+    classifier, found = model.classifier(embedder), []
+    for start in range(0, len(examples), _BETWEEN_ADVANCES):
+        found.append(classified(classifier, examples[start : start + _BETWEEN_ADVANCES]))
+        advance(len(found[-1]))
+    chances = np.concatenate(found)
+    if classes == len(RELATIONS):
+        return chances.argmax(1)
+    # A four-class model expects one duplicate in four pairs, so it is held to that.
+    return (chances[:, DUPLICATE] <= 1 / model.classes).astype(np.intp)

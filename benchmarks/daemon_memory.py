@@ -22,7 +22,6 @@ import yaml
 from benchmarks.large_site.inventing import END
 from benchmarks.large_site.making import SITE, catch_up, made_site
 from benchmarks.large_site.playing import StoredSite, played
-from benchmarks.resident import peak_resident, resident
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.store import tables
@@ -91,15 +90,22 @@ def _watch(app: App, config: Path) -> None:
                 assert daemon.poll() is None, "The daemon has stopped."
                 time.sleep(1)
             _visit(app, address)
-            peak, at_rest = peak_resident(daemon.pid), resident(daemon.pid)
+            peak, at_rest = _memory(daemon.pid, "VmHWM"), _memory(daemon.pid, "VmRSS")
         finally:
             daemon.terminate()
         while daemon.poll() is None:  # It saves its indexes as it stops.
-            peak = max(peak, peak_resident(daemon.pid))
+            peak = max(peak, _memory(daemon.pid, "VmHWM"))
             time.sleep(0.02)
     with app.database.read() as connection:
         stored = " and ".join(f"{posts.count_questions(connection, s):,}" for s in (SITE, _SECOND))
     print(f"{stored} questions: {peak / 1e6:,.0f} MB at most, {at_rest / 1e6:,.0f} MB at the end")
+
+
+def _memory(process: int, name: str) -> int:
+    """Linux's peak (VmHWM) or present (VmRSS) resident bytes. 0 for a process that is ending."""
+    text = Path(f"/proc/{process}/status").read_text()
+    lines = dict(line.split(":", 1) for line in text.splitlines())
+    return 1024 * int(lines.get(name, "0").split()[0])
 
 
 def _is_busy(app: App) -> bool:

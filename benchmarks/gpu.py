@@ -15,21 +15,20 @@ import numpy as np
 import torch
 import typer
 
-from benchmarks.timing import CPU, cold_matcher, newest
-from benchmarks.workbench import asim_of, workbench
+from benchmarks.workbench import CPU, cold_matcher, workbench
 from bot.app import App
 from bot.domain import Question
 from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
 from bot.matching.query import Query
+from models.classifiers.asim.model import AsimModel
 from models.classifiers.asim.training import embed_examples, train
 from models.classifiers.classifier import Example
 from models.encoder.sentence_encoder import Vectors
-from models.text.preparation import UnitText
 
 Result = TypeVar("Result")
 
 SITE, BATCH = "windowsphone", 256
-# Half precision keeps three digits, and the encoder is six layers deep.
+# Half precision keeps three digits, and the encoder has many layers.
 TOLERANCE = 5e-3
 
 
@@ -59,9 +58,8 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
         return timed(device, what, len(questions), lambda: [*overlapped(work, batches, threads)])
 
     def embed(batch: Sequence[Question]) -> Vectors:
-        return searcher.encoder.unit_vectors([UnitText.from_html(q.title, q.body) for q in batch])[
-            0
-        ]
+        texts = [searcher.encoding.text(one.title, one.body) for one in batch]
+        return searcher.encoder.unit_vectors(texts)[0]
 
     vectors = np.concatenate(each_batch("questions embedded", embed))
     matched = each_batch(
@@ -83,13 +81,10 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
     ]
     embedded = embed_examples(searcher.encoder, examples, version.manifest.max_tokens)
     states = {text: one for batch in embedded for text, one in batch.items()}
-    timed(
-        device,
-        "pairs trained",
-        len(examples),
-        lambda: sum(train(asim_of(version), examples, states, 1, 0)),
-    )
-    if not all(weights.isfinite().all() for weights in asim_of(version).parameters()):
+    assert isinstance(version.model, AsimModel)
+    asim = version.model.asim
+    timed(device, "pairs trained", len(examples), lambda: sum(train(asim, examples, states, 1, 0)))
+    if not all(weights.isfinite().all() for weights in asim.parameters()):
         raise SystemExit(f"Training on {device} overflowed.")
     chances = {
         (one.question_id, one.target_id): [one.confidence, *one.probabilities.values()]
@@ -103,7 +98,9 @@ def main(dumps: Path, work: Path, device: str = "cuda", questions: int = 2048) -
     if device != "cpu" and not torch.cuda.is_available():
         raise SystemExit("torch sees no GPU. Install a build of torch for CUDA.")
     with workbench(dumps, work) as bench:
-        asked = newest(bench.load(SITE), questions)
+        labels = bench.load(SITE)
+        newest = list(labels.asked)[: -questions - 1 : -1]
+        asked = sorted(labels.questions(newest).values(), key=lambda one: -one.created_at)
         expected = measure(bench.app, CPU, asked[: len(asked) // 8])
         found = measure(bench.app, torch.device(device), asked)
     pairs = [(chances, found.chances[pair]) for pair, chances in expected.chances.items()]

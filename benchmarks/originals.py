@@ -11,12 +11,13 @@ from statistics import mean
 
 import typer
 
-from benchmarks.samples import SITES
 from benchmarks.workbench import workbench
 from bot.cli.printing import print_table
 from bot.domain import Relation, Span
 from bot.matching.query import Query
 from bot.wording import RELATION_NAMES
+
+SITES = ("android-sample", "mathematica-sample", "programmers-sample", "webmasters-sample")
 
 
 def main(dumps: Path, work: Path) -> None:

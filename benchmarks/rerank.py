@@ -8,15 +8,19 @@ the daemon does. The reranker keeps nothing between questions, so it takes only 
 which recall is measured. Every eighth batch is also matched cold, by a matcher with empty caches.
 """
 
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+import faiss
 import numpy as np
 import torch
 import typer
 from sentence_transformers import CrossEncoder, SentenceTransformer, util
 
-from benchmarks.timing import Stopwatch, cold_matcher, recalls
-from benchmarks.workbench import REPORTED_FROM, REPORTER, workbench
+from benchmarks.workbench import REPORTED_FROM, REPORTER, cold_matcher, workbench
 from bot.app import App
 from bot.domain import Match, Question, Stage
 from bot.matching.matcher import Matcher
@@ -32,9 +36,29 @@ BATCH = 64
 COLD_EVERY = 8
 
 
+class Stopwatch:
+    """CPU time on one thread. Rivals take turns, so that other load falls on both alike."""
+
+    def __init__(self) -> None:
+        torch.set_num_threads(1)
+        faiss.omp_set_num_threads(1)
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._items: Counter[str] = Counter()
+
+    @contextmanager
+    def timing(self, name: str, items: int) -> Iterator[None]:
+        started = time.process_time()
+        yield
+        self._seconds[name] += time.process_time() - started
+        self._items[name] += items
+
+    def rate(self, name: str) -> float:
+        return self._items[name] / self._seconds[name]
+
+
 class Reranker:
     def __init__(self, app: App, labels: Labels) -> None:
-        self.encoder = SentenceTransformer(app.settings.model.encoder, device="cpu")
+        self.encoder = SentenceTransformer(app.encoding(SITE).encoder, device="cpu")
         self._cross_encoder = CrossEncoder(RERANKER, device="cpu")
         self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
         self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}
@@ -77,8 +101,6 @@ def main(dumps: Path, work: Path) -> None:
                     cold = cold_matcher(bench.app, SITE)
                     with watch.timing("bot, cold", len(batch)):
                         _embed_and_match(cold, batch)
-                    with watch.timing("embedding", len(batch)):
-                        reranker.encoder.encode([_text(one).question for one in batch])
                 for question in batch:
                     if question.id in labels.originals:
                         with watch.timing("reranker", 1):
@@ -86,20 +108,23 @@ def main(dumps: Path, work: Path) -> None:
                 advance(len(batch))
     print(f"{len(ours):,} questions, {len(theirs)} duplicates; recall at {RANKS}")
     for name, found in (("bot", ours), ("reranker", theirs)):
-        print(f"{name:9} {watch.rate(name):5.2f} questions/s  recall {recalls(found, labels)}")
+        print(f"{name:9} {watch.rate(name):5.2f} questions/s  recall {_recalls(found, labels)}")
     print(f"ASIM read {read / len(ours):.1f} pairs a question.")
     for name in ("bot", "bot, cold"):
         rate = watch.rate(name)
-        print(
-            f"{name}: {rate:.2f} questions/s, {rate / watch.rate('reranker'):.1f}× the reranker, "
-            f"in {watch.rate('embedding') / rate:.1f}× the time of stock embedding"
-        )
+        print(f"{name}: {rate:.2f} questions/s, {rate / watch.rate('reranker'):.1f}× the reranker")
 
 
 def _embed_and_match(matcher: Matcher, batch: list[Question]) -> list[Match]:
     searcher = matcher.searcher
     searcher.encoder.unit_vectors([searcher.encoding.text(one.title, one.body) for one in batch])
     return matcher.match([*map(Query.replayed, batch)])
+
+
+def _recalls(found: Mapping[int, Sequence[int]], labels: Labels) -> str:
+    duplicates = found.keys() & labels.originals.keys()
+    hits = [sum(bool(labels.originals[i] & {*found[i][:k]}) for i in duplicates) for k in RANKS]
+    return " / ".join(f"{count / len(duplicates):.3f}" for count in hits)
 
 
 if __name__ == "__main__":

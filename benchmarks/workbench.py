@@ -4,28 +4,29 @@ Give them all the same WORK, and each site is embedded only once.
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
-from bot.config import Settings
+from bot.config import ModelSettings, Settings
 from bot.domain import END_OF_TIME, timestamp
 from bot.jobs.importing.dump_import import ingest
 from bot.jobs.matching.embed import index_site
+from bot.matching.encoders import INT8_FOLDER
+from bot.matching.matcher import Matcher
+from bot.matching.site_reader import Searcher
 from bot.stackexchange.dump import Dump
 from bot.training.site.labels import Labels
-from bot.training.site.site_pairs import site_examples
-from bot.training.trainers import trainer_in
-from models.classifiers.asim.model import AsimModel
-from models.classifiers.asim.network import Asim
-from models.classifiers.classifier import Example
-from models.pairs import RELATIONS
-from models.training.data import TrainingData
-from models.training.trainer import Trainer
+from models.encoder.sentence_encoder import SentenceEncoder
+from models.manifest import SHIPPED
+from models.text.preparation import what_matters
 from models.version import ModelVersion
 
+CPU = torch.device("cpu")
 REPORTER = TerminalReporter()
 # No shipped weight was fitted on these periods, and no choice was made on them.
 REPORTED_FROM = {"travel": timestamp("2016-07-01"), "windowsphone": timestamp("2014-01-01")}
@@ -42,22 +43,20 @@ class Workbench:
         index_site(self.app, site, REPORTER)
         return Labels(self.app.database, site, until)
 
-    def trainer(self) -> closing[Trainer]:
-        """It keeps each model that it finishes, so a second run goes on from the first."""
-        return trainer_in(self.app, "benchmarks", self.app.models.encoding(), REPORTER)
 
-    def four_classes(self, site: str) -> tuple[TrainingData, list[Example]]:
-        """Balanced pairs from before the reported period, and from within it."""
-        labels, since = self.load(site), REPORTED_FROM[site]
-        earlier = Labels(self.app.database, site, since)
-        known = site_examples(self.app.searcher(site), earlier, earlier.graph.balanced(0))
-        tested = site_examples(self.app.searcher(site), labels, labels.graph.balanced(0, since))
-        return TrainingData.latest_validating(known, len(RELATIONS)), tested
+def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> Matcher:
+    """The shipped model, with an encoder of its own that has read nothing yet.
 
-
-def asim_of(version: ModelVersion) -> Asim:
-    assert isinstance(version.model, AsimModel)
-    return version.model.asim
+    It runs as a CPU serves it by default. With `exact_on`, it reads every pair there, without int8.
+    """
+    encoding, device = app.encoding(site), exact_on or CPU
+    int8 = None if exact_on else INT8_FOLDER
+    settings = Settings(model=ModelSettings(read_every_pair=exact_on is not None))
+    encoder = SentenceEncoder(encoding.encoder, device, int8, encoding.tuning_file)
+    encoder.token_states(["Loads the tuned layers."], 8)
+    what_matters.cache.clear()
+    searcher = Searcher(app.database, site, app.index(site), encoder, encoding)
+    return Matcher(searcher, ModelVersion.load(SHIPPED, device), settings)
 
 
 @contextmanager

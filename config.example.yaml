@@ -88,7 +88,7 @@ announce:
   #   # hears about everything that is watched.
   #   sites: [askubuntu]
   #   tags: [apt, dpkg]
-  #   # The lowest confidence to announce. It may be above or below the site's own threshold.
+  #   # The lowest chance to announce. It may be above or below the site's own threshold.
   #   # By default, the room gets the likely duplicates.
   #   threshold: 0.3
   #   # Also announce each duplicate that a comment proposes, whatever the bot makes of it.
@@ -141,14 +141,10 @@ history:
 
 flagging:
   # The share of likely duplicates that a curator should agree with. A higher value means fewer of
-  # them. Empty means 0.7. It is the rule unless you set only `precision`, or set `daily_budget`.
-  agreement:
-  # The share of likely duplicates that the community should go on to close against that target.
-  # If this is empty, it is 0.4. It is the rule if you set it and leave `agreement` empty, and for
-  # a model version that has not learned from judged pairs. `bot status` names the rule in force.
-  precision:
-  # If this is set, it replaces both, and each site aims at this many likely duplicates a day.
-  # The bot never picks out more than this of the questions that were asked on one UTC day.
+  # them.
+  agreement: 0.7
+  # If this is set, the bot never picks out more than this many of the questions that were asked on
+  # a site on one UTC day.
   daily_budget:
 
 model:

@@ -147,6 +147,7 @@ class Suggestion:
     rank: int
     relation: Relation
     probabilities: Mapping[Relation, float]
+    # That the site closes the question against it. It orders the targets, and only programs see it.
     confidence: float
     flagged: bool
     # The site refuses a duplicate flag whose target has no answer.
@@ -196,13 +197,6 @@ class Match:
     suggestions: tuple[Suggestion, ...] = ()
     hindsight: bool = False
     error: str | None = None
-    # The setting that decided what is flagged. Earlier releases didn't store it.
-    rule: str | None = None
-
-    @property
-    def wants_calibration(self) -> bool:
-        """Flags by agreement don't rest on the confidence."""
-        return not self.calibrated and self.rule != "agreement"
 
     @property
     def flagged(self) -> bool:

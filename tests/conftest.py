@@ -47,7 +47,6 @@ class Live:
 
     def values(self, **sections):
         values = sandbox_settings(self.url, SITE, poll_seconds=0.05)
-        values["flagging"] = {"precision": 0.2}
         if self.database_url:
             values["database_url"] = self.database_url
         for name, changes in sections.items():

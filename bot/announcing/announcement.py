@@ -113,7 +113,7 @@ class Announcement:
         return [Part(", on the list “"), quoted(listings[0].name, length), Part("”")]
 
     def _remarks(self) -> list[Part]:
-        remarks = [Part("not yet calibrated")] if self.match.wants_calibration else []
+        remarks = []
         if self.target.proposal and not self.is_proposed:
             remarks.append(Part("also proposed in a comment"))
         if original_id := self.best.target_original_id:

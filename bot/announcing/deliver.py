@@ -164,8 +164,8 @@ class OutboxSender:
         if not is_own and self.destination.wants_proposed(one.site, one.tags):
             for target in load_one(connection, one.site, one.question_id).targets:
                 if target.proposal and (view := target.suggestion) and not target.verdict:
-                    one = replace(one, chance=view.chance, confidence=view.confidence)
-                    return replace(one, target_id=view.target_id, is_proposed=True)
+                    one = replace(one, target_id=view.target_id, chance=view.chance)
+                    return replace(one, is_proposed=True)
         return one
 
     def _reread(self, site: str, due: Sequence[OutboxRow]) -> set[int]:

@@ -27,9 +27,9 @@ class Destination(ABC):
         self.key, self.rules = key, rules
         self.capacity = capacity if rules.digest_hours else 1
 
-    def wants(self, site: str, tags: Collection[str], confidence: float, flagged: bool) -> bool:
+    def wants(self, site: str, tags: Collection[str], chance: float, flagged: bool) -> bool:
         threshold = self.rules.threshold
-        is_likely = flagged if threshold is None else confidence >= threshold
+        is_likely = flagged if threshold is None else chance >= threshold
         return is_likely and self._hears_of(site, tags)
 
     def wants_proposed(self, site: str, tags: Collection[str]) -> bool:

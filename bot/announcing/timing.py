@@ -21,7 +21,7 @@ def is_too_old(one: OutboxRow, now: int) -> bool:
 
 def is_wanted(one: OutboxRow, destination: Destination) -> bool:
     """For the bot's own target."""
-    return destination.wants(one.site, one.tags, one.confidence, one.flagged)
+    return destination.wants(one.site, one.tags, one.chance, one.flagged)
 
 
 def reason_to_stay_quiet(one: OutboxRow, destination: Destination, now: int) -> str | None:
@@ -61,7 +61,7 @@ def in_sending_order(
     by_merit = bool(cap or destination.rules.digest_hours)
 
     def place(one: OutboxRow) -> tuple[float, ...]:
-        merit = (-one.chance, -one.confidence) if by_merit else ()
+        merit = (-one.chance,) if by_merit else ()
         # One that was refused goes last, in case it was refused for what it says.
         return one.changed_at if one.note else 0, *merit
 

@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, Offline, Site
-from bot.cli.printing import ATTRIBUTION, NOT_CALIBRATED, cite, print_targets
+from bot.cli.printing import ATTRIBUTION, cite, print_targets
 from bot.errors import UserError
 from bot.jobs.matching.older_tokens import read_older_tokens
 from bot.services import check as service
@@ -67,5 +67,3 @@ def check(
         "Each percentage is the chance of the relation beside it, or a closer one.",
         ATTRIBUTION,
     )
-    if match.wants_calibration:
-        print(NOT_CALIBRATED)

@@ -32,7 +32,7 @@ _ABOUT_PICKING = (
 )
 _FLAGGING_HEADINGS = ["Threshold", "Picked", "Precision", "Coverage"]
 _ABOUT_AGREEMENT = (
-    "Under agreement, the threshold is on the chance of duplicate. Precision counts only\n"
+    "The product's threshold is on the chance of duplicate. Precision counts only\n"
     "closures, which are fewer than the pairs that a curator agrees with. --judged measures those."
 )
 
@@ -140,23 +140,10 @@ def _print(evaluation: "Evaluation") -> None:
         rows = [
             (name, one) for name, figures in systems.items() for one in figures.flagging.values()
         ]
-        rows += [(f"Wanted precision {p}", one) for p, one in evaluation.wanted_precision.items()]
         rows += [(f"Wanted agreement {a}", one) for a, one in evaluation.wanted_agreement.items()]
-        rows.append((f"As configured, by {evaluation.rule}", evaluation.as_configured))
+        rows.append(("As configured", evaluation.as_configured))
         print_table(["", *_FLAGGING_HEADINGS], ([name, *_cells(one)] for name, one in rows))
-        if evaluation.wanted_agreement:
-            print(f"\n{_ABOUT_AGREEMENT}")
-        print()
-        bands = (
-            [
-                f"{b.low:.2f}–{b.high:.2f}",
-                f"{b.questions:,}",
-                f"{b.mean_confidence:.3f}",
-                str(b.precision),
-            ]
-            for b in evaluation.calibration
-        )
-        print_table(["Confidence", "Questions", "Its mean", "Precision"], bands)
+        print(f"\n{_ABOUT_AGREEMENT}")
     if evaluation.warning:
         print(f"\n{evaluation.warning}")
 

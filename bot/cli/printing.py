@@ -21,9 +21,6 @@ from bot.wording import RELATION_NAMES
 
 _SECONDS_BETWEEN_LINES = 30
 ATTRIBUTION = "Titles are from Stack Exchange, under CC BY-SA."
-NOT_CALIBRATED = (
-    "The choice of likely duplicates is not yet calibrated for this site; `bot train` does that."
-)
 
 
 class StderrHandler(logging.Handler):

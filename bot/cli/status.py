@@ -37,16 +37,12 @@ def _as_text(site: str, figures: dict[str, Any]) -> str:
     lag = figures["lag_seconds"]
     polled = "never" if lag is None else f"{timedelta(seconds=lag)} ago"
     problem, flagging = figures["model_problem"], figures["flagging"]
-    if problem:
-        state = f", which can't serve. {problem}"
-    elif figures["calibrated"]:
-        state = ", calibrated for this site"
-    else:
-        state = "" if flagging["rule"] == "agreement" else ", not yet calibrated for this site"
+    state = f", which can't serve. {problem}" if problem else ""
     if advice := figures["model_advice"]:
         state += f"\n           {advice}"
-    if flagging:
-        state += "\n  picks    by flagging.{rule}, at {value}".format(**flagging)
+    state += f"\n  picks    by flagging.agreement, at {flagging['value']}"
+    if budget := flagging["daily_budget"]:
+        state += f", and at most {budget:,} a day"
     stored = ", ".join(counted(figures[f"{one}s"], one) for one in ("question", "answer", "link"))
     kept, who = ", ".join(figures["tags"]) or "all", _reviewers(**figures["reviewers"])
     return (

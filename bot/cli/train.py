@@ -95,8 +95,6 @@ def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_bett
     if contest := figures.get("contest"):
         print("Merit since {since}: {merit:.3f}, against {incumbent_merit:.3f}.".format(**contest))
     print(f"It now serves {site}." if trained.promoted else "It lost, so nothing changed.")
-    if trained.promoted and manifest.calibrated_for != site:
-        print("With so few closures, its confidence is still labelled as not yet calibrated.")
     if trained.promoted and (advice := version_advice(app, site)):
         print(advice)
 

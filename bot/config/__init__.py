@@ -10,14 +10,13 @@ from bot.config.schema import (
     TrainingSettings,
 )
 from bot.config.second_opinion import SecondOpinionSettings
-from bot.config.sites import FlaggingRule, FlaggingSettings, HistorySettings
+from bot.config.sites import FlaggingSettings, HistorySettings
 from bot.config.web import SignInSettings, WebSettings
 
 __all__ = [
     "ApiSettings",
     "ChatSettings",
     "DestinationSettings",
-    "FlaggingRule",
     "FlaggingSettings",
     "HistorySettings",
     "LoggingSettings",

@@ -18,7 +18,10 @@ from bot.config.sites import SiteEntry
 from bot.errors import UserError
 
 # Settings that a release had, each with what became of it.
-_REMOVED = {"training.recalibrate": "Verdicts no longer adjust the chances."}
+_REMOVED = {
+    "training.recalibrate": "Verdicts no longer adjust the chances.",
+    "flagging.precision": "flagging.agreement, by default 0.7, now picks the likely duplicates.",
+}
 
 # A few lines of aliases can stand for billions.
 _MOST_VALUES = 100_000
@@ -62,7 +65,9 @@ def _describe(problem: Any) -> str:
 
 
 def _unknown_setting(path: list[str]) -> str:
-    known = _names_in(Settings)
+    known, name = _names_in(Settings), ".".join(path)
+    if fate := _REMOVED.get(".".join(path[2:]) if path[0] == "sites" else name):
+        return f"{name} is no longer a setting. {fate} Remove it."
     if path[0] == "sites" and len(path) > 2:
         close = difflib.get_close_matches(".".join(path[2:]).lower(), _names_in(SiteEntry), n=1)
         offered = f"It may set {', '.join(SiteEntry.model_fields)}."
@@ -70,9 +75,6 @@ def _unknown_setting(path: list[str]) -> str:
         return f"{'.'.join(path[2:])} is not a setting of the entry for {path[1]}. {cure}"
     if path[0] == "announce" and len(path) > 2:
         known = [f"announce.{path[1]}.{name}" for name in DestinationSettings.model_fields]
-    name = ".".join(path)
-    if name in _REMOVED:
-        return f"{name} is no longer a setting. {_REMOVED[name]} Remove it."
     close = difflib.get_close_matches(name.lower(), known, n=1)
     cure = f"Did you mean {close[0]}?" if close else "See config.example.yaml."
     return f"{name} is not a setting. {cure}"

@@ -13,7 +13,6 @@ from bot.config.second_opinion import SecondOpinionSettings
 from bot.config.sites import FlaggingSettings, HistorySettings, SiteEntry, refusal, split_entries
 from bot.config.web import SignInSettings, WebSettings
 from bot.sites import chat_host, current_name
-from models.encoder.published import DEFAULT_ENCODER
 
 PREFIX = "ASKEDBEFORE_"
 
@@ -35,15 +34,11 @@ class PollingSettings(Section):
 
 class ModelSettings(Section):
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    encoder: str = Field(default=DEFAULT_ENCODER, min_length=1)
+    # None leaves each model version its own.
+    encoder: str | None = Field(default=None, min_length=1)
     int8: bool | None = None
     read_every_pair: bool | None = None
     workers: PositiveInt | None = None
-
-    @property
-    def chosen_encoder(self) -> str | None:
-        """None unless someone set it, and then each model version uses its own."""
-        return self.encoder if "encoder" in self.model_fields_set else None
 
 
 class TrainingSettings(Section):
@@ -118,7 +113,7 @@ class Settings(BaseSettings):
             "history": self.history.model_copy(update=entry.history.model_dump(exclude_unset=True)),
             "sign_in": self.sign_in.model_copy(update=admission),
         }
-        # Flagging is replaced whole, or a top-level budget would outrank the site's agreement.
+        # Flagging is replaced whole, so that a site can be free of the top level's budget.
         given = entry.model_fields_set & {"tags", "flagging"}
         return self.model_copy(update=changes | {name: getattr(entry, name) for name in given})
 

@@ -1,13 +1,12 @@
 """The settings that may differ from site to site, and the entries of `sites` that give them."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, PositiveInt, ValidationError
 
 from bot.config.fields import Ids, Section, Sites, Tags
 from bot.sites import current_name
 
-FlaggingRule = Literal["agreement", "precision", "daily_budget"]
 # Ask Ubuntu is fetched whole. Stack Overflow, and each of its largest tags, is not.
 _HUGE, _LIMIT_IF_HUGE = 500_000, 100_000
 
@@ -30,15 +29,7 @@ class HistorySettings(Section):
 
 class FlaggingSettings(Section):
     agreement: float = Field(default=0.7, gt=0, lt=1)
-    precision: float = Field(default=0.4, gt=0, lt=1)
     daily_budget: PositiveInt | None = None
-
-    def rule(self, judges: bool) -> FlaggingRule:
-        """The setting in force. Only a version that `judges` can tell what a curator would say."""
-        if self.daily_budget:
-            return "daily_budget"
-        only_precision = self.model_fields_set & {"agreement", "precision"} == {"precision"}
-        return "agreement" if judges and not only_precision else "precision"
 
 
 class Admission(Section):

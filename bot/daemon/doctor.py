@@ -110,12 +110,7 @@ def _models(app: App) -> Remarks:
         except UserError as error:
             yield Grade.FAIL, f"{site}: {error}"
             continue
-        by_agreement = app.settings.for_site(site).flagging.rule(manifest.judges) == "agreement"
-        if manifest.calibrated_for == site or by_agreement:
-            yield Grade.OK, f"{site}: {manifest.name} loads."
-        else:
-            cure = f"`bot train --site {site}` calibrates it, once there is history."
-            yield Grade.NOTE, f"{site}: {manifest.name} loads, but is not calibrated. {cure}"
+        yield Grade.OK, f"{site}: {manifest.name} loads."
         if advice := version_advice(app, site):
             yield Grade.NOTE, f"{site}: {advice}"
 

@@ -89,7 +89,7 @@ def _is_for(destination: Destination, site: str, match: Match) -> bool:
     question = match.question
     if not match.suggestions or question.closed_at or match.as_of - question.created_at > DAY:
         return False
-    return destination.wants(site, question.tags, match.suggestions[0].confidence, match.flagged)
+    return destination.wants(site, question.tags, match.suggestions[0].chance, match.flagged)
 
 
 def _report(site: str, match: Match) -> None:

@@ -31,7 +31,7 @@ def load_encoder(encoding: Encoding, settings: ModelSettings) -> SentenceEncoder
         with _loading:
             return _load(name, encoding.tuning_file, settings.device, int8_folder, insists)
     except (OSError, ValueError, SafetensorError) as error:
-        check = "Check model.encoder; the" if settings.chosen_encoder else "The"
+        check = "Check model.encoder; the" if settings.encoder else "The"
         raise UserError(
             f"Can't load the encoder {name} ({str(error).strip().splitlines()[0]}). "
             f"{check} first use downloads it from huggingface.co. If its files are damaged, "

@@ -21,7 +21,7 @@ from bot.store.content import sites
 from bot.store.engine.database import Database
 from models.classifiers.kinds import AUTO, KINDS
 from models.classifiers.pair_record import PairRecord
-from models.encoder.published import COMMITS, EARLIER_ENCODER
+from models.encoder.published import COMMITS, DEFAULT_ENCODER, EARLIER_ENCODER
 from models.errors import BadInput
 from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest
 from models.text.preparation import PREPARATIONS
@@ -62,7 +62,7 @@ class ModelStore:
     def folder(self, site: str, name: str | None) -> Path:
         if name and name != EARLIER_NAME:
             return self._versions / site / name
-        return EARLIER if name or self._settings.chosen_encoder == EARLIER_ENCODER else SHIPPED
+        return EARLIER if name or self._settings.encoder == EARLIER_ENCODER else SHIPPED
 
     def manifest(self, site: str, name: str | None) -> Manifest:
         try:
@@ -78,7 +78,7 @@ class ModelStore:
     def is_superseded(self, site: str) -> bool:
         """Whether it is served by an earlier shipped version, which it leaves by itself."""
         name = self.serving(site)
-        if not name or self._settings.chosen_encoder:
+        if not name or self._settings.encoder:
             return False
         with suppress(UserError):
             return EARLIER_NAME in (name, self.manifest(site, name).copy_of)
@@ -124,9 +124,9 @@ class ModelStore:
             with suppress(UserError):
                 own = self.manifest(site, known).encoding
                 if _is_known(own):
-                    chosen = self._settings.chosen_encoder
+                    chosen = self._settings.encoder
                     return own if chosen in (None, own.encoder) else Encoding(str(chosen))
-        return Encoding(self._settings.encoder)
+        return Encoding(self._settings.encoder or DEFAULT_ENCODER)
 
     def encoding_to_train(self, site: str) -> Encoding:
         """The shipped version's, unless someone has chosen another encoder for the site."""
@@ -267,7 +267,7 @@ class ModelStore:
         )
 
     def _check_encoder(self, model: str, fitted_for: str, cure: str) -> None:
-        if (chosen := self._settings.chosen_encoder) not in (None, fitted_for):
+        if (chosen := self._settings.encoder) not in (None, fitted_for):
             raise UserError(
                 f"The model {model} was fitted for the encoder {fitted_for}, not {chosen}. {cure}, "
                 "or leave model.encoder unset, so that each model uses its own."

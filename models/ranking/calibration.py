@@ -41,7 +41,8 @@ class Calibration:
     weights: _Weights
     # For comparison: the same stage, fitted as if there were no ASIM.
     weights_without_asim: _Weights
-    # The best confidence of evenly spaced questions of the held-out period, highest first.
+    # The best chance of `duplicate` that `probabilities` gave evenly spaced questions, highest
+    # first. Earlier releases stored the best confidence, which is a little lower.
     quantiles: Annotated[list[FiniteFloat], Field(min_length=1)]
     # Turns the mix of classes that ASIM trained on into `_SHOWN_MIX`.
     class_weights: Annotated[Sequence[FiniteFloat], Field(min_length=4, max_length=4)] = (
@@ -59,10 +60,10 @@ class Calibration:
         weights = _logistic(table, truth, weight, base.weights if base else _UNFITTED)
         table[:, _ASIM_INPUTS] = 0
         without = _logistic(table, truth, weight, base.weights_without_asim if base else _UNFITTED)
-        best = [expit(_inputs(one.scores, one.relations) @ weights).max() for one in observed]
-        quantiles = quantiles_of(best, [one.weight for one in observed])
         mix = weight @ np.concatenate([one.relations for one in observed]) / weight.sum()
-        return cls(weights, without, quantiles, _class_weights(mix))
+        fitted = cls(weights, without, [], _class_weights(mix))
+        best = [fitted.probabilities(o.scores, o.relations)[:, DUPLICATE].max() for o in observed]
+        return replace(fitted, quantiles=quantiles_of(best, [one.weight for one in observed]))
 
     def without_asim(self) -> "Calibration":
         """Where to start from for a classifier whose probabilities mean something else."""
@@ -78,23 +79,16 @@ class Calibration:
         chances: Floats = expit(logits)
         return chances
 
-    def probabilities(self, relations: Floats, confidences: Floats) -> Floats:
-        """Either the community would close the question, or the relation is as ASIM reads it.
+    def probabilities(self, scores: Floats, relations: Floats) -> Floats:
+        """For a version without a judgement.
 
-        So the chance of `duplicate` is never below the confidence.
+        Either the community would close the question, or the relation is as ASIM reads it.
         """
+        confidences = self.confidences(scores, relations)
         weighted = relations * self.class_weights
         chances: Floats = weighted / weighted.sum(1, keepdims=True) * (1 - confidences[:, None])
         chances[:, DUPLICATE] += confidences
         return chances
-
-    def threshold_for_precision(self, precision: float) -> float:
-        """The lowest threshold at which the flagged questions' mean confidence is `precision`."""
-        return threshold_for_mean(self.quantiles, precision)
-
-    def threshold_for_share(self, share: float) -> float:
-        places = (np.arange(len(self.quantiles)) + 0.5) / len(self.quantiles)
-        return float(np.interp(share, places, self.quantiles))
 
 
 def quantiles_of(chances: Sequence[float], weights: Sequence[float]) -> list[float]:
@@ -102,12 +96,6 @@ def quantiles_of(chances: Sequence[float], weights: Sequence[float]) -> list[flo
     places = 1 - (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     found = np.quantile(chances, places, weights=weights, method="inverted_cdf")
     return list(found.round(5).tolist())
-
-
-def threshold_for_mean(quantiles: Sequence[float], wanted: float) -> float:
-    """The lowest threshold at which the chances that pass have that mean."""
-    means = np.cumsum(quantiles) / np.arange(1, len(quantiles) + 1)
-    return float(min([wanted, *np.asarray(quantiles)[means >= wanted]]))
 
 
 def _class_weights(mix: Floats) -> list[float]:

@@ -14,7 +14,7 @@ from pydantic import Field, FiniteFloat
 from scipy.special import softmax
 
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
-from models.ranking.calibration import Floats, threshold_for_mean
+from models.ranking.calibration import Floats
 
 Columns = Mapping[str, Floats]  # a value for each pair, under each input's name
 _ForEachRelation = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
@@ -64,10 +64,6 @@ class Judgement:
         """What each pair's differences add to its log-odds of `duplicate`."""
         names = [name for name in self.weights if name.startswith(DIFFERS)]
         return sum((self.weights[name][DUPLICATE] * columns[name] for name in names), 0.0)
-
-    def threshold_for_agreement(self, agreement: float) -> float:
-        """The lowest chance of `duplicate` at which a curator would agree with that share."""
-        return threshold_for_mean(self.quantiles, agreement)
 
 
 def relations_of(chances: Floats, cuts: Sequence[float] | None) -> NDArray[np.int64]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 from lxml import html
@@ -63,7 +62,7 @@ def test_a_title_cannot_ping_or_break_the_message(live, tmp_path):
     shown = html.fromstring(live.sandbox.chat.messages(1)[0].html)
     assert shown.xpath("//a/@href") == [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1, 2)]
     assert not {"@", "\n"} & set(text)
-    for remark in ("(81%", "not yet calibrated", "unanswered", "searched 3%", "CC BY-SA"):
+    for remark in ("(81%", "unanswered", "searched 3%", "CC BY-SA"):
         assert remark in text
 
 
@@ -76,11 +75,6 @@ def test_chat_shows_a_title_as_it_was_written(title):
     assert shown.xpath("//a/@href") == LINKS
     assert shown.find("a").text_content().replace("\u200b", "") == title
     assert not shown.xpath("//strike")
-
-
-def test_a_flag_by_agreement_waits_for_no_calibration():
-    match, targets = replace(match_of(question(9)), rule="agreement"), [question(1)]
-    assert "calibrated" not in announcement_text(about(match, targets))
 
 
 @pytest.mark.parametrize("text", PINGS)

@@ -159,7 +159,7 @@ def test_check_takes_a_draft_an_id_or_a_url_and_stores_no_suggestion(bot, indexe
         assert [one["rank"] for one in found] == list(range(1, 11))
         assert "lock" in QUESTIONS[found[0]["target_id"]].title
         assert "Searches cover" in outcome.err
-    assert "not yet calibrated" in bot("check", *ON_SITE, "9001", "--offline").out
+    assert "CC BY-SA" in bot("check", *ON_SITE, "9001", "--offline").out
     assert len(live.requests("/questions/{ids}")) == 4  # Each question, and then its targets.
     assert exported(bot) == []
 
@@ -200,7 +200,7 @@ def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
     bot, data, live, monkeypatch
 ):
     monkeypatch.setenv("ASKEDBEFORE_CHAT__URL", live.url)
-    outcome = bot("demo", "--once", flagging=None)
+    outcome = bot("demo", "--once")
     # A demo that is stopped, or gives up, leaves a question unmatched too.
     assert outcome.code == 0, outcome.err
     with open_database(f"sqlite:///{data}/askedbefore.db") as database:
@@ -227,7 +227,7 @@ def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
         assert f"{len(real)} of them against a target" in outcome.out
 
         assert bot("verdict", "--site", "demo", *real[0], "duplicate").code == 0
-        again = bot("demo", "--once", flagging=None)
+        again = bot("demo", "--once")
         unmarked = again.out.replace(" (judged duplicate)", "")
         assert (again.code, unmarked, "Resuming" in again.err) == (0, outcome.out, True)
         assert [row[:2] for row in rows(database, likely) if row[2] == "judged"] == real[:1]
@@ -254,7 +254,7 @@ def test_the_demo_serves_the_queue_the_room_and_the_userscript_until_it_is_stopp
     monkeypatch.setattr(Stop, "wait", try_it_and_press_ctrl_c)
     titles = ("No sound", "Slow boot", "Wifi drops", None)
     asked = [question(id_, 10 - id_, title) for id_, title in enumerate(titles, 1)]
-    outcome = bot("demo", "--dump", write_dump(tmp_path / "few", asked, []), flagging=None)
+    outcome = bot("demo", "--dump", write_dump(tmp_path / "few", asked, []))
     assert (outcome.code, stops) == (0, [True]), outcome.err
 
 

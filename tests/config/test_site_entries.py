@@ -28,13 +28,14 @@ def settings_from(tmp_path):
 def test_an_entry_applies_to_its_site_alone(settings_from):
     settings = settings_from(
         "tags: [apt]\nflagging: {daily_budget: 5}\nhistory: {closures: 7}\nsites:\n"
-        "- {name: StackOverflow.com, tags: Python, flagging.precision: 0.6, history.fill: no}\n"
+        "- {name: StackOverflow.com, tags: Python, flagging.agreement: 0.6, history.fill: no}\n"
         "- askubuntu\n- {name: beer, tags: []}"
     )
     assert settings.sites == ["stackoverflow", "askubuntu", "beer"]
     own, plain, whole = map(settings.for_site, ["stackoverflow", "askubuntu", "alcohol"])
     assert (own.tags, plain.tags, whole.tags) == (["python"], ["apt"], [])
-    assert [one.flagging.rule(True) for one in (own, whole)] == ["precision", "daily_budget"]
+    assert (own.flagging.agreement, own.flagging.daily_budget) == (0.6, None)
+    assert (whole.flagging.agreement, whole.flagging.daily_budget) == (0.7, 5)
     assert (own.history.fill, own.history.closures, plain.history.fill) == (False, 7, True)
     assert pickle.loads(pickle.dumps(settings)).for_site("stackoverflow") == own
 
@@ -108,7 +109,7 @@ def test_import_and_status_follow_the_entry(bot, database, tmp_path):
     assert bot("import", dump, "--site", SITE, **settings).code == 0
     assert rows(database, "SELECT id FROM questions ORDER BY id") == [(1,), (2,)]
     report = json.loads(bot("status", "--json", **settings).out)["sites"][SITE]
-    assert (report["tags"], report["flagging"]) == (["apt"], {"rule": "daily_budget", "value": 3})
+    assert (report["tags"], report["flagging"]["daily_budget"]) == (["apt"], 3)
     text = bot("status", **settings).out
     assert "tags     apt" in text
     assert "in chat: moderators, room owners, user 5" in text

@@ -12,7 +12,6 @@ from tests.helpers.sites import SHARED, SITE, answer, question
 
 CASES = SHARED / "cases"
 needs_cases = pytest.mark.skipif(not CASES.exists(), reason="needs the failing cases")
-DEFAULT_RULE = {"agreement": 0.7}
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def backfilled(bot):
     def backfilled_(case, site):
         assert bot("import", CASES / case, "--site", site).code == 0
         period = "--offline", "--since", "2025-01-01"
-        assert bot("backfill", *period, "--site", site, flagging=DEFAULT_RULE).code == 0
+        assert bot("backfill", *period, "--site", site).code == 0
         rows = [json.loads(line) for line in bot("export", "--site", site).out.splitlines()]
         first = {row["question_id"]: row for row in rows if row["rank"] == 1}
         return first, {row["question_id"] for row in rows if row["flagged"]}
@@ -120,7 +119,7 @@ def test_in_five_languages_the_same_error_beats_the_same_project(app_for, load):
         ]
         asked[id_] = question(0, 0, f"My {project} fails", body=story + block(own), tags=(name,))
     load(posts)
-    app = app_for(flagging=DEFAULT_RULE)
+    app = app_for()
     index_site(app, SITE, Reporter())
     matches = app.matcher(SITE).match([*map(Query.when_asked, asked.values())])
     assert [match.suggestions[0].target_id for match in matches] == list(asked)

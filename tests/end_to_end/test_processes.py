@@ -21,6 +21,7 @@ from bot.sandbox import Fault
 from bot.store.content import sites
 from bot.store.engine.database import open_database
 from bot.store.operating.key_values import KeyValueStore
+from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import SHIPPED
 from tests.helpers.databases import PASSWORD, fresh_database
 from tests.helpers.failures import take_sigterm_in_another_thread, wait_little_for_locks
@@ -233,6 +234,6 @@ def test_another_encoders_model_is_refused_at_the_start(start, indexed_history, 
     path.write_text(json.dumps(json.loads(path.read_text()) | {"encoder": "another/one"}))
     with database.write() as connection:
         sites.change(connection, SITE, model="copy")
-    process = start("run", model={"encoder": Settings().model.encoder})
+    process = start("run", model={"encoder": DEFAULT_ENCODER})
     assert process.end() == 1
     assert "fitted for the encoder another/one" in process.output

@@ -64,7 +64,7 @@ def read(bot, unpacked, expected, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: expected["now"])
 
     def read_(name):
-        outcome = bot(*READINGS[name], flagging={"precision": 0.4}, model={"int8": False})
+        outcome = bot(*READINGS[name], model={"int8": False})
         assert outcome.code == 0, outcome.err
         return parsed(outcome.out)
 
@@ -153,18 +153,18 @@ def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
     old_data, app_for, bot, played, monkeypatch, tmp_path, caplog
 ):
     ship_a_judgement(monkeypatch, tmp_path, preparation=2)
-    own = {"sites": [SITE], "flagging": {"agreement": 0.7}, "history": {"fill": False}}
+    own = {"sites": [SITE], "history": {"fill": False}}
     app = app_for(**own)
     trained = app.models.serving(SITE)
     status = json.loads(bot("status", "--json", **own).out)["sites"][SITE]
     advice = status["model_advice"]
-    assert (status["model"], status["flagging"]["rule"]) == (trained, "precision")
+    assert status["model"] == trained
     for way in (f"`bot train --site {SITE}`", "--use shipped`", "Both embed the site again"):
         assert way in advice
     Daemon(app).run_once()
     assert caplog.text.count(advice) == 1
-    matched = selected(app.database, f"SELECT model, rule FROM matches WHERE question_id = {NEW}")
-    assert matched == [(trained, "precision")]
+    matched = selected(app.database, f"SELECT model FROM matches WHERE question_id = {NEW}")
+    assert matched == [(trained,)]
     assert advice in bot("status").out
     assert advice in bot("models").err
     assert advice in " ".join(bot("doctor", **own).out.split())
@@ -176,7 +176,7 @@ def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
 def test_each_of_its_versions_serves_and_what_was_shifted_is_matched_again(
     old_data, app_for, played, place
 ):
-    app = app_for(sites=[SITE], flagging={"agreement": 0.7}, history={"fill": False})
+    app = app_for(sites=[SITE], history={"fill": False})
     names = app.models.trained(SITE)
     waiting = (
         "SELECT q.id, m.id FROM questions q JOIN matches m ON m.id = q.match_id "

@@ -14,8 +14,6 @@ from bot.store.review import matches, verdicts
 from tests.helpers.judging import BY_SIMILARITY, serve
 from tests.helpers.sites import NOW, SITE
 
-DEFAULT_RULE = {"flagging": {"agreement": 0.7}}
-
 
 def matched(app, questions):
     return app.matcher(SITE).match([Query.replayed(one) for one in questions])
@@ -30,7 +28,7 @@ def latest(app, count):
 def test_twenty_one_sided_verdicts_leave_the_other_likely_duplicates(
     app_for, indexed_history, monkeypatch, verdict
 ):
-    app = app_for(history={"fill": False}, **DEFAULT_RULE)
+    app = app_for(history={"fill": False})
     Daemon(app).run_once()
     found = [one for one in matched(app, latest(app, 120)) if one.suggestions]
     found.sort(key=lambda one: -one.suggestions[0].chance)
@@ -54,7 +52,7 @@ def test_twenty_one_sided_verdicts_leave_the_other_likely_duplicates(
 
 
 def test_a_version_that_was_recalibrated_serves_without_its_shift(app_for, indexed_history):
-    app = app_for(**DEFAULT_RULE)
+    app = app_for()
     judgement, questions = replace(BY_SIMILARITY, quantiles=[0.9, 0.6, 0.4]), latest(app, 8)
     origin = serve(app, judgement).manifest
     before = matched(app, questions)

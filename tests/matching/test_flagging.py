@@ -1,14 +1,12 @@
 import json
-import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from bot.config import FlaggingSettings, load_settings
 from bot.domain import Answer, Relation
-from bot.jobs.matching.cluster.driver import _for_workers
 from bot.jobs.matching.embed import index_site
+from bot.matching.flagging import threshold
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from models.ranking.judgement import Judgement, relations_of
@@ -16,7 +14,6 @@ from tests.helpers.judging import BY_SIMILARITY, serve, version_with
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,
-    ROOT,
     SITE,
     answer,
     asked_again,
@@ -24,40 +21,14 @@ from tests.helpers.sites import (
     question,
 )
 
-BY_AGREEMENT = {"agreement": 0.7}
 RECENT = [post for post in demo_history()[0] if not isinstance(post, Answer)][-30:]
 TWIN = question(1, 20, LOCK_AGAIN, body=LOCK_BODY, tags=("apt",))
 ALIKE = question(2, 30, "Could not get lock /var/lib/dpkg/lock-frontend", body=LOCK_BODY)
 OTHER = question(3, 40, "How do I change the wallpaper?")
 
 
-@pytest.mark.parametrize(
-    ("given", "judging", "otherwise"),
-    [
-        ({}, "agreement", "precision"),
-        ({"precision": 0.4}, "precision", "precision"),
-        ({"agreement": 0.8}, "agreement", "precision"),
-        ({"agreement": 0.8, "precision": 0.3}, "agreement", "precision"),
-        ({"agreement": 0.8, "daily_budget": 3}, "daily_budget", "daily_budget"),
-    ],
-)
-def test_the_rule_follows_what_was_set(given, judging, otherwise):
-    settings = FlaggingSettings(**given)
-    assert (settings.rule(judges=True), settings.rule(judges=False)) == (judging, otherwise)
-
-
-def test_the_rule_reaches_a_worker_from_the_example_or_the_environment(monkeypatch):
-    def rule():
-        settings = load_settings(ROOT / "config.example.yaml").model_copy(update={"tags": ["a"]})
-        return pickle.loads(pickle.dumps(_for_workers(settings, False))).flagging.rule(True)
-
-    assert rule() == "agreement"
-    monkeypatch.setenv("ASKEDBEFORE_FLAGGING__PRECISION", "0.4")
-    assert rule() == "precision"
-
-
-def test_agreement_flags_by_the_chance_and_precision_by_the_confidence(indexed_history, app_for):
-    app = app_for(flagging=BY_AGREEMENT)
+def test_the_chance_flags_and_a_budget_moves_no_threshold(indexed_history, app_for):
+    app = app_for()
     # The surest half of these questions agree 0.7 of the time, down to a chance of 0.6.
     version = version_with(app, replace(BY_SIMILARITY, quantiles=[0.82, 0.6, 0.2, 0.1]))
     scored = app.matcher_for(SITE, version).score([Query.when_asked(one) for one in RECENT])
@@ -71,15 +42,20 @@ def test_agreement_flags_by_the_chance_and_precision_by_the_confidence(indexed_h
     assert {one.flagged for one in found} == {True, False}
     assert all(one.flagged == (one.probabilities["duplicate"] >= 0.6) for one in found)
     assert sum(one.flagged for one in leads(agreement=0.99)) < sum(one.flagged for one in found)
-    threshold = version.calibration.threshold_for_precision(0.5)
-    for one in leads(precision=0.5):
-        assert one.flagged == (one.confidence >= threshold and one.relation == "duplicate")
+    assert leads(daily_budget=1) == leads(daily_budget=1000) == found
+
+
+def test_a_version_without_a_judgement_goes_by_its_own_spread(app):
+    version = version_with(app, None)
+    version = replace(version, calibration=replace(version.calibration, quantiles=[0.82, 0.6, 0.2]))
+    assert threshold(version, 0.7) == 0.6
+    assert threshold(version, 0.9) == 0.9  # Out of reach, so each must be that sure.
 
 
 @pytest.fixture
 def suggestions(app_for, load):
     def suggestions_(posts, site=SITE, change=lambda scored: scored):
-        app = app_for(flagging=BY_AGREEMENT)
+        app = app_for()
         load(posts, site=site)
         index_site(app, site, Reporter())
         matcher = app.matcher_for(site, version_with(app))
@@ -144,7 +120,6 @@ def test_evaluate_counts_the_flags_that_backfill_makes_under_agreement(bot, app,
     lines = map(json.loads, bot("export", "--site", SITE).out.splitlines())
     flags = [line for line in lines if line["rank"] == 1 and line["flagged"]]
     configured = figures["as_configured"]
-    assert figures["rule"] == "agreement"
     assert configured == figures["wanted_agreement"]["0.5"]
     assert configured["share_flagged"] == pytest.approx(len(flags) / figures["questions"], abs=1e-4)
     lowest = min(line["probabilities"]["duplicate"] for line in flags)

@@ -135,19 +135,19 @@ def test_a_rejected_pair_stays_away_and_a_confirmed_one_counts_like_a_closure(
 
 
 @pytest.mark.parametrize("judges", [True, False])
-def test_relation_and_confidence_agree_and_a_higher_precision_flags_fewer(
+def test_relation_and_confidence_agree_and_a_higher_agreement_flags_fewer(
     indexed_history, app_for, judges
 ):
     if not judges:
         serve(app_for(), judgement=None)
     asked = [post for post in demo_history()[0] if not isinstance(post, Answer)][-40:]
     flagged = []
-    for precision in (0.1, 0.7):
-        matcher = app_for(flagging={"precision": precision}).matcher(SITE)
+    for agreement in (0.3, 0.9):
+        matcher = app_for(flagging={"agreement": agreement}).matcher(SITE)
         matches = matcher.match([Query.when_asked(one) for one in asked])
         flagged.append(sum(match.flagged for match in matches))
         for match in matches:
-            confidences = [one.confidence for one in match.suggestions]
+            confidences = [one.confidence for one in match.suggestions[match.flagged :]]
             assert confidences == sorted(confidences, reverse=True)
             for one in match.suggestions:
                 assert sum(one.probabilities.values()) == pytest.approx(1)

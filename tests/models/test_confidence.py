@@ -19,15 +19,15 @@ def observed(count, seed, asim_weight=1.0):
     return found
 
 
-def test_a_wanted_precision_or_share_is_met_on_later_questions():
+def test_the_confidence_and_the_spread_of_chances_hold_on_later_questions():
     calibration, later = Calibration.fit(observed(6000, seed=0)), observed(6000, seed=1)
     confidence = np.concatenate([calibration.confidences(o.scores, o.relations) for o in later])
     right = np.concatenate([one.is_original for one in later])
-    for wanted in (0.3, 0.5):
-        flagged = confidence >= calibration.threshold_for_precision(wanted)
-        assert right[flagged].mean() == pytest.approx(wanted, abs=0.05)
-    flagged = confidence >= calibration.threshold_for_share(0.05)
-    assert flagged.mean() == pytest.approx(0.05, abs=0.015)
+    for least in (0.1, 0.3):
+        sure = confidence >= least
+        assert right[sure].mean() == pytest.approx(confidence[sure].mean(), abs=0.05)
+    chances = [calibration.probabilities(one.scores, one.relations)[0, 0] for one in later]
+    assert np.mean(calibration.quantiles) == pytest.approx(np.mean(chances), abs=0.01)
 
 
 @pytest.mark.parametrize("asim_weight", [0, 1])
@@ -40,12 +40,8 @@ def test_asim_counts_as_far_as_it_predicts(asim_weight):
 def test_every_relation_can_show_however_rare_it_was_in_training():
     rare = [replace(one, relations=one.relations * [1, 0.01, 0.01, 1]) for one in observed(500, 0)]
     relations = np.concatenate([one.relations for one in rare])
-    chances = Calibration.fit(rare).probabilities(relations, np.zeros(len(rare)))
+    chances = Calibration.fit(rare).probabilities(np.full(len(rare), -50.0), relations)
     assert set(chances.argmax(1)) == {0, 1, 2, 3}
-
-
-def test_a_precision_out_of_reach_flags_only_what_is_that_sure():
-    assert Calibration([], [], [0.3, 0.1]).threshold_for_precision(0.9) == 0.9
 
 
 OUTCOMES = [

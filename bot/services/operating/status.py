@@ -114,19 +114,21 @@ def _settings_report(settings: Settings, site: str) -> dict[str, Any]:
 
 
 def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
+    flagging = app.settings.for_site(site.name).flagging
     report: dict[str, Any] = {
         "model": site.model or "shipped",
         "calibrated": False,
         "model_problem": None,
         "model_advice": version_advice(app, site.name),
-        "flagging": None,
+        "flagging": {
+            "rule": "agreement",
+            "value": flagging.agreement,
+            "daily_budget": flagging.daily_budget,
+        },
     }
     try:
         manifest = app.models.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
-        flagging = app.settings.for_site(site.name).flagging
-        rule = flagging.rule(manifest.judges)
-        report["flagging"] = {"rule": rule, "value": getattr(flagging, rule)}
         app.models.check(site.name, site.model)
     except UserError as error:
         report["model_problem"] = str(error)

@@ -15,7 +15,7 @@ def version_advice(app: App, site: str) -> str | None:
     except UserError:  # Whoever shows this also reports the damage.
         return None
     switch = f"`bot models --site {site} --use shipped`"
-    if app.settings.model.chosen_encoder not in (None, shipped.encoder):
+    if app.settings.model.encoder not in (None, shipped.encoder):
         switch = f"{switch}, with model.encoder left empty"
     if app.models.is_superseded(site):
         with app.database.read() as connection:
@@ -33,10 +33,10 @@ def version_advice(app: App, site: str) -> str | None:
         cost = f" {'Both embed' if train else 'That embeds'} the site again." if embeds else ""
         return (
             f"{own.name} has no judgement, because {reason}. It still works, but its relations "
-            "come from links alone, and it picks likely duplicates by precision. "
+            "and chances come from links alone. "
             f"To get one, run {ways}.{cost}"
         )
-    if embeds and own.encoder in COMMITS and not app.settings.model.chosen_encoder:
+    if embeds and own.encoder in COMMITS and not app.settings.model.encoder:
         return (
             f"{own.name} reads with the earlier encoder. `bot train --site {site}` makes a version "
             f"with today's, and so does the next retraining. Or run {switch}. "

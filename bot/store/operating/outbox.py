@@ -46,7 +46,6 @@ class OutboxRow:
     # None unless the first suggestion of a live match is still usable.
     target_id: int | None
     chance: float
-    confidence: float
     flagged: bool
     awaits_matching: bool
     # The target is one that a comment proposes, in place of the bot's own.
@@ -90,7 +89,7 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
     site, question_id = outbox.c.site, outbox.c.question_id
     found = (
         select(*outbox.c["id", "site", "question_id", "state", "changed_at", "note"])
-        .add_columns(*entries.c["asked_at", "tags", "target_id", "confidence", "flagged"])
+        .add_columns(*entries.c["asked_at", "tags", "target_id", "flagged"])
         .add_columns(*entries.c["live", "rank", "chance"], entries.c.state.label("review_state"))
         .add_columns(*questions.c["text_hash", "live_hash"])
         .join_from(
@@ -108,7 +107,6 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
             review_state=ReviewState(row.review_state),
             target_id=row.target_id if row.live and row.rank == 1 else None,
             chance=row.chance,
-            confidence=row.confidence,
             flagged=row.flagged,
             awaits_matching=row.text_hash != row.live_hash,
         )

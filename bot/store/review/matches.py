@@ -33,7 +33,7 @@ from bot.store.tables import matches, questions, suggestions, verdicts
 from bot.store.tables.content import AWAITS_MATCHING
 from models.pairs import Difference
 
-_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error", "rule")
+_SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")
 _SUGGESTION_FIELDS = (
     "question_id",
     "target_id",

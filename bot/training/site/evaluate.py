@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.app import App
-from bot.config import FlaggingRule
 from bot.domain import END_OF_TIME, Span, date_text
 from bot.errors import UserError
 from bot.jobs.matching.embed import index_site
 from bot.jobs.matching.workers import ThisProcess
+from bot.matching import flagging
 from bot.reporting import Reporter
 from bot.sites import current_name
 from bot.training.site.bm25 import Bm25
@@ -20,12 +20,10 @@ from bot.wording import counted
 from models.evaluation import metrics
 from models.evaluation.judged_report import JudgedReport
 from models.evaluation.metrics import Band, Estimate, Flagging, Outcome
-from models.ranking.judgement import Judgement
 from models.version import ModelVersion
 
 RANKS = (1, 5, 10)
 SHARES = (0.01, 0.02, 0.05, 0.1)
-_WANTED_PRECISIONS = (0.2, 0.3, 0.4, 0.5, 0.6)
 _WANTED_AGREEMENTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -44,14 +42,11 @@ class Evaluation:
     duplicates: int
     warning: str | None
     systems: dict[str, SystemFigures]
-    # The product's, by the setting `flagging.precision`, and with the settings as they are.
-    wanted_precision: dict[float, Flagging]
-    as_configured: Flagging | None
-    calibration: list[Band]
-    # The setting in force. Under `agreement`, a threshold is on the chance of `duplicate`.
-    rule: FlaggingRule
-    # Empty unless the version has a judgement.
+    # The product's, by the setting `flagging.agreement`, and with the settings as they are.
     wanted_agreement: dict[float, Flagging]
+    as_configured: Flagging | None
+    # How well the exported `confidence` foretells closures.
+    calibration: list[Band]
 
 
 @dataclass(frozen=True)
@@ -92,24 +87,19 @@ def evaluate(
     with reporter.task(f"Replaying {counted(len(cases), 'question')}", len(cases)) as advance:
         outcomes = replay(matcher, cases.batches(), advance, bm25)
 
-    product, has_others = outcomes[PRODUCT], len(cases) > duplicates
-
+    # Among duplicates alone, precision would mean nothing.
+    has_others = len(cases) > duplicates
+    shares, agreements = (SHARES, _WANTED_AGREEMENTS) if has_others else ((), ())
+    calibration = metrics.calibration(outcomes[PRODUCT]) if has_others else []
+    # Every threshold of the product's is on the chance.
+    product = outcomes[PRODUCT] = [replace(one, score=one.chance) for one in outcomes[PRODUCT]]
+    flagged = [one for one in product if one.flagged]
     offers = [one.if_flagged for one in product if one.if_flagged]
 
-    def at_precision(wanted: float) -> Flagging:
-        threshold = version.calibration.threshold_for_precision(wanted)
+    def at_agreement(wanted: float) -> Flagging:
+        threshold = flagging.threshold(version, wanted)
         return metrics.flagging(product, [one for one in offers if one.score >= threshold])
 
-    def at_agreement(judgement: Judgement, wanted: float) -> Flagging:
-        threshold = judgement.threshold_for_agreement(wanted)
-        passing = [one for one in offers if one.chance >= threshold]
-        return metrics.flagging(product, _scored_by_chance(passing))
-
-    # Among duplicates alone, precision would mean nothing.
-    shares, precisions = (SHARES, _WANTED_PRECISIONS) if has_others else ((), ())
-    flagged = [one for one in product if one.flagged]
-    if matcher.rule == "agreement":
-        flagged = _scored_by_chance(flagged)
     evaluation = Evaluation(
         site=site,
         model=version.manifest.name,
@@ -123,15 +113,9 @@ def evaluate(
             )
             for system, found in outcomes.items()
         },
-        wanted_precision={wanted: at_precision(wanted) for wanted in precisions},
+        wanted_agreement={wanted: at_agreement(wanted) for wanted in agreements},
         as_configured=metrics.flagging(product, flagged) if has_others else None,
-        calibration=metrics.calibration(product) if has_others else [],
-        rule=matcher.rule,
-        wanted_agreement={
-            wanted: at_agreement(version.judgement, wanted)
-            for wanted in _WANTED_AGREEMENTS
-            if version.judgement and has_others
-        },
+        calibration=calibration,
     )
     return evaluation, outcomes
 
@@ -185,10 +169,6 @@ def _learned_warning(version: ModelVersion, names: Collection[str]) -> str | Non
         f"WARNING: {version.manifest.name} learned from {name}, so these figures may be better "
         "than a site that it has never seen would get."
     )
-
-
-def _scored_by_chance(outcomes: list[Outcome]) -> list[Outcome]:
-    return [replace(one, score=one.chance) for one in outcomes]
 
 
 def _gap_warning(labels: Labels, period: Span) -> str | None:

@@ -43,7 +43,6 @@ class ScoredPairs:
     columns: dict[str, Floats]  # as `Scored.columns`
     chances: Floats  # [pairs, 4], as a suggestion's `probabilities`
     relations: Ints
-    confidences: Floats
     cosines: Floats  # between the two questions' whole vectors
     # The other pairs, by the reason.
     unscored: dict[str, list[JudgedPair]]
@@ -101,7 +100,6 @@ def score_judged(
         else {},
         chances,
         matcher.relations(chances),
-        np.array([row.confidence for row in rows]),
         np.array([row.cosine for row in rows]),
         dict(unscored),
     )
@@ -111,7 +109,6 @@ def score_judged(
 class _Row:
     columns: dict[str, float]
     chances: Floats
-    confidence: float
     cosine: float
 
 
@@ -121,14 +118,13 @@ def _score(
     scored = matcher.score(queries)
     for one, chances in zip(scored, matcher.chances(scored), strict=True):
         asked, columns = one.query.question.id, one.columns
-        confidences = matcher.confidences(one)
         rows = np.flatnonzero(np.isin(one.shortlist.target, one.query.asked_about))
         ids = one.shortlist.target[rows].tolist()
         both = [Query.replayed(stored[id_]) for id_ in (asked, *ids)]
         own, *others = matcher.searcher.vectors(both)[0]
         for row, target, vector in zip(rows, ids, others, strict=True):
             values = {name: float(column[row]) for name, column in columns.items()}
-            yield (asked, target), _Row(values, chances[row], confidences[row], own @ vector)
+            yield (asked, target), _Row(values, chances[row], own @ vector)
 
 
 def _obstacle(pair: JudgedPair, stored: Mapping[int, Question]) -> str | None:

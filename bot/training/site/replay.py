@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.domain import Match, Relation, Suggestion
+from bot.domain import Match
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.matching.scoring import SHORTLIST, Scored
@@ -37,7 +37,7 @@ def replay(
                 outcomes[BM25].append(_outcome(case, *bm25.best(case.question, SHORTLIST)))
             outcomes[ENCODER].append(_outcome(case, *near))
             outcomes[WITHOUT_ASIM].append(_without_asim(matcher.version.calibration, case, one))
-            outcomes[PRODUCT].append(_product(case, match, _offered(matcher, one)))
+            outcomes[PRODUCT].append(_product(matcher, case, one, match))
         advance(len(batch))
     return dict(outcomes)
 
@@ -54,26 +54,16 @@ def _without_asim(calibration: Calibration, case: LabelledQuestion, scored: Scor
     return _outcome(case, scored.shortlist.target[order].tolist(), confidences[order].tolist())
 
 
-def _offered(matcher: Matcher, scored: Scored) -> int | None:
-    row = matcher.offered(scored)
-    return None if row is None else int(scored.shortlist.target[row])
-
-
-def _product(case: LabelledQuestion, match: Match, offered: int | None) -> Outcome:
-    def led_by(listed: Sequence[Suggestion]) -> Outcome:
-        targets, confidences = [one.target_id for one in listed], [one.confidence for one in listed]
-        chance = listed[0].chance if listed else 0
-        return replace(_outcome(case, targets, confidences), chance=chance)
-
-    lead = [
-        one
-        for one in match.suggestions
-        if one.target_id == offered and one.relation is Relation.DUPLICATE
-    ]
-    if_flagged = led_by(lead) if lead else None
-    if if_flagged and match.flagged:  # Of several that pass, the most confident leads.
-        if_flagged = replace(if_flagged, rank=led_by(match.suggestions[:1]).rank)
-    return replace(led_by(match.suggestions), flagged=match.flagged, if_flagged=if_flagged)
+def _product(matcher: Matcher, case: LabelledQuestion, scored: Scored, match: Match) -> Outcome:
+    listed = match.suggestions
+    outcome = _outcome(case, [one.target_id for one in listed], [one.confidence for one in listed])
+    (chances,) = matcher.chances([scored])
+    flaggable = scored.shortlist.target[matcher.flaggable(scored, chances)]
+    if offers := [one for one in listed if one.target_id in flaggable]:
+        likeliest = max(offers, key=lambda one: one.chance)
+        lead = listed[0] if match.flagged else likeliest
+        outcome = replace(outcome, if_flagged=_outcome(case, [lead.target_id], [likeliest.chance]))
+    return replace(outcome, flagged=match.flagged, chance=listed[0].chance if listed else 0)
 
 
 def _outcome(case: LabelledQuestion, targets: Sequence[int], scores: Sequence[float]) -> Outcome:

@@ -50,7 +50,6 @@ def daemon(browser, _history_database, tmp_path_factory):
         settings = sandbox_settings(url, SITE, poll_seconds=1) | {
             "chat": {},
             "web": {"port": 0},
-            "flagging": {"precision": 0.2},
             "sign_in": sign_in_settings(SimpleNamespace(url=url), reputation=3000),
         }
         (data / "config.yaml").write_text(yaml.safe_dump(settings))

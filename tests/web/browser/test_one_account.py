@@ -225,7 +225,7 @@ def test_hindsight_lists_a_pair_one_way_and_a_rejection_holds_both_ways(site, ap
         return [pair for pair in rows(app.database, waiting) if set(pair) == {20, WIFI}]
 
     def backfilled():
-        assert bot(*command, flagging={"precision": 0.05}).code == 0
+        assert bot(*command, flagging={"agreement": 0.3}).code == 0
         return pairs()
 
     assert backfilled() == [(20, WIFI)]

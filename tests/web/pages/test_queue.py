@@ -35,7 +35,7 @@ def test_the_queue_is_ordered_by_confidence_and_filtered(ask, database, operator
     ask(10, 0.6, tags=("c++", "apt"))
     ask(11, 0.9, days_ago=10, tags=("c",))
     ask(12, 0.2)
-    ask(13, 0.4, match={"searched_share": 0.03, "calibrated": False})
+    ask(13, 0.4, match={"searched_share": 0.03})
     ask(14, targets=(), match={"error": "the question has no text"})
     ask(15, match={"live": False})
     store_match(database, question(1, 9), (), site="superuser", live=False)
@@ -52,19 +52,18 @@ def test_the_queue_is_ordered_by_confidence_and_filtered(ask, database, operator
     }.items():
         assert operator.get(f"/?{query}").listed == expected, query
     others = operator.get("/?tab=other").text
-    for remark in ("Searched 3%", "not yet calibrated", "Set aside", "CC BY-SA", "duplicates 3"):
+    for remark in ("Searched 3%", "Set aside", "CC BY-SA", "duplicates 3"):
         assert remark in others
 
 
 def test_the_queue_shows_and_follows_the_chance_of_duplicate(ask, operator):
-    ask(10, 0.9, match={"chance": 0.62, "calibrated": False, "rule": "agreement"})
-    ask(11, 0.5, match={"chance": 0.998, "calibrated": False, "rule": "agreement"})
+    ask(10, 0.9, match={"chance": 0.62})
+    ask(11, 0.5, match={"chance": 0.998})
     page = operator.get("/")
     assert page.listed == [11, 10]
     shown = [one.text_content() for one in page.all("//ol/li/span")]
     assert shown[3:] == ["62% duplicate", "66% related", "80% loosely related"]
     assert shown[0] == "99% duplicate"
-    assert "calibrated" not in page.text
 
 
 def test_only_a_target_that_is_probably_unrelated_is_filed_so(ask, database, operator):

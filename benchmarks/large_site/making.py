@@ -17,7 +17,7 @@ from benchmarks.large_site.inventing import END, Batch, Inventor, id_at
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.domain import HOUR, Question, Relation, Span, TargetRule, Verdict
-from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
 from bot.jobs.refreshing import refresh_all
 from bot.services.accounts.reviewers import Reviewer, operator

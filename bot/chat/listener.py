@@ -16,9 +16,9 @@ from bot.domain import CHAT_USER, DAY
 from bot.errors import UserError
 from bot.jobs.attempts import in_words
 from bot.services.accounts.reviewers import Reviewer
-from bot.services.operating.sites import stored_sites
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
+from bot.services.sites import stored_sites
 from bot.sites import question_url
 from bot.stackexchange.chat.messages import Heard
 from bot.store.operating import chat, outbox

@@ -9,7 +9,7 @@ from bot.cli.context import app_of
 from bot.cli.options import AsJson, Offline, Site
 from bot.cli.printing import ATTRIBUTION, cite, print_targets
 from bot.errors import UserError
-from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.services import check as service
 from bot.services.accounts.reviewers import operator
 from bot.services.operating.export import suggestion_rows

@@ -13,7 +13,7 @@ from bot.cli.options import AsJson, OptionalSite
 from bot.cli.plots import check_plot, drawing
 from bot.cli.printing import TerminalReporter, print_table
 from bot.errors import UserError
-from bot.services.operating.sites import require_stored
+from bot.services.sites import require_stored
 from bot.wording import counted
 from models.classifiers.kinds import Recipe
 

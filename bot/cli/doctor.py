@@ -34,7 +34,7 @@ def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False)
 
 def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Result"]:
     from bot.daemon.doctor import Grade, Result, examine
-    from bot.web.exposure import refuse_exposure
+    from bot.web.guard import refuse_exposure
 
     subject = "settings"
     try:

@@ -12,8 +12,8 @@ from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import KnowledgeUnit, Question, Relation
 from bot.errors import UserError
 from bot.services.accounts.reviewers import operator
-from bot.services.operating.sites import require_stored
 from bot.services.questions import stored_unit
+from bot.services.sites import require_stored
 from bot.sites import names_a_post
 from bot.wording import RELATION_NAMES
 from models.pairs import RELATIONS

@@ -14,7 +14,7 @@ from bot.jobs.fetching.named_questions import fetch_within_quota
 from bot.jobs.importing.csv_import import store_csv, survey_csv
 from bot.jobs.importing.data_explorer import QueryResults, is_table
 from bot.jobs.importing.dump_import import Ingested, ingest
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.sites import is_in_english
 from bot.stackexchange.dump import Dump
 from bot.wording import counted

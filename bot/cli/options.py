@@ -7,7 +7,7 @@ import typer
 from bot.cli.context import app_of
 from bot.domain import END_OF_TIME, Span, timestamp
 from bot.errors import UserError
-from bot.services.operating.sites import stored_name
+from bot.services.sites import stored_name
 from bot.sites import has_other_names, site_name
 from bot.tags import tag_names
 

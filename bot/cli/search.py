@@ -8,7 +8,7 @@ import typer
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, cite
-from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services import search as service

@@ -10,7 +10,7 @@ from bot.cli.options import AsJson
 from bot.services.accounts.reviewers import operator
 from bot.services.operating import status as service
 from bot.services.operating.opinions import opinion_status
-from bot.services.operating.sites import sites_not_stored
+from bot.services.sites import sites_not_stored
 from bot.wording import counted, likely_duplicates
 
 

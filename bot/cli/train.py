@@ -13,8 +13,8 @@ from bot.cli.pair_printing import print_report, print_rivals
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.services.operating.sites import require_stored
 from bot.services.operating.version_advice import version_advice
+from bot.services.sites import require_stored
 from bot.wording import counted
 from models.classifiers.kinds import Recipe
 

@@ -8,7 +8,7 @@ from bot.cli.context import app_of
 from bot.cli.options import Site, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.errors import UserError
-from bot.services.operating.sites import require_stored
+from bot.services.sites import require_stored
 
 
 def vectors(

@@ -15,7 +15,7 @@ from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox
 from bot.sandbox.setup import ROOM, sandbox_for, sandbox_settings
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.stackexchange.dump import Dump
 from bot.store.content import sites
 from bot.store.operating import outbox

@@ -12,7 +12,7 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.reviewing.review import PastClosures, past_closures
 from bot.services.reviewing.seen import verdict_marks
 from bot.services.targets import MatchedQuestion, Target
-from bot.store.content import tokens
+from bot.store.content import rare_token_index
 from models.text.rare_tokens import (
     ABOUT,
     CODE_SHAPE,
@@ -86,7 +86,9 @@ def _rarest_first(connection: Connection, site: str, title: str) -> list[str]:
     """Or most titles on a site would have only the site's own subject in common."""
     words = [word for word in telling_words(title) if len(word) > 2]
     asked = [(word_token(word), END_OF_TIME, 0) for word in words]
-    latest = dict(zip(words, tokens.holders(connection, site, asked, _TITLES_COUNTED), strict=True))
+    latest = dict(
+        zip(words, rare_token_index.holders(connection, site, asked, _TITLES_COUNTED), strict=True)
+    )
     # Of two words that fill the count, the rarer reaches further back.
     return sorted(words, key=lambda word: (len(latest[word]), min(latest[word], default=0)))
 

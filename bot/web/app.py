@@ -5,15 +5,20 @@ from urllib.parse import urlsplit
 
 from flask import Flask
 from flask_wtf import CSRFProtect
+from jinja2 import Environment
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from bot.app import App
+from bot.domain import ReviewState, date_text, percent
+from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.accounts.sign_in import cookie_secret
+from bot.services.targets import GROUPS
 from bot.serving import API_ROOT
-from bot.web import failures, guard, templating, userscript
+from bot.sites import answer_url, comment_url, is_meta, question_url, site_host, user_url
+from bot.web import failures, guard, userscript
 from bot.web.api.app import create_api
-from bot.web.exposure import refuse_exposure
 from bot.web.form_results import FormResults
+from bot.web.guard import limit_size, refuse_exposure
 from bot.web.monitoring import monitoring
 from bot.web.pages import (
     actions,
@@ -22,14 +27,15 @@ from bot.web.pages import (
     cleanup,
     lists,
     originals,
+    personal_tokens,
     queue,
     review,
     search,
     sign_in,
     statistics,
-    tokens,
 )
-from bot.web.sizes import limit_size
+from bot.web.post_html import post_html, title_html
+from bot.wording import RELATION_NAMES, counted
 
 
 def create_app(app: App) -> Flask:
@@ -59,7 +65,7 @@ def create_app(app: App) -> Flask:
     server.before_request(limit_size)
     server.register_blueprint(guard.pages)
     CSRFProtect(server)
-    templating.equip(server.jinja_env)
+    equip(server.jinja_env)
     for module in (
         failures,
         sign_in,
@@ -73,7 +79,7 @@ def create_app(app: App) -> Flask:
         lists,
         statistics,
         activity,
-        tokens,
+        personal_tokens,
         userscript,
     ):
         server.register_blueprint(module.pages)
@@ -82,3 +88,28 @@ def create_app(app: App) -> Flask:
     server.extensions["api"] = api
     server.wsgi_app = DispatcherMiddleware(server.wsgi_app, {API_ROOT: api})  # type: ignore[method-assign]
     return server
+
+
+def equip(environment: Environment) -> None:
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals.update(
+        question_url=question_url,
+        answer_url=answer_url,
+        comment_url=comment_url,
+        user_url=user_url,
+        site_host=site_host,
+        date_text=date_text,
+        groups=GROUPS,
+        relation_names=RELATION_NAMES,
+        is_meta=is_meta,
+        states=list(ReviewState),
+        mostly_searched=MOSTLY_SEARCHED,
+    )
+    environment.filters.update(
+        post_html=post_html,
+        title_html=title_html,
+        chance=percent,
+        percent="{:.0%}".format,
+        thousands="{:,}".format,
+        counted=counted,
+    )

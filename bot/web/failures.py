@@ -13,8 +13,7 @@ from bot.errors import UserError
 from bot.services.errors import NoLongerSuggested, NotFound
 from bot.stackexchange.api.throttle import TokenRefused
 from bot.web.context import is_browser
-from bot.web.form_results import form_results
-from bot.web.typed import keep_typed, typed_form
+from bot.web.form_results import form_results, keep_typed, typed_form
 
 log = logging.getLogger(__name__)
 pages = Blueprint("failures", __name__)

@@ -1,15 +1,42 @@
 """What holds for every request: who is asking, and what a browser may do with the reply."""
 
+import re
 from secrets import compare_digest
 
-from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
+from flask import Blueprint, Request, Response, abort, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from bot.config import Settings
 from bot.daemon.health import problems
+from bot.errors import UserError
 from bot.services.accounts.sign_in import signed_in
+from bot.serving import LARGEST_UPLOAD_BYTES, MAX_REQUEST_BYTES
 from bot.web.context import app, permitted
-from bot.web.exposure import came_through_a_proxy
 from bot.web.post_html import IMAGE_HOSTS
+
+_PROXYS_HEADER = re.compile(r"forwarded|^via$|-ip$|^cdn-loop$|^x-original-", re.IGNORECASE)
+
+
+def came_through_a_proxy(request: Request) -> bool:
+    """nginx adds no header unless it is told to, but speaks HTTP/1.0, which no browser does."""
+    is_marked = any(_PROXYS_HEADER.search(name) for name, _ in request.headers)
+    return is_marked or request.environ["SERVER_PROTOCOL"] == "HTTP/1.0"
+
+
+def refuse_exposure(settings: Settings) -> None:
+    web, has_sign_in = settings.web, bool(settings.sign_in.client_id)
+    if not has_sign_in and (web.public_url or not web.host.is_loopback):
+        raise UserError(
+            f"On {web.public_url or web.host} the pages would be open to anyone. Set "
+            "sign_in.client_id and sign_in.client_secret, or serve on 127.0.0.1."
+        )
+    if not web.host.is_loopback and not web.public_url:
+        raise UserError(f"To serve on {web.host}, set web.public_url to the address people use.")
+    if has_sign_in and not settings.api.key:
+        raise UserError(
+            "Signing in needs api.key: the key of the app that sign_in.client_id names."
+        )
+
 
 pages = Blueprint("guard", __name__)
 
@@ -72,3 +99,14 @@ def _for_a_monitor() -> ResponseReturnValue | None:
         return Response(advice, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
     text, status = ("unwell\n", 503) if problems(app().database, app().settings) else ("ok\n", 200)
     return Response(text, status, mimetype="text/plain")
+
+
+_TAKE_A_LIST = ("lists.add", "import_lists")
+
+
+def limit_size() -> None:
+    """Must run before anything reads the body."""
+    limit = LARGEST_UPLOAD_BYTES if request.endpoint in _TAKE_A_LIST else MAX_REQUEST_BYTES
+    request.max_content_length = request.max_form_memory_size = limit
+    if (request.content_length or 0) >= limit:
+        abort(413, f"What is sent here must be under {limit:,} bytes, so nothing was changed.")

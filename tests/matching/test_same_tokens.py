@@ -5,14 +5,14 @@ import pytest
 from sqlalchemy import delete
 
 from bot.domain import DAY, Question
-from bot.jobs.matching import older_tokens
+from bot.jobs.matching import older_rare_tokens
 from bot.jobs.matching.embed import embed_history, index_site
 from bot.jobs.matching.isolating import Isolator
 from bot.matching.query import Query
 from bot.matching.retrievers import SameTokens
 from bot.matching.scoring import SHORTLIST, shortlists
 from bot.reporting import Reporter
-from bot.store.content import posts, tokens
+from bot.store.content import posts, rare_token_index
 from bot.store.tables import memos, question_tokens, token_holders
 from models.text.rare_tokens import rare_tokens
 from tests.helpers.sites import NOW, SITE, closure, question
@@ -38,7 +38,7 @@ def index(app, load):
 
 def holders(database, token, before=NOW):
     with database.read() as connection:
-        return sorted(tokens.holders(connection, SITE, [(token, before, 0)])[0])
+        return sorted(rare_token_index.holders(connection, SITE, [(token, before, 0)])[0])
 
 
 def forget_tokens(database):
@@ -107,7 +107,9 @@ def test_an_edit_moves_a_question_to_its_new_tokens(database_url, index, app, da
         posts.save_questions(connection, SITE, [edited], NOW, imported=False)
     index_site(app, SITE, Reporter())
     with database.write() as connection:  # A slower process still has the old text.
-        tokens.save(connection, SITE, {STORE[2]: rare_tokens(STORE[2].title, STORE[2].body)})
+        rare_token_index.save(
+            connection, SITE, {STORE[2]: rare_tokens(STORE[2].title, STORE[2].body)}
+        )
     assert (holders(database, "80073cf9"), holders(database, "80073cf6")) == ([1], [2, 3])
 
 
@@ -115,9 +117,9 @@ def test_only_the_latest_holders_of_a_common_token_are_read(database_url, load, 
     many = [question(id_, 200 - id_, "Using apt-get") for id_ in range(1, 101)]
     load(many)
     with database.write() as connection:
-        tokens.save(connection, SITE, {one: rare_tokens(one.title, "") for one in many})
+        rare_token_index.save(connection, SITE, {one: rare_tokens(one.title, "") for one in many})
     latest = holders(database, "apt-get", many[89].created_at)
-    assert latest == list(range(90 - tokens.LATEST_HOLDERS, 90))
+    assert latest == list(range(90 - rare_token_index.LATEST_HOLDERS, 90))
 
 
 def test_what_an_earlier_release_embedded_gets_its_tokens_in_resumable_steps(
@@ -125,7 +127,7 @@ def test_what_an_earlier_release_embedded_gets_its_tokens_in_resumable_steps(
 ):
     index(STORE)
     forget_tokens(database)
-    monkeypatch.setattr(older_tokens, "_BATCH", 2)
+    monkeypatch.setattr(older_rare_tokens, "_BATCH", 2)
     next(embed_history(app, Isolator(database), SITE, app.encoding(SITE), 0))
     assert holders(database, "80073cf9") == [3]
     assert index_site(app, SITE, Reporter()) == 0

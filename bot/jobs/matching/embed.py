@@ -9,12 +9,12 @@ from bot.app import App
 from bot.domain import Question
 from bot.errors import UserError
 from bot.jobs.matching.isolating import Isolator, Reasons
-from bot.jobs.matching.older_tokens import read_older_tokens
+from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
 from bot.jobs.matching.workers import Embedded, ThisProcess, Workers
 from bot.reporting import Reporter
 from bot.sites import question_url
-from bot.store.content import tokens, vectors
+from bot.store.content import rare_token_index, vectors
 from bot.wording import counted
 from models.manifest import Encoding
 
@@ -116,7 +116,9 @@ def embed_and_store(
                 vectors.save(
                     connection, workers.site, workers.encoding.key, questions, whole, titles
                 )
-                tokens.save(connection, workers.site, dict(zip(questions, found, strict=True)))
+                rare_token_index.save(
+                    connection, workers.site, dict(zip(questions, found, strict=True))
+                )
         return questions, reasons
 
     return starmap(store, workers.embed(batches))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from bot.domain import Key
 from bot.matching.search.terms import tag_token, telling_words, word_token
-from bot.store.content import posts, tokens
+from bot.store.content import posts, rare_token_index
 from bot.store.engine.database import Database
 from bot.store.operating import key_values
 
@@ -30,6 +30,6 @@ def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterato
             for token in (*map(word_token, telling_words(one.title)), *map(tag_token, one.tags))
         ]
         with database.write() as connection:
-            tokens.add_holders(connection, site, held)
+            rare_token_index.add_holders(connection, site, held)
             key_values.put(connection, cursor, [batch[-1].revision, batch[-1].id])
         yield len(batch)

@@ -7,13 +7,13 @@ ranker finds its columns by name, so a column's meaning must never change: add a
 from collections.abc import Callable
 
 from bot.matching.evidence import Evidence
-from bot.matching.features import links, meaning, state, tokens, wording
+from bot.matching.features import links, meaning, rare_tokens, state, wording
 from bot.matching.rows import Floats
 
 FEATURES: tuple[Callable[[Evidence], dict[str, Floats]], ...] = (
     meaning.columns,
     wording.columns,
-    tokens.columns,
+    rare_tokens.columns,
     state.columns,
     links.columns,
 )

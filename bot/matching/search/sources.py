@@ -17,7 +17,7 @@ from bot.matching.search.terms import (
     word_token,
 )
 from bot.matching.site_reader import Searcher
-from bot.store.content import tokens, vectors
+from bot.store.content import rare_token_index, vectors
 from bot.store.content.history import History
 from bot.store.content.vectors import Vectors
 
@@ -43,7 +43,7 @@ def _tagged(searcher: Searcher, history: History, terms: SearchTerms) -> list[in
     latest = []
     for group in terms.tags:
         asked = [(tag_token(tag), history.latest, 0) for tag in group]
-        held = tokens.holders(history.connection, history.site, asked, _HOLDERS)
+        held = rare_token_index.holders(history.connection, history.site, asked, _HOLDERS)
         if max(map(len, held)) < _HOLDERS:
             return list(chain(*held))
         latest += held
@@ -59,7 +59,7 @@ class WordUse:
         self._history, self._terms = history, terms
         names = sorted({*map(word_token, terms.words), *terms.words, *terms.tokens})
         asked = [(name, history.latest, 0) for name in names]
-        held = tokens.holders(history.connection, history.site, asked, _HOLDERS)
+        held = rare_token_index.holders(history.connection, history.site, asked, _HOLDERS)
         self._holders = dict(zip(names, held, strict=True))
         self._weights = {word: self._rarity(word_token(word)) for word in terms.words}
         # A body has many words, so holding one there says less. But that is where a code belongs.

@@ -8,7 +8,7 @@ from bot.domain import END_OF_TIME
 from bot.errors import UserError
 from bot.jobs.matching.search_words import index_words
 from bot.matching.search.terms import tag_token
-from bot.store.content import tokens
+from bot.store.content import rare_token_index
 from bot.store.operating import chat
 
 MOST_TAGS = 10
@@ -21,7 +21,9 @@ def unknown_tags(app: App, sites: Collection[str], tags: Collection[str]) -> lis
         sum(islice(index_words(app.database, site), 1))  # A poll may just have brought the first.
         asked = [(tag_token(tag), END_OF_TIME, 0) for tag in unknown]
         with app.database.read() as connection:
-            holders = dict(zip(unknown, tokens.holders(connection, site, asked, 1), strict=True))
+            holders = dict(
+                zip(unknown, rare_token_index.holders(connection, site, asked, 1), strict=True)
+            )
         watched = app.settings.for_site(site).tags
         unknown = [tag for tag in unknown if not holders[tag] and tag not in watched]
     return unknown

@@ -8,7 +8,7 @@ from bot.app import App
 from bot.domain import DAY, HOUR
 from bot.errors import UserError
 from bot.services.accounts.reviewers import Reviewer, admit, operator
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.stackexchange.api.personal import Profile
 from bot.store.operating import personal_tokens
 from bot.store.operating.personal_tokens import PersonalToken

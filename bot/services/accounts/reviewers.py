@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bot.app import App
 from bot.config import Settings
 from bot.services.errors import NotFound
-from bot.services.operating.sites import require_stored, stored_sites
+from bot.services.sites import require_stored, stored_sites
 from bot.stackexchange.api.personal import Profile
 
 

@@ -7,7 +7,7 @@ from bot.app import App
 from bot.domain import Key
 from bot.services.accounts.personal_tokens import note_profiles
 from bot.services.accounts.reviewers import Reviewer, account_key, admit, operator
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.stackexchange.api import oauth
 from bot.stackexchange.api.personal import Profile
 from bot.store.operating import sign_ins

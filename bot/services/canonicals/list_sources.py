@@ -20,7 +20,7 @@ from bot.redacting import public_address
 from bot.reporting import Reporter
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import Imported, name_from, read_lists, save_lists
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.sites import names_a_post, post_in_url, site_host
 from bot.stackexchange.http import Client, NoReply
 from bot.store.content import to_fetch, vectors

@@ -11,7 +11,7 @@ from bot.jobs.fetching.backlog import fetch_lacking
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.matching.reopening import reopen
 from bot.reporting import Reporter
-from bot.services.operating.sites import require_stored
+from bot.services.sites import require_stored
 from bot.store.review.matches import Backlog
 
 if TYPE_CHECKING:

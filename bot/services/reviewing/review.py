@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import Answer, KnowledgeUnit, Question, ReviewState, Verdict
+from bot.domain import Answer, KnowledgeUnit, Question, ReviewState, Stage, Verdict
+from bot.errors import UserError
+from bot.matching.query import Query
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.check import as_it_stands
 from bot.services.errors import NotFound
 from bot.services.reviewing.comment_draft import draft_comment
 from bot.services.reviewing.seen import verdict_marks
-from bot.services.targets import MatchedQuestion, Target
+from bot.services.targets import MatchedQuestion, Target, load_one
 from bot.sites import question_in_url
 from bot.stackexchange.api.items import addresses_in
 from bot.store.content import posts, vectors
 from bot.store.operating import site_writes
-from bot.store.review import originals, queue, verdicts
+from bot.store.review import matches, originals, queue, verdicts
 from models.classifiers.words.stop_words import STOP_WORDS
 from models.manifest import Encoding
 
@@ -161,3 +163,20 @@ def aligned_words(
         if is_mutual and is_telling and older not in pairs.values():
             pairs.setdefault(newer, older)
     return list(pairs.items())[:_WORD_PAIRS]
+
+
+def read_closely(app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int) -> None:
+    """Only that pair's relation and chances change, so a page keeps its order."""
+    reviewer.require(site)
+    with app.database.read() as connection:
+        match = load_one(connection, site, question_id).match
+    if not any(s.target_id == target_id and s.judged_by is Stage.SCREEN for s in match.suggestions):
+        return
+    query = Query(
+        match.question, match.as_of, match.hindsight, asked_about=(target_id,), read_every_pair=True
+    )
+    (again,) = app.matcher(site).match([query])
+    if not (found := [one for one in again.suggestions if one.target_id == target_id]):
+        raise UserError("That target has been judged wrong, blocked or deleted, so it is not read.")
+    with app.database.write() as connection:
+        matches.save_relation(connection, site, found[0])

@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from bot.domain import Verdict
 from bot.errors import UserError
-from bot.services.close_reading import read_closely
 from bot.services.errors import NotFound
 from bot.services.reviewing import flags_and_comments, verdicts
+from bot.services.reviewing.review import read_closely
 from bot.services.reviewing.seen import SeenPair
 from bot.stackexchange.api.throttle import TokenRefused
 from bot.web.context import app, number, reviewer

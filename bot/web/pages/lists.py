@@ -11,8 +11,7 @@ from bot.services.canonicals import lists
 from bot.services.canonicals.lists import ListFormat
 from bot.serving import LARGEST_UPLOAD_BYTES
 from bot.web.context import app, chosen_site, page_number, reviewer
-from bot.web.form_results import form_results
-from bot.web.typed import typed_form
+from bot.web.form_results import form_results, typed_form
 
 pages = Blueprint("lists", __name__)
 

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
 from bot.services.accounts import sign_in
-from bot.services.operating.sites import stored_sites
+from bot.services.sites import stored_sites
 from bot.stackexchange.api import oauth
 from bot.web.context import app
 

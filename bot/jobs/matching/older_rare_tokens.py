@@ -6,7 +6,7 @@ Any other question gets its tokens with its vector, so this passes over each sit
 from collections.abc import Iterator
 
 from bot.domain import Key
-from bot.store.content import tokens
+from bot.store.content import rare_token_index
 from bot.store.engine.database import Database
 from bot.store.operating import key_values
 from models.text.rare_tokens import rare_tokens
@@ -23,12 +23,12 @@ def read_older_tokens(database: Database, site: str) -> Iterator[int]:
             up_to = key_values.get(connection, cursor)
             if up_to == _FINISHED:
                 return
-            batch = tokens.lacking(
+            batch = rare_token_index.lacking(
                 connection, site, _HIGHEST_ID if up_to is None else up_to, _BATCH
             )
         found = {question: rare_tokens(question.title, question.body) for question in batch}
         with database.write() as connection:
-            tokens.save(connection, site, found)
+            rare_token_index.save(connection, site, found)
             key_values.put(connection, cursor, batch[-1].id - 1 if batch else _FINISHED)
         if batch:
             yield len(batch)

@@ -7,7 +7,7 @@ import numpy as np
 from bot.matching.batch import TokenUse
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, distinct
-from bot.store.content import tokens
+from bot.store.content import rare_token_index
 from models.text.rare_tokens import ABOUT, ERROR_CODE, MESSAGE, codes_conflict, shape, shared_codes
 
 # Many people own the same laptop, so a device says as much as an error code only if few name it.
@@ -19,7 +19,7 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     whole = np.array([fsum(use.rarity for use in uses.values()) for uses in batch.token_uses])
     rows = np.flatnonzero(whole[evidence.pairs.query])
     pairs = evidence.pairs.only(rows)
-    held = tokens.load(history.connection, history.site, distinct(pairs.id).tolist())
+    held = rare_token_index.load(history.connection, history.site, distinct(pairs.id).tolist())
 
     shared, same_code, rare_code, same_message, conflict, waived = np.zeros((6, len(evidence)))
     for row, query, id_ in np.column_stack([rows, *pairs]).tolist():

@@ -16,7 +16,7 @@ from bot.app import App
 from bot.cli.printing import print_table
 from bot.config import ModelSettings, Settings
 from bot.training.site.judged import read_judged, score_judged
-from models.evaluation.judged_report import JudgedReport
+from models.evaluation.pair_report import JudgedReport
 from models.manifest import SHIPPED, Manifest
 from models.pairs import DUPLICATE
 from scripts.shipped.sources import JUDGED

@@ -30,9 +30,9 @@ from models.classifiers.classifier import Example
 from models.classifiers.kinds import ASIM_PAPER, Recipe
 from models.classifiers.pair_model import Embedder
 from models.evaluation.pair_report import PairReport, decisions
-from models.pair_files.reading import read_pairs
 from models.pairs import DUPLICATE, RELATIONS
 from models.training.data import TrainingData, shuffled_classes
+from models.training.pair_files import read_pairs
 from models.training.trainer import Trainer
 
 SITE = "travel"

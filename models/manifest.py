@@ -3,16 +3,41 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from numpy.typing import NDArray
-from pydantic import PositiveInt, StrictFloat
+from pydantic import PositiveInt, StrictFloat, TypeAdapter
 
 from models.classifiers.kinds import Recipe
 from models.encoder.published import DEFAULT_ENCODER, LEAST_COSINE
-from models.json_files import check_recipe, checked, read_json
+from models.errors import BadInput
 from models.text.preparation import PREPARATIONS, UnitText
+
+T = TypeVar("T")
+
+_adapter = cache(TypeAdapter)
+
+
+def read_json(file: Path, shape: type[T]) -> T:
+    """Raises ValueError for anything but JSON of that shape."""
+    return checked(json.loads(file.read_bytes()), shape)
+
+
+def checked(value: object, shape: type[T]) -> T:
+    found: T = _adapter(shape).validate_python(value)  # type: ignore[arg-type]
+    return found
+
+
+def check_recipe(values: dict[str, Any]) -> None:
+    """Raises ValueError unless training could be started from it."""
+    try:
+        checked(values, Recipe)
+        Recipe(**values)  # The check above lets unknown options pass.
+    except (BadInput, TypeError) as error:
+        raise ValueError(str(error)) from None
+
 
 SHIPPED = Path(__file__).parent / "shipped"
 # The last release's shipped version serves a site until that is embedded for today's.
@@ -130,3 +155,41 @@ class _Figures:
     recall: dict[str, StrictFloat]
     contest: _Contest | None = None
     recalibration: _Copied | None = None
+
+
+_RECORD = "model.json"
+
+
+@dataclass(frozen=True)
+class PairRecord:
+    name: str
+    recipe: dict[str, Any]
+    encoder: str
+    trained_at: float
+    file: str
+    pairs: int
+    validation: dict[str, Any] | None
+    # Each rival's accuracy on validation, where it was chosen from several.
+    rivals: dict[str, float]
+    tuning: str = ""
+
+    @property
+    def encoding(self) -> Encoding:
+        """A pair file's cells are read as plain text, which is the first preparation."""
+        return Encoding(self.encoder, 1, self.tuning)
+
+    @property
+    def kind(self) -> str:
+        return str(self.recipe["kind"])
+
+    def save(self, folder: Path) -> None:
+        (folder / _RECORD).write_text(json.dumps(asdict(self), indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> "PairRecord":
+        """Raises ValueError if it is damaged."""
+        record = read_json(folder / _RECORD, cls)
+        check_recipe({"kind": None} | record.recipe)  # Unlike a manifest, it must name its kind.
+        if record.validation:
+            checked(record.validation.get("accuracy"), StrictFloat)
+        return record

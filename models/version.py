@@ -10,8 +10,7 @@ from models.classifiers.classifier import Classifier
 from models.classifiers.kinds import model_class
 from models.classifiers.pair_model import Embedder, PairModel, Parts, WordModel
 from models.files import whole_folder
-from models.json_files import read_json
-from models.manifest import Manifest
+from models.manifest import Manifest, read_json
 from models.ranking.calibration import Calibration
 from models.ranking.judgement import Judgement
 from models.ranking.ranker import Ranker

@@ -24,7 +24,7 @@ _SCALED_DOWN = {
     "bot.stackexchange.api.throttle.UNSEEN_BACKOFF_SECONDS": 3,
     # The models' caches, so that they are soon full and any further growth is a leak.
     "models.encoder.sentence_encoder._CACHE_MEGABYTES": 8,
-    "models.classifiers.asim.reading._CACHE_MEGABYTES": 8,
+    "models.classifiers.asim.fast._CACHE_MEGABYTES": 8,
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

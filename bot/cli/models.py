@@ -15,7 +15,7 @@ from bot.services.accounts.reviewers import operator
 from bot.services.operating.model_versions import damaged_versions, list_versions, switch_version
 from bot.services.operating.status import site_coverage
 from bot.services.operating.version_advice import version_advice
-from models.classifiers.pair_record import PairRecord
+from models.manifest import PairRecord
 
 
 def models(

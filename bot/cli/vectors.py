@@ -30,7 +30,7 @@ def vectors(
 
     from bot.training.site.site_pairs import site_text
     from models.classifiers.words.glove import train_glove
-    from models.classifiers.words.vector_files import write_vectors
+    from models.classifiers.words.vectors import write_vectors
 
     texts = site_text(app.database, site, span_of(None, until).until)
     trained = train_glove(texts, app.settings.training.seed, TerminalReporter())

@@ -13,11 +13,11 @@ from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Pairs, best, ranks
 from bot.matching.site_reader import Searcher
 from models.classifiers.classifier import Classifier
-from models.differences import KINDS, Post
-from models.differences import differences as differences_of
 from models.pairs import RELATIONS, Difference
 from models.ranking.judgement import DIFFERS, Judgement
 from models.ranking.ranker import Ranker
+from models.text.differences.compare import KINDS, Post
+from models.text.differences.compare import differences as differences_of
 
 # How many of a query's candidates are worth the classifier's time.
 SHORTLIST = 10

@@ -20,10 +20,9 @@ from bot.errors import UserError
 from bot.store.content import sites
 from bot.store.engine.database import Database
 from models.classifiers.kinds import AUTO, KINDS
-from models.classifiers.pair_record import PairRecord
 from models.encoder.published import COMMITS, DEFAULT_ENCODER, EARLIER_ENCODER
 from models.errors import BadInput
-from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest
+from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest, PairRecord
 from models.text.preparation import PREPARATIONS
 
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ KINDS = {
     "dotbilstm": Kind("models.classifiers.baselines.dotbilstm", "DotBiLstm", 4, True),
     "svm": Kind("models.classifiers.baselines.svm", "Svm", 2, True),
     ASIM: Kind("models.classifiers.asim.model", "AsimModel", 4, False),
-    ASIM_PAPER: Kind("models.classifiers.asim_paper.model", "PaperAsim", 4, True),
+    ASIM_PAPER: Kind("models.classifiers.baselines.asim_paper", "PaperAsim", 4, True),
 }
 
 

@@ -1,7 +1,8 @@
 """An encoder's network as it was published, run by torch on any device."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import cast
 
@@ -11,11 +12,27 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from transformers.utils import logging as transformers_logging
 
-from models.devices import BatchLimit, mixed_precision
-from models.encoder.batching import by_length, padded
-from models.encoder.low_rank import changed
+from models.devices import BatchLimit, by_length, mixed_precision, padded
 from models.encoder.published import COMMITS
 from models.encoder.tokeniser import MAX_CHARACTERS, TokenRules, Tokens, ids_of
+
+
+@torch.no_grad()
+def changed(whole: nn.Module, part: nn.Module, changes: Mapping[str, Tensor]) -> nn.Module:
+    """A copy of `whole` with the changes added to `part` of it. It shares all other weights.
+
+    Raises ValueError if they were made for another network.
+    """
+    weights: dict[int, object] = {id(weight): weight for weight in whole.parameters()}
+    for name in {key.rpartition(".")[0] for key in changes}:
+        try:
+            weight = part.get_parameter(f"{name}.weight")
+            change = changes[f"{name}.up"].float() @ changes[f"{name}.down"].float()
+            weights[id(weight)] = nn.Parameter(weight + change.to(weight), requires_grad=False)
+        except (AttributeError, KeyError, RuntimeError) as error:
+            raise ValueError(f"its tuning does not fit it: {error}") from error
+    return deepcopy(whole, weights)
+
 
 # A CPU is quickest with batches that fit its cache.
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 768, 65_536

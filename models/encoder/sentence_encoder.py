@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor
 
+from models.caching import BoundedCache
 from models.devices import cache_budget
-from models.encoder.caching import BoundedCache
 from models.encoder.tokeniser import Tokeniser, TokenRules, Tokens
 from models.text.preparation import UnitText
 

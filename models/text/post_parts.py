@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from models.classifiers.words.stop_words import STOP_WORDS
-from models.encoder.caching import BoundedCache
+from models.caching import BoundedCache
 from models.text.error_messages import Error, error_in, errors_in, is_frame, thrown_in
 from models.text.markup import blocks_of, lines_of, parsed, squeeze
 from models.text.pasted_logs import command, error_lines
+from models.text.stop_words import STOP_WORDS
 
 # A block that is no longer than this is an example, and reads as part of the asker's sentence.
 _SHORT_BLOCK = 240

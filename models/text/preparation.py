@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from models.encoder.caching import remembered
+from models.caching import remembered
 from models.text.markup import blocks_of, lines_of, parsed, squeeze, text_of
 from models.text.pasted_logs import command, error_lines
 from models.text.post_parts import post_parts, shortened

@@ -11,11 +11,10 @@ import torch
 
 from models.classifiers.classifier import Example
 from models.classifiers.kinds import Recipe, model_class
-from models.classifiers.pair_model import Embedder, PairModel, Parts
+from models.classifiers.pair_model import Embedder, Job, PairModel, Parts, Progress
 from models.evaluation.pair_report import PairReport, decisions
 from models.files import whole_folder
 from models.training.data import TrainingData
-from models.training.job import Job, Progress
 from models.training.states import StoredStates
 
 if TYPE_CHECKING:
@@ -106,8 +105,7 @@ class Trainer:
 
     def _word_vectors(self, recipe: Recipe, data: TrainingData) -> "WordVectors":
         from models.classifiers.words.glove import train_glove
-        from models.classifiers.words.vector_files import read_vectors
-        from models.classifiers.words.vectors import WordVectors
+        from models.classifiers.words.vectors import WordVectors, read_vectors
 
         if recipe.vectors:
             return read_vectors(Path(recipe.vectors))

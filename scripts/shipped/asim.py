@@ -15,9 +15,9 @@ from models.classifiers.asim import training
 from models.classifiers.asim.model import MAX_TOKENS, AsimModel
 from models.classifiers.asim.network import Asim, Shape
 from models.classifiers.classifier import Example
+from models.classifiers.loop import Inputs, Monitor
 from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import TUNINGS, Encoding
-from models.training.loop import Inputs, Monitor
 from models.training.states import StoredStates
 from scripts.shipped.stages import REPORTER
 

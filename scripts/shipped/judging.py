@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.metrics import f1_score
 
-from models.differences import KINDS
 from models.pairs import DIRECT, DUPLICATE, ISOLATED, RELATIONS
 from models.ranking.calibration import Floats, quantiles_of
 from models.ranking.judgement import DIFFERS, Columns, Judgement, Screen, relations_of, table_of
+from models.text.differences.compare import KINDS
 from scripts.shipped.stages import ForJudgement, Shortlist
 
 OF_ASIM = tuple(f"log_{name}" for name in RELATIONS)

@@ -6,8 +6,8 @@ import signal
 
 from benchmarks.soak.process import BotProcess
 from models.classifiers.classifier import Example
+from models.classifiers.loop import Checkpoint
 from models.pairs import DUPLICATE, ISOLATED
-from models.training.checkpoint import Checkpoint
 
 TOPICS = ["laser printer", "bluetooth headset", "laptop battery", "graphics driver"]
 FORMS = ["My {} {}", "Why is it that the {} {}?", "After an upgrade the {} {}"]

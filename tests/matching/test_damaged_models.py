@@ -8,8 +8,7 @@ import pytest
 from bot.errors import UserError
 from bot.store.content import sites
 from models.classifiers.pair_model import Parts
-from models.classifiers.pair_record import PairRecord
-from models.manifest import SHIPPED, Manifest
+from models.manifest import SHIPPED, Manifest, PairRecord
 from tests.helpers.sites import SITE, question
 
 ON_SITE = ("--site", SITE)

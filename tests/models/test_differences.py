@@ -3,7 +3,7 @@ from html import escape
 
 import pytest
 
-from models.differences import KINDS, Difference, Post, differences
+from models.text.differences.compare import KINDS, Difference, Post, differences
 
 
 def post(text, id=1, tags=(), answers=()):

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from models.errors import BadInput
-from models.pair_files.reading import read_pairs
 from models.pairs import DIRECT, DUPLICATE, ISOLATED
+from models.training.pair_files import read_pairs
 from tests.helpers.sites import SHARED
 
 ROWS = [

@@ -4,10 +4,11 @@ import pytest
 import torch
 from torch import nn
 
+from models.classifiers import loop
 from models.classifiers.classifier import Example
+from models.classifiers.loop import Monitor, TrainingSetup, run_training
 from models.errors import BadInput
-from models.training import loop, states
-from models.training.loop import Monitor, TrainingSetup, run_training
+from models.training import states
 from models.training.states import StoredStates
 
 EXAMPLES = [Example((str(n), str(n)), n % 2) for n in range(100)]

@@ -9,7 +9,7 @@ from bot.errors import UserError
 from bot.matching.query import Query
 from bot.training.site.judged import JudgedPair, read_judged, score_judged
 from models.errors import BadInput
-from models.evaluation.judged_report import JudgedReport
+from models.evaluation.pair_report import JudgedReport
 from tests.helpers.judging import serve, version_with
 from tests.helpers.sites import ROOT, SITE, demo_history
 

@@ -5,8 +5,7 @@ import json
 import numpy as np
 
 from models.classifiers.kinds import KINDS, Kind
-from models.classifiers.pair_model import Parts, WordModel
-from models.training.job import are_duplicates
+from models.classifiers.pair_model import Parts, WordModel, are_duplicates
 from tests.helpers.sites import SITE, closure, question
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, Pairs, join, totals
-from models.encoder.caching import remembered
+from models.caching import remembered
 from models.text.preparation import UnitText
 
 _WORD = re.compile(r"\w+")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from bot.domain import Question
 from bot.errors import UserError
 from bot.words import SPACED_LETTER, UNSPACED_LETTER
-from models.classifiers.words.stop_words import STOP_WORDS
 from models.text.error_messages import errors_in
 from models.text.preparation import UnitText, plain_text
 from models.text.rare_tokens import ERROR_CODE, ERROR_NUMBER, error_tokens, rare_tokens, shape
+from models.text.stop_words import STOP_WORDS
 
 LONGEST_SEARCH = 1000
 # A title has at most 150 characters, and a question five tags.

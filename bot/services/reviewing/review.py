@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from models.text.stop_words import STOP_WORDS
 from sqlalchemy import Connection
 
 from bot.app import App
@@ -19,7 +20,6 @@ from bot.stackexchange.api.items import addresses_in
 from bot.store.content import posts, vectors
 from bot.store.operating import site_writes
 from bot.store.review import matches, originals, queue, verdicts
-from models.classifiers.words.stop_words import STOP_WORDS
 from models.manifest import Encoding
 
 _COMPARED = 200

@@ -19,11 +19,11 @@ from bot.wording import counted
 from models.classifiers.classifier import Example
 from models.classifiers.kinds import Recipe
 from models.classifiers.pair_model import PairModel
-from models.classifiers.pair_record import PairRecord
 from models.evaluation.pair_report import PairReport, decisions
 from models.files import whole_folder
-from models.pair_files.reading import PairFile, read_pairs
+from models.manifest import PairRecord
 from models.training.data import TrainingData
+from models.training.pair_files import PairFile, read_pairs
 
 _SEEN = "seen.npy"
 # Published splits share a few pairs by accident.

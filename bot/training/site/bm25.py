@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from bot.domain import Question
 from models.classifiers.words.preprocessing import stem
-from models.classifiers.words.stop_words import STOP_WORDS
 from models.text.preparation import UnitText
+from models.text.stop_words import STOP_WORDS
 
 Ints = NDArray[np.int64]
 

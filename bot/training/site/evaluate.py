@@ -18,8 +18,8 @@ from bot.training.site.labels import Labels
 from bot.training.site.replay import PRODUCT, replay
 from bot.wording import counted
 from models.evaluation import metrics
-from models.evaluation.judged_report import JudgedReport
 from models.evaluation.metrics import Band, Estimate, Flagging, Outcome
+from models.evaluation.pair_report import JudgedReport
 from models.version import ModelVersion
 
 RANKS = (1, 5, 10)

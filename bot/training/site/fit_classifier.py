@@ -11,11 +11,10 @@ from bot.training.site.site_pairs import site_text
 from bot.training.trainers import recipes_to_try
 from models.classifiers.classifier import Example, classified
 from models.classifiers.kinds import Recipe, model_class
-from models.classifiers.pair_model import PairModel
+from models.classifiers.pair_model import PairModel, are_duplicates
 from models.manifest import Encoding
 from models.pairs import DUPLICATE, RELATIONS
 from models.training.data import TrainingData
-from models.training.job import are_duplicates
 from models.training.trainer import Chosen, Trainer
 
 

@@ -11,14 +11,20 @@ from numpy.typing import NDArray
 
 from models.classifiers.alignment import Alignment
 from models.classifiers.asim import training
+from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
-from models.classifiers.asim.reading import PairClassifier
 from models.classifiers.classifier import Classifier, Example, TextPair, four_columns
-from models.classifiers.pair_model import Embedder, PairModel, Parts, load_tensors, save_tensors
+from models.classifiers.loop import Inputs
+from models.classifiers.pair_model import (
+    Embedder,
+    Job,
+    PairModel,
+    Parts,
+    load_tensors,
+    save_tensors,
+)
 from models.manifest import Manifest
 from models.pairs import DUPLICATE, ISOLATED, RELATIONS
-from models.training.job import Job
-from models.training.loop import Inputs
 
 if TYPE_CHECKING:
     from models.encoder.sentence_encoder import SentenceEncoder

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from models.classifiers.asim.fast import run
 from models.classifiers.asim.network import Asim
-from models.classifiers.asim.reading import run
 from models.classifiers.classifier import Example
+from models.classifiers.loop import Inputs, Monitor, TrainingSetup, run_training
 from models.classifiers.pair_model import Embedder
-from models.training.loop import Inputs, Monitor, TrainingSetup, run_training
 
 _BATCH = 64
 _LEARNING_RATE = 0.0012

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, embedding_bag, linear, mse_loss, pad
 
+from models.classifiers.baselines.network_model import NetworkModel, padded
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import Example, TextPair
-from models.classifiers.pair_model import Parts
-from models.classifiers.words.network_model import NetworkModel, padded
+from models.classifiers.loop import Inputs, TrainingSetup, run_training
+from models.classifiers.pair_model import Job, Parts, are_duplicates
 from models.classifiers.words.preprocessing import tokens
-from models.training.job import Job, are_duplicates
-from models.training.loop import Inputs, TrainingSetup, run_training
 
 WIDTH, FILTERS, KERNEL, UNITS = 300, 300, 15, 50
 _BATCH, _EPOCHS, _LEARNING_RATE = 256, 20, 0.0003

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from models.classifiers.asim.layers import BiLSTM
+from models.classifiers.baselines.network_model import NetworkModel, padded
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Parts
-from models.classifiers.words.network_model import NetworkModel, padded
+from models.classifiers.loop import TrainingSetup, run_training
+from models.classifiers.pair_model import Job, Parts
 from models.classifiers.words.preprocessing import most_parts, unit_parts
 from models.classifiers.words.vectors import WordVectors
-from models.training.job import Job
-from models.training.loop import TrainingSetup, run_training
 
 _UNITS, _HIDDEN, _DROPOUT = 128, 50, 0.2
 _BATCH, _EPOCHS, _LEARNING_RATE = 64, 25, 0.001

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Parts, WordModel
+from models.classifiers.pair_model import Job, Parts, WordModel, are_duplicates
 from models.classifiers.words.preprocessing import stem, tokens
-from models.training.job import Job, are_duplicates
 
 LONGEST_GRAM = 4
 

@@ -16,12 +16,11 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.svm import LinearSVC
 
+from models.caching import remembered
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Parts, WordModel
+from models.classifiers.pair_model import Job, Parts, WordModel
 from models.classifiers.words.preprocessing import most_parts, unit_parts
 from models.classifiers.words.vectors import WordVectors
-from models.encoder.caching import remembered
-from models.training.job import Job
 
 Floats = NDArray[np.float64]
 

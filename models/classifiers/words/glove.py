@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch.nn.functional import normalize
 
+from models.classifiers.pair_model import Progress
 from models.classifiers.words.preprocessing import content_stems
-from models.classifiers.words.stop_words import STOP_WORDS
 from models.classifiers.words.vectors import WordVectors
 from models.errors import BadInput
-from models.training.job import Progress
+from models.text.stop_words import STOP_WORDS
 
 WIDTH = 300
 # These two bound the memory, whatever the site's size.

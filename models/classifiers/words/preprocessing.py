@@ -7,8 +7,8 @@ from itertools import islice
 from nltk.stem import PorterStemmer
 from nltk.tokenize import NLTKWordTokenizer, RegexpTokenizer
 
+from models.caching import remembered
 from models.classifiers.classifier import Example
-from models.encoder.caching import remembered
 
 MAX_TOKENS = 250
 # More than holds `MAX_TOKENS` in any prose, and the rest of a pasted log is wasted time.

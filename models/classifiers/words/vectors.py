@@ -1,14 +1,21 @@
 """Word vectors, which the models look up by stem, and the stop words that go with them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from gzip import BadGzipFile
+from itertools import chain, islice
+from pathlib import Path
 
+import numpy as np
 import torch
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
 from models.classifiers.pair_model import Parts
-from models.classifiers.words.preprocessing import MAX_TOKENS, content_stems
-from models.classifiers.words.stop_words import STOP_WORDS
+from models.classifiers.words.preprocessing import MAX_TOKENS, content_stems, stem
+from models.errors import BadInput
+from models.files import open_text, whole_file
+from models.text.stop_words import STOP_WORDS
 
 
 class WordVectors:
@@ -55,3 +62,64 @@ class WordVectors:
         # A model that names no list was trained with scikit-learn's.
         stop_words = settings.pop("stop_words", ENGLISH_STOP_WORDS)
         return cls(words, parts.tensors.pop("word_vectors"), stands_for, stop_words)
+
+
+# Such files put the commonest words first, and a model keeps its own copy.
+_MOST_WORDS = 200_000
+# Stemming a stem seldom changes it, while it changes a third or more of ordinary words.
+_WORDS_JUDGED, _STEMMED_SHARE = 5000, 0.85
+
+
+def write_vectors(vectors: WordVectors, file: Path) -> None:
+    with whole_file(file) as partial, open_text(partial, "wt") as out:
+        for word, row in zip(vectors.words, vectors.table, strict=True):
+            print(word, *(f"{value:.5g}" for value in row.tolist()), file=out)
+
+
+def read_vectors(file: Path) -> WordVectors:
+    """In a file of whole words, a stem takes the vector of its commonest word."""
+    try:
+        with open_text(file) as lines:
+            entries = list(islice(_entries(file, lines), _MOST_WORDS))
+    except (UnicodeDecodeError, EOFError, BadGzipFile, zlib.error):
+        raise BadInput(
+            f"{file} is binary, damaged or not UTF-8. Give GloVe's or word2vec's text format."
+        ) from None
+    if not entries:
+        raise BadInput(f"{file} has no word vectors. Each line is a word and its numbers.")
+    words, rows = zip(*entries, strict=True)
+    commonest = words[:_WORDS_JUDGED]
+    is_stemmed = sum(stem(word) == word for word in commonest) > _STEMMED_SHARE * len(commonest)
+    # A rare fragment, such as "organ", must not take the place of "organization".
+    firsts = {} if is_stemmed else {stem(word): word for word in reversed(words)}
+    stands_for = {root: word for root, word in firsts.items() if root != word}
+    return WordVectors(words, torch.from_numpy(np.stack(rows)), stands_for)
+
+
+def _entries(file: Path, lines: Iterable[str]) -> Iterator[tuple[str, np.typing.NDArray[np.half]]]:
+    # Only ASCII white space separates: a no-break space can be a word.
+    numbered = ((n, line.rstrip(" \t\r\n").replace("\t", " ")) for n, line in enumerate(lines, 1))
+    filled = ((number, line) for number, line in numbered if line)
+    if not (first := next(filled, None)):
+        return
+    cells = first[1].split(" ")
+    has_header = len(cells) == 2 and all(map(str.isdecimal, cells))
+    width = int(cells[1]) if has_header else len(cells) - 1
+    count = 0
+    for number, line in filled if has_header else chain([first], filled):
+        # Some of Stanford's words have spaces in them.
+        word, *values = line.rsplit(" ", width)
+        try:
+            with np.errstate(over="ignore"):
+                row = np.array(values, dtype=np.float32).astype(np.half)
+        except ValueError:
+            row = np.empty(0, np.half)
+        if not width or len(row) != width or not np.isfinite(row).all():
+            raise BadInput(
+                f"{file}, line {number}: expected a word and {width or 'its'} numbers. "
+                "Give a whole GloVe or word2vec text file."
+            )
+        count += 1
+        yield word, row
+    if has_header and count < int(cells[0]):
+        raise BadInput(f"{file} is cut off: it has {count:,} of its {int(cells[0]):,} words.")

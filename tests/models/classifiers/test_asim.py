@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
-from models.classifiers.asim.reading import PairClassifier
 from models.classifiers.asim.training import embed_examples, train
 from models.classifiers.classifier import Example
 from models.encoder.published import DEFAULT_ENCODER

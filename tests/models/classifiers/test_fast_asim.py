@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from models.classifiers.asim import fast, reading
+from models.classifiers.asim import fast
+from models.classifiers.asim.fast import PairClassifier, run
 from models.classifiers.asim.network import Asim, Shape
-from models.classifiers.asim.reading import PairClassifier, run
 from models.manifest import SHIPPED
 from models.version import ModelVersion
 
@@ -73,7 +73,7 @@ def test_half_precision_moves_the_answers_little(monkeypatch):
 
 
 def test_a_unit_is_read_once_while_there_is_room_to_keep_it(monkeypatch):
-    monkeypatch.setattr(reading, "_CACHE_MEGABYTES", 1)
+    monkeypatch.setattr(fast, "_CACHE_MEGABYTES", 1)
     embedder = Noise(384)
     classifier = PairClassifier(network(None), embedder, 50)
     for seed in range(1, 20):
@@ -84,7 +84,7 @@ def test_a_unit_is_read_once_while_there_is_room_to_keep_it(monkeypatch):
 
 
 def test_threads_share_a_classifier_whose_cache_is_too_small(monkeypatch):
-    monkeypatch.setattr(reading, "_CACHE_MEGABYTES", 1)
+    monkeypatch.setattr(fast, "_CACHE_MEGABYTES", 1)
     asim, pairs = network(None), shortlists(8)
     classifier = PairClassifier(asim, Noise(384), 50)
     parts = [pairs[start : start + 5] for start in range(0, len(pairs), 5)]

@@ -9,9 +9,9 @@ import torch
 from torch.nn.functional import conv1d
 
 from bot.reporting import Reporter
-from models.classifiers.asim_paper.network import PaperNetwork
 from models.classifiers.baselines import dcnn
-from models.classifiers.baselines.svm_features import Features, tagger
+from models.classifiers.baselines.asim_paper import PaperNetwork
+from models.classifiers.baselines.svm import Features, tagger
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import Example, classified
 from models.classifiers.kinds import KINDS, Recipe, model_class
@@ -20,10 +20,10 @@ from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.evaluation.pair_report import PairReport
 from models.manifest import SHIPPED, Manifest
-from models.pair_files.reading import read_pairs
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
 from models.training.curve import subsets
 from models.training.data import TrainingData
+from models.training.pair_files import read_pairs
 from models.training.trainer import Trainer
 from tests.helpers.pair_tasks import topic_pairs
 from tests.helpers.sites import SHARED

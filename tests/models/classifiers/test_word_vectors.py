@@ -8,10 +8,9 @@ from bot.reporting import Reporter
 from models.classifiers.pair_model import Parts
 from models.classifiers.words.glove import train_glove
 from models.classifiers.words.preprocessing import content_stems
-from models.classifiers.words.stop_words import STOP_WORDS
-from models.classifiers.words.vector_files import read_vectors, write_vectors
-from models.classifiers.words.vectors import WordVectors
+from models.classifiers.words.vectors import WordVectors, read_vectors, write_vectors
 from models.errors import BadInput
+from models.text.stop_words import STOP_WORDS
 
 GLOVE = "printers 1 2\nprinter 3 4\n. . . 5 6\ninstalling 7 8\ninstalled 9 9\n"
 

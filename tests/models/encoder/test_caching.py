@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from bot.matching.features.wording import _words
-from models.encoder.caching import BoundedCache, remembered
+from models.caching import BoundedCache, remembered
 from models.text.preparation import what_matters
 
 

@@ -7,17 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from models import devices
 from models.classifiers.classifier import Example, TextPair
+from models.classifiers.loop import Inputs
 from models.classifiers.pair_model import WordModel
-from models.encoder import batching
-from models.training.loop import Inputs
 
 _BATCH = 32
 
 
 def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """Ids and their mask. An empty row becomes one unknown word."""
-    return batching.padded([row if len(row) else row.new_zeros(1) for row in rows])
+    return devices.padded([row if len(row) else row.new_zeros(1) for row in rows])
 
 
 class NetworkModel(WordModel):

@@ -4,9 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from models.differences.products import same_thing
-from models.differences.reading import Evidence, Text, around, lowered
-from models.differences.words import Word, content, is_content, shown
+from models.text.differences.products import same_thing
+from models.text.differences.words import (
+    Evidence,
+    Text,
+    Word,
+    around,
+    content,
+    is_content,
+    lowered,
+    shown,
+)
 
 _BECAUSE = re.compile(r" (?:because|due to|caused by|owing to) ")
 _AFTER = re.compile(r" (?:after|since) ")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from models.differences.reading import Evidence, Text
-from models.differences.words import content, shown, stems, words_of
+from models.text.differences.words import Evidence, Text, content, shown, stems, words_of
 from models.text.error_messages import Error, thrown_in
 from models.text.post_parts import shortened
 from models.text.rare_tokens import (

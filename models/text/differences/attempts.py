@@ -4,8 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from models.differences.reading import Evidence, Text, around, lowered
-from models.differences.words import Word, content, shown, stems
+from models.text.differences.words import (
+    Evidence,
+    Text,
+    Word,
+    around,
+    content,
+    lowered,
+    shown,
+    stems,
+)
 
 _ADVICE = r"(?:answers?|solutions?|fix|fixes|advice|workarounds?|suggestions?|remedy|remedies)"
 _USUAL = re.compile(

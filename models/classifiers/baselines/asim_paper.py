@@ -1,22 +1,77 @@
 """ASIM with its published preprocessing, frozen word vectors and schedule."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from models.classifiers.alignment import Alignment
-from models.classifiers.asim_paper.network import PaperNetwork
+from models.classifiers.asim.layers import (
+    Attention,
+    BiLSTM,
+    Fusion,
+    MatchingComposition,
+    Prediction,
+    WordEmbedding,
+    shortcut,
+)
+from models.classifiers.baselines.network_model import NetworkModel, padded
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Parts
-from models.classifiers.words.network_model import NetworkModel, padded
+from models.classifiers.loop import TrainingSetup, run_training
+from models.classifiers.pair_model import Job, Parts
 from models.classifiers.words.preprocessing import content_words
 from models.classifiers.words.vectors import WordVectors
-from models.training.job import Job
-from models.training.loop import TrainingSetup, run_training
+
+UNITS, DROPOUT = 200, 0.2
+
+
+class PaperNetwork(nn.Module):
+    """`without` names what is removed.
+
+    Without `fusion`, each word is simply joined with what it attends to. `shortcuts` are the two
+    that carry the embedding past the attention layer. Both go when `attention` does.
+    """
+
+    def __init__(self, width: int, classes: int, without: Collection[str]) -> None:
+        super().__init__()
+        attends = "attention" not in without
+        self._has_shortcuts = attends and "shortcuts" not in without
+        carried = width if self._has_shortcuts else 0
+        encoded = carried + 2 * UNITS
+        self.word_embedding = WordEmbedding(width, None, DROPOUT)
+        self.input_encoding = BiLSTM(width, UNITS)
+        self.attention = Attention() if attends else None
+        fuses = attends and "fusion" not in without
+        self.fusion = Fusion(encoded, UNITS, DROPOUT, view_dropout=DROPOUT) if fuses else None
+        composed = carried + (UNITS if fuses else 2 * encoded if attends else encoded)
+        self.matching_composition = MatchingComposition(composed, UNITS, DROPOUT)
+        self.prediction = Prediction(composed + 2 * UNITS, UNITS, classes, DROPOUT)
+
+    def forward(
+        self,
+        newer: Tensor,  # [B, n, width]
+        newer_mask: Tensor,  # [B, n]
+        older: Tensor,  # [B, m, width]
+        older_mask: Tensor,  # [B, m]
+    ) -> Tensor:  # [B, classes]
+        x_words, y_words = self.word_embedding(newer), self.word_embedding(older)
+        x, y = self.encode(x_words, newer_mask), self.encode(y_words, older_mask)
+        if self.attention:
+            x_aligned, y_aligned = self.attention(x, y, newer_mask, older_mask)
+            fuse = self.fusion or shortcut
+            x, y = fuse(x, x_aligned), fuse(y, y_aligned)
+        if self._has_shortcuts:
+            x, y = shortcut(x, x_words), shortcut(y, y_words)
+        x, y = self.matching_composition(x, newer_mask), self.matching_composition(y, older_mask)
+        return self.prediction(x, y, newer_mask, older_mask)
+
+    def encode(self, words: Tensor, mask: Tensor) -> Tensor:  # -> what attention compares
+        encoded = self.input_encoding(words, mask)
+        return shortcut(words, encoded) if self._has_shortcuts else encoded
+
 
 _BATCH, _EPOCHS = 128, 30
 _LEARNING_RATE, _LOWEST_RATE = 0.0012, 6e-5

@@ -4,8 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from models.differences.reading import Evidence, Text, lowered
-from models.differences.words import FAMILIES, UBUNTU_RELEASES, Word, is_content, shown
+from models.text.differences.words import (
+    FAMILIES,
+    UBUNTU_RELEASES,
+    Evidence,
+    Text,
+    Word,
+    is_content,
+    lowered,
+    shown,
+)
 
 _NAMES: dict[str, list[tuple[int, int, bool]]] = {}
 for _family, _line in enumerate(FAMILIES.strip().splitlines()):

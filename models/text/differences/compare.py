@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from models.differences import attempts, direction, faults, products, subjects
-from models.differences.reading import text_of
-from models.encoder.caching import BoundedCache
+from models.caching import BoundedCache
 from models.pairs import Difference
+from models.text.differences import attempts, direction, faults, products, subjects
+from models.text.differences.words import text_of
 from models.text.rare_tokens import rare_tokens
 
 KINDS = ("direction", "release", "product", "error", "cause", "tried", "cited", "pictures")

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from models.differences.reading import Evidence, Text, around, lowered
-from models.differences.words import (
+from models.text.differences.words import (
     ACTIONS,
     STATES,
+    Evidence,
+    Text,
     Word,
+    around,
     content,
     is_content,
+    lowered,
     shown,
     stem,
     stems,

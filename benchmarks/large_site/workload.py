@@ -15,6 +15,7 @@ from bot.app import App, open_app
 from bot.config import Settings
 from bot.daemon.daemon import Daemon
 from bot.domain import Span, TargetRule, date_text
+from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.jobs.importing.dump_import import ingest
 from bot.jobs.refreshing import refresh_all
@@ -39,9 +40,9 @@ class Workload:
         self._visitor, self._daemon = Visitor(app, sandbox), Daemon(app)
         app.index(SITE).catch_up()
         self._move_on()
-        for name, _, job in self._daemon.jobs():
-            if name.startswith(("settle", "schedule poll")):
-                job()
+        for job in self._daemon.jobs(NoRetry()):
+            if job.kind in ("poll", "settle"):
+                job.run()
 
     def round(self) -> Iterator[Step]:
         """It may be repeated."""
@@ -50,7 +51,7 @@ class Workload:
         yield "status", partial(status.status, self.app, self._visitor.reviewer)
         yield "choosing pairs for a second opinion", self._choose_pairs
         yield from self._deletion()
-        settle = next(job for name, _, job in Daemon(self.app).jobs() if name.startswith("settle"))
+        settle = next(job.run for job in Daemon(self.app).jobs(NoRetry()) if job.kind == "settle")
         yield "a restarted daemon's search for work", settle
         yield (
             "training's labels",
@@ -68,13 +69,14 @@ class Workload:
         """From the daemon's own schedule, with work waiting for each."""
         self._move_on()
         self._rule(TargetRule.BLOCKED)
-        for name, _, job in self._daemon.jobs():
-            if name.startswith("listen"):
+        attempt = NoRetry()
+        for job in self._daemon.jobs(attempt):
+            if job.kind == "listen":
                 announced = self._sandbox.chat.messages(ROOM)[-1]
                 reviewer = ChatUser(CHAT_REVIEWER, "A reviewer")
                 self._sandbox.chat.say(ROOM, reviewer, f":{announced.id} fp")
-            yield f"job: {name.partition(' http')[0].removesuffix(f' {SITE}')}", job
-        self._raise_failures()
+            yield f"job: {job.kind}", job.run
+        attempt.raise_failures()
         self._rule(None)
         refresh_all(self.app.database)
 
@@ -101,10 +103,6 @@ class Workload:
     def _choose_pairs(self) -> None:
         with self.app.database.read() as connection:
             opinions.wanted(connection, SITE, "a model", 1)
-
-    def _raise_failures(self) -> None:
-        if failures := self._daemon.failures:
-            raise RuntimeError({name: failure.reason for name, failure in failures.items()})
 
     def _old_dump(self) -> Dump:
         """It holds only the first questions. What an import does at its end covers all the same."""

@@ -30,10 +30,10 @@ def serve(
     web = app.settings.web
     port = web.port if port is None else port
     # No daemon may be there to finish what a block or the import of a list has begun.
-    jobs: dict[str, tuple[float, Job]] = {
-        "refresh": (_REFRESH_SECONDS, partial(refresh_some, app.database)),
-        "index": (_INDEX_SECONDS, ListIndexer(app).index_some),
-    }
+    jobs = [
+        Job("refresh", None, _REFRESH_SECONDS, partial(refresh_some, app.database)),
+        Job("index", None, _INDEX_SECONDS, ListIndexer(app).index_some),
+    ]
     with (
         stop_signal() as stop,
         repeating(jobs, threading.Event()),

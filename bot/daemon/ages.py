@@ -1,6 +1,11 @@
 """How long ago things happened, on a machine whose clock may be set to any time."""
 
+import math
 import time
+
+from bot.domain import Key
+from bot.store.engine.database import Database
+from bot.store.operating.key_values import KeyValueStore
 
 
 class Ages:
@@ -27,3 +32,24 @@ class Ages:
         age = self.of(name, moment)
         earlier = time.time() - age
         return earlier if earlier < moment - 1 else moment
+
+
+class LastRuns:
+    """Stored, so that restarting again and again can neither drain the quota nor put a job off."""
+
+    def __init__(self, database: Database) -> None:
+        self._store = KeyValueStore(database)
+        # Of a run from before the clock was set back, a new process can't tell the age.
+        self._ages = Ages(if_ahead=math.inf)
+
+    def is_due(self, key: str, seconds: float, at_first: bool = True) -> bool:
+        """A job that has never run is due at once, or else an interval from now."""
+        if (last := self._store.get(Key[float](key))) is not None:
+            return self._ages.of(key, last) >= seconds
+        if not at_first:
+            self.note(key)
+        return at_first
+
+    def note(self, key: str) -> None:
+        self._store.put(Key[float](key), now := time.time())
+        self._ages.of(key, now)

@@ -1,9 +1,10 @@
 """The daemon: each job is a step over the database, run again and again or once in order."""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 
@@ -11,13 +12,14 @@ from bot.announcing.deliver import OutboxSender
 from bot.announcing.destinations import Room, destinations
 from bot.app import App
 from bot.chat.listener import Listener
+from bot.daemon.ages import LastRuns
 from bot.daemon.heartbeat import HeartbeatWriter
 from bot.daemon.moving import Mover
 from bot.daemon.retrain import Retrainer
-from bot.daemon.scheduling import Job, LastRuns, repeating
+from bot.daemon.scheduling import Job, repeating
 from bot.daemon.steps import FIRST_REQUESTS, Steps
 from bot.domain import DAY, HOUR
-from bot.jobs.attempts import Attempt, Failure, NoRetry, Retrying
+from bot.jobs.attempts import Attempt, NoRetry, Retrying
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.opinions.asking import OpinionAsker
@@ -28,11 +30,9 @@ from bot.store.operating import outbox
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 2.0
-_HEARTBEAT_TICKS, _LISTENING_TICKS, _HISTORY_TICKS = 8, 8, 30
-# Someone who has typed a command waits for this long at most before it is read.
-_LISTENING_SECONDS = 4.0
 _FAILURE_PAUSE_SECONDS = 60
+# However fast a sandbox is polled, no job looks for work more often than this.
+_SHORTEST_SECONDS = 0.25
 _SWEEP_SECONDS = 12 * HOUR
 # A single cycle keeps the next one out for as long as it runs.
 _OPINION_SECONDS_IN_A_CYCLE = 20
@@ -65,11 +65,6 @@ class Daemon:
             database, settings.sites, self._steps.progress, self._attempt.failures, self.pace
         )
 
-    @property
-    def failures(self) -> Mapping[str, Failure]:
-        """By name, the steps that are failing."""
-        return self._attempt.failures
-
     def pace(self) -> Pace:
         return self._steps.pace()
 
@@ -81,39 +76,20 @@ class Daemon:
 
     def run_once(self) -> None:
         """One full cycle. A step's failure is raised once the others have had their turn."""
-        steps, attempt = self._steps, NoRetry()
+        attempt = NoRetry()
         with self._as_only_daemon(attempt):
-            for site in self._settings.sites:
-                attempt(f"reread {site}", steps.reread, site)
-            for site in self._settings.sites:
-                attempt(f"poll {site}", self._poll, site)
-            polled = steps.polled_sites()
-            steps.fetch_history(attempt, polled, FIRST_REQUESTS)
-            steps.embed_history(attempt, polled)
-            steps.match(attempt, polled)
-            attempt("refresh", refresh_all, self._database)
-            for key, sender in self._senders.items():
-                attempt(f"announce {key}", sender.deliver, attempt, self._stop)
-            for key, listener in self._listeners.items():
-                attempt(f"listen {key}", listener.listen)
-            for site in polled:
-                attempt(f"move {site}", self._movers[site].advance)
-            self._tidy(attempt)
-            if self._asker:
-                attempt("second opinion", self._asker.ask, _OPINION_SECONDS_IN_A_CYCLE)
+            for job in self.jobs(attempt, once=True):
+                attempt(job.name, job.run)
         attempt.raise_failures()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """On leaving, each job finishes the step that it is in."""
-        jobs = {
-            name: (seconds, partial(self._attempt, name, step))
-            for name, seconds, step in self.jobs()
-        }
+        jobs = list(self.jobs(self._attempt))
         at_shutdown = Retrying(self._pause, threading.Event())
-        with self._as_only_daemon(at_shutdown, jobs):
+        with self._as_only_daemon(at_shutdown, [job.name for job in jobs]):
             try:
-                with repeating(jobs, self._stop):
+                with repeating(jobs, self._stop, self._run_if_due):
                     yield
             finally:
                 if self._retrainer:
@@ -122,38 +98,43 @@ class Daemon:
 
     def listening(self) -> AbstractContextManager[None]:
         """Only reads the rooms and answers, for a demo whose site stands still."""
-        jobs = {
-            name: (seconds, partial(self._attempt, name, step))
-            for name, seconds, step in self.jobs()
-            if name.startswith("listen ")
-        }
-        return repeating(jobs, self._stop)
+        jobs = [job for job in self.jobs(self._attempt) if job.kind == "listen"]
+        return repeating(jobs, self._stop, self._run_if_due)
 
-    def jobs(self) -> Iterator[tuple[str, float, Job]]:
-        """Each has a thread of its own, so none waits for another's network."""
-        steps, attempt, settled = self._steps, self._attempt, self._steps.settled
-        tick = min(_TICK_SECONDS, self._settings.polling.interval_seconds)
-        yield "history", tick * _HISTORY_TICKS, partial(steps.fetch_history, attempt, settled)
-        yield "index", tick, partial(steps.embed_history, attempt, settled)
-        yield "match", tick, partial(steps.match, attempt, settled)
-        yield "refresh", tick, partial(refresh_some, self._database)
-        yield "tidy", HOUR, partial(self._tidy, attempt)
-        yield "second chances", HOUR, steps.give_second_chances
-        yield "pulse", tick * _HEARTBEAT_TICKS, self._heartbeat.beat
-        for site in self._settings.sites:
-            yield f"settle {site}", tick, partial(steps.settle_in, attempt, site)
-            yield f"move {site}", tick, self._movers[site].advance
-            yield f"schedule poll {site}", tick, partial(self._poll_if_due, site)
-            yield f"schedule reread {site}", tick, partial(self._reread_if_due, site)
+    def jobs(self, attempt: Attempt, once: bool = False) -> Iterator[Job]:
+        """In the order of a single cycle. Otherwise each has a thread, and waits for no other."""
+        steps, sites, settled = self._steps, self._settings.sites, self._steps.settled
+        # All keep up with a sandbox, which may be polled many times a minute.
+        polling = max(_SHORTEST_SECONDS, self._settings.polling.interval_seconds)
+        tick, pulse, minute = min(2, polling), min(16, 2 * polling), min(60, 4 * polling)
+        for site in sites:
+            reread = partial(steps.reread, site)
+            yield Job("reread", site, tick, reread, lambda: self.pace().reread_seconds)
+        for site in sites:
+            poll = partial(self._poll, site)
+            yield Job("poll", site, tick, poll, lambda: self.pace().poll_seconds)
+            yield Job("settle", site, tick, partial(steps.settle_in, attempt, site, at_once=once))
+        requests = FIRST_REQUESTS if once else math.inf
+        yield Job("history", None, minute, partial(steps.fetch_history, attempt, settled, requests))
+        yield Job("index", None, tick, partial(steps.embed_history, attempt, settled))
+        yield Job("match", None, tick, partial(steps.match, attempt, settled))
+        refresh = refresh_all if once else refresh_some
+        yield Job("refresh", None, tick, partial(refresh, self._database))
         for key, sender in self._senders.items():
-            yield f"announce {key}", tick, partial(sender.deliver, attempt, self._stop)
-        listening = min(_LISTENING_SECONDS, tick * _LISTENING_TICKS)
+            yield Job("announce", key, tick, partial(sender.deliver, attempt, self._stop))
         for key, listener in self._listeners.items():
-            yield f"listen {key}", listening, listener.listen
-        if self._asker:
-            yield "second opinion", tick, self._asker.ask
-        if self._retrainer:
-            yield "retrain", tick * _HISTORY_TICKS, self._retrainer.tend
+            yield Job("listen", key, 2 * tick, listener.listen)
+        for site in sites:
+            yield Job("move", site, tick, self._movers[site].advance)
+        yield Job("tidy", None, HOUR, partial(self._tidy, attempt))
+        if asker := self._asker:
+            ask = partial(asker.ask, _OPINION_SECONDS_IN_A_CYCLE) if once else asker.ask
+            yield Job("second opinion", None, tick, ask)
+        if not once:
+            yield Job("second chances", None, HOUR, steps.give_second_chances)
+            yield Job("pulse", None, pulse, self._heartbeat.beat)
+            if self._retrainer:
+                yield Job("retrain", None, minute, self._retrainer.tend)
 
     @contextmanager
     def _as_only_daemon(self, attempt: Attempt, jobs: Collection[str] = ()) -> Iterator[None]:
@@ -174,17 +155,19 @@ class Daemon:
             finally:
                 attempt("last pulse", partial(self._heartbeat.beat, running=False))
 
-    def _poll_if_due(self, site: str) -> None:
-        self._attempt_every(self.pace().poll_seconds, f"poll {site}", partial(self._poll, site))
+    def _run_if_due(self, job: Job) -> None:
+        # Under a name of its own, or a turn with nothing due would clear the job's failure.
+        if self._attempt(f"schedule {job.name}", self._is_due, job):
+            self._attempt(job.name, job.run)
 
-    def _reread_if_due(self, site: str) -> None:
-        reread = partial(self._steps.reread, site)
-        self._attempt_every(self.pace().reread_seconds, f"reread {site}", reread)
-
-    def _attempt_every(self, seconds: float, name: str, step: Job) -> None:
-        if not self._attempt.is_pausing(name) and self._last_runs.is_due(f"last {name}", seconds):
-            self._last_runs.note(f"last {name}")
-            self._attempt(name, step)
+    def _is_due(self, job: Job) -> bool:
+        if not job.spacing:
+            return True
+        key = f"last {job.name}"
+        if self._attempt.is_pausing(job.name) or not self._last_runs.is_due(key, job.spacing()):
+            return False
+        self._last_runs.note(key)
+        return True
 
     def _poll(self, site: str) -> None:
         sweep = self._last_runs.is_due(f"last sweep {site}", _SWEEP_SECONDS, at_first=False)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
 from bot.config import Settings
-from bot.daemon.scheduling import LastRuns
+from bot.daemon.ages import LastRuns
 from bot.domain import DAY
 from bot.store.engine.database import Database
 

@@ -79,13 +79,15 @@ class Steps:
             polling, tags = self._settings.polling, self._settings.for_site(site).tags
             reread(self._database, self._api, polling, site, tags, self.pace().requests_a_reread)
 
-    def settle_in(self, attempt: Attempt, site: str) -> None:
-        """Lets the site be matched, once it has some history to be matched against."""
+    def settle_in(self, attempt: Attempt, site: str, at_once: bool = False) -> None:
+        """Lets a polled site be matched, once it has some history to be matched against."""
         if site in self.settled or site not in self.polled_sites():
             return
-        if self.fetch_history(attempt, [site], FIRST_REQUESTS) or not self._can_wait(site):
+        if not at_once:
+            if not self.fetch_history(attempt, [site], FIRST_REQUESTS) and self._can_wait(site):
+                return
             self.embed_history(attempt, [site], _FIRST_BATCHES)
-            self.settled.append(site)
+        self.settled.append(site)
 
     def fetch_history(
         self, attempt: Attempt, watched: Sequence[str], requests: float = math.inf

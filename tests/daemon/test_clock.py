@@ -9,11 +9,12 @@ import time_machine
 
 from bot.announcing.destinations import destinations
 from bot.config import Settings
+from bot.daemon.ages import LastRuns
 from bot.daemon.daemon import Daemon
 from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
 from bot.daemon.retrain import Retrainer
-from bot.daemon.scheduling import LastRuns, repeating
+from bot.daemon.scheduling import Job, repeating
 from bot.daemon.steps import Steps
 from bot.domain import DAY, HOUR
 from bot.jobs.attempts import NoRetry
@@ -190,5 +191,5 @@ def test_a_job_outlives_whatever_it_raises():
         calls.append(1)
         raise BaseException
 
-    with repeating({"job": (0.01, panic)}, threading.Event()):
+    with repeating([Job("job", None, 0.01, panic)], threading.Event()):
         wait_until(lambda: len(calls) > 1)

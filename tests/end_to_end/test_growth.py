@@ -90,7 +90,7 @@ def test_no_page_or_job_reads_more_of_a_larger_site(tmp_path, monkeypatch):
     monkeypatch.setattr(labels, "MOST_DUPLICATES", 40)
     small, large = (steps_on(size, tmp_path / str(size)) for size in (SMALL, LARGE))
 
-    assert {"GET /originals", "GET /api/v1/status", "job: schedule reread"} < set(large)
+    assert {"GET /originals", "GET /api/v1/status", "job: reread"} < set(large)
     anywhere = dearest(run for runs in small.values() for run in runs.values())
     grown = [
         f"{name}: {before.steps} steps became {after.steps} in {sql}"

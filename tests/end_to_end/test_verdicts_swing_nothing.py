@@ -5,9 +5,10 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from bot.daemon.ages import LastRuns
 from bot.daemon.daemon import Daemon
-from bot.daemon.scheduling import LastRuns
 from bot.domain import Verdict
+from bot.jobs.attempts import NoRetry
 from bot.matching.query import Query
 from bot.store.content import posts
 from bot.store.review import matches, verdicts
@@ -40,9 +41,8 @@ def test_twenty_one_sided_verdicts_leave_the_other_likely_duplicates(
             verdicts.give_verdict(connection, SITE, *pair, verdict, "mod", NOW)
 
     monkeypatch.setattr(LastRuns, "is_due", lambda *_, **__: True)  # As on any later day.
-    jobs = sorted(Daemon(app).jobs(), key=lambda job: not job[0].startswith("settle"))
-    for _, _, job in jobs:
-        job()
+    for job in Daemon(app).jobs(NoRetry()):
+        job.run()
 
     after = matched(app, [one.question for one in others])
     before, now = (sum(one.flagged for one in some) for some in (others, after))

@@ -49,7 +49,7 @@ _LONGEST_REFUSAL = 200
 
 
 @dataclass(frozen=True)
-class Answer:
+class ChatAnswer:
     text: str
     # Set if it is about one pair, so that people can reply to it with a verdict or `why`.
     pair: Pair | None = None
@@ -78,9 +78,9 @@ class Answers:
     # That message did not call its pair a duplicate.
     is_doubted: bool
 
-    def to(self, command: Command) -> Answer:
+    def to(self, command: Command) -> ChatAnswer:
         if command.name is Name.HELP:
-            return Answer(HELP)
+            return ChatAnswer(HELP)
         if command.name is Name.OPT_OUT:
             return self._opt(command)
         if not self.reader.sites:
@@ -96,14 +96,14 @@ class Answers:
         }
         return answer[command.name](command)
 
-    def _alive(self, _: Command) -> Answer:
+    def _alive(self, _: Command) -> ChatAnswer:
         polls = [
             f" I last polled {site} {_ago(at)}." if at else f" I have not polled {site} yet."
             for site, at in last_polls(self.app, self.reader).items()
         ]
-        return Answer(_fitted(lambda count, _: map(Part, ["Yes.", *polls[:count]])))
+        return ChatAnswer(_fitted(lambda count, _: map(Part, ["Yes.", *polls[:count]])))
 
-    def _stats(self, _: Command) -> Answer:
+    def _stats(self, _: Command) -> ChatAnswer:
         lines = []
         for site in self.reader.sites[:_MOST_LISTED]:
             figures = statistics(self.app, self.reader, site, _STATS_DAYS)
@@ -114,9 +114,9 @@ class Answers:
                 f"against my target; {figures.waiting:,} waiting now."
             )
         heading = f"The last {_STATS_DAYS} days on"
-        return Answer(_fitted(lambda count, _: map(Part, [heading, *lines[:count]])))
+        return ChatAnswer(_fitted(lambda count, _: map(Part, [heading, *lines[:count]])))
 
-    def _check(self, command: Command) -> Answer:
+    def _check(self, command: Command) -> ChatAnswer:
         site, question, is_fresh = self._question(command, afresh=True)
         matched = as_it_stands(self.app, self.reader, site, question.id, offline=not is_fresh)
         lead = matched.original or matched.likely
@@ -148,9 +148,9 @@ class Answers:
             yield Part(CREDIT if is_fresh else f"I checked my stored copy. {CREDIT}")
 
         pair = (site, question.id, targets[0].question.id) if targets else None
-        return Answer(_fitted(parts), pair, doubts=not lead)
+        return ChatAnswer(_fitted(parts), pair, doubts=not lead)
 
-    def _why(self, command: Command) -> Answer:
+    def _why(self, command: Command) -> ChatAnswer:
         if command.rest or not self.pair:
             site, question, _ = self._question(command, afresh=False)
             question_id, target_id = question.id, None
@@ -175,9 +175,9 @@ class Answers:
 
         is_claimed = target.is_original or target is matched.likely
         doubts = self.is_doubted if target_id else not is_claimed
-        return Answer(_fitted(parts), (site, question_id, id_), doubts=doubts)
+        return ChatAnswer(_fitted(parts), (site, question_id, id_), doubts=doubts)
 
-    def _search(self, command: Command) -> Answer:
+    def _search(self, command: Command) -> ChatAnswer:
         first, _, rest = command.rest.partition(" ")
         sites, words = self.reader.sites, command.rest
         if first.lower() in sites and rest and len(sites) > 1:
@@ -202,9 +202,9 @@ class Answers:
                 yield from (*said, Part(" " if said[-1].text.endswith(tuple(".?!…")) else ". "))
             yield Part(CREDIT)
 
-        return Answer(_fitted(parts))
+        return ChatAnswer(_fitted(parts))
 
-    def _dupes(self, command: Command) -> Answer:
+    def _dupes(self, command: Command) -> ChatAnswer:
         with _refusing(are_own_words=True):
             tag, *others = command.tags or [""]
         if others:
@@ -212,7 +212,9 @@ class Answers:
         waiting = waiting_duplicates(self.app, self.reader, tag or None, _MOST_WAITING)
         where = [Part(" in "), *_tags([tag])] if tag else []
         if not waiting.count:
-            return Answer(chat_text([Part("No likely duplicate is waiting"), *where, Part(".")]))
+            return ChatAnswer(
+                chat_text([Part("No likely duplicate is waiting"), *where, Part(".")])
+            )
         at_least = "At least " if waiting.count >= MOST_COUNTED else ""
         verb = "is" if waiting.count == 1 else "are"
         heading = [Part(f"{at_least}{likely_duplicates(waiting.count)} {verb} waiting"), *where]
@@ -229,9 +231,9 @@ class Answers:
         ]
         first, *more = _packed([[*heading, Part(". ")], *pairs])[:_MOST_MESSAGES]
         listed = [(one.site, one.match.question.id, to.question.id) for one, to in waiting.first]
-        return Answer(first, listed[0] if waiting.count == len(listed) == 1 else None, more)
+        return ChatAnswer(first, listed[0] if waiting.count == len(listed) == 1 else None, more)
 
-    def _opt(self, command: Command) -> Answer:
+    def _opt(self, command: Command) -> ChatAnswer:
         person = self.app, self.room.key, self.user_id
         with _refusing(are_own_words=True):
             if command.name is Name.OPT_IN:
@@ -242,13 +244,13 @@ class Answers:
             else:
                 tags = opt_ins.opt_out(*person, [] if command.rest == "all" else command.tags)
         if not tags:
-            return Answer("I won't ping you. To be pinged for a tag, say `opt-in [tag]`.")
+            return ChatAnswer("I won't ping you. To be pinged for a tag, say `opt-in [tag]`.")
 
         def parts(_: int, length: int) -> Iterator[Part]:
             yield Part("While you are in this room, I will ping you when I announce a question in ")
             yield from (*_tags(tags, length), Part("."))
 
-        return Answer(_fitted(parts))
+        return ChatAnswer(_fitted(parts))
 
     def _question(self, command: Command, afresh: bool) -> tuple[str, Question, bool]:
         """Its site, the question, and whether the site has just been read for it.
@@ -285,7 +287,7 @@ def acknowledgement(verdict: Verdict) -> str:
     return f"Recorded as {judged} of that target. Reply `undo` to take it back."
 
 
-def question_back(pair: Pair) -> Answer:
+def question_back(pair: Pair) -> ChatAnswer:
     """For a verdict in reply to a message that doubts its pair."""
     site, question_id, target_id = pair
     parts = [
@@ -296,7 +298,7 @@ def question_back(pair: Pair) -> Answer:
         *(Part(" a duplicate of "), linked(site, target_id)),
         Part("? Reply to this with `tp` if it is, or `fp` if it is not."),
     ]
-    return Answer(chat_text(parts), pair)
+    return ChatAnswer(chat_text(parts), pair)
 
 
 def _queue_url(public_url: str, tag: str) -> str:

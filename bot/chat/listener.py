@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.announcing.destinations import Room
 from bot.app import App
-from bot.chat.answers import Answer, Answers, Refusal, acknowledgement, question_back
+from bot.chat.answers import Answers, ChatAnswer, Refusal, acknowledgement, question_back
 from bot.chat.feedback import Feedback, feedback_in
 from bot.chat.parsing import Command, Name, command_in
 from bot.chat.replying import Replier
@@ -94,7 +94,7 @@ class Listener:
         if pair and self._may_judge(heard, pair[0]):
             outcome = self._judge(heard, feedback, pair)
             if answers and self._replier.admits(heard):
-                self._answer(heard, Answer(outcome, pair))
+                self._answer(heard, ChatAnswer(outcome, pair))
             return
         refusal = _NOT_A_REVIEWER if pair else _NOT_ONE_PAIR
         log.info("%s gave no verdict. %s", _person(heard, ()).signature, refusal)
@@ -139,15 +139,15 @@ class Listener:
         try:
             answer = answering.to(command)
         except Refusal as refusal:
-            answer = Answer(str(refusal))
+            answer = ChatAnswer(str(refusal))
         except Exception as error:
             cause = in_words(error)
             log.error("`%s` failed in chat. %s", command.name, cause or "", exc_info=not cause)
-            answer = Answer("That failed, and my log says why.")
+            answer = ChatAnswer("That failed, and my log says why.")
         if answers:
             self._answer(heard, answer)
 
-    def _answer(self, heard: Heard, answer: Answer) -> None:
+    def _answer(self, heard: Heard, answer: ChatAnswer) -> None:
         if (message_id := self._replier.reply(heard, answer.text)) and answer.pair:
             with self._app.database.write() as connection:
                 chat.note_answer(connection, self._room.key, message_id, answer.pair, answer.doubts)

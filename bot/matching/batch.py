@@ -15,7 +15,7 @@ from bot.domain import TargetRule
 from bot.matching.index.site_index import SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
-from bot.store.content import rare_token_index as tokens
+from bot.store.content import rare_token_index
 from bot.store.content.history import LATEST_LINKS, History, LinkTable
 from bot.store.content.vectors import Vectors
 from bot.store.review import lists, verdicts
@@ -62,12 +62,12 @@ class TokenUse(NamedTuple):
 
     @property
     def is_common(self) -> bool:
-        return len(self.holders) == tokens.LATEST_HOLDERS
+        return len(self.holders) == rare_token_index.LATEST_HOLDERS
 
     @property
     def rarity(self) -> float:
         """From about 4 for a token that nobody else has used, to about 0.1 for a common one."""
-        return math.log((tokens.LATEST_HOLDERS + 8) / (len(self.holders) + 1))
+        return math.log((rare_token_index.LATEST_HOLDERS + 8) / (len(self.holders) + 1))
 
 
 class Batch:
@@ -117,7 +117,7 @@ class Batch:
     @cached_property
     def tokens(self) -> list[RareTokens]:
         questions = [query.question for query in self.queries]
-        stored = tokens.current(
+        stored = rare_token_index.current(
             self.history.connection, self.history.site, self.index.encoder, questions
         )
         return [stored.get(one) or rare_tokens(one.title, one.body) for one in questions]
@@ -131,7 +131,7 @@ class Batch:
             for query, own in zip(self.queries, each, strict=True)
             for token in own
         ]
-        found = iter(tokens.holders(self.history.connection, self.history.site, asked))
+        found = iter(rare_token_index.holders(self.history.connection, self.history.site, asked))
         return [{token: TokenUse(next(found)) for token in own} for own in each]
 
     def ruled(self, rule: TargetRule) -> Pairs:

@@ -11,14 +11,18 @@ from werkzeug.exceptions import HTTPException, SecurityError
 
 from bot.errors import UserError
 from bot.services.errors import NoLongerSuggested, NotFound
-from bot.stackexchange.api.throttle import TokenRefused
+from bot.stackexchange.api.throttle import AccessTokenRefused
 from bot.web.context import is_browser
 from bot.web.form_results import form_results, keep_typed, typed_form
 
 log = logging.getLogger(__name__)
 pages = Blueprint("failures", __name__)
 
-_STATUSES: dict[type[UserError], int] = {NotFound: 404, NoLongerSuggested: 409, TokenRefused: 403}
+_STATUSES: dict[type[UserError], int] = {
+    NotFound: 404,
+    NoLongerSuggested: 409,
+    AccessTokenRefused: 403,
+}
 
 
 @pages.get("/refused")

@@ -33,7 +33,7 @@ def _matched(load, database):
 
 
 def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
-    stranger = Reviewer("account 1", "Ann", ("travel",), token="token")
+    stranger = Reviewer("account 1", "Ann", ("travel",), access_token="token")
     for service, *arguments in [
         (verdicts.decide, PAIR, Verdict.WRONG),
         (verdicts.name_original, PAIR, "2"),

@@ -10,7 +10,7 @@ import faiss
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from bot.store.content.sites import Site
+from bot.store.content.sites import SiteRecord
 from models.files import whole_file
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ class Snapshot:
         self._encoder = encoder
         self.file = folder / f"{site}-{blake2b(encoder.encode(), digest_size=4).hexdigest()}.index"
 
-    def load(self, owner: Site) -> tuple[Any, int] | None:
+    def load(self, owner: SiteRecord) -> tuple[Any, int] | None:
         """The FAISS index and its revision, unless the file is missing, damaged or another's."""
         if not self.file.exists():
             return None
@@ -39,7 +39,7 @@ class Snapshot:
         log.warning("%s is damaged or not this site's; rebuilding it from the database.", self.file)
         return None
 
-    def save(self, content: Any, owner: Site, revision: int) -> None:
+    def save(self, content: Any, owner: SiteRecord, revision: int) -> None:
         checksum = self._checksum(content, revision)
         origin = {"database": owner.uid, "revision": str(revision), "checksum": checksum}
         self.file.parent.mkdir(parents=True, exist_ok=True)

@@ -16,8 +16,8 @@ class Reviewer:
     name: str
     sites: tuple[str, ...]
     moderates: tuple[str, ...] = ()
-    # Only if they granted write access.
-    token: str | None = field(default=None, repr=False)
+    # The one from Stack Exchange, only if they granted write access.
+    access_token: str | None = field(default=None, repr=False)
     is_operator: bool = False
     # Each site and tag in which they hold the gold badge.
     gold_tags: tuple[tuple[str, str], ...] = ()

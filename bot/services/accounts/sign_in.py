@@ -27,7 +27,9 @@ def sign_in(app: App, callback_url: str, code: str) -> str | None:
         note_profiles(app, account_key(next(iter(profiles.values()))), profiles)
     if (reviewer := admit(app.settings, sites, profiles, token.value)) is None:
         return None
-    stored = sign_ins.SignIn({site: asdict(one) for site, one in profiles.items()}, reviewer.token)
+    stored = sign_ins.SignIn(
+        {site: asdict(one) for site, one in profiles.items()}, reviewer.access_token
+    )
     with app.database.write() as connection:
         return sign_ins.add(connection, stored, token.lasts_seconds)
 

@@ -113,7 +113,7 @@ def _settings_report(settings: Settings, site: str) -> dict[str, Any]:
     }
 
 
-def _model_report(app: App, site: sites.Site) -> dict[str, Any]:
+def _model_report(app: App, site: sites.SiteRecord) -> dict[str, Any]:
     flagging = app.settings.for_site(site.name).flagging
     report: dict[str, Any] = {
         "model": site.model or "shipped",

@@ -122,11 +122,11 @@ class _Sender:
         return is_decided_since(connection, self.reviewer, self.pair, Verdict.DUPLICATE, self.begun)
 
     def permitted_api(self) -> PersonalApi:
-        if not self.reviewer.token:
+        if not self.reviewer.access_token:
             raise UserError(f"To {self.kind} from here, sign in with write access.")
         with self.app.database.read() as connection:
             self._check(connection)
-        return self.app.api_for(self.reviewer.token)
+        return self.app.api_for(self.reviewer.access_token)
 
     def _check(self, connection: Connection) -> None:
         for earlier in site_writes.on_question(connection, self.site, self.question_id):

@@ -14,7 +14,7 @@ _LARGEST_REPLY = 100_000
 
 
 @dataclass(frozen=True)
-class Token:
+class AccessToken:
     value: str = field(repr=False)
     lasts_seconds: int
 
@@ -27,7 +27,7 @@ def begin(settings: SignInSettings, redirect_uri: str) -> tuple[str, str]:
     return f"{settings.url}/oauth?{urlencode(query | scope | {'response_type': 'code'})}", state
 
 
-def finish(settings: SignInSettings, redirect_uri: str, code: str) -> Token:
+def finish(settings: SignInSettings, redirect_uri: str, code: str) -> AccessToken:
     """Tried once, since a code is good only once."""
     secret = settings.client_secret.get_secret_value().strip() if settings.client_secret else None
     form = {"client_id": settings.client_id, "client_secret": secret, "redirect_uri": redirect_uri}
@@ -39,7 +39,9 @@ def finish(settings: SignInSettings, redirect_uri: str, code: str) -> Token:
         given = None
     match given:
         case {"access_token": str(token)}:
-            return Token(token, int(given.get("expires", DAY)))  # Not the standard's `expires_in`.
+            return AccessToken(
+                token, int(given.get("expires", DAY))
+            )  # Not the standard's `expires_in`.
         case {"error": _}:
             raise UserError(
                 "Stack Exchange refused the sign-in. Try again; if it keeps failing, the operator "

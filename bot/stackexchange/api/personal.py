@@ -9,12 +9,12 @@ from bot.errors import UserError
 from bot.stackexchange.api.filters import Filters
 from bot.stackexchange.api.items import Item
 from bot.stackexchange.api.throttle import (
+    AccessTokenRefused,
     ApiError,
     ApiUnavailable,
     KeyRefused,
     KeyValues,
     Throttle,
-    TokenRefused,
 )
 from bot.stackexchange.api.transport import Transport
 
@@ -57,7 +57,7 @@ class PersonalApi:
         route, ids = ("/users/{ids}", [user_id]) if user_id else ("/me", [])
         try:
             users = self._transport.get(route, {"site": site}, ids).body["items"]
-        except (ApiUnavailable, KeyRefused, TokenRefused):
+        except (ApiUnavailable, KeyRefused, AccessTokenRefused):
             raise
         except ApiError:  # A stored site may have closed down, which must not keep anyone out.
             return None

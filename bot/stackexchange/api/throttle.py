@@ -58,7 +58,7 @@ class OutcomeUnknown(ApiUnavailable):
     """The request may have had its effect."""
 
 
-class TokenRefused(ApiError):
+class AccessTokenRefused(ApiError):
     """The person's token has expired, was revoked, or is another app's."""
 
 

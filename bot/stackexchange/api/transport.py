@@ -13,12 +13,12 @@ from bot.redacting import without_keys
 from bot.sites import current_name
 from bot.stackexchange.api.throttle import (
     UNSEEN_BACKOFF_SECONDS,
+    AccessTokenRefused,
     ApiError,
     ApiUnavailable,
     KeyRefused,
     OutcomeUnknown,
     Throttle,
-    TokenRefused,
 )
 from bot.stackexchange.http import Client, NoReply, Received
 
@@ -127,7 +127,7 @@ class Transport:
         # Error 403 also stands for a missing privilege, which no new sign-in would bring.
         is_unknown = error_id == _ACCESS_DENIED and "not valid for passed" in said
         if self._token and (is_unknown or error_id in _BAD_TOKEN):
-            return TokenRefused(
+            return AccessTokenRefused(
                 "Stack Exchange no longer accepts your sign-in. Sign in again. If that doesn't "
                 "help, the operator should check that api.key is a key of the app that "
                 "sign_in.client_id names."

@@ -13,7 +13,7 @@ from bot.store.tables import sites
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteRecord:
     name: str
     uid: str
     revision: int
@@ -41,13 +41,15 @@ def renew_uids(connection: Connection) -> None:
         change(connection, site.name, uid=secrets.token_hex(8))
 
 
-def every(connection: Connection) -> list[Site]:
-    return [Site(**row) for row in connection.execute(select(sites).order_by("name")).mappings()]
+def every(connection: Connection) -> list[SiteRecord]:
+    return [
+        SiteRecord(**row) for row in connection.execute(select(sites).order_by("name")).mappings()
+    ]
 
 
-def find(connection: Connection, name: str) -> Site | None:
+def find(connection: Connection, name: str) -> SiteRecord | None:
     row = connection.execute(select(sites).where(sites.c.name == name)).mappings().first()
-    return Site(**row) if row else None
+    return SiteRecord(**row) if row else None
 
 
 def stored_names(connection: Connection, given: Sequence[str]) -> list[str]:
@@ -59,7 +61,7 @@ def stored_names(connection: Connection, given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(chosen))
 
 
-def get(connection: Connection, name: str) -> Site:
+def get(connection: Connection, name: str) -> SiteRecord:
     if site := find(connection, name):
         return site
     stored = ", ".join(site.name for site in every(connection)) or "none"

@@ -14,7 +14,7 @@ from bot.web.context import app, reviewer
 routes = Routes()
 
 
-class Site(Shape):
+class ReviewedSite(Shape):
     name: str
     host: str
     tags: list[str] = Field(description="Those that the bot watches. Empty means all of them.")
@@ -22,12 +22,12 @@ class Site(Shape):
 
 class Me(Shape):
     name: str
-    sites: list[Site] = Field(description="Those that this person may review.")
+    sites: list[ReviewedSite] = Field(description="Those that this person may review.")
 
     @classmethod
     def of(cls, person: Reviewer) -> "Me":
         sites = [
-            Site(name=site, host=site_host(site), tags=app().settings.for_site(site).tags)
+            ReviewedSite(name=site, host=site_host(site), tags=app().settings.for_site(site).tags)
             for site in person.sites
         ]
         return cls(name=person.name, sites=sites)

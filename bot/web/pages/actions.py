@@ -9,7 +9,7 @@ from bot.services.errors import NotFound
 from bot.services.reviewing import flags_and_comments, verdicts
 from bot.services.reviewing.review import read_closely
 from bot.services.reviewing.seen import SeenPair
-from bot.stackexchange.api.throttle import TokenRefused
+from bot.stackexchange.api.throttle import AccessTokenRefused
 from bot.web.context import app, number, reviewer
 from bot.web.form_results import form_results
 from bot.web.pages import review
@@ -112,7 +112,7 @@ def _seen(site: str, question_id: int) -> SeenPair:
 
 def _reason(error: UserError) -> str:
     """Raises it again if there is no such review to go back to, or the person must sign in."""
-    if isinstance(error, NotFound | TokenRefused):
+    if isinstance(error, NotFound | AccessTokenRefused):
         raise error
     return str(error)
 

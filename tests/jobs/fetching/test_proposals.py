@@ -126,7 +126,7 @@ def test_a_flag_sent_from_here_proposes_nothing_and_hides_no_earlier_comment(liv
         store_match(watcher.app.database, live.site.questions[id_], targets=[1])
         flag(
             watcher.app,
-            Reviewer("account 2", "Cur", (SITE,), token=token),
+            Reviewer("account 2", "Cur", (SITE,), access_token=token),
             SeenPair(SITE, id_, 1, live.site.questions[id_].text_hash),
         )
     watcher.reread()

@@ -17,21 +17,18 @@ This page holds what `bot --help` and `bot COMMAND --help` print.
 [Using the command line](command-line.md) says how to type sites, questions, dates and tags, and
 explains the fields that the commands print.
 
-These options go before the command's name:"""
+`--config` and `--data` go before the command's name."""
 
 
 def reference() -> str:
     group: Any = typer.main.get_command(commands)
     # A fixed width keeps the page the same in every terminal.
     root = group.context_class(group, info_name="bot", terminal_width=_WIDTH)
-    summaries = ["| Command | What it does |", "|---|---|"]
     sections = []
     for name, command in group.commands.items():
-        summaries.append(f"| [`{name}`](#{name}) | {command.get_short_help_str(limit=1000)} |")
         context = command.context_class(command, info_name=name, parent=root)
         sections += [f"## {name}", _verbatim(command.get_help(context))]
-    options = group.get_help(root).partition("\nCommands:")[0]
-    return "\n\n".join([_OPENING, _verbatim(options), "\n".join(summaries), *sections]) + "\n"
+    return "\n\n".join([_OPENING, _verbatim(group.get_help(root)), *sections]) + "\n"
 
 
 def _verbatim(text: str) -> str:

@@ -23,7 +23,7 @@ from models.encoder.published import COMMITS
 _CONTINUE = "`bot run` goes on with them, and so does this command."
 
 
-def import_dump(
+def import_(
     context: typer.Context,
     path: Annotated[
         Path,

@@ -4,11 +4,13 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from sqlalchemy.exc import DatabaseError
+from typer.core import TyperGroup
 
 from bot.cli import (
     backfill,
@@ -45,40 +47,50 @@ from bot.wording import sentence
 from models.errors import BadInput
 from models.files import MAKE_ROOM, NO_ROOM, writing
 
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Getting started": [demo.demo, import_.import_, estimate.estimate, run.run],
+    "Finding and reviewing duplicates": [
+        check.check,
+        search.search,
+        verdict.verdict,
+        verdict.undo,
+        targets.targets,
+        lists.lists,
+        backfill.backfill,
+        export.export,
+    ],
+    "Operating": [status.status, doctor.doctor, serve.serve, backup.backup, backup.restore],
+    "Improving a site's model": [train.train, evaluate.evaluate, models.models],
+    "Research and testing": [curve.curve, explain.explain, vectors.vectors, sandbox.sandbox],
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.removesuffix("_")
+
+
+class _GroupedHelp(TyperGroup):
+    """Typer itself groups commands only in Rich's boxes, which don't paste well."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, group in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    (name.ljust(width), self.commands[name].get_short_help_str(limit=1000))
+                    for name in map(_name, group)
+                )
+
+
 commands = typer.Typer(
+    cls=_GroupedHelp,
     help="Tells Stack Exchange moderators where a new question was asked before.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo.demo,
-    "import": import_.import_dump,
-    "estimate": estimate.estimate,
-    "run": run.run,
-    "serve": serve.serve,
-    "backfill": backfill.backfill,
-    "check": check.check,
-    "search": search.search,
-    "export": export.export,
-    "status": status.status,
-    "train": train.train,
-    "evaluate": evaluate.evaluate,
-    "curve": curve.curve,
-    "explain": explain.explain,
-    "vectors": vectors.vectors,
-    "models": models.models,
-    "targets": targets.targets,
-    "lists": lists.lists,
-    "verdict": verdict.verdict,
-    "undo": verdict.undo,
-    "doctor": doctor.doctor,
-    "backup": backup.backup,
-    "restore": backup.restore,
-    "sandbox": sandbox.sandbox,
-}
-for name, command in _COMMANDS.items():
-    commands.command(name)(command)
+for command in chain.from_iterable(_GROUPS.values()):
+    commands.command(_name(command))(command)
 
 
 @commands.callback(invoke_without_command=True)

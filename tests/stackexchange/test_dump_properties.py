@@ -29,7 +29,7 @@ POSTS = st.lists(
 )
 FORMS = st.fixed_dictionaries(
     {
-        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
         "newline": st.sampled_from(["\n", "\r\n", "\r", ""]),
         "comment": st.sampled_from(["", "<!-- A\nlicence. -->"]),
     }

@@ -6,7 +6,6 @@ piece is parsed strictly.
 """
 
 import codecs
-import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -64,11 +63,11 @@ class RowParser:
 
     def _begin(self) -> None:
         head, self._pending = self._pending, b""
-        decoder = codecs.getincrementaldecoder(json.detect_encoding(head))
-        if decoder in map(codecs.getincrementaldecoder, ("utf-8", "utf-8-sig")):
-            self._to_utf8 = bytes
-        else:
-            decode = decoder("surrogatepass").decode  # Half a pair then spoils only its row.
+        self._to_utf8 = bytes
+        # One year's dumps were published as UTF-16, which XML must declare by this mark.
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            # Half a surrogate pair then spoils only its row.
+            decode = codecs.getincrementaldecoder("utf-16")("surrogatepass").decode
             self._to_utf8 = lambda chunk: decode(chunk).encode(errors="surrogatepass")
         head = self._to_utf8(head)
         self._check_root(head[:_HEAD_BYTES])
@@ -86,7 +85,7 @@ class RowParser:
         if root is None or root.tag.lower().removesuffix("withdeleted") != self._root:
             raise UserError(
                 f"{self._source} is not a dump's table: it has no <{self._root}> element. "
-                "Give a Stack Exchange data dump."
+                "Give a Stack Exchange data dump, in the encoding that it was published in."
             )
         self._root = root.tag
 

@@ -47,9 +47,7 @@ class App:
     def api(self) -> Api:
         """For a person who is waiting: it reports a long wait, where a job would sit it out."""
         settings, store = self.settings.api, KeyValueStore(self.database)
-        return Api(
-            settings, store, Throttle(store, settings.url, bool(settings.key), PATIENCE_SECONDS)
-        )
+        return Api(settings, Throttle(store, settings.url, bool(settings.key), PATIENCE_SECONDS))
 
     def api_for(self, token: str) -> PersonalApi:
         return PersonalApi(self.settings.api, KeyValueStore(self.database), token)

@@ -2,20 +2,20 @@
 
 import json
 import logging
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from bot.cli.printing import StderrHandler
 from bot.config import LoggingSettings
 
 
 def configure_logging(settings: LoggingSettings) -> None:
     """May be called again, once the settings are known."""
-    handler = _Unfailing()
+    handler = _Stderr()
     handler.setFormatter(_Json() if settings.format == "json" else _Text())
     level = logging.getLevelNamesMapping()[settings.level.upper()]
     root = logging.getLogger()
-    root.handlers = [*(one for one in root.handlers if not isinstance(one, StderrHandler)), handler]
+    root.handlers = [*(one for one in root.handlers if not isinstance(one, _Stderr)), handler]
     # Libraries' debug lines quote addresses and headers, which hold secrets.
     root.setLevel(max(level, logging.WARNING))
     for package in ("bot", "models"):
@@ -23,10 +23,12 @@ def configure_logging(settings: LoggingSettings) -> None:
     logging.captureWarnings(True)
 
 
-class _Unfailing(StderrHandler):
+class _Stderr(logging.Handler):
+    """Looks stderr up each time, since a progress bar replaces it while it is drawn."""
+
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # A log on a full disk must not fail the step that writes to it.
-            super().emit(record)
+            print(self.format(record), file=sys.stderr)
 
 
 class _Text(logging.Formatter):

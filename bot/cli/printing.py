@@ -1,6 +1,5 @@
-"""Results on stdout; progress and logs on stderr."""
+"""Results on stdout; progress on stderr."""
 
-import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-from bot.cli.progress import Estimate
+from bot.cli.progress import TimeLeft
 from bot.domain import Question, percent
 from bot.reporting import Advance, Reporter
 from bot.services.targets import Target
@@ -21,13 +20,6 @@ from bot.wording import RELATION_NAMES
 
 _SECONDS_BETWEEN_LINES = 30
 ATTRIBUTION = "Titles are from Stack Exchange, under CC BY-SA."
-
-
-class StderrHandler(logging.Handler):
-    """Looks stderr up each time, since a progress bar replaces it while it is drawn."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
 
 
 class TerminalReporter(Reporter):
@@ -41,7 +33,7 @@ class TerminalReporter(Reporter):
         bar = Progress(
             *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
         )
-        estimate = Estimate(total, time.monotonic)
+        estimate = TimeLeft(total, time.monotonic)
         task_id = bar.add_task(description, total=total, estimate=estimate)
         last_line = time.monotonic()
 

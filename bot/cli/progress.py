@@ -8,7 +8,7 @@ from datetime import timedelta
 _SECONDS_TO_MEASURE = 3
 
 
-class Estimate:
+class TimeLeft:
     """From the mean speed so far. Rich's own forgets any step that takes over 30 seconds."""
 
     def __init__(self, total: int, clock: Callable[[], float]) -> None:

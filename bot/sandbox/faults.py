@@ -64,7 +64,7 @@ class Faults:
                 reply.response = iter([whole[: len(whole) // 2]])
                 reply.content_length = len(whole)
             case Fault.HTML:
-                return _page("We are down for maintenance", 200)
+                return page("We are down for maintenance")
             case Fault.OVERSIZED:
                 bomb = gzip.compress(b" " * 10**6) * _BOMB_MEGABYTES
                 return Response(bomb, reply.status, {"Content-Encoding": "gzip"})
@@ -82,11 +82,12 @@ def refusal(fault: Fault | None) -> Response | None:
         case Fault.RATE_LIMITED:
             return Response("error code: 1015", 429, mimetype="text/plain")
         case Fault.CHALLENGE:
-            return _page("Just a moment...", 403)
+            return page("Just a moment...", status=403)
         case Fault.BAD_GATEWAY:
-            return _page("Bad gateway", 502)
+            return page("Bad gateway", status=502)
     return None
 
 
-def _page(title: str, status: int) -> Response:
-    return Response(f"<!DOCTYPE html><title>{title}</title><p>{title}</p>", status)
+def page(title: str, body: str = "", status: int = 200) -> Response:
+    head = f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
+    return Response(f"{head}<h1>{title}</h1>{body}", status)

@@ -1,8 +1,7 @@
 """The little Markdown that the sandbox renders: links, tags, code, strikes and escapes."""
 
+import html
 import re
-
-from bot.sandbox.api.filters import escape
 
 # Any other backslash is only a backslash, even one that follows another.
 _ESCAPE = r"\\[`*_\[\]()]"
@@ -23,6 +22,12 @@ _MARKUP = re.compile(
     rf"|\[(?P<magic>{'|'.join(_MAGIC_LINKS)})\]"
 )
 _STRUCK = re.compile(r"---(?=\S)(.+?)(?<=\S)---")
+
+
+def escape(text: str) -> str:
+    """HTML-escapes as Stack Exchange does: an apostrophe and Latin-1's letters go in decimal."""
+    escaped = html.escape(text).replace("&#x27;", "&#39;")
+    return re.sub("[\xa0-\xff]", lambda letter: f"&#{ord(letter[0])};", escaped)
 
 
 def render_links(text: str) -> str:

@@ -8,9 +8,8 @@ from flask.typing import ResponseReturnValue
 
 from bot.config import is_loopback
 from bot.domain import DAY
-from bot.sandbox.credentials import CLIENT_ID, CLIENT_SECRET
 from bot.sandbox.faults import Faults, refusal
-from bot.sandbox.people import Grant, People
+from bot.sandbox.people import CLIENT_ID, CLIENT_SECRET, Grant, People
 
 _PAGE = """<!doctype html><title>Sandbox sign-in</title><h1>Who are you?</h1>
 <form method="post">{% for person in people %}

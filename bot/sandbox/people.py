@@ -1,13 +1,17 @@
-"""The sandbox's users, their tokens, and the API's method that describes them."""
+"""The sandbox's users, and every credential that it accepts."""
 
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.sandbox.api.filters import Item
 from bot.sites import user_url
 
+KEY = "sandbox-key(("
 ACCESS_TOKEN = "sandbox-token))"
+CLIENT_ID = 77
+CLIENT_SECRET = "sandbox-secret(("
+CHAT_EMAIL = "bot@sandbox.invalid"
+CHAT_PASSWORD = "sandbox-password"
 USER_ID = 4242
 USER_NAME = "sandbox-bot"
 
@@ -27,17 +31,21 @@ class Person:
     def closes_alone(self, tags: Collection[str]) -> bool:
         return self.is_moderator or any(tag in self.gold_tags for tag in tags)
 
-    def item(self, site: str) -> Item | None:
-        if self.sites is not None and site not in self.sites:
-            return None
-        # On a real site the two ids are unrelated, so a client must not mix them up.
-        user_id = self.account_id + 1000
+    @property
+    def user_id(self) -> int:
+        """On a real site the two ids are unrelated, so a client must not mix them up."""
+        return self.account_id + 1000
+
+    def is_on(self, site: str) -> bool:
+        return self.sites is None or site in self.sites
+
+    def item(self, site: str) -> dict[str, object]:
         tags, others = len(self.gold_tags), len(self.other_gold_badges)
         return {
             "badge_counts": {"gold": tags + others, "silver": tags, "bronze": tags},
             "account_id": self.account_id,
-            "user_id": user_id,
-            "link": user_url(site, user_id),
+            "user_id": self.user_id,
+            "link": user_url(site, self.user_id),
             "display_name": self.name,
             "reputation": self.reputation,
             "user_type": "moderator" if self.is_moderator else "registered",
@@ -61,9 +69,6 @@ class People:
     def __init__(self) -> None:
         self.everyone = [MODERATOR, CURATOR, NEWCOMER, GOLD_HOLDER]
         self.grants = {ACCESS_TOKEN: Grant(Person(USER_ID - 1000, USER_NAME, 100), True)}
-
-    def with_ids(self, site: str, user_ids: Collection[int]) -> list[Person]:
-        return [one for one in self.everyone if (one.item(site) or {}).get("user_id") in user_ids]
 
     def issue_token(self, grant: Grant) -> str:
         token = f"{secrets.token_urlsafe(16)}))"

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from bot.domain import Question
-from bot.sandbox.api.flags import target_refusal
+from bot.sandbox.api.writing import target_refusal
 from bot.sandbox.clock import Clock
 from bot.sandbox.script_manager import ScriptManager
 from bot.sandbox.site import PlayedSite
@@ -48,9 +48,8 @@ class QuestionPages:
 
     @property
     def _site(self) -> PlayedSite:
-        return self._sites.get(request.args.get("site") or next(iter(self._sites), "")) or abort(
-            404
-        )
+        name = request.args.get("site") or next(iter(self._sites), "")
+        return self._sites.get(name) or abort(404)
 
     def _visible(self, id_: int) -> Question:
         question = self._site.visible_question(id_, now := self._clock.now()) or abort(404)

@@ -4,11 +4,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from flask import Flask, Response, request
+from flask import Flask
 
-from bot.sandbox.api.comments import Comment
-from bot.sandbox.api.flags import Flag
-from bot.sandbox.api.serving import Api, ApiRequest
+from bot.sandbox.api.serving import Api
 from bot.sandbox.chat.rooms import Chat
 from bot.sandbox.chat.routes import ChatPages
 from bot.sandbox.clock import Clock
@@ -37,18 +35,8 @@ class Sandbox:
         self.oauth = OAuthPages(self.people, Faults(self._stopping))
         self.pages = QuestionPages(self.sites, clock)
         self._api = Api(self.sites, clock, self.rules, self.people, self.faults)
-
-    @property
-    def requests(self) -> list[ApiRequest]:
-        return self._api.requests
-
-    @property
-    def flags(self) -> list[Flag]:
-        return self._api.methods.flags.received
-
-    @property
-    def comments(self) -> list[Comment]:
-        return self._api.methods.comments.received
+        self.requests = self._api.requests
+        self.flags, self.comments = self._api.flags.received, self._api.comments.received
 
     def fail_next(self, fault: Fault, times: int = 1) -> None:
         """Faults queue up, and each API request takes one."""
@@ -57,7 +45,7 @@ class Sandbox:
     @contextmanager
     def serve(self, port: int = 0) -> Iterator[str]:
         app = Flask(__name__, static_folder=None)
-        app.route("/2.3/<path:path>", methods=["GET", "POST"])(self._reply_to_api_request)
+        app.route("/2.3/<path:path>", methods=["GET", "POST"])(self._api.reply)
         ChatPages(self.chat).add_to(app)
         self.oauth.add_to(app)
         self.pages.add_to(app)
@@ -69,6 +57,3 @@ class Sandbox:
             finally:
                 # The server waits for its threads, so hung replies must end first.
                 self._stopping.set()
-
-    def _reply_to_api_request(self, path: str) -> Response:
-        return self._api.reply(request, f"/{path}")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.sandbox.clock import Clock
-from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD, KEY
+from bot.sandbox.people import CHAT_EMAIL, CHAT_PASSWORD, KEY
 from bot.sandbox.rules import Rules
 from bot.sandbox.server import Sandbox
 from bot.sandbox.site import PlayedSite

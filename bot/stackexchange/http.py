@@ -8,17 +8,19 @@ from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import requests
-
-from bot.stackexchange.connecting import NotingAdapter, failed_to_connect
+from requests.adapters import HTTPAdapter
 
 USER_AGENT = "askedbefore (a duplicate finder for moderators)"
 # One to connect, one for the first byte, and one for the rest.
 _TIMEOUTS_IN_ALL = 3
 _SECONDS_TO_FINISH_ON_STOP = 5
 _CHUNK = 2**16
+# Each request has a thread of its own.
+_this_thread = threading.local()
 
 # Its warnings and debug lines quote the address, which may hold a key or be a secret.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -68,7 +70,7 @@ class Client:
         self._session = requests.Session()
         self._session.headers["User-Agent"] = USER_AGENT
         for scheme in ("http://", "https://"):
-            self._session.mount(scheme, NotingAdapter())
+            self._session.mount(scheme, _NotingAdapter())
         self.cookies = self._session.cookies
 
     def request(self, verb: str, url: str, redirects: bool = False, **options: Any) -> Received:
@@ -109,7 +111,8 @@ class _Exchange:
         except NoReply as error:
             self.outcome.set_exception(error)
         except Exception as error:
-            self.outcome.set_exception(NoReply(type(error).__name__, not failed_to_connect()))
+            sent = not getattr(_this_thread, "failed_to_connect", False)
+            self.outcome.set_exception(NoReply(type(error).__name__, sent))
         finally:
             self._content.clear()
 
@@ -129,3 +132,28 @@ class _Exchange:
                 self._content += chunk
                 if len(self._content) > self._largest:
                     raise NoReply(f"it ran past the limit of {self._largest / 1e6:g} MB")
+
+
+class _NotingAdapter(HTTPAdapter):
+    """Notes a failure to connect, tunnel or shake hands, after which a request did not arrive.
+
+    The errors don't tell: the same ones come from a proxy or from TLS when a reply is lost.
+    """
+
+    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
+        pool.ConnectionCls = _noting(type(pool).ConnectionCls)
+        return pool
+
+
+@cache
+def _noting(kind: Any) -> Any:
+    class Connection(kind):
+        def connect(self) -> None:
+            try:
+                super().connect()
+            except Exception:
+                _this_thread.failed_to_connect = True
+                raise
+
+    return Connection

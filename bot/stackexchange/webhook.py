@@ -28,9 +28,8 @@ class Webhook:
         url = self._url.get_secret_value()
         if query:
             parts = urlsplit(url)
-            url = parts._replace(
-                query=urlencode({**dict(parse_qsl(parts.query)), **query})
-            ).geturl()
+            both = urlencode({**dict(parse_qsl(parts.query)), **query})
+            url = parts._replace(query=both).geturl()
         hook = f"The webhook {self._name}"
         cure = f"Check announce.{self._name}."
         no_repeat = "The message may have arrived, so it won't be sent again."

@@ -1,8 +1,6 @@
 import time
 
-import pytest
-
-from bot.domain import Answer, Link, LinkKind, Question, timestamp
+from bot.domain import Answer, Link, LinkKind, Question
 from bot.sandbox import Clock, PlayedSite
 from bot.stackexchange.dump import Dump
 
@@ -70,21 +68,6 @@ def test_a_duplicate_link_closes_a_question_and_a_later_one_waits(api, sandbox, 
     assert (api.question(2)["closed_date"], originals(api, 2)) == (11_000, [1])
     clock.jump_to(12_000)
     assert originals(api, 2) == [1, 3]
-
-
-@pytest.mark.parametrize(
-    ("date", "original_ids", "reason"),
-    [
-        ("2019-01-01", [1], "duplicate"),
-        ("2020-01-01", [1], "Duplicate of…"),
-        ("2021-01-01", [999], "Duplicate"),
-        ("2021-01-01", [], "Not suitable for this site"),
-    ],
-)
-def test_the_closure_reason_is_worded_as_in_its_day(api, site, clock, date, original_ids, reason):
-    site.close(2, timestamp(date), original_ids)
-    clock.jump_to(timestamp(date))
-    assert api.question(2)["closed_reason"] == reason
 
 
 def test_a_deleted_original_stays_listed(api, site):

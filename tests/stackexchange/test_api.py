@@ -20,7 +20,7 @@ def connect(live, database):
 
     def connect_(patience=0, **settings):
         api, store = live.settings(api=settings).api, KeyValueStore(database)
-        return Api(api, store, Throttle(store, api.url, bool(api.key), patience))
+        return Api(api, Throttle(store, api.url, bool(api.key), patience))
 
     return connect_
 

@@ -29,7 +29,7 @@ def replay(database):
             playing.append(prefix)
             settings, store = ApiSettings(url=url), KeyValueStore(database)
             throttle = Throttle(store, url, has_key=False, patience_seconds=0)
-            return Api(settings, store, throttle) if kind is Api else Transport(settings, throttle)
+            return kind(settings, throttle)
 
         yield client
 

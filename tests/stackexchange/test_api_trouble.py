@@ -27,7 +27,7 @@ from tests.helpers.sites import NOW, SITE, question, rows, wait_until
 def connect(live, database):
     def connect_(patience=0, memory=None, **settings):
         api, store = live.settings(api=settings).api, memory or KeyValueStore(database)
-        return Api(api, store, Throttle(store, api.url, True, patience))
+        return Api(api, Throttle(store, api.url, True, patience))
 
     connect_().by_id(SITE, [1])  # The filter is made before any trouble.
     live.sandbox.requests.clear()

@@ -23,7 +23,7 @@ def make_throttle(
 
 
 def connect(database: Database, settings: ApiSettings, stop: threading.Event | None = None) -> Api:
-    return Api(settings, KeyValueStore(database), make_throttle(database, settings, stop))
+    return Api(settings, make_throttle(database, settings, stop))
 
 
 def count_site(database: Database, api: Api, site: str) -> int:

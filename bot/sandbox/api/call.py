@@ -1,14 +1,14 @@
 """One API call's parameters, checked as they are read, and the page that answers it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 from bot.sandbox.api.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.api.filters import Filter, Item
-from bot.sandbox.people import Grant, Person
+from bot.sandbox.people import Grant, People, Person
 from bot.sandbox.site import PlayedSite
 from bot.sites import current_name
 
@@ -36,9 +36,10 @@ class Call:
     ids: list[int]
     filter: Filter
     sites: Mapping[str, PlayedSite]
+    people: People
     now: int
+    tags: Sequence[str]
     grant: Grant | None = None
-    tags: tuple[str, ...] = ()
 
     @property
     def site(self) -> PlayedSite:
@@ -54,7 +55,7 @@ class Call:
         if not (self.grant and self.grant.may_write):
             raise ApiError(ErrorId.ACCESS_DENIED, "This method needs the write_access scope.")
         person = self.grant.person
-        if person.item(self.site.name) is None or person.reputation < reputation:
+        if not person.is_on(self.site.name) or person.reputation < reputation:
             raise ApiError(ErrorId.WRITE_FAILED, f"This needs {reputation} reputation on the site.")
         return person
 

@@ -4,7 +4,6 @@ A custom filter's string holds its whole content, so that it outlives the server
 """
 
 import base64
-import html
 import json
 import re
 import zlib
@@ -12,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.sandbox.api.errors import bad_parameter
+from bot.sandbox.markdown import escape
 
 Item = dict[str, object]
 
@@ -113,9 +113,3 @@ class Filter:
         if field in _ESCAPED_WHEN_SAFE and not self.unsafe:
             return [*map(escape, value)] if isinstance(value, list) else escape(str(value))
         return value
-
-
-def escape(text: str) -> str:
-    """HTML-escapes as Stack Exchange does: an apostrophe and Latin-1's letters go in decimal."""
-    escaped = html.escape(text).replace("&#x27;", "&#39;")
-    return re.sub("[\xa0-\xff]", lambda letter: f"&#{ord(letter[0])};", escaped)

@@ -2,19 +2,10 @@
 
 import re
 
-from bot.domain import Answer, Question, timestamp
+from bot.domain import Answer, Question
 from bot.sandbox.api.filters import Item
 from bot.sandbox.site import Closure, PlayedComment, PlayedSite
 from bot.sites import site_host
-
-# Closure reasons are display text, and this one has been reworded twice.
-_DUPLICATE_REASON_SINCE = (
-    (timestamp("2020-06-01"), "Duplicate"),
-    (timestamp("2019-12-01"), "Duplicate of…"),
-    (0, "duplicate"),
-)
-# A dump does not say why a question was closed.
-_OTHER_REASON = "Not suitable for this site"
 
 
 def question_item(site: PlayedSite, question: Question, now: int) -> Item:
@@ -27,7 +18,7 @@ def question_item(site: PlayedSite, question: Question, now: int) -> Item:
     return {
         "tags": list(question.tags),
         "answers": [answer_item(site, answer) for answer in answers] or None,
-        "comments": [_comment_item(site, question, comment) for comment in comments] or None,
+        "comments": [comment_item(site, question.id, comment) for comment in comments] or None,
         "owner": user_item(site, question.author_id, question.author),
         "is_answered": accepted_id is not None or any(answer.score > 0 for answer in answers),
         "view_count": 1,
@@ -83,22 +74,21 @@ def site_item(name: str) -> Item:
     }
 
 
-def _comment_item(site: PlayedSite, question: Question, comment: PlayedComment) -> Item:
+def comment_item(site: PlayedSite, post_id: int, comment: PlayedComment) -> Item:
     return {
         "owner": user_item(site, None, comment.author),
         "edited": False,
         "score": 0,
         "creation_date": comment.at,
-        "post_id": question.id,
+        "post_id": post_id,
         "comment_id": comment.id,
         "body": comment.body,
     }
 
 
 def _closure_fields(site: PlayedSite, closure: Closure, now: int) -> Item:
-    reason = _OTHER_REASON
-    if closure.original_ids:
-        reason = next(text for since, text in _DUPLICATE_REASON_SINCE if closure.at >= since)
+    # A dump does not give any other reason.
+    reason = "Duplicate" if closure.original_ids else "Not suitable for this site"
     # A deleted original stays listed; one that the dump lacks has no title to list.
     originals = [
         _original_item(site, original, now)

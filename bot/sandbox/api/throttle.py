@@ -6,7 +6,6 @@ from collections import Counter, deque
 
 from bot.domain import DAY
 from bot.sandbox.api.errors import ApiError, ErrorId, blocked_for
-from bot.sandbox.credentials import Caller
 from bot.sandbox.people import Grant
 from bot.sandbox.rules import Rules
 
@@ -18,7 +17,7 @@ class Throttle:
         self._rules = rules
         self._last_second: deque[float] = deque()
         self._banned_until = -math.inf
-        self._spent: Counter[Caller | int] = Counter()
+        self._spent: Counter[int | str] = Counter()
         self._quota_resets_at = time.monotonic() + DAY
         self._backoff_until: dict[str, float] = {}
         self._good_replies = 0
@@ -32,14 +31,14 @@ class Throttle:
             self._banned_until = now + _FLOOD_BAN_SECONDS
         return now >= self._banned_until
 
-    def spend_quota(self, caller: Caller, grant: Grant | None) -> dict[str, int]:
+    def spend_quota(self, is_known: bool, grant: Grant | None) -> dict[str, int]:
         """Returns the wrapper's quota fields. A person's tokens share a quota of their own."""
-        spender = grant.person.account_id if grant else caller
+        spender = grant.person.account_id if grant else "the app" if is_known else "anyone"
         now = time.monotonic()
         if now >= self._quota_resets_at:
             self._spent.clear()
             self._quota_resets_at = now + DAY
-        quota = self._rules.keyless_quota if caller is Caller.ANONYMOUS else self._rules.key_quota
+        quota = self._rules.key_quota if is_known else self._rules.keyless_quota
         if self._spent[spender] >= quota:
             raise blocked_for(math.ceil(self._quota_resets_at - now))
         self._spent[spender] += 1

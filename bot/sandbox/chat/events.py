@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Response, jsonify, request
 
-from bot.sandbox.chat.rooms import BOT, Chat, ChatMessage, ChatRefusal
+from bot.sandbox.chat.rooms import BOT, Chat, ChatMessage, refuse
 
 _MESSAGE_POSTED, _MENTIONED, _REPLIED_TO = 1, 8, 18
 _USUAL_EVENTS, _MOST_EVENTS = 100, 500
@@ -75,4 +75,4 @@ class ChatEvents:
 
 def _need_fkey() -> None:
     if not request.form.get("fkey"):
-        raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is missing.")
+        refuse(HTTPStatus.FORBIDDEN, "The fkey is missing.")

@@ -7,11 +7,13 @@ import threading
 import time
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import NoReturn
 
-from bot.sandbox.api.filters import escape
+from flask import Response, abort
+
 from bot.sandbox.clock import Clock
 from bot.sandbox.faults import Faults
-from bot.sandbox.markdown import render_links
+from bot.sandbox.markdown import escape, render_links
 from bot.sandbox.people import USER_ID, USER_NAME
 from bot.sandbox.rules import Rules
 
@@ -20,10 +22,8 @@ _LONGEST_LINE = _MOST_SHOWN = 500
 _REPLY = re.compile(r"^:([0-9]+) ")
 
 
-class ChatRefusal(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+def refuse(status: HTTPStatus, message: str) -> NoReturn:
+    abort(Response(message, status, mimetype="text/plain"))
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Chat:
             for message in self.messages(room):
                 if message.id == id_:
                     return message
-        raise ChatRefusal(HTTPStatus.NOT_FOUND, "There is no such message.")
+        refuse(HTTPStatus.NOT_FOUND, "There is no such message.")
 
     def say(self, room: int, user: ChatUser, text: str) -> ChatMessage:
         """As someone else. `:12 text` replies to message 12."""
@@ -153,11 +153,11 @@ class Chat:
     def post(self, room: int, text: str) -> ChatMessage | None:
         """None when the text repeats the room's last message."""
         if room in self.read_only_rooms:
-            raise ChatRefusal(HTTPStatus.FORBIDDEN, "You may not talk in this room.")
+            refuse(HTTPStatus.FORBIDDEN, "You may not talk in this room.")
         if not text.strip():
-            raise ChatRefusal(HTTPStatus.BAD_REQUEST, "The message is empty.")
+            refuse(HTTPStatus.BAD_REQUEST, "The message is empty.")
         if len(text) > _LONGEST_LINE and "\n" not in text:
-            raise ChatRefusal(HTTPStatus.BAD_REQUEST, "The message is too long.")
+            refuse(HTTPStatus.BAD_REQUEST, "The message is too long.")
         with self._lock:
             self._refuse_if_too_soon()
             messages = self._rooms.setdefault(room, [])
@@ -167,7 +167,7 @@ class Chat:
             message = self._add(room, BOT, text)
             if self._loses_next_reply:
                 self._loses_next_reply = False
-                raise ChatRefusal(HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong.")
+                refuse(HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong.")
             return message
 
     def _add(self, room: int, user: ChatUser, text: str) -> ChatMessage:
@@ -189,9 +189,7 @@ class Chat:
             self.waits_ignored += self._last_warned > self._last_posted
             self._last_warned = time.monotonic()
             seconds = "1 second" if wait <= 1 else f"{math.ceil(wait)} seconds"
-            raise ChatRefusal(
-                HTTPStatus.CONFLICT, f"You can perform this action again in {seconds}."
-            )
+            refuse(HTTPStatus.CONFLICT, f"You can perform this action again in {seconds}.")
 
 
 def _new_cookie() -> str:

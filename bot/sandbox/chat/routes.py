@@ -1,18 +1,20 @@
 """Chat's addresses, with the Q&A site's login that leads to them."""
 
+import json
 import secrets
 from http import HTTPStatus
 
-from flask import Blueprint, Flask, Response, g, jsonify, request
+from flask import Blueprint, Flask, Response, g, jsonify, redirect, render_template, request
+from flask.typing import ResponseReturnValue
 
+from bot.domain import date_text
 from bot.sandbox.chat.events import ChatEvents
-from bot.sandbox.chat.room_page import RoomPage
-from bot.sandbox.chat.rooms import CHAT_COOKIE, Chat, ChatRefusal
-from bot.sandbox.credentials import CHAT_EMAIL, CHAT_PASSWORD
-from bot.sandbox.faults import Fault, refusal
-from bot.sandbox.people import USER_ID, USER_NAME
+from bot.sandbox.chat.rooms import BOT, CHAT_COOKIE, Chat, ChatUser, refuse
+from bot.sandbox.faults import Fault, page, refusal
+from bot.sandbox.people import CHAT_EMAIL, CHAT_PASSWORD, USER_ID, USER_NAME
 
 _ACCOUNT_COOKIE = "acct"
+_VISITOR_ID = 100
 
 
 class ChatPages:
@@ -25,9 +27,8 @@ class ChatPages:
         app.get("/")(self._home)
         app.get("/nocaptcha")(self._captcha)
         pages, events = Blueprint("chat", __name__), ChatEvents(self._chat)
-        room = RoomPage(self._chat)
-        pages.get("/rooms/<int:room>")(room.show)
-        pages.post("/rooms/<int:room>")(room.talk)
+        pages.get("/rooms/<int:room>")(self._room)
+        pages.post("/rooms/<int:room>")(self._talk)
         pages.get("/users/login")(self._login_form)
         pages.post("/users/login")(self._log_in)
         pages.get("/chats/join/favorite")(self._join)
@@ -39,14 +40,13 @@ class ChatPages:
         pages.before_request(self._turn_away)
         pages.after_request(self._spoil)
         app.register_blueprint(pages)
-        app.register_error_handler(ChatRefusal, _refusal_page)
 
     def _turn_away(self) -> Response | None:
         g.fault = self._chat.faults.take({"path": request.path})
         if g.fault is Fault.SIGNED_OUT:
             self._chat.expire_logins()
         if g.fault is Fault.CONFLICT and "text" in request.form:
-            raise ChatRefusal(HTTPStatus.CONFLICT, "Slow down.")
+            refuse(HTTPStatus.CONFLICT, "Slow down.")
         return refusal(g.fault)
 
     def _spoil(self, reply: Response) -> Response:
@@ -55,28 +55,45 @@ class ChatPages:
         return self._chat.faults.spoil(g.fault, reply)
 
     def _home(self) -> Response:
-        return _page("Sandbox", "<p>The API is under /2.3, and chat room 1 at /rooms/1.</p>")
+        return page("Sandbox", "<p>The API is under /2.3, and chat room 1 at /rooms/1.</p>")
+
+    def _room(self, room: int) -> str:
+        present = [{"id": user.id, "name": user.name} for user in self._chat.present(room)]
+        return render_template(
+            "chat_room.html",
+            room=room,
+            messages=self._chat.messages(room),
+            present=json.dumps(present),
+            bot=BOT,
+            date_text=date_text,
+        )
+
+    def _talk(self, room: int) -> ResponseReturnValue:
+        """As the room's owner, so that the visitor's verdicts count."""
+        if text := request.form.get("text", "").strip():
+            self._chat.say(room, ChatUser(_VISITOR_ID, "Visitor", owns_rooms=(room,)), text)
+        return redirect(request.path, 303)
 
     def _login_form(self) -> Response:
-        return _page(
+        return page(
             "Log in",
             f'<form method="post"><input type="hidden" name="fkey" value="{self._login_fkey}">'
             '<input name="email"><input name="password" type="password">'
             "<button>Log in</button></form>",
         )
 
-    def _log_in(self) -> Response:
+    def _log_in(self) -> ResponseReturnValue:
         if self._chat.challenge_logins:
-            return _redirect("/nocaptcha")
+            return redirect("/nocaptcha")
         sent = [request.form.get(name) for name in ("email", "password", "fkey")]
         if sent != [CHAT_EMAIL, CHAT_PASSWORD, self._login_fkey]:
             return self._login_form()
-        response = _redirect("/")
+        response = redirect("/")
         response.set_cookie(_ACCOUNT_COOKIE, self._chat.log_in(), httponly=True)
         return response
 
     def _captcha(self) -> Response:
-        return _page("Human verification", "<p>Solve this CAPTCHA to go on.</p>")
+        return page("Human verification", "<p>Solve this CAPTCHA to go on.</p>")
 
     def _join(self) -> Response:
         cookie = request.cookies.get(CHAT_COOKIE, "")
@@ -91,9 +108,9 @@ class ChatPages:
 
     def _new_message(self, room: int) -> Response:
         if (fkey := self._chat.fkey_of(request.cookies.get(CHAT_COOKIE, ""))) is None:
-            raise ChatRefusal(HTTPStatus.FORBIDDEN, "You must be logged in to talk.")
+            refuse(HTTPStatus.FORBIDDEN, "You must be logged in to talk.")
         if request.form.get("fkey") != fkey:
-            raise ChatRefusal(HTTPStatus.FORBIDDEN, "The fkey is not this session's.")
+            refuse(HTTPStatus.FORBIDDEN, "The fkey is not this session's.")
         if message := self._chat.post(room, request.form.get("text", "")):
             return jsonify(id=message.id, time=message.posted_at)
         return jsonify(id=None, time=None)
@@ -102,24 +119,9 @@ class ChatPages:
         return Response(self._chat.message(id_).text, mimetype="text/plain")
 
 
-def _page(title: str, body: str) -> Response:
-    head = f'<head><meta charset="utf-8"><title>{title}</title></head>'
-    return Response(
-        f'<!DOCTYPE html><html lang="en">{head}<body><h1>{title}</h1>{body}</body></html>'
-    )
-
-
 def _join_page(menu_link: str, fkey: str) -> Response:
-    return _page(
+    return page(
         "Favorite rooms",
         f'<span class="topbar-menu-links">{menu_link}</span>'
         f'<input id="fkey" name="fkey" value="{fkey}" type="hidden">',
     )
-
-
-def _redirect(path: str) -> Response:
-    return Response(status=HTTPStatus.FOUND, headers={"Location": path})
-
-
-def _refusal_page(refused: ChatRefusal) -> Response:
-    return Response(str(refused), refused.status, mimetype="text/plain")

@@ -35,5 +35,5 @@ def to_proposals(site: str, item: Item) -> Iterator[Proposal]:
         if post_id := proposed_post(site, comment.get("body", "")):
             name = html.unescape(comment.get("owner", {}).get("display_name", ""))
             author = "".join(filter(str.isprintable, name[:100])) or None
-            written = comment["comment_id"], comment["creation_date"], author
-            yield Proposal(item["question_id"], post_id, *written)
+            comment_id, created_at = comment["comment_id"], comment["creation_date"]
+            yield Proposal(item["question_id"], post_id, comment_id, created_at, author)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from bot.config import ApiSettings
 from bot.errors import UserError
-from bot.stackexchange.api.filters import Filters
 from bot.stackexchange.api.items import Item
 from bot.stackexchange.api.throttle import (
     AccessTokenRefused,
@@ -50,7 +49,6 @@ class PersonalApi:
     def __init__(self, settings: ApiSettings, store: KeyValues, token: str) -> None:
         throttle = Throttle(store, settings.url, True, PATIENCE_SECONDS, token=token)
         self._transport = Transport(settings, throttle, token)
-        self._filters = Filters(settings.url, store, self._transport)
 
     def profile(self, site: str, user_id: int | None = None) -> Profile | None:
         """That of the token's owner, or else anyone's. With a `user_id` it needs no token."""
@@ -62,14 +60,15 @@ class PersonalApi:
         except ApiError:  # A stored site may have closed down, which must not keep anyone out.
             return None
         for user in users:
-            name, is_moderator = (
-                html.unescape(user["display_name"]),
-                user["user_type"] == "moderator",
-            )
             has_gold = user.get("badge_counts", {}).get("gold")
-            gold_tags = self._gold_tags(site, route, ids) if has_gold else []
-            standing = user["reputation"], is_moderator, gold_tags
-            return Profile(user["account_id"], name, *standing, user["user_id"])
+            return Profile(
+                account_id=user["account_id"],
+                name=html.unescape(user["display_name"]),
+                reputation=user["reputation"],
+                is_moderator=user["user_type"] == "moderator",
+                gold_tags=self._gold_tags(site, route, ids) if has_gold else [],
+                user_id=user["user_id"],
+            )
         return None
 
     def _gold_tags(self, site: str, user_route: str, ids: Sequence[int]) -> list[str]:
@@ -86,7 +85,7 @@ class PersonalApi:
 
     def duplicate_option(self, site: str, question_id: int) -> int:
         """Its id differs by question and person, and its title by language."""
-        params = {"site": site, "filter": self._filters.get(_OPTIONS_FILTER)}
+        params = {"site": site, "filter": self._transport.filter(_OPTIONS_FILTER)}
         reply = self._transport.get("/questions/{id}/flags/options", params, [question_id])
         return choose_duplicate_option(reply.body["items"])
 

@@ -8,7 +8,6 @@ from typing import Any
 from bot.config import ApiSettings
 from bot.domain import AnswerLink, KnowledgeUnit, Link, Proposal, Span
 from bot.stackexchange.api.comments import to_proposals
-from bot.stackexchange.api.filters import Filters
 from bot.stackexchange.api.items import (
     addresses_in,
     is_short_of_answers,
@@ -16,7 +15,7 @@ from bot.stackexchange.api.items import (
     to_links,
     to_unit,
 )
-from bot.stackexchange.api.throttle import ApiUnavailable, KeyValues, Throttle
+from bot.stackexchange.api.throttle import ApiUnavailable, Throttle
 from bot.stackexchange.api.transport import Reply, Transport
 
 PAGE_SIZE = 100
@@ -58,15 +57,18 @@ class Page:
 
 
 class Api:
-    def __init__(self, settings: ApiSettings, store: KeyValues, throttle: Throttle) -> None:
+    def __init__(self, settings: ApiSettings, throttle: Throttle) -> None:
         self.throttle, self._has_key = throttle, bool(settings.key)
         self._transport = Transport(settings, throttle)
-        self._filters = Filters(settings.url, store, self._transport)
 
     def count(self, site: str, tag: str = "", span: Span | None = None) -> tuple[int, int]:
         """How many questions there are, and the site's time."""
         window = {"fromdate": span.since, "todate": span.until - 1} if span else {}
-        params = {"site": site, "tagged": tag or None, "filter": self._filters.get(_COUNT_FILTER)}
+        params = {
+            "site": site,
+            "tagged": tag or None,
+            "filter": self._transport.filter(_COUNT_FILTER),
+        }
         reply = self._transport.get("/questions", params | window)
         return reply.body["total"], reply.site_time
 
@@ -94,7 +96,7 @@ class Api:
 
     def wiki_addresses(self, site: str, tags: Sequence[str]) -> list[str]:
         """What the wikis of at most `MOST_WIKIS` tags link to. A tag may have no wiki."""
-        params = {"site": site, "filter": self._filters.get(_WIKI_FILTER)}
+        params = {"site": site, "filter": self._transport.filter(_WIKI_FILTER)}
         items = self._transport.get("/tags/{tags}/wikis", params, tags).body["items"]
         return [address for item in items for address in addresses_in(item)]
 
@@ -164,7 +166,8 @@ class Api:
             yield replace(page, resume_at=bound)
 
     def _common(self, site: str) -> dict[str, Any]:
-        return {"site": site, "pagesize": PAGE_SIZE, "filter": self._filters.get(_UNIT_FILTER)}
+        fields = self._transport.filter(_UNIT_FILTER)
+        return {"site": site, "pagesize": PAGE_SIZE, "filter": fields}
 
 
 def _page(site: str, reply: Reply, resume_at: int | None = None) -> Page:

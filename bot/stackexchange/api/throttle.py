@@ -82,7 +82,7 @@ class Throttle:
         stop: threading.Event | None = None,
         token: str = "",
     ) -> None:
-        self._store = store
+        self.store = store
         self._url = api_url
         self._has_key = has_key
         self._patience = patience_seconds
@@ -102,9 +102,10 @@ class Throttle:
         self._unstored: dict[str, _Hold] = {}
 
     def quota(self) -> Quota:
-        seen = self._store.get(self._quota_key)
+        seen = self.store.get(self._quota_key)
         if seen is None:
-            return Quota(*[KEYED_QUOTA if self._has_key else KEYLESS_QUOTA] * 2)
+            whole = KEYED_QUOTA if self._has_key else KEYLESS_QUOTA
+            return Quota(whole, whole)
         # After the clock is set back, the figure's age is unknown. The next reply brings a new one.
         renewed = not 0 <= time.time() - seen["at"] < DAY
         return Quota(seen["maximum"], seen["maximum"] if renewed else max(0, seen["remaining"]))
@@ -112,7 +113,7 @@ class Throttle:
     def note_quota(self, maximum: int, remaining: int) -> None:
         if not self._is_personal:  # Nothing is planned by those, and each sign-in would add one.
             seen = _SeenQuota(maximum=maximum, remaining=remaining, at=time.time())
-            self._store.put(self._quota_key, seen)
+            self.store.put(self._quota_key, seen)
         if remaining <= 0:
             # Nothing says when the quota renews. Asking again gets either data or the exact wait.
             cure = "" if self._has_key else " (setting api.key raises it to 10,000)"
@@ -151,21 +152,21 @@ class Throttle:
     def _in_flight(self, method: str) -> Iterator[None]:
         """Leaves its mark unless the reply was dealt with. A killed process can't say so later."""
         key = self._flight_key(method)
-        self._store.put(key, deadlines.after(_LONGEST_REQUEST_SECONDS))
+        self.store.put(key, deadlines.after(_LONGEST_REQUEST_SECONDS))
         try:
             yield
         except ApiError:
-            self._store.put(key, None)
+            self.store.put(key, None)
             raise
-        self._store.put(key, None)
+        self.store.put(key, None)
 
     def _allow_for_a_lost_reply(self, method: str) -> None:
         """Only the method's one caller may ask, so a mark that it finds is of no live request."""
-        if mark := self._store.get(key := self._flight_key(method)):
+        if mark := self.store.get(key := self._flight_key(method)):
             if seconds_left(mark):
                 reason = "a request was cut short, and its reply may have asked for a pause"
                 self.back_off(method, UNSEEN_BACKOFF_SECONDS, reason)
-            self._store.put(key, None)
+            self.store.put(key, None)
 
     @contextmanager
     def _only_caller(self, method: str) -> Iterator[None]:
@@ -182,7 +183,7 @@ class Throttle:
             held.callback(turn.release)
             while True:
                 with suppress(UserError):
-                    held.enter_context(self._store.exclusive(name))
+                    held.enter_context(self.store.exclusive(name))
                     break
                 if time.monotonic() > deadline or self.stop.wait(_SECONDS_BETWEEN_LOOKS):
                     raise busy
@@ -206,22 +207,22 @@ class Throttle:
     def _extend(self, key: Key[_Hold], seconds: float, reason: str) -> None:
         hold = deadlines.after(seconds) | {"reason": reason}
         self._unstored[key] = hold = max(hold, self._unstored.get(key, hold), key=seconds_left)
-        stored = self._store.get(key)
+        stored = self.store.get(key)
         if not stored or seconds_left(hold) > seconds_left(stored):
-            self._store.put(key, hold)
+            self.store.put(key, hold)
         self._unstored.pop(key, None)
 
     def _longest_wait(self, method: str) -> tuple[float, str]:
         """Its seconds, and the reason."""
         keys = self._keys(method)
-        holds = filter(None, [*map(self._unstored.get, keys), *map(self._store.get, keys)])
+        holds = filter(None, [*map(self._unstored.get, keys), *map(self.store.get, keys)])
         return max(((seconds_left(hold), hold["reason"]) for hold in holds), default=(0, ""))
 
     def _forget_ended(self, method: str) -> None:
         """Or a reboot with the clock set back could bring them to life again."""
         for key in self._keys(method):
-            if (hold := self._store.get(key)) and not seconds_left(hold):
-                self._store.put(key, None)
+            if (hold := self.store.get(key)) and not seconds_left(hold):
+                self.store.put(key, None)
 
     def _keys(self, method: str) -> set[Key[_Hold]]:
         return {self._backoff_key(method), self._hold_key, self._block_key}

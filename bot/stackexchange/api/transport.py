@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.config import ApiSettings
+from bot.domain import Key
 from bot.redacting import without_keys
 from bot.sites import current_name
 from bot.stackexchange.api.throttle import (
@@ -67,6 +68,15 @@ class Transport:
         """Tried once: a second flag withdraws the first, and a second comment repeats it."""
         with self._throttle.turn(method):
             return self._read(method, self._send("POST", method, form, ids))
+
+    def filter(self, recipe: Mapping[str, str]) -> str:
+        """A filter chooses a reply's fields. It never expires, so each is made once."""
+        key = Key[str](f"filter {self._settings.url} {recipe['base']} {recipe['include']}")
+        if (made := self._throttle.store.get(key)) is None:
+            reply = self.get("/filters/create", {**recipe, "unsafe": "false"})
+            made = reply.body["items"][0]["filter"]
+            self._throttle.store.put(key, made)
+        return made
 
     def _send(
         self, verb: str, method: str, params: Mapping[str, Any], ids: Sequence[int | str]

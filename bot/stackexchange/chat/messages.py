@@ -52,8 +52,8 @@ def to_heard(event: Event, own_name: str) -> Heard:
         text, is_for_us = text[mention.end() :], is_for_us or _pings(mention[1], own_name)
     if (mention := _MENTION.match(text)) and _pings(mention[1], own_name):
         text, is_for_us = text[mention.end() :], True
-    who = event["user_id"], event.get("user_name", "")
-    return Heard(event["message_id"], parent_id, event["time_stamp"], *who, text, is_for_us)
+    at, user_id, user_name = event["time_stamp"], event["user_id"], event.get("user_name", "")
+    return Heard(event["message_id"], parent_id, at, user_id, user_name, text, is_for_us)
 
 
 def is_reply(event: Event) -> bool:

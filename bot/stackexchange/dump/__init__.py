@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.domain import Answer, Link, Question
+from bot.reporting import Advance
 from bot.stackexchange.dump.archives import stream
 from bot.stackexchange.dump.files import Table, find_tables
 from bot.stackexchange.dump.rows import Outline, Row, to_link, to_outline, to_post
 from bot.stackexchange.dump.xml_rows import DAMAGED, RowParser
-
-BytesRead = Callable[[int], object]
 
 
 @dataclass(frozen=True)
@@ -38,15 +37,15 @@ class Dump:
         return self.posts.named_site or (self.links.named_site if self.links else None)
 
     def read_posts(
-        self, take: Callable[[Question | Answer], object], advance: BytesRead | None = None
+        self, take: Callable[[Question | Answer], object], advance: Advance | None = None
     ) -> Counter[str]:
         return _read(self.posts, to_post, take, advance)
 
-    def read_outlines(self, take: Callable[[Outline], object], advance: BytesRead) -> None:
+    def read_outlines(self, take: Callable[[Outline], object], advance: Advance) -> None:
         _read(self.posts, to_outline, take, advance, bodies=False)
 
     def read_links(
-        self, take: Callable[[Link], object], advance: BytesRead | None = None
+        self, take: Callable[[Link], object], advance: Advance | None = None
     ) -> Counter[str]:
         return _read(self.links, to_link, take, advance) if self.links else Counter()
 
@@ -55,7 +54,7 @@ def _read(
     table: Table,
     convert: Callable[[Row], object],
     take: Callable[..., object],
-    advance: BytesRead | None,
+    advance: Advance | None,
     bodies: bool = True,
 ) -> Counter[str]:
     def take_rows(rows: list[Row]) -> None:

@@ -8,7 +8,7 @@ import yaml
 from playwright.sync_api import expect
 
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, CURATOR
-from bot.sandbox.credentials import KEY
+from bot.sandbox.people import KEY
 from tests.helpers.browser import press, settle, sign_in, watched_page
 from tests.helpers.proxy import example, free_ports, https_proxy, listening
 from tests.helpers.sites import rows

@@ -1,4 +1,4 @@
-"""The API's methods for flagging a question. Some people's duplicate flag closes it at once."""
+"""The API's methods for commenting and flagging. Some people's duplicate flag closes at once."""
 
 import random
 from collections import defaultdict
@@ -10,11 +10,45 @@ from bot.domain import Question
 from bot.sandbox.api.call import Call, Page
 from bot.sandbox.api.errors import ApiError, ErrorId, bad_parameter
 from bot.sandbox.api.filters import Item
-from bot.sandbox.api.items import question_item
+from bot.sandbox.api.items import comment_item, question_item
+from bot.sandbox.markdown import render_links
 from bot.sandbox.people import Person
-from bot.sandbox.site import PlayedSite
+from bot.sandbox.site import PlayedComment, PlayedSite
 
-_REPUTATION = 15
+_REPUTATION_TO_FLAG, _REPUTATION_TO_COMMENT = 15, 50
+_SHORTEST_COMMENT, _LONGEST_COMMENT = 15, 600
+
+
+@dataclass(frozen=True)
+class Comment:
+    site: str
+    post_id: int
+    by: Person
+    body: str
+
+
+class Comments:
+    def __init__(self) -> None:
+        self.received: list[Comment] = []
+
+    def add(self, call: Call) -> Page:
+        person = call.writer(_REPUTATION_TO_COMMENT)
+        post_id, body = call.ids[0], call.params.get("body", "").strip()
+        if not call.site.has_post(post_id, call.now):
+            raise _refusal("There is no such post.")
+        if not _SHORTEST_COMMENT <= len(body) <= _LONGEST_COMMENT:
+            raise bad_parameter(
+                f"body must have {_SHORTEST_COMMENT} to {_LONGEST_COMMENT} characters"
+            )
+        comment_id = None
+        if not call.is_true("preview"):
+            comment_id = call.site.comment(post_id, call.now, render_links(body), person.name).id
+            self.received.append(Comment(call.site.name, post_id, person, body))
+        played = PlayedComment(0, call.now, render_links(body), person.name)
+        item = comment_item(call.site, post_id, played)
+        return Page(
+            "comment", [item | {"owner": person.item(call.site.name), "comment_id": comment_id}]
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +109,7 @@ class Flags:
         return Page("flag_option", [_option_item(call, option, raised) for option in tree])
 
     def add(self, call: Call) -> Page:
-        person = call.writer(_REPUTATION)
+        person = call.writer(_REPUTATION_TO_FLAG)
         question = call.site.visible_question(call.ids[0], call.now)
         if question is None:
             raise _refusal("There is no such question.")
@@ -87,7 +121,9 @@ class Flags:
         is_retraction = option.reason in history.raised[person]
         target_id = option.proposed_target_id
         if option.needs_target and not is_retraction:
-            target_id = _checked_target_id(call, question)
+            target_id = call.integer("question_id")
+            if refusal := target_refusal(call.site, question, target_id, call.now):
+                raise _refusal(refusal)
         if option.reason is _Reason.MODERATOR and not (is_retraction or call.params.get("comment")):
             raise bad_parameter("comment")
         if not call.is_true("preview"):
@@ -145,13 +181,6 @@ def _option_item(call: Call, option: _Option, raised: set[_Reason | None]) -> It
         "dialog_title": "Why flag this question?",
         "title": option.title,
     }
-
-
-def _checked_target_id(call: Call, question: Question) -> int:
-    target_id = call.integer("question_id")
-    if refusal := target_refusal(call.site, question, target_id, call.now):
-        raise _refusal(refusal)
-    return target_id
 
 
 def target_refusal(site: PlayedSite, question: Question, target_id: int, now: int) -> str | None:

@@ -14,6 +14,7 @@ from bot.announcing.payloads import PAYLOAD_FORMATS
 from bot.domain import Listing, Match, Relation, Suggestion
 from bot.sandbox.markdown import render_links
 from bot.services.targets import MatchedQuestion, Target
+from bot.stackexchange.chat.account import ChatAccount
 from bot.stackexchange.chat.room import Chat
 from bot.stackexchange.webhook import Webhook
 from tests.helpers.sites import NOW, SITE, question
@@ -58,7 +59,8 @@ def is_harmless(text):
 def test_a_title_cannot_ping_or_break_the_message(live, tmp_path):
     targets = [question(id_, 1, HOSTILE) for id_ in (1, 2, 3)]
     text = announcement_text(about(match_of(question(9, 0, HOSTILE)), targets))
-    Chat(live.settings().chat, tmp_path / "cookies").send(text)
+    settings = live.settings().chat
+    Chat(settings, ChatAccount(settings, tmp_path / "cookies")).send(text)
     shown = html.fromstring(live.sandbox.chat.messages(1)[0].html)
     assert shown.xpath("//a/@href") == [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1, 2)]
     assert not {"@", "\n"} & set(text)

@@ -22,7 +22,7 @@ def every_setting(example):
     destinations = text.split("\nannounce:")[1].split("\n\n")[0]
     values["announce"] = yaml.safe_load(destinations.replace("\n  # ", "\n  "))
     values["chat"] |= {"email": "bot@example.org", "password": "secret"}
-    if entry := text.partition("#   sites:")[2].partition("\nsites: []")[0]:
+    if entry := text.partition("\n#   sites:")[2].partition("\nsites: []")[0]:
         values["sites"] = yaml.safe_load(entry.replace("\n#  ", "\n"))
         values["sign_in"] |= {"client_id": 1, "client_secret": "secret"}
         values["api"]["key"] = "key"

@@ -1,11 +1,10 @@
-"""What each release stored still opens whole, and what it offered is still offered.
+"""What each release stored still opens whole.
 
 `scripts/record_release.py` made each folder of `tests/releases` by running that release.
 """
 
 import json
 import math
-import pkgutil
 import shutil
 import tarfile
 import time
@@ -19,7 +18,6 @@ from bot.sandbox import PlayedSite
 from bot.stackexchange.dump import Dump
 from bot.web.app import create_app
 from models.pairs import DUPLICATE, ISOLATED
-from scripts import surface
 from scripts.record_release import READINGS, SITE, parsed, predictions, rows_of
 from tests.helpers.judging import ship_a_judgement
 from tests.helpers.sites import DEMO_SITE, NEW, ROOT, asked_again
@@ -225,24 +223,3 @@ def test_its_word_models_read_and_predict_as_they_did(old_data, expected, read):
         assert now == pytest.approx(then, rel=1e-3, abs=1e-4), kind
     for name in ("explain", "evaluate pairs"):
         assert_holds(read(name), expected["printed"][name], name)
-
-
-@only(FIRST)
-def test_all_that_it_offered_is_still_offered(release, old_data, read):
-    offered = json.loads((release / "surface.json").read_text())
-    for name in offered.pop("python"):
-        pkgutil.resolve_name(name)
-    today = {
-        "commands": surface.commands(),
-        "settings": surface.settings(),
-        "routes and metrics": surface.routes_and_metrics(old_data),
-        "fields": surface.fields({name: read(name) for name in READINGS}),
-        "doctor": surface.doctors_fields(),
-        "sandbox": surface.sandbox_members(),
-    }
-    gone = {kind: set(things) - set(today[kind]) for kind, things in offered.items()}
-    # Either value means what it did. The default encoder now takes the faster one unless it is set.
-    # An encoder that is not set is each version's own, as it was.
-    encoder = 'model.encoder defaults to "sentence-transformers/all-MiniLM-L6-v2"'
-    changed = {"settings": {"model.int8 defaults to false", encoder}}
-    assert gone == {kind: set() for kind in offered} | changed

@@ -2,13 +2,18 @@ import pytest
 
 from bot.domain import DAY
 from bot.sandbox import CHAT_PASSWORD, Fault
+from bot.stackexchange.chat.account import ChatAccount
 from bot.stackexchange.chat.room import Chat, Posted
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 
 
 @pytest.fixture
 def start(live, tmp_path):
-    return lambda **changes: Chat(live.settings(chat=changes).chat, tmp_path / "cookies.json")
+    def start(**changes):
+        settings = live.settings(chat=changes).chat
+        return Chat(settings, ChatAccount(settings, tmp_path / "cookies.json"))
+
+    return start
 
 
 def test_one_login_outlives_a_restart_and_is_kept_private(live, start, tmp_path):

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from lxml import html
@@ -32,9 +31,8 @@ class Posted:
 
 
 class Chat:
-    def __init__(self, settings: ChatSettings, account: ChatAccount | Path) -> None:
-        """Given a file for cookies in place of an account, it signs in by itself."""
-        self.account = ChatAccount(settings, account) if isinstance(account, Path) else account
+    def __init__(self, settings: ChatSettings, account: ChatAccount) -> None:
+        self.account = account
         self._settings, self._room = settings, settings.room
 
     @property

@@ -33,7 +33,7 @@ _NEW_QUESTIONS = 16
 _PAGES = ("", "cleanup", "originals", "statistics", "activity", "metrics", "search?q=error")
 _COPIED = (
     *(tables.questions, tables.answers, tables.links, tables.vectors, tables.question_tokens),
-    *(tables.token_holders, tables.spans, tables.cursors, tables.closure_counts, tables.tallies),
+    *(tables.token_holders, tables.spans, tables.cursors),
 )
 
 
@@ -70,8 +70,6 @@ def _prepare(file: Path, other: Path, questions: int) -> None:
             values = ", ".join(changes.get(one, one) for one in names)
             into = f"INSERT INTO {table.name} ({', '.join(names)})"
             database.execute(f"{into} SELECT {values} FROM other.{table.name}")
-        of_matches = "name IN ('matched', 'waiting', 'announcements')"
-        database.execute(f"DELETE FROM tallies WHERE site = ? AND {of_matches}", [_SECOND])
         database.execute(
             "UPDATE questions SET live_hash = NULL WHERE rowid IN (SELECT rowid FROM questions "
             "WHERE site = ? AND live = 1 ORDER BY created_at DESC LIMIT ? OFFSET 200)",

@@ -25,7 +25,7 @@ from bot.services.canonicals import originals
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store import tables
-from bot.store.content import links, posts, progress, sites, tallies, vectors
+from bot.store.content import links, posts, progress, sites, vectors
 from bot.store.operating import outbox
 from bot.store.review import entries
 from models.files import whole_file
@@ -125,7 +125,6 @@ class _Maker:
             vector=[batch.whole_vectors[row].tobytes() for row in rows],
             title_vector=[batch.title_vectors[row].tobytes() for row in rows],
         )
-        tallies.add(connection, SITE, tallies.Tally.VECTORS, len(rows), self._encoder)
 
     def _store_matches(self, connection: Connection, batch: Batch) -> dict[int, int]:
         """In bulk, as `results.save` would one by one. Returns each flagged question's target."""

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import update
 
 from benchmarks.large_site.inventing import END, id_at
-from benchmarks.large_site.making import ROOM, SITE
+from benchmarks.large_site.making import SITE
 from bot.domain import Question
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.setup import ROOM as SANDBOX_ROOM
@@ -67,8 +67,6 @@ def played(
             sites.change(connection, SITE, polled_at=time.time(), sized_at=time.time())
             room = f"{url}/rooms/{SANDBOX_ROOM}"
             connection.execute(update(tables.outbox).values(destination=room))
-            sent = update(tables.tallies).filter_by(key=f"sent {ROOM}")
-            connection.execute(sent.values(key=f"sent {room}"))
         settings = sandbox_settings(url, SITE, poll_seconds=0.001)
         # Made-up words get no flags, so the room is told of every question.
         announced = {"room": settings["chat"].pop("room"), "threshold": 1e-9}

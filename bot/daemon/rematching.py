@@ -28,7 +28,8 @@ class Rematcher:
         self._looked_with: object = None
         self._below: rematching.Polled | None = None
         self._is_looking = False
-        self._before_lists = 0
+        self._before_lists = self._indexed = self._questions = 0
+        self._counted_at: tuple[str, int] | None = None
 
     def note_lists(self) -> None:
         """Call it before each batch of any kind, so that later matches are known to have them."""
@@ -46,9 +47,15 @@ class Rematcher:
         """Matches one batch at most. Returns how many questions it looked at."""
         site, encoder = self._site, self._app.encoding(self._site).key
         with self._app.database.read() as connection:
-            indexed = vectors.count(connection, site, encoder)
+            stored = sites.get(connection, site)
+            # Counting reads the whole site, which is too much for each idle tick.
+            if self._counted_at != (encoder, stored.revision):
+                self._indexed = vectors.count(connection, site, encoder)
+                self._questions = posts.count_questions(connection, site)
+                self._counted_at = encoder, stored.revision
+            indexed = self._indexed
             # While more is on its way, it would all have to be done again.
-            is_indexing = indexed < MOSTLY_SEARCHED * posts.count_questions(connection, site)
+            is_indexing = indexed < MOSTLY_SEARCHED * self._questions
             if is_indexing or to_fetch.first(connection, site, 1, to_fetch.LISTED):
                 return 0
             there_is = encoder, int(math.log(indexed + 1, _WORTH_A_LOOK)), self._before_lists
@@ -56,7 +63,6 @@ class Rematcher:
                 return 0
             if not self._is_looking:
                 self._looked_with, self._below, self._is_looking = there_is, None, True
-            stored = sites.get(connection, site)
             since = (stored.polled_site_time or stored.time(time.time())) - _RECENT_SECONDS
             page = rematching.polled(connection, site, since, self._below, _LOOKED_AT)
             share = searched_share(indexed, stored.size)

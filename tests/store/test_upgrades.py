@@ -145,8 +145,6 @@ def test_escaped_tags_and_triggers_without_spaces_are_mended(unmigrated_url):
     with open_database(unmigrated_url) as database, database.read() as connection:
         assert posts.by_id(connection, SITE, [8])[8].tags == ("c#", "ação")
         assert lists.filed_under(connection, SITE, [key_of(phrase)]) == [(phrase, 8)]
-        assert rows(database, "SELECT size FROM cleanup_groups WHERE tag = 'ação'") == [(14,)]
-        assert rows(database, "SELECT question_id FROM queue_places WHERE tag = 'ação'") == [(7,)]
         assert "&#" not in str(everything(database))
         assert "words indexed" not in str(rows(database, "SELECT key FROM memos"))
 

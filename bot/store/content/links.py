@@ -1,16 +1,21 @@
 """Dated links between questions."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, and_, bindparam, case, delete, exists, select, tuple_
+from sqlalchemy import (
+    Connection,
+    Select,
+    and_,
+    case,
+    delete,
+    exists,
+    func,
+    select,
+    tuple_,
+)
 
 from bot.domain import Link, LinkKind
-from bot.store.content import closure_counts, tallies
-from bot.store.content.tallies import Tally
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import AnyRow, insert, rows_among
+from bot.store.engine.statements import AnyRow, count_rows, insert, rows_among
 from bot.store.tables import links, questions, rechecks
 
 LINK_COLUMNS = [links.c.source_id, links.c.target_id, links.c.kind, links.c.created_at]
@@ -23,22 +28,6 @@ _TARGET_WAS_ASKED_FOR = exists().where(
 )
 # Such a link is kept in case its target comes back.
 TARGET_NEVER_ARRIVED = _TARGET_WAS_ASKED_FOR & ~_TARGET_IS_STORED
-_SENT = select(links.c.target_id, links.c.kind).where(
-    links.c.site == bindparam("site"), is_among_ids(links.c.source_id)
-)
-
-
-@contextmanager
-def counting(connection: Connection, site: str, source_ids: Collection[int]) -> Iterator[None]:
-    """Any change to these questions' links must be made inside it, so that it is counted."""
-    values = {"site": site} | id_list(source_ids)
-    before = connection.execute(_SENT, values).all()
-    yield
-    after = connection.execute(_SENT, values).all()
-    tallies.add(connection, site, Tally.LINKS, len(after) - len(before))
-    closures = Counter(id_ for id_, kind in after if kind == LinkKind.DUPLICATE)
-    closures.subtract(id_ for id_, kind in before if kind == LinkKind.DUPLICATE)
-    closure_counts.add(connection, site, closures)
 
 
 def save(connection: Connection, site: str, found: Sequence[Link], seen_at: int) -> None:
@@ -57,8 +46,7 @@ def save(connection: Connection, site: str, found: Sequence[Link], seen_at: int)
         | {"site": site, "seen_at": seen_at}
         for link in found
     ]
-    with counting(connection, site, {link.source_id for link in found}):
-        connection.execute(upsert, rows)
+    connection.execute(upsert, rows)
 
 
 def drop_other_closures(
@@ -72,9 +60,8 @@ def drop_other_closures(
         links.c.source_id.in_(source_ids),
         tuple_(links.c.source_id, links.c.target_id).not_in(kept),
     )
-    with counting(connection, site, source_ids):
-        if losers := set(connection.scalars(select(links.c.source_id).where(others))):
-            connection.execute(delete(links).where(others))
+    if losers := set(connection.scalars(select(links.c.source_id).where(others))):
+        connection.execute(delete(links).where(others))
     return losers
 
 
@@ -99,11 +86,19 @@ def originals_among(
 
 def missing_originals(connection: Connection, site: str, limit: int) -> list[int]:
     """Originals that are not stored and were never asked for, the most used first."""
-    return closure_counts.missing(connection, site, limit)
+    is_missing = ~_TARGET_IS_STORED & ~_TARGET_WAS_ASKED_FOR
+    return list(connection.scalars(closure_counts(site).having(is_missing).limit(limit)))
+
+
+def closure_counts(site: str) -> Select[int, int]:
+    """Each original, and how many questions were closed against it: the most first."""
+    counted = select(links.c.target_id, func.count()).where(links.c.site == site, IS_CLOSURE)
+    each = counted.group_by(links.c.site, links.c.target_id)
+    return each.order_by(func.count().desc(), links.c.target_id)
 
 
 def count(connection: Connection, site: str) -> int:
-    return tallies.get(connection, site, Tally.LINKS)
+    return count_rows(connection, links.c.site == site)
 
 
 def to_link(row: AnyRow) -> Link:

@@ -12,7 +12,6 @@ from sqlalchemy import (
     and_,
     bindparam,
     delete,
-    func,
     select,
     tuple_,
     union,
@@ -20,10 +19,9 @@ from sqlalchemy import (
 )
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
-from bot.store.content import answer_links, closure_counts, post_writes, sites, tallies
-from bot.store.content.tallies import Tally
+from bot.store.content import answer_links, post_writes, sites
 from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import IS_NOT_DELETED, AnyRow, asked_in, tagged
+from bot.store.engine.statements import IS_NOT_DELETED, AnyRow, asked_in, count_rows, tagged
 from bot.store.tables import answers, questions, suggestions, vectors
 from bot.store.tables.content import IS_WATCHED
 
@@ -56,23 +54,16 @@ def save_questions(
     if not found:
         return
     revision = sites.get(connection, site).revision + 1
-    ids = [question.id for question in found]
-    these = (questions.c.site == site) & is_among_ids(questions.c.id)
-    with tallies.following(connection, Tally.QUESTIONS, these, id_list(ids)):
-        post_writes.write_questions(connection, site, found, seen_at, imported, revision)
-    closure_counts.note_known(connection, site, ids)
+    post_writes.write_questions(connection, site, found, seen_at, imported, revision)
     changed = select(questions.c.id).filter_by(site=site, revision=revision)
     if connection.scalar(changed.limit(1)) is not None:
         sites.next_revision(connection, site)
-    answer_links.resolve(connection, site, ids, seen_at)
+    answer_links.resolve(connection, site, [question.id for question in found], seen_at)
 
 
 def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
-    ids = [answer.id for answer in found]
-    these = (answers.c.site == site) & is_among_ids(answers.c.id)
-    with tallies.following(connection, Tally.ANSWERS, these, id_list(ids)):
-        post_writes.write_answers(connection, site, found, seen_at)
-    answer_links.resolve(connection, site, ids, seen_at)
+    post_writes.write_answers(connection, site, found, seen_at)
+    answer_links.resolve(connection, site, [answer.id for answer in found], seen_at)
 
 
 def drop_other_answers(
@@ -86,7 +77,6 @@ def drop_other_answers(
     )
     if losers := connection.scalars(select(answers.c.question_id).where(others)).all():
         connection.execute(delete(answers).where(others))
-    tallies.add(connection, site, Tally.ANSWERS, -len(losers))
     return set(losers)
 
 
@@ -102,19 +92,16 @@ def mark_deleted_where(
     connection: Connection, site: str, which: ColumnElement[bool], seen_at: int
 ) -> int:
     gone = (questions.c.site == site) & IS_NOT_DELETED & which
-    count = connection.execute(select(func.count()).where(gone)).scalar_one()
-    if count:
+    if count := count_rows(connection, gone):
         revision = sites.next_revision(connection, site)
         theirs = (vectors.c.site == site) & vectors.c.question_id.in_(
             select(questions.c.id).where(gone)
         )
         emptied = {"vector": None, "title_vector": None, "text_hash": "", "revision": revision}
-        with tallies.following(connection, Tally.VECTORS, theirs):
-            connection.execute(update(vectors).where(theirs).values(emptied))
+        connection.execute(update(vectors).where(theirs).values(emptied))
         connection.execute(
             update(questions).where(gone).values(deleted_at=seen_at, seen_at=seen_at)
         )
-        tallies.add(connection, site, Tally.QUESTIONS, -count)
     return count
 
 
@@ -198,15 +185,11 @@ def headings_after(
 def count_questions(
     connection: Connection, site: str, span: Span | None = None, tags: Collection[str] = ()
 ) -> int:
-    """With a span or tags, it reads every question of the span."""
-    if not (span or tags):
-        return tallies.get(connection, site, Tally.QUESTIONS)
-    counted = select(func.count()).where(asked_in(site, span or Span(), tags))
-    return connection.execute(counted).scalar_one()
+    return count_rows(connection, asked_in(site, span or Span(), tags))
 
 
 def count_answers(connection: Connection, site: str) -> int:
-    return tallies.get(connection, site, Tally.ANSWERS)
+    return count_rows(connection, answers.c.site == site)
 
 
 def to_reread(

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, exists, select
 
 from bot.domain import DAY
-from bot.store.content import closure_counts
 from bot.store.engine.statements import insert, upsert
 from bot.store.tables import links, questions, rechecks
 
@@ -53,7 +52,6 @@ def note_missing(
                 {"site": site, "question_id": id_, "missing_since": since, "due_at": due_at}
             )
     upsert(connection, rechecks, rows)
-    closure_counts.note_known(connection, site, ids)
 
 
 def _next_check(since: int, now: int) -> int | None:

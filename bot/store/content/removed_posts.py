@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from sqlalchemy import ColumnElement, and_, delete, select
 
 from bot.domain import LinkKind
-from bot.store.content import posts, tallies
-from bot.store.content.links import counting
-from bot.store.content.tallies import Tally
+from bot.store.content import posts
 from bot.store.engine.database import Database
 from bot.store.tables import answers, links, questions
 
@@ -22,8 +20,7 @@ def drop_posts(database: Database, site: str, seen_at: int) -> int:
     unseen = and_(answers.c.site == site, answers.c.seen_at < seen_at)
     for ids in _pages(database, answers.c.id, unseen):
         with database.write() as connection:
-            dropped = connection.execute(delete(answers).where(unseen, answers.c.id.in_(ids)))
-            tallies.add(connection, site, Tally.ANSWERS, -dropped.rowcount)
+            connection.execute(delete(answers).where(unseen, answers.c.id.in_(ids)))
     count = 0
     old = questions.c
     unseen = and_(old.site == site, old.seen_at < seen_at, old.deleted_at.is_(None))
@@ -38,7 +35,7 @@ def drop_links(database: Database, site: str, seen_at: int) -> None:
     old = links.c
     unseen = and_(old.site == site, old.seen_at < seen_at, old.kind != LinkKind.CONFIRMED)
     for ids in _pages(database, old.source_id, unseen):
-        with database.write() as connection, counting(connection, site, ids):
+        with database.write() as connection:
             connection.execute(delete(links).where(unseen, old.source_id.in_(ids)))
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import Connection, delete, exists, select
 
 from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import insert
+from bot.store.engine.statements import count_rows, insert
 from bot.store.tables import list_entries
 from bot.store.tables import wanted_questions as wanted
 
@@ -37,8 +37,7 @@ def first(connection: Connection, site: str, limit: int, at_least: int = 0) -> l
 
 
 def count(connection: Connection, site: str, at_least: int = 0) -> int:
-    counted = select(func.count()).where(wanted.c.site == site, wanted.c.priority >= at_least)
-    return connection.execute(counted).scalar_one()
+    return count_rows(connection, wanted.c.site == site, wanted.c.priority >= at_least)
 
 
 def clear(connection: Connection, site: str, ids: Collection[int]) -> None:

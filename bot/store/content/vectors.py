@@ -13,17 +13,15 @@ from sqlalchemy import (
     bindparam,
     cast,
     exists,
-    func,
     select,
     tuple_,
 )
 
 from bot.domain import Key, Question
-from bot.store.content import posts, sites, tallies
+from bot.store.content import posts, sites
 from bot.store.content.links import IS_CLOSURE
-from bot.store.content.tallies import Tally
 from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import rows_among, upsert
+from bot.store.engine.statements import count_rows, rows_among, upsert
 from bot.store.operating import key_values
 from bot.store.tables import links, list_entries, questions, vectors
 from bot.store.tables.content import AWAITS_MATCHING
@@ -74,9 +72,7 @@ def save(
         if current[question.id].text_hash == question.text_hash
         and current[question.id].deleted_at is None
     ]
-    these = _of(site, encoder) & is_among_ids(vectors.c.question_id)
-    with tallies.following(connection, Tally.VECTORS, these, id_list(current)):
-        upsert(connection, vectors, rows)
+    upsert(connection, vectors, rows)
 
 
 def load(
@@ -147,11 +143,11 @@ def sample(connection: Connection, site: str, encoder: str, share: float) -> Vec
 
 
 def count(connection: Connection, site: str, encoder: str) -> int:
-    return tallies.get(connection, site, Tally.VECTORS, encoder)
+    return count_rows(connection, _of(site, encoder), vectors.c.text_hash != "")
 
 
 def count_lacking(connection: Connection, site: str, encoder: str) -> int:
-    return connection.execute(select(func.count()).where(_lacking(site, encoder))).scalar_one()
+    return count_rows(connection, _lacking(site, encoder))
 
 
 def embedded_through(connection: Connection, site: str, encoder: str) -> int:

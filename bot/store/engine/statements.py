@@ -12,7 +12,9 @@ from sqlalchemy import (
     Select,
     Table,
     and_,
+    func,
     or_,
+    select,
     true,
 )
 from sqlalchemy.dialects import sqlite
@@ -29,8 +31,8 @@ __all__ = [
     "IS_OPEN",
     "SUGGESTED_FOR_QUESTION",
     "AnyRow",
-    "adding_upsert",
     "asked_in",
+    "count_rows",
     "execute_many",
     "insert",
     "rows_among",
@@ -60,11 +62,9 @@ def _upsert(table: Table, columns: tuple[str, ...]) -> Insert:
     return statement.on_conflict_do_update(index_elements=keys, set_=changes)
 
 
-def adding_upsert(table: Table, *names: str) -> Insert:
-    """Where the row is there already, it adds to these columns and leaves the others."""
-    statement = insert(table)
-    sums = {name: table.c[name] + statement.excluded[name] for name in names}
-    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=sums)
+def count_rows(connection: Connection, *tests: ColumnElement[bool]) -> int:
+    """Of the table that the tests name. It reads each one that it counts."""
+    return connection.execute(select(func.count()).where(*tests)).scalar_one()
 
 
 def execute_many(

@@ -1,7 +1,6 @@
 """Announcements, from matched to posted. A question has at most one for each destination."""
 
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,10 +8,8 @@ from enum import StrEnum
 from sqlalchemy import Connection, and_, exists, func, or_, select, update
 
 from bot.domain import Key, ReviewState
-from bot.store.content import tallies
 from bot.store.content.posts import split_tags
-from bot.store.content.tallies import Tally
-from bot.store.engine.statements import AnyRow, insert
+from bot.store.engine.statements import AnyRow, count_rows, insert
 from bot.store.operating import key_values
 from bot.store.tables import outbox, questions, sites
 from bot.store.tables import queue_entries as entries
@@ -55,8 +52,7 @@ class OutboxRow:
 _RESTORED = Key[dict[str, int]]("restored at")
 # A clock that is set back by less is not worth rewriting every row for.
 _SMALL_STEP_SECONDS = 60
-_UNFINISHED_STATES = (State.WAITING, State.DUE, State.SENDING)
-_UNFINISHED = outbox.c.state.in_(_UNFINISHED_STATES)
+_UNFINISHED = outbox.c.state.in_([State.WAITING, State.DUE, State.SENDING])
 # One with a note was withheld after a restore.
 _UNCONFIRMED = and_(outbox.c.state == State.UNKNOWN, outbox.c.note.is_(None))
 _POSTED = or_(outbox.c.state == State.SENT, _UNCONFIRMED)
@@ -70,19 +66,15 @@ def add(connection: Connection, site: str, question_id: int, destination: str) -
     added = row.values(waiting).on_conflict_do_update(
         index_elements=list(key), set_=waiting, where=outbox.c.state == State.DROPPED
     )
-    its = and_(*(outbox.c[name] == value for name, value in key.items()))
-    with tallies.following(connection, Tally.ANNOUNCEMENTS, its):
-        connection.execute(added)
+    connection.execute(added)
 
 
 def wait_again(connection: Connection, site: str, question_ids: Collection[int]) -> None:
     """Those that were dropped unsent. The sender drops again any that are by now too old."""
-    theirs = select(*outbox.c["id", "state"]).where(
-        outbox.c.site == site, outbox.c.question_id.in_(question_ids)
-    )
-    # Chosen here, or the database might start from all that were ever dropped.
-    dropped = [row.id for row in connection.execute(theirs) if row.state == State.DROPPED]
-    _change(connection, dropped, {"state": State.WAITING, "changed_at": time.time(), "note": None})
+    theirs = update(outbox).where(outbox.c.site == site, outbox.c.question_id.in_(question_ids))
+    # The empty suffix has them found by question, and not among all that were ever dropped.
+    dropped = theirs.where(outbox.c.state.concat("") == State.DROPPED)
+    connection.execute(dropped.values(state=State.WAITING, changed_at=time.time(), note=None))
 
 
 def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
@@ -101,7 +93,12 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
     )
     rows = [
         OutboxRow(
-            *(row.id, row.site, row.question_id, State(row.state), row.changed_at, row.note),
+            id=row.id,
+            site=row.site,
+            question_id=row.question_id,
+            state=State(row.state),
+            changed_at=row.changed_at,
+            note=row.note,
             asked_at=row.asked_at,
             tags=split_tags(row.tags),
             review_state=ReviewState(row.review_state),
@@ -125,17 +122,11 @@ def move(
     changes = {"state": state, "changed_at": time.time(), "message_id": message_id, "note": note}
     for one in rows:
         named = {"target_id": one.target_id} if state is State.SENDING else {}
-        _change(connection, [one.id], changes | named)
-
-
-def _change(connection: Connection, ids: Sequence[int], changes: Mapping[str, object]) -> None:
-    if ids:
-        with tallies.following(connection, Tally.ANNOUNCEMENTS, these := outbox.c.id.in_(ids)):
-            connection.execute(update(outbox).where(these).values(dict(changes)))
+        connection.execute(update(outbox).filter_by(id=one.id).values(changes | named))
 
 
 def destinations(connection: Connection) -> Sequence[str]:
-    return sorted({destination for destination, _ in counts(connection)})
+    return sorted(connection.scalars(select(outbox.c.destination).distinct()))
 
 
 def follow_the_clock(connection: Connection, destination: str) -> None:
@@ -151,19 +142,17 @@ def follow_the_clock(connection: Connection, destination: str) -> None:
 
 def drop_unconfigured(connection: Connection, destinations: Collection[str], before: float) -> None:
     """Those that have long waited for a destination that the settings no longer name."""
-    unconfigured = select(outbox.c.id).where(
+    unconfigured = update(outbox).where(
         _UNFINISHED, outbox.c.destination.not_in(destinations), outbox.c.changed_at < before
     )
-    unsent = connection.scalars(unconfigured.where(outbox.c.state != State.SENDING)).all()
-    _change(connection, unsent, {"state": State.DROPPED, "note": "its destination is gone"})
-    _change(connection, connection.scalars(unconfigured).all(), {"state": State.UNKNOWN})
+    unsent = unconfigured.where(outbox.c.state != State.SENDING)
+    connection.execute(unsent.values(state=State.DROPPED, note="its destination is gone"))
+    connection.execute(unconfigured.values(state=State.UNKNOWN))
 
 
 def count_posted_since(connection: Connection, destination: str, since: float) -> int:
-    counted = select(func.count()).where(
-        outbox.c.destination == destination, outbox.c.changed_at > since, _POSTED
-    )
-    return connection.execute(counted).scalar_one()
+    recent = and_(outbox.c.destination == destination, outbox.c.changed_at > since)
+    return count_rows(connection, recent, _POSTED)
 
 
 def has_posted_within(connection: Connection, destination: str, seconds: float) -> bool:
@@ -225,23 +214,16 @@ def restored_at(connection: Connection) -> dict[str, int]:
     return key_values.get(connection, _RESTORED) or {}
 
 
-def counts(connection: Connection, site: str | None = None) -> Counter[tuple[str, str]]:
-    """By destination and state, of one site or of all."""
-    found: Counter[tuple[str, str]] = Counter()
-    for of_site, key, count in tallies.every(connection, Tally.ANNOUNCEMENTS):
-        if site in (None, of_site):
-            state, _, destination = key.partition(" ")
-            found[destination, state] += count
-    return found
+def counts(connection: Connection) -> dict[tuple[str, str], int]:
+    """By destination and state."""
+    keys = outbox.c["destination", "state"]
+    found = connection.execute(select(*keys, func.count()).group_by(*keys))
+    return {(row[0], row[1]): row[2] for row in found}
 
 
 def count_unfinished(connection: Connection, site: str) -> int:
-    return _count_in(connection, site, _UNFINISHED_STATES)
+    return count_rows(connection, outbox.c.site == site, _UNFINISHED)
 
 
 def count_sent(connection: Connection, site: str) -> int:
-    return _count_in(connection, site, [State.SENT])
-
-
-def _count_in(connection: Connection, site: str, states: Collection[State]) -> int:
-    return sum(count for (_, state), count in counts(connection, site).items() if state in states)
+    return count_rows(connection, outbox.c.site == site, outbox.c.state == State.SENT)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from sqlalchemy import Connection, func, insert, select, update
 
 from bot.domain import DAY
+from bot.store.engine.statements import count_rows
 from bot.store.tables import site_writes as writes
 
 
@@ -45,9 +46,7 @@ _MAY_HAVE_ARRIVED = writes.c.state != State.REFUSED
 def begin(connection: Connection, **columns: object) -> int:
     row = columns | {"made_at": time.time(), "state": State.UNKNOWN}
     connection.execute(insert(writes), row)
-    return int(
-        connection.execute(select(writes.c.id).order_by(writes.c.id.desc()).limit(1)).scalar_one()
-    )
+    return int(connection.execute(select(func.max(writes.c.id))).scalar_one())
 
 
 def end(connection: Connection, id_: int, state: State, note: str | None = None) -> None:
@@ -64,8 +63,7 @@ def count_today(connection: Connection, reviewer: str) -> int:
     start = time.time() // DAY * DAY
     # Later ones are from before the clock was set back.
     today = writes.c.made_at.between(start, start + DAY)
-    made = select(func.count()).where(writes.c.reviewer == reviewer, today)
-    return connection.execute(made.where(_MAY_HAVE_ARRIVED)).scalar_one()
+    return count_rows(connection, writes.c.reviewer == reviewer, today, _MAY_HAVE_ARRIVED)
 
 
 def latest(

@@ -6,11 +6,12 @@ only some of them, and notes the target as stale until later ones have done the 
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, func, select
 
 from bot.store.engine.statements import insert
 from bot.store.review import entries
-from bot.store.tables import passed_over, queue_entries, stale_targets
+from bot.store.tables import queue_entries, stale_targets, suggestions
+from bot.store.tables.reviewing import IS_DISPLACED
 
 AT_ONCE = 50
 
@@ -37,10 +38,18 @@ def next_stale(connection: Connection) -> tuple[str, int] | None:
 
 
 def _wrong_about(connection: Connection, site: str, target_id: int, limit: int) -> list[int]:
+    entry = queue_entries.c
+    found = select(entry.question_id).filter_by(site=site).limit(limit)
     if connection.scalar(select(entries.is_usable(site, target_id))):
-        found = select(passed_over.c.question_id).order_by(passed_over.c.question_id.desc())
+        was_passed_over = exists().where(
+            suggestions.c.site == site,
+            suggestions.c.question_id == entry.question_id,
+            suggestions.c.target_id == target_id,
+            suggestions.c.rank < func.coalesce(entry.rank, suggestions.c.rank + 1),
+        )
+        found = found.where(IS_DISPLACED, was_passed_over).order_by(entry.question_id.desc())
     else:
         # Those that a reviewer may meet, or a room be told of, come first. `waiting` sorts last.
-        order = queue_entries.c["live", "state", "flagged", "chance"]
-        found = select(queue_entries.c.question_id).order_by(*(one.desc() for one in order))
-    return list(connection.scalars(found.filter_by(site=site, target_id=target_id).limit(limit)))
+        order = (one.desc() for one in entry["live", "state", "flagged", "chance"])
+        found = found.filter_by(target_id=target_id).order_by(*order)
+    return list(connection.scalars(found))

@@ -11,7 +11,6 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
-    delete,
     exists,
     or_,
     select,
@@ -21,22 +20,19 @@ from sqlalchemy import (
 from bot.domain import Outcome, ReviewState, TargetRule, Verdict
 from bot.store.content.links import IS_CLOSURE
 from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import SUGGESTED_FOR_QUESTION, AnyRow, insert, upsert
+from bot.store.engine.statements import SUGGESTED_FOR_QUESTION, AnyRow, upsert
 from bot.store.operating import outbox
-from bot.store.review import entry_summaries, flaggings
-from bot.store.review.entry_summaries import Change
 from bot.store.tables import (
     links,
     matches,
-    passed_over,
     questions,
     suggestions,
     target_rules,
     verdicts,
 )
 from bot.store.tables import queue_entries as entries
+from bot.store.tables.reviewing import IS_DISPLACED
 
-_BATCH = 500
 _IS_ENTRY = and_(entries.c.site == questions.c.site, entries.c.question_id == questions.c.id)
 
 # Built once: they run for every question that is matched.
@@ -76,7 +72,7 @@ _MATCHED = (
     select(*questions.c["id", "live", "created_at", "closed_at", "deleted_at", "tags"])
     .add_columns(matches.c.hindsight, matches.c.text_hash, entries.c.flagged_target_id)
     .add_columns(*suggestions.c["target_id", "rank", "relation", "confidence", "flagged"])
-    .add_columns(suggestions.c.p_duplicate, entries.c.flagged_at)
+    .add_columns(suggestions.c.p_duplicate)
     .add_columns(_IS_REJECTED_IN_REVERSE.label("is_rejected_in_reverse"))
     .add_columns(*(entries.c[name].label(f"stored_{name}") for name in _DERIVED))
     .join_from(questions, matches, matches.c.id == questions.c.match_id)
@@ -88,18 +84,6 @@ _VERDICTS = select(verdicts).where(verdicts.c.site == _SITE, is_among_ids(verdic
 _CLOSURES = select(links.c.source_id.label("question_id"), links.c.target_id).where(
     links.c.site == _SITE, is_among_ids(links.c.source_id), IS_CLOSURE
 )
-_FORGET_PASSED_OVER = delete(passed_over).where(
-    passed_over.c.site == _SITE, is_among_ids(passed_over.c.question_id)
-)
-_ABOVE_THE_BEST = select(*suggestions.c["site", "question_id", "target_id"]).where(
-    suggestions.c.site == _SITE,
-    is_among_ids(suggestions.c.question_id),
-    ~exists().where(
-        entries.c.site == _SITE,
-        entries.c.question_id == suggestions.c.question_id,
-        entries.c.rank <= suggestions.c.rank,
-    ),
-)
 
 
 def unusable_among(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
@@ -109,29 +93,15 @@ def unusable_among(connection: Connection, site: str, ids: Collection[int]) -> s
 
 def refresh(connection: Connection, site: str, ids: Sequence[int]) -> None:
     """Questions that were never matched have no entry, and get none."""
-    for start in range(0, len(ids), _BATCH):
-        found = _before_and_after(connection, site, ids[start : start + _BATCH])
-        if changes := [one for one in found if one.before != one.after]:
-            upsert(connection, entries, [{**one.after, "site": site} for one in changes])
-            entry_summaries.update(connection, site, changes)
-        if back := [one.after["question_id"] for one in changes if _is_back(one)]:
-            outbox.wait_again(connection, site, back)
-        displaced = [
-            one.after["question_id"]
-            for one in found
-            if one.after["rank"] != 1 or (one.before and one.before["rank"] != 1)
-        ]
-        if displaced:
-            values = {"site": site} | id_list(displaced)
-            connection.execute(_FORGET_PASSED_OVER, values)
-            noted = insert(passed_over).from_select(passed_over.c.keys(), _ABOVE_THE_BEST)
-            connection.execute(noted.on_conflict_do_nothing(), values)
+    changes = _changes(connection, site, ids)
+    upsert(connection, entries, [after | {"site": site} for _, after in changes])
+    if back := [after["question_id"] for before, after in changes if _is_back(before, after)]:
+        outbox.wait_again(connection, site, back)
 
 
 def outdated_among(connection: Connection, site: str, ids: Sequence[int]) -> list[int]:
     """Those that a refresh would change. It only reads."""
-    found = _before_and_after(connection, site, ids)
-    return [one.after["question_id"] for one in found if one.before != one.after]
+    return [after["question_id"] for _, after in _changes(connection, site, ids)]
 
 
 def open_to_a_dump(connection: Connection, site: str, after_id: int, limit: int) -> list[int]:
@@ -139,7 +109,7 @@ def open_to_a_dump(connection: Connection, site: str, after_id: int, limit: int)
     closed = questions.c.closed_at.is_not(None) | questions.c.deleted_at.is_not(None)
     may_differ = or_(
         entries.c.outcome.is_not(None),
-        entries.c.rank.is_distinct_from(1),
+        IS_DISPLACED,
         exists().where(_IS_ENTRY, closed),
         ~is_usable(site, entries.c.target_id),
     )
@@ -152,9 +122,7 @@ def note_flagging(connection: Connection, site: str, question_id: int, at: int) 
     first = update(entries).filter_by(
         site=site, question_id=question_id, flagged_at=None, state=ReviewState.WAITING
     )
-    noted = first.values(flagged_at=at, flagged_target_id=entries.c.target_id)
-    if connection.execute(noted).rowcount:
-        flaggings.recount_days(connection, site, [at])
+    connection.execute(first.values(flagged_at=at, flagged_target_id=entries.c.target_id))
 
 
 def settled_by(
@@ -169,20 +137,20 @@ def settled_by(
     return {"text_hash": connection.execute(_MATCHED, values).one().text_hash, "shown": shown}
 
 
-def _before_and_after(connection: Connection, site: str, ids: Sequence[int]) -> list[Change]:
+def _changes(
+    connection: Connection, site: str, ids: Sequence[int]
+) -> list[tuple[dict[str, Any] | None, dict[str, Any]]]:
+    """Each entry that is out of date: as it is stored, and as it should be."""
     values = {"site": site} | id_list(ids)
     if not (matched := connection.execute(_MATCHED, values).all()):
         return []
     given, closures = (_by_question(connection, query, values) for query in (_VERDICTS, _CLOSURES))
-    return [
-        Change(_stored(one), _entry(one, given[one.id], closures[one.id]), one.flagged_at)
-        for one in matched
-    ]
+    both = ((_stored(one), _entry(one, given[one.id], closures[one.id])) for one in matched)
+    return [(before, after) for before, after in both if before != after]
 
 
-def _is_back(change: Change) -> bool:
+def _is_back(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
     """A deletion, closure, verdict or block that kept it from being announced has been undone."""
-    before, after = change.before, change.after
     if not (before and after["live"] and after["state"] == ReviewState.WAITING):
         return False
     return bool(before["state"] != ReviewState.WAITING or before["rank"] != after["rank"] == 1)

@@ -1,15 +1,16 @@
 """What became of the questions that the daemon flagged, day by day."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, or_, select
+from sqlalchemy import Connection, exists, or_, select
 
 from bot.domain import DAY, Outcome, Verdict
-from bot.store.engine.statements import upsert
-from bot.store.tables import flagging_days, verdicts
+from bot.store.engine.statements import AnyRow
 from bot.store.tables import queue_entries as entries
+from bot.store.tables import verdicts
 
 
 class Day(NamedTuple):
@@ -30,41 +31,31 @@ _HAS_VERDICT = exists().where(
 )
 _ON_TARGET = verdicts.c.target_id == entries.c.flagged_target_id
 _AS_DUPLICATE = verdicts.c.verdict == Verdict.DUPLICATE
-_OF_A_DAY = select(
+_FLAGS = select(
+    entries.c.flagged_at,
+    entries.c.flagged_at - entries.c.asked_at,
     entries.c.outcome,
     _HAS_VERDICT.where(or_(_ON_TARGET, _AS_DUPLICATE)),
     _HAS_VERDICT.where(_ON_TARGET, _AS_DUPLICATE),
-    entries.c.flagged_at - entries.c.asked_at,
-).where(
-    entries.c.site == bindparam("site"),
-    entries.c.flagged_at.between(bindparam("first"), bindparam("last")),
-)
+).order_by(entries.c.flagged_at)
 
 
 def since(connection: Connection, site: str, start: int) -> list[Day]:
     """From the day that holds `start`, and only the days that had a flag."""
-    found = select(*flagging_days.c[Day._fields]).filter_by(site=site).order_by("day")
-    rows = connection.execute(found.where(flagging_days.c.day > start - DAY)).all()
-    return list(map(Day._make, rows))
+    found = _FLAGS.where(entries.c.site == site, entries.c.flagged_at >= start - start % DAY)
+    days = groupby(connection.execute(found).all(), key=lambda row: row[0] - row[0] % DAY)
+    return [_counted(day, rows) for day, rows in days]
 
 
-def recount_day_of(connection: Connection, site: str, question_id: int) -> None:
-    flagged_at = select(entries.c.flagged_at).filter_by(site=site, question_id=question_id)
-    recount_days(connection, site, connection.scalars(flagged_at).all())
-
-
-def recount_days(connection: Connection, site: str, flagged_at: Iterable[int | None]) -> None:
-    starts = {at // DAY * DAY for at in flagged_at if at is not None}
-    days = [_counted(connection, site, start)._asdict() | {"site": site} for start in starts]
-    upsert(connection, flagging_days, days)
-
-
-def _counted(connection: Connection, site: str, start: int) -> Day:
-    rows = connection.execute(_OF_A_DAY, {"site": site, "first": start, "last": start + DAY - 1})
-    outcomes, judged, confirmed, waits = zip(*rows, strict=True)
+def _counted(day: int, rows: Iterable[AnyRow]) -> Day:
+    _, waits, outcomes, judged, confirmed = zip(*rows, strict=True)
     prompt = [seconds for seconds in waits if seconds <= DAY]
     return Day(
-        *(start, len(outcomes), outcomes.count(Outcome.RIGHT), sum(judged), sum(confirmed)),
+        day=day,
+        flagged=len(outcomes),
+        closed_as_flagged=outcomes.count(Outcome.RIGHT),
+        judged=sum(judged),
+        confirmed=sum(confirmed),
         prompt=len(prompt),
         wait_seconds=median(prompt) if prompt else None,
     )

@@ -24,12 +24,17 @@ from sqlalchemy import (
 )
 
 from bot.domain import Match, Question, Relation, Span, Stage, Suggestion, Verdict
-from bot.store.content import posts, tallies
-from bot.store.content.tallies import Tally
+from bot.store.content import posts
 from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import SUGGESTED_FOR_QUESTION, AnyRow, asked_in, execute_many
+from bot.store.engine.statements import (
+    SUGGESTED_FOR_QUESTION,
+    AnyRow,
+    asked_in,
+    count_rows,
+    execute_many,
+)
 from bot.store.review import entries, queue
-from bot.store.tables import matches, questions, suggestions, verdicts
+from bot.store.tables import matches, questions, queue_entries, suggestions, verdicts
 from bot.store.tables.content import AWAITS_MATCHING
 from models.pairs import Difference
 
@@ -140,7 +145,7 @@ def unmatched_live(connection: Connection, site: str, limit: int) -> list[Questi
 
 
 def count_unmatched_live(connection: Connection, site: str) -> int:
-    return connection.execute(select(func.count()).where(_waiting(site))).scalar_one()
+    return count_rows(connection, _waiting(site))
 
 
 def count_set_aside(connection: Connection, site: str) -> int:
@@ -151,8 +156,7 @@ def count_set_aside(connection: Connection, site: str) -> int:
         questions.c.live,
         _LATEST_MATCH,
     )
-    failed = select(func.count()).where(matches.c.site == site, matches.c.error.is_not(None))
-    return connection.execute(failed.where(stands)).scalar_one()
+    return count_rows(connection, matches.c.site == site, matches.c.error.is_not(None), stands)
 
 
 def _waiting(site: str) -> ColumnElement[bool]:
@@ -169,7 +173,7 @@ class Backlog:
     hindsight: bool
 
     def count(self, connection: Connection) -> int:
-        return connection.execute(select(func.count()).where(self._unmatched())).scalar_one()
+        return count_rows(connection, self._unmatched())
 
     def next(self, connection: Connection, below: Question | None, limit: int) -> list[Question]:
         order = (questions.c.created_at, questions.c.id)
@@ -197,7 +201,7 @@ class Backlog:
 
 
 def count_matched(connection: Connection, site: str) -> int:
-    return tallies.get(connection, site, Tally.MATCHED)
+    return count_rows(connection, queue_entries.c.site == site)
 
 
 def count_flagged(connection: Connection, site: str, span: Span, besides: int) -> int:

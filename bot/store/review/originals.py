@@ -1,34 +1,41 @@
 """Questions seen as originals: what was closed against them, and what could be."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, and_, exists, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Result,
+    and_,
+    exists,
+    func,
+    literal_column,
+    select,
+)
 
 from bot.domain import Verdict
-from bot.store.content import closure_counts
-from bot.store.content.links import IS_CLOSURE
-from bot.store.engine.statements import IS_OPEN
-from bot.store.review import entries
-from bot.store.review.entry_summaries import EVERY_TAG
+from bot.store.content import posts
+from bot.store.content.links import IS_CLOSURE, closure_counts
+from bot.store.engine.statements import IS_OPEN, rows_among
+from bot.store.review import entries, queue
 from bot.store.review.queue import View
-from bot.store.tables import answers, links, questions, verdicts
-from bot.store.tables import cleanup_groups as groups
-from bot.store.tables import closure_counts as counts
+from bot.store.tables import answers, links, questions, queue_entries, verdicts
 
 
 def most_duplicated(connection: Connection, site: str, limit: int, offset: int) -> dict[int, int]:
     """How many closures each has received."""
-    stored = select(questions.c.id).filter_by(site=site, id=counts.c.question_id, deleted_at=None)
-    most = (
-        select(counts.c.question_id, counts.c.closures)
-        .where(counts.c.site == site, stored.exists())
-        .order_by(counts.c.closures.desc(), counts.c.question_id)
-    )
-    return _counts(connection, most.limit(limit).offset(offset))
+
+    def stored(ids: Collection[int]) -> set[int]:
+        return {one.id for one in posts.by_id(connection, site, ids).values() if not one.deleted_at}
+
+    return _page(connection.execute(closure_counts(site)), stored, limit, offset)
 
 
 def count_closures(connection: Connection, site: str, ids: Collection[int]) -> dict[int, int]:
-    return closure_counts.of(connection, site, ids)
+    found = rows_among(connection, closure_counts(site), links.c.target_id, ids)
+    return dict.fromkeys(ids, 0) | {row[0]: row[1] for row in found}
 
 
 def latest_duplicates(connection: Connection, site: str, target_id: int, limit: int) -> list[int]:
@@ -38,21 +45,18 @@ def latest_duplicates(connection: Connection, site: str, target_id: int, limit: 
 
 def most_suggested(connection: Connection, view: View, limit: int, offset: int) -> dict[int, int]:
     """How many of a clean-up view's questions have each `fit` original as their target."""
-    (site,) = view.sites
-    largest = (
-        select(groups.c.target_id, groups.c.size)
-        .filter_by(site=site, tag=view.tag or EVERY_TAG)
-        .where(_is_fit(site, groups.c.target_id))
-        .order_by(groups.c.size.desc(), groups.c.chances.desc(), groups.c.target_id)
-    )
-    return _counts(connection, largest.limit(limit).offset(offset))
+    (site,), waiting = view.sites, View(view.sites, live=False, tag=view.tag)
+    # `+ 0` keeps SQLite from reading the whole site in order of target.
+    target_id = (queue_entries.c.target_id + literal_column("0")).label("original")
+    groups = select(target_id, func.count()).where(queue.is_in(waiting)).group_by(target_id)
+    chances = func.sum(queue_entries.c.chance)
+    largest = groups.order_by(func.count().desc(), chances.desc(), target_id)
+    return _page(connection.execute(largest), partial(fit, connection, site), limit, offset)
 
 
 def group_size(connection: Connection, view: View, target_id: int) -> int:
     """The same for one original."""
-    (site,) = view.sites
-    group = {"site": site, "tag": view.tag or EVERY_TAG, "target_id": target_id}
-    return connection.scalar(select(groups.c.size).filter_by(**group)) or 0
+    return queue.count(connection, View(view.sites, live=False, tag=view.tag, target_id=target_id))
 
 
 def fit(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
@@ -79,5 +83,13 @@ def _is_fit(site: str, id_: ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
-def _counts(connection: Connection, query: Executable) -> dict[int, int]:
-    return {row[0]: row[1] for row in connection.execute(query)}
+def _page(
+    counts: Result[*tuple[Any, ...]], keep: Callable[[list[int]], set[int]], limit: int, offset: int
+) -> dict[int, int]:
+    """Only the head of the list is given to `keep`. In the SQL, every original would be tested."""
+    found: list[tuple[int, int]] = []
+    with counts:
+        while len(found) < offset + limit and (some := counts.fetchmany(offset + limit)):
+            kept = keep([id_ for id_, _ in some])
+            found += [(id_, count) for id_, count in some if id_ in kept]
+    return dict(found[offset : offset + limit])

@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 from operator import attrgetter
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, and_, delete, exists, select, true, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, select, update
 
 from bot.domain import Proposal, ReviewState, Suggestion
 from bot.store.content import posts
 from bot.store.engine.statements import IS_OPEN, AnyRow, insert, rows_among
 from bot.store.operating import site_writes
 from bot.store.review.entries import is_usable
+from bot.store.review.queue import has_tag
 from bot.store.tables import proposals, questions, verdicts
 from bot.store.tables import queue_entries as entries
 
@@ -81,7 +82,7 @@ def waiting(connection: Connection, site: str, tag: str | None) -> list[int]:
         entries.c.question_id == latest.c.question_id,
         entries.c.state == ReviewState.WAITING,
         ~entries.c.flagged,
-        entries.c.tags.contains(f"|{tag}|", autoescape=True) if tag else true(),
+        has_tag(tag),
     )
     target = latest.c.target_id
     is_judged = exists().where(

@@ -1,16 +1,14 @@
 """Views of the review queue, and who is looking at which question."""
 
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Table,
     and_,
-    bindparam,
     exists,
     false,
     func,
@@ -22,21 +20,15 @@ from sqlalchemy import (
 )
 
 from bot.domain import Outcome, Relation, ReviewState
-from bot.store.content import tallies
-from bot.store.content.tallies import Tally
 from bot.store.engine.statements import AnyRow
-from bot.store.review.entry_summaries import EVERY_TAG, NO_RELATION
 from bot.store.tables import decisions
 from bot.store.tables import queue_entries as entries
-from bot.store.tables import queue_places as places
 
 # Long enough to read a hard one, and short enough that a closed tab holds nobody up.
 CLAIM_SECONDS = 600
 # A claim that ends later than this from now was made before the clock was set back.
 _LATEST_END_SECONDS = CLAIM_SECONDS + 60
-_ORDER_IN_A_SITE = ("chance", "confidence", "question_id")
-_ORDER = (*_ORDER_IN_A_SITE, "site")
-_IS_PLACED = and_(entries.c.site == places.c.site, entries.c.question_id == places.c.question_id)
+_ORDER = ("chance", "confidence", "question_id", "site")
 # An entry's values of `_ORDER`.
 Place = tuple[float, float, int, str]
 
@@ -89,22 +81,34 @@ def page(
     connection: Connection, view: View, limit: int, offset: int = 0, after: Place | None = None
 ) -> list[Entry]:
     """The likeliest duplicates first. What stood at `after` need not be in the view any more."""
-    found = _best(connection, view, offset + limit, *_below(view, after))
+    found = _best(connection, view, offset + limit, *_below(after))
     return [_entry(row) for row in found[offset:]]
 
 
 def count(connection: Connection, view: View, at_most: int | None = None) -> int:
-    """It reads each entry that it counts, so give it a limit."""
-    table, tests = _source(view)
-    ids = select(table.c.question_id).where(*tests).limit(at_most)
-    if view.within is None:
-        counted = select(func.count()).select_from(ids.subquery())
-        total = sum(connection.execute(counted, part).scalar_one() for part in _parts(view))
-    else:  # A question may have several of the tags.
-        ids = ids.where(_IS_PLACED) if table is places else ids
-        found = ((one["site"], id_) for one in _parts(view) for id_ in connection.scalars(ids, one))
-        total = len(set(found))
-    return min(total, at_most or total)
+    """It reads each entry that it counts, so give a large view a limit."""
+    ids = select(entries.c.question_id).where(is_in(view)).limit(at_most)
+    return connection.execute(select(func.count()).select_from(ids.subquery())).scalar_one()
+
+
+def is_in(view: View) -> ColumnElement[bool]:
+    tests = [
+        entries.c.site.in_(view.sites),
+        entries.c.live == view.live,
+        entries.c.state.in_(_states(view)),
+        entries.c.flagged == view.flagged,
+        has_tag(view.tag),
+    ]
+    if view.within is not None:
+        each = ((entries.c.site.concat("") == site) & has_tag(tag) for site, tag in view.within)
+        tests.append(or_(false(), *each))
+    if view.relation:
+        tests.append(entries.c.relation == view.relation)
+    if view.asked_since:
+        tests.append(entries.c.asked_at >= view.asked_since)
+    if view.target_id:
+        tests.append(entries.c.target_id == view.target_id)
+    return and_(*tests)
 
 
 def find(connection: Connection, site: str, question_id: int) -> Entry | None:
@@ -120,7 +124,7 @@ def is_flagged(site: str, question_id: ColumnElement[int]) -> ColumnElement[bool
 
 
 def count_flagged(connection: Connection, site: str) -> int:
-    return tallies.get(connection, site, Tally.WAITING)
+    return count(connection, View((site,)))
 
 
 def claim_next(
@@ -138,7 +142,7 @@ def claim_next(
         decisions.c.verdict.is_(None),
         decisions.c.undone_at.is_(None),
     )
-    is_left = [~skipped] if view.state is ReviewState.WAITING else _below(view, after)
+    is_left = [~skipped] if view.state is ReviewState.WAITING else _below(after)
     while found := _best(connection, view, 1, _free_for(reviewer), *is_left):
         if claim(connection, found[0].site, found[0].question_id, reviewer):
             return _entry(found[0])
@@ -159,7 +163,7 @@ def release(connection: Connection, reviewer: str) -> None:
     connection.execute(held.values(claimed_by=None, claimed_until=None))
 
 
-def _has_tag(tag: str | None) -> ColumnElement[bool]:
+def has_tag(tag: str | None) -> ColumnElement[bool]:
     return entries.c.tags.contains(f"|{tag}|", autoescape=True) if tag else true()
 
 
@@ -175,65 +179,23 @@ def _free_for(reviewer: str) -> ColumnElement[bool]:
     )
 
 
-def _below(view: View, place: Place | None) -> list[ColumnElement[bool]]:
-    if place is None:
-        return []
-    indexed = (places if _has_places(view) else entries).c[_ORDER_IN_A_SITE]
-    return [tuple_(*indexed) <= tuple_(*place[:-1]), tuple_(*entries.c[_ORDER]) < tuple_(*place)]
+def _below(place: Place | None) -> list[ColumnElement[bool]]:
+    return [tuple_(*entries.c[_ORDER]) < tuple_(*place)] if place else []
 
 
 def _best(
     connection: Connection, view: View, limit: int, *also: ColumnElement[bool]
 ) -> list[AnyRow]:
-    """An index is in order within each part of a view, so merging their heads beats sorting all."""
-    table, tests = _source(view)
-    found, parts = _ENTRIES.where(*tests, *also), _parts(view)
-    if table is places:
-        found = found.join_from(places, entries, _IS_PLACED)
-        if not view.relation:
-            found = found.where(places.c.relation == bindparam("relation"))
-            parts = [part | {"relation": one} for part in parts for one in (*Relation, NO_RELATION)]
-    best = found.order_by(*(column.desc() for column in table.c[_ORDER_IN_A_SITE])).limit(limit)
-    rows = dict.fromkeys(row for part in parts for row in connection.execute(best, part).all())
+    """The index is in order within a site and a state, so merging their heads beats sorting all."""
+    order = (column.desc() for column in entries.c[_ORDER[:-1]])
+    best = _ENTRIES.order_by(*order).limit(limit)
+    parts = (replace(view, sites=(s,), state=state) for s in view.sites for state in _states(view))
+    rows = [row for part in parts for row in connection.execute(best.where(is_in(part), *also))]
     return sorted(rows, key=attrgetter(*_ORDER), reverse=True)[:limit]
 
 
-def _source(view: View) -> tuple[Table, list[ColumnElement[bool]]]:
-    """The table whose index leads to the view's rows, and what picks out one of its `_parts`."""
-    table = places if _has_places(view) else entries
-    tests = [
-        table.c.site == bindparam("site"),
-        table.c.live == view.live,
-        table.c.state == bindparam("state"),
-        table.c.flagged == view.flagged,
-        places.c.tag == bindparam("tag") if table is places else _has_tag(view.tag),
-    ]
-    if view.within is not None:
-        each = ((entries.c.site.concat("") == site) & _has_tag(tag) for site, tag in view.within)
-        tests.append(or_(false(), *each))
-    if view.relation:
-        tests.append(table.c.relation == view.relation)
-    if view.asked_since:
-        tests.append(entries.c.asked_at >= view.asked_since)
-    if view.target_id:
-        tests.append(entries.c.target_id == view.target_id)
-    return table, tests
-
-
-def _has_places(view: View) -> bool:
-    """The entries of one target, and those of the last days, have indexes of their own."""
-    return (view.live or view.flagged) and not (view.target_id or view.asked_since)
-
-
-def _parts(view: View) -> list[dict[str, str]]:
-    within = [(site, None) for site in view.sites] if view.within is None else view.within
-    scopes = dict.fromkeys(
-        (site, (view.tag or tag or EVERY_TAG) if _has_places(view) else EVERY_TAG)
-        for site, tag in within
-        if site in view.sites
-    )
-    states = [view.state] if view.state else list(ReviewState)
-    return [{"site": site, "tag": tag, "state": state} for site, tag in scopes for state in states]
+def _states(view: View) -> list[ReviewState]:
+    return [view.state] if view.state else list(ReviewState)
 
 
 def _entry(row: AnyRow) -> Entry:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, exists, select, update
 from bot.domain import Link, LinkKind, Span, TargetRule, Verdict
 from bot.store.content import links
 from bot.store.engine.statements import rows_among, upsert
-from bot.store.review import changed_targets, cleanup, entries, flaggings
+from bot.store.review import changed_targets, cleanup, entries
 from bot.store.tables import links as links_table
 from bot.store.tables import matches, questions, suggestions, target_rules, verdicts
 
@@ -48,8 +48,7 @@ def put_verdict(
     confirmation = delete(links_table).filter_by(
         site=site, source_id=question_id, target_id=target_id, kind=LinkKind.CONFIRMED
     )
-    with links.counting(connection, site, [question_id]):
-        connection.execute(confirmation)
+    connection.execute(confirmation)
     if given:
         upsert(connection, verdicts, [pair | given])
         cleanup.mark_verdict(connection, site, question_id, target_id)
@@ -57,7 +56,6 @@ def put_verdict(
             confirmed = Link(question_id, target_id, LinkKind.CONFIRMED, given["given_at"])
             links.save(connection, site, [confirmed], given["given_at"])
     entries.refresh(connection, site, [question_id, target_id])
-    flaggings.recount_day_of(connection, site, question_id)
 
 
 def _match_again_if_left_out(connection: Connection, pair: dict[str, Any]) -> None:

@@ -1,8 +1,20 @@
 """What people are shown, and what they decide and do."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, false
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+    false,
+    literal_column,
+)
 
-from bot.store.tables.keys import id_key, metadata, site_key
+from bot.store.tables.keys import id_key, metadata, partial_index, site_key
 
 verdicts = Table(
     "verdicts",
@@ -33,7 +45,7 @@ target_rules = Table(
 )
 
 # A row for each matched question. It repeats what the queue is filtered and ordered by, so that
-# an index, or `queue_places`, answers each view.
+# an index answers each view.
 queue_entries = Table(
     "queue_entries",
     metadata,
@@ -58,13 +70,28 @@ queue_entries = Table(
     Column("claimed_until", Double),
     # The best target's chance of `duplicate`.
     Column("chance", Double, nullable=False, server_default="0"),
-    Index("queue_by_date", "site", "live", "state", "flagged", "asked_at"),
+    Index(
+        "queue_by_chance",
+        *("site", "live", "state", "flagged", "chance", "confidence", "question_id"),
+        # So that a filter that lets few through need not fetch each row.
+        *("target_id", "relation", "asked_at", "tags"),
+    ),
     Index(
         "queue_by_target",
         *("site", "target_id", "live", "state", "flagged", "chance", "confidence", "question_id"),
     ),
     Index("queue_by_flagging", "site", "flagged_at"),
     Index("queue_by_claim", "claimed_by"),
+)
+# Its first suggestion is blocked or deleted, or it has none.
+IS_DISPLACED = queue_entries.c.rank.is_distinct_from(literal_column("1"))
+partial_index(
+    "queue_displaced", *queue_entries.c["site", "question_id", "rank"], where=IS_DISPLACED
+)
+
+# Targets that were blocked, deleted or brought back, and whose entries have not all followed yet.
+stale_targets = Table(
+    "stale_targets", metadata, site_key(), id_key("target_id"), sqlite_with_rowid=False
 )
 
 # Each verdict and skip made on the pages, so that it can be undone.

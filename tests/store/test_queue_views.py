@@ -1,29 +1,27 @@
-"""The running counts and orders must equal what a fresh count of the rows gives."""
+"""Whatever happens, the queue's entries stay current, and each view lists and counts its own."""
 
 import random
+from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 
-import numpy as np
 import pytest
-from alembic.script import ScriptDirectory
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from bot.domain import DAY, HOUR, KnowledgeUnit, Relation, ReviewState, TargetRule, Verdict
 from bot.jobs.fetching.storing import store_page
 from bot.jobs.refreshing import refresh_after_import, refresh_all, refresh_some
 from bot.stackexchange.api.site_api import Page
-from bot.store.content import posts, rechecks, removed_posts, sites, vectors
-from bot.store.engine.database import alembic_config, open_database
+from bot.store.content import links, posts, rechecks, removed_posts, sites
+from bot.store.engine.database import open_database
 from bot.store.engine.statements import upsert
 from bot.store.operating import outbox, samples
-from bot.store.review import changed_targets, entries, queue, verdicts
+from bot.store.review import changed_targets, entries, originals, queue, verdicts
 from bot.store.review.queue import View
 from bot.store.tables import metadata, queue_entries
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 from tests.helpers.visitor import store_match
 
-SUMMARIES = "tallies closure_counts queue_places cleanup_groups passed_over flagging_days"
 SITES, IDS, TAGS = (SITE, "travel"), range(1, 13), ("apt", 'odd"\\%', "grub")
 
 
@@ -31,28 +29,6 @@ SITES, IDS, TAGS = (SITE, "travel"), range(1, 13), ("apt", 'odd"\\%', "grub")
 def database(database_url):
     with open_database(database_url) as opened:
         yield opened
-
-
-def summaries(connection):
-    found = {
-        name: set(map(tuple, connection.execute(select(metadata.tables[name]))))
-        for name in SUMMARIES.split()
-    }
-    return found | {"tallies": {row for row in found["tallies"] if row[-1]}}
-
-
-def recounted(database):
-    """As the upgrade that added them does."""
-    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    (upgrade,) = (one.module for one in scripts if hasattr(one.module, "filling"))
-    with database.write() as connection, connection.begin_nested() as trial:
-        for name in SUMMARIES.split():
-            connection.execute(delete(metadata.tables[name]))
-        for statement in upgrade.filling(connection.dialect.name):
-            connection.exec_driver_sql(statement)
-        found = summaries(connection)
-        trial.rollback()
-    return found
 
 
 class Life:
@@ -74,21 +50,17 @@ class Life:
         store_match(self.database, asked, targets, confidence, site, **how)
 
     def read(self, connection, site, id_):
-        originals = self.chance.sample([1, 2, 98, 99], self.chance.choice([0, 0, 1, 2]))
-        asked = self.asked(id_, closed_at=NOW if originals else None)
+        targets = self.chance.sample([1, 2, 98, 99], self.chance.choice([0, 0, 1, 2]))
+        asked = self.asked(id_, closed_at=NOW if targets else None)
         answers = tuple(answer(100 * id_ + n, id_) for n in range(self.chance.randrange(3)))
-        links = [closure(id_, one) for one in originals]
-        store_page(connection, site, Page([KnowledgeUnit(asked, answers)], links, self.now))
+        closures = [closure(id_, one) for one in targets]
+        store_page(connection, site, Page([KnowledgeUnit(asked, answers)], closures, self.now))
 
     def vanish(self, connection, site, id_):
         ids = [id_, self.chance.choice([99, 97])]
         posts.mark_deleted(connection, site, ids, self.now)
         rechecks.note_missing(connection, site, ids, self.now, confirmed=True)
         changed_targets.refresh(connection, site, ids)
-
-    def embed(self, connection, site, id_):
-        asked, vector = list(posts.by_id(connection, site, [id_]).values()), np.ones((1, 2))
-        vectors.save(connection, site, self.chance.choice("ab"), asked, vector, vector)
 
     def judge(self, connection, site, id_):
         pair = site, id_, self.chance.randrange(1, 5)
@@ -109,7 +81,7 @@ class Life:
 
     def go_on(self):
         site, id_ = self.chance.choice([SITE, *SITES]), self.chance.choice(IDS)
-        steps = self.read, self.read, self.vanish, self.embed, self.judge, self.rule, self.announce
+        steps = self.read, self.read, self.vanish, self.judge, self.rule, self.announce
         if step := self.chance.choice([*steps, None, None]):
             with self.database.write() as connection:
                 step(connection, site, id_)
@@ -152,9 +124,30 @@ def assert_views_agree(connection):
         assert queue.count(connection, view, 5) == min(5, len(expected))
 
 
-def test_they_follow_whatever_happens(database, monkeypatch):
+def assert_originals_agree(connection):
+    stored = connection.execute(select(queue_entries)).all()
+    for site, tag in product(SITES, (None, *TAGS)):
+        view, fit = View((site,), live=False, tag=tag), originals.fit(connection, site, IDS)
+        sizes = Counter(r.target_id for r in stored if is_in(view, r) and r.target_id in fit)
+        listed = originals.most_suggested(connection, view, 9, 0)
+        assert listed == sizes
+        assert list(listed.values()) == sorted(sizes.values(), reverse=True)
+        assert listed == {id_: originals.group_size(connection, view, id_) for id_ in listed}
+    for site in SITES:
+        closed = Counter(chain(*links.originals_among(connection, site, IDS).values()))
+        present = [one.id for one in posts.latest(connection, site, (), 99)]
+        most = sorted(
+            ((id_, closed[id_]) for id_ in present if id_ in closed),
+            key=lambda one: (-one[1], one[0]),
+        )
+        for offset in (0, 1):
+            found = originals.most_duplicated(connection, site, 1, offset)
+            assert list(found.items()) == most[offset : offset + 1]
+
+
+def test_the_queue_follows_whatever_happens(database, monkeypatch):
     monkeypatch.setattr(changed_targets, "AT_ONCE", 2)
-    life, filled = Life(database), set()
+    life = Life(database)
     for site, id_ in product(SITES, IDS):
         life.match(site, id_)
     for round_ in range(7):
@@ -166,13 +159,10 @@ def test_they_follow_whatever_happens(database, monkeypatch):
             refresh_after_import(database, SITE)
         refresh_all(database)
         with database.read() as connection:
-            kept = summaries(connection)
             assert not entries.outdated_among(connection, "travel", IDS)
             if round_ % 3 == 0:
                 assert_views_agree(connection)
-        assert kept == recounted(database)
-        filled |= {name for name, found in kept.items() if found}
-    assert filled == set(SUMMARIES.split())
+            assert_originals_agree(connection)
     assert rows(database, f"SELECT DISTINCT state FROM queue_entries WHERE site = '{SITE}'") == [
         ("deleted",)
     ]

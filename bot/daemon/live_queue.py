@@ -4,15 +4,13 @@ import logging
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
-
 from bot.announcing.destinations import Destination
 from bot.app import App
 from bot.domain import DAY, Match, Question
 from bot.jobs.matching import embed
 from bot.jobs.matching.isolating import Isolator, Reasons
-from bot.jobs.matching.match import match_and_store
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.match import store_matches
+from bot.jobs.matching.workers import match_each
 from bot.matching.query import Query
 from bot.sites import question_url
 from bot.stackexchange.api.items import LONGEST_POST
@@ -25,64 +23,56 @@ log = logging.getLogger(__name__)
 _BATCH = 16
 
 
-def advance_queue(
-    app: App, isolator: Isolator, site: str, destinations: Sequence[Destination]
-) -> int:
-    """Embeds or matches one batch of the queue, and returns its size."""
-    with app.database.read() as connection:
-        if not (waiting := matches.unmatched_live(connection, site, _BATCH)):
-            return 0
-    workers = _workers(app, isolator, site)
-    with app.database.read() as connection:
-        # All of them first, since one of the queue's older questions may be a newer one's original.
-        unindexed = vectors.lacking_live(connection, site, workers.encoding.key, embed.DAEMON_BATCH)
-    unreadable: Reasons = {}
-    if batch := [one for one in unindexed or waiting if len(one.body) > LONGEST_POST]:
-        unreadable = dict.fromkeys(batch, f"it is over the limit of {LONGEST_POST:,} characters")
-    elif batch := unindexed:
-        _, unreadable = next(embed.embed_and_store(app, workers, [batch]))
-        if not unreadable:
-            return len(batch)
-    _match(app, workers, destinations, list(unreadable) or waiting, unreadable)
-    return len(batch or waiting)
+class LiveQueue:
+    """Of one site."""
 
+    def __init__(
+        self, app: App, isolator: Isolator, site: str, destinations: Sequence[Destination]
+    ) -> None:
+        self._app, self._isolator = app, isolator
+        self._site, self._destinations = site, destinations
 
-def match_again(
-    app: App,
-    isolator: Isolator,
-    site: str,
-    destinations: Sequence[Destination],
-    questions: Sequence[Question],
-) -> None:
-    """The outbox holds a question once, so one that was announced is not announced again."""
-    _match(app, _workers(app, isolator, site), destinations, questions, {})
+    def advance(self) -> int:
+        """Embeds or matches one batch of the queue, and returns its size."""
+        app, site = self._app, self._site
+        with app.database.read() as connection:
+            if not (waiting := matches.unmatched_live(connection, site, _BATCH)):
+                return 0
+        encoding = app.encoding(site)
+        with app.database.read() as connection:
+            # All of them first, since an older one in the queue may be a newer one's original.
+            unindexed = vectors.lacking_live(connection, site, encoding.key, embed.DAEMON_BATCH)
+        unreadable: Reasons = {}
+        if batch := [one for one in unindexed or waiting if len(one.body) > LONGEST_POST]:
+            too_long = f"it is over the limit of {LONGEST_POST:,} characters"
+            unreadable = dict.fromkeys(batch, too_long)
+        elif batch := unindexed:
+            isolator = self._isolator
+            unreadable = embed.embed_batch(app, isolator, site, encoding, batch, keep_states=True)
+            if not unreadable:
+                return len(batch)
+        if app.encoding(site) == encoding:  # Or else the next turn embeds for the new version.
+            self.match(list(unreadable) or waiting, unreadable)
+        return len(batch or waiting)
 
-
-def _workers(app: App, isolator: Isolator, site: str) -> ThisProcess:
-    return ThisProcess(app, site, isolator=isolator, overlap=False, keep_states=True)
-
-
-def _match(
-    app: App,
-    workers: ThisProcess,
-    destinations: Sequence[Destination],
-    questions: Sequence[Question],
-    unreadable: Reasons,
-) -> None:
-    with app.database.read() as connection:
-        polled = sites.get(connection, site := workers.site)
-    # By the site's own word: after our clock jumped forward, all would seem too old to announce.
-    now = polled.polled_site_time or polled.time(time.time())
-    queries = [Query(one, max(now, one.created_at)) for one in questions]
-
-    def announce(connection: Connection, match: Match) -> None:
-        proposals.judge_again(connection, site, match.question.id)
-        for destination in destinations:
-            if _is_for(destination, site, match):
-                outbox.add(connection, site, match.question.id, destination.key)
-
-    for match in next(match_and_store(app, workers, [queries], unreadable, announce)):
-        _report(site, match)
+    def match(self, questions: Sequence[Question], unreadable: Reasons) -> None:
+        """The outbox holds a question once, so one that was announced is not announced again."""
+        app, site = self._app, self._site
+        with app.database.read() as connection:
+            polled = sites.get(connection, site)
+        # By the site's own word: after a jump of our clock, all might seem too old to announce.
+        now = polled.polled_site_time or polled.time(time.time())
+        queries = [Query(one, max(now, one.created_at)) for one in questions]
+        found = match_each(app.matcher(site), self._isolator, unreadable, queries)
+        with app.database.write() as connection:
+            stored = store_matches(connection, app.settings, site, found, live=True)
+            for match in stored:
+                proposals.judge_again(connection, site, match.question.id)
+                for destination in self._destinations:
+                    if _is_for(destination, site, match):
+                        outbox.add(connection, site, match.question.id, destination.key)
+        for match in stored:
+            _report(site, match)
 
 
 def _is_for(destination: Destination, site: str, match: Match) -> bool:

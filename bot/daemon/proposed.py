@@ -13,7 +13,7 @@ from bot.app import App
 from bot.domain import DAY
 from bot.jobs.matching import embed
 from bot.jobs.matching.isolating import Isolator
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.workers import match_each
 from bot.matching.query import Query
 from bot.store.content import posts, sites, vectors
 from bot.store.operating import outbox
@@ -32,11 +32,10 @@ def judge_proposals(
         target_ids = {one.target_id for some in waiting.values() for one in some}
         stored = posts.by_id(connection, site, {*waiting, *target_ids})
         polled = sites.get(connection, site)
-    workers = ThisProcess(app, site, isolator=isolator, overlap=False)
+    encoding = app.encoding(site)
     with app.database.read() as connection:
-        unindexed = vectors.lacking_among(connection, site, workers.encoding.key, target_ids)
-    if unindexed:
-        next(embed.embed_and_store(app, workers, [unindexed]))
+        unindexed = vectors.lacking_among(connection, site, encoding.key, target_ids)
+    embed.embed_batch(app, isolator, site, encoding, unindexed)
     now = polled.polled_site_time or polled.time(time.time())
     queries = []
     for id_, some in waiting.items():
@@ -48,7 +47,7 @@ def judge_proposals(
         # A person's proposal is worth a close reading, however unlikely the screen finds it.
         query = Query(question, as_of, hindsight, curated=False, read_every_pair=True)
         queries.append(replace(query, asked_about=targets))
-    matches = next(workers.match([queries], {}))
+    matches = match_each(app.matcher(site), isolator, {}, queries)
     with app.database.write() as connection:
         for match in matches:
             question = match.question

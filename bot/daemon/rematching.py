@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
 
 from bot.app import App
-from bot.domain import DAY, Question
+from bot.daemon.live_queue import LiveQueue
+from bot.domain import DAY
 from bot.matching.search.coverage import MOSTLY_SEARCHED, searched_share
 from bot.store.content import posts, sites, to_fetch, vectors
 from bot.store.operating import key_values
@@ -23,8 +23,8 @@ _LOOKED_AT, _BATCH = 200, 16
 class Rematcher:
     """For one site. Each match records what it searched, so a restart repeats no work."""
 
-    def __init__(self, app: App, site: str, match: Callable[[Sequence[Question]], object]) -> None:
-        self._app, self._site, self._match = app, site, match
+    def __init__(self, app: App, site: str, queue: LiveQueue) -> None:
+        self._app, self._site, self._queue = app, site, queue
         self._looked_with: object = None
         self._below: rematching.Polled | None = None
         self._is_looking = False
@@ -69,7 +69,7 @@ class Rematcher:
             outdated = [one for one in page if self._is_outdated(one, share)][:_BATCH]
             questions = posts.by_id(connection, site, [one.id for one in outdated])
         if questions:
-            self._match(list(questions.values()))
+            self._queue.match(list(questions.values()), {})
         if page:
             self._below = outdated[-1] if len(outdated) == _BATCH else page[-1]
         self._is_looking = bool(page)

@@ -5,13 +5,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 from bot.announcing.destinations import Destination
 from bot.app import App
 from bot.daemon.history_log import HistoryLog
-from bot.daemon.live_queue import advance_queue, match_again
+from bot.daemon.live_queue import LiveQueue
 from bot.daemon.proposed import judge_proposals
 from bot.daemon.rematching import Rematcher
 from bot.domain import DAY
@@ -43,12 +42,11 @@ class Steps:
         self._database, self._settings = app.database, app.settings
         self._isolator = Isolator(app.database)
         self._history_log = HistoryLog(app, api)
-        self._rematchers = {
-            site: Rematcher(
-                app, site, partial(match_again, app, self._isolator, site, destinations)
-            )
-            for site in app.settings.sites
+        watched = app.settings.sites
+        self._queues = {
+            site: LiveQueue(app, self._isolator, site, destinations) for site in watched
         }
+        self._rematchers = {site: Rematcher(app, site, self._queues[site]) for site in watched}
         self._embedded_through: dict[tuple[str, Encoding], int] = {}
         # What each site's first batches of history were last embedded with.
         self._begun_with: dict[str, Encoding] = {}
@@ -148,7 +146,7 @@ class Steps:
             self._begun_with[site] = encoding
         rematcher = self._rematchers[site]
         rematcher.note_lists()
-        done = advance_queue(self._app, self._isolator, site, self._destinations)
+        done = self._queues[site].advance()
         self.progress[site] = time.time()
         done = done or judge_proposals(self._app, self._isolator, site, self._destinations)
         return done or rematcher.advance()

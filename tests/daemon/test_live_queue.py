@@ -1,4 +1,4 @@
-from bot.daemon.live_queue import advance_queue
+from bot.daemon.live_queue import LiveQueue
 from bot.jobs.fetching.poll import poll
 from bot.jobs.matching.isolating import Isolator
 from bot.store.content import posts
@@ -10,6 +10,6 @@ def test_a_batch_loads_only_its_own_questions(live, app, database, monkeypatch):
     poll(database, app.api, app.settings.polling, SITE, ())
     loaded, usual = set(), posts.to_question
     monkeypatch.setattr(posts, "to_question", lambda row: loaded.add(row.id) or usual(row))
-    done = advance_queue(app, Isolator(None), SITE, [])
+    done = LiveQueue(app, Isolator(None), SITE, []).advance()
     assert rows(database, "SELECT count(*), max(question_id) FROM vectors") == [(done, 250)]
     assert len(loaded) == done < 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.app import App
 from bot.jobs.matching.embed import index_readable
-from bot.jobs.matching.match import match_and_store
+from bot.jobs.matching.match import store_matches
 from bot.jobs.matching.reopening import finish_reopening
 from bot.jobs.matching.workers import ThisProcess, Workers
 from bot.matching.query import Query
@@ -40,7 +40,9 @@ def backfill(
     done = Backfilled()
     batches = _queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH)
     with reporter.task(f"Matching {counted(total, 'question')}", total) as advance:
-        for stored in match_and_store(app, workers, batches, unreadable):
+        for found in workers.match(batches, unreadable):
+            with database.write() as connection:
+                stored = store_matches(connection, app.settings, site, found)
             for match in stored:
                 if match.error:
                     url = question_url(site, match.question.id)

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, starmap
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from bot.app import App
 from bot.domain import Question
@@ -11,7 +11,7 @@ from bot.errors import UserError
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
-from bot.jobs.matching.workers import Embedded, ThisProcess, Workers
+from bot.jobs.matching.workers import Embedded, ThisProcess, Workers, embed_each
 from bot.reporting import Reporter
 from bot.sites import question_url
 from bot.store.content import rare_token_index, vectors
@@ -48,10 +48,12 @@ def index_readable(
     done, estimated = 0, False
     unreadable: Reasons = {}
     if total:
-        embedded = _embed_lacking(app, workers, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        rounds = _lacking(app, site, encoding, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
         started = time.monotonic()
         with reporter.task(f"Indexing {counted(total, 'question')}", total) as advance:
-            for stored, reasons in embedded:
+            for embedded, reasons in chain.from_iterable(map(workers.embed, rounds)):
+                _store(app, site, encoding, embedded)
+                stored = embedded.questions
                 # An original that fails comes round again with the rest.
                 new = [question for question in reasons if question not in unreadable]
                 for question in new:
@@ -87,9 +89,8 @@ def embed_gently(
     app: App, isolator: Isolator, site: str, encoding: Encoding, after_revision: int
 ) -> Iterator[None]:
     """Only the vectors and their rare tokens, in batches that keep nobody waiting."""
-    workers = ThisProcess(app, site, encoding, isolator=isolator, overlap=False)
-    for _, reasons in _embed_lacking(app, workers, after_revision, DAEMON_BATCH):
-        for question, reason in reasons.items():
+    for batch in chain(*_lacking(app, site, encoding, after_revision, DAEMON_BATCH)):
+        for question, reason in embed_batch(app, isolator, site, encoding, batch).items():
             log.warning("%s", _left_out(site, question, reason))
         yield
 
@@ -97,37 +98,40 @@ def embed_gently(
 def embed_now(app: App, site: str, questions: Sequence[Question]) -> Reasons:
     """A few, for a person who is waiting. Returns why any of them got no vector."""
     try:
-        workers = ThisProcess(app, site, isolator=Isolator(None), overlap=False)
-        ((_, reasons),) = embed_and_store(app, workers, [questions])
+        return embed_batch(app, Isolator(None), site, app.encoding(site), questions)
     except UserError as error:  # The encoder can't be loaded.
         return dict.fromkeys(questions, str(error))
+
+
+def embed_batch(
+    app: App,
+    isolator: Isolator,
+    site: str,
+    encoding: Encoding,
+    questions: Sequence[Question],
+    keep_states: bool = False,
+) -> Reasons:
+    """Stores their vectors, and returns why any of them got none."""
+    embedded, reasons = embed_each(app, isolator, site, encoding, questions, keep_states)
+    _store(app, site, encoding, embedded)
     return reasons
 
 
-def embed_and_store(
-    app: App, workers: Workers, batches: Iterable[Sequence[Question]]
-) -> Iterator[tuple[Sequence[Question], Reasons]]:
-    """For each batch, the questions that got vectors, and why the others got none."""
-
-    def store(embedded: Embedded, reasons: Reasons) -> tuple[Sequence[Question], Reasons]:
-        questions, whole, titles, found = embedded
-        if questions:
-            with app.database.write() as connection:
-                vectors.save(
-                    connection, workers.site, workers.encoding.key, questions, whole, titles
-                )
-                rare_token_index.save(
-                    connection, workers.site, dict(zip(questions, found, strict=True))
-                )
-        return questions, reasons
-
-    return starmap(store, workers.embed(batches))
+def _store(app: App, site: str, encoding: Encoding, embedded: Embedded) -> None:
+    questions, whole, titles, found = embedded
+    if questions:
+        with app.database.write() as connection:
+            vectors.save(connection, site, encoding.key, questions, whole, titles)
+            rare_token_index.save(connection, site, dict(zip(questions, found, strict=True)))
 
 
-def _embed_lacking(
-    app: App, workers: Workers, after_revision: int, batch: int
-) -> Iterator[tuple[Sequence[Question], Reasons]]:
-    """Known originals, the likeliest targets, and once those are stored, all the rest."""
+def _lacking(
+    app: App, site: str, encoding: Encoding, after_revision: int, batch: int
+) -> list[Iterator[list[Question]]]:
+    """Two rounds of batches: known originals, the likeliest targets, and then all the rest.
+
+    The second may begin only when the first is stored, or it would bring the originals again.
+    """
 
     def batches(only_originals: bool) -> Iterator[list[Question]]:
         below = None
@@ -135,8 +139,8 @@ def _embed_lacking(
             with app.database.read() as connection:
                 questions, below = vectors.lacking(
                     connection,
-                    workers.site,
-                    workers.encoding.key,
+                    site,
+                    encoding.key,
                     only_originals=only_originals,
                     after_revision=after_revision,
                     below=below,
@@ -146,8 +150,7 @@ def _embed_lacking(
                 return
             yield questions
 
-    rounds = batches(only_originals=True), batches(only_originals=False)
-    return chain(*(embed_and_store(app, workers, one) for one in rounds))
+    return [batches(only_originals=True), batches(only_originals=False)]
 
 
 def _left_out(site: str, question: Question, reason: str) -> str:

@@ -1,43 +1,30 @@
-"""The one step that matches questions and stores the results, for the daemon and `backfill`."""
+"""Stores matches, for the daemon, `backfill` and `check` alike."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from bot.app import App
+from bot.config import Settings
 from bot.domain import DAY, Match, Span
-from bot.jobs.matching.isolating import Reasons
-from bot.jobs.matching.workers import Workers
-from bot.matching.query import Query
 from bot.store.review import matches, queue
 
 
-def match_and_store(
-    app: App,
-    workers: Workers,
-    batches: Iterable[Sequence[Query]],
-    unreadable: Reasons,
-    announce: Callable[[Connection, Match], None] | None = None,
-) -> Iterator[list[Match]]:
-    """Stores each batch in a short transaction of its own, then yields it as stored.
-
-    The live queue gives `announce`, which joins that transaction. Its questions leave the queue.
-    """
-    site = workers.site
-    budget = app.settings.for_site(site).flagging.daily_budget
-    for found in workers.match(batches, unreadable):
-        stored = []
-        with app.database.write() as connection:
-            found = _one_way_round(connection, site, found)
-            # Each flag spends the budget of the next.
-            for some in [[match] for match in found] if budget else [found]:
-                allowed = [_within_budget(connection, site, match, budget) for match in some]
-                matches.save(connection, site, allowed, live=announce is not None)
-                stored += allowed
-            if announce:
-                for match in stored:
-                    announce(connection, match)
-        yield stored
+def store_matches(
+    connection: Connection,
+    settings: Settings,
+    site: str,
+    found: Sequence[Match],
+    live: bool = False,
+) -> list[Match]:
+    """Returns them as they were stored. With `live`, their questions leave the live queue."""
+    budget = settings.for_site(site).flagging.daily_budget
+    found, stored = _one_way_round(connection, site, found), []
+    # Each flag spends the budget of the next.
+    for some in [[match] for match in found] if budget else [found]:
+        allowed = [_within_budget(connection, site, match, budget) for match in some]
+        matches.save(connection, site, allowed, live=live)
+        stored += allowed
+    return stored
 
 
 def _within_budget(connection: Connection, site: str, match: Match, budget: int | None) -> Match:

@@ -58,26 +58,14 @@ class Workers(Protocol):
 
 
 class ThisProcess:
-    def __init__(
-        self,
-        app: App,
-        site: str,
-        encoding: Encoding | None = None,
-        *,
-        isolator: Isolator | None = None,
-        overlap: bool = True,
-        keep_states: bool = False,
-    ) -> None:
-        """The defaults suit a long job. Without `overlap`, not even a GPU takes a batch ahead."""
+    def __init__(self, app: App, site: str, encoding: Encoding | None = None) -> None:
         self._app, self.site, self.encoding = app, site, encoding or app.encoding(site)
-        self._isolator = isolator or Isolator(app.database, f"backfill {site}")
-        self._keep_states = keep_states
-        self.on_gpu = overlap and pick_device(app.settings.model.device).type != "cpu"
+        self._isolator = Isolator(app.database, f"backfill {site}")
+        self.on_gpu = pick_device(app.settings.model.device).type != "cpu"
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
-        self._app.models.encoder(self.encoding)  # A failure to load it is no question's fault.
         work = partial(embed_each, self._app, self._isolator, self.site, self.encoding)
-        return self._map(partial(work, keep_states=self._keep_states), batches)
+        return self._map(work, batches)
 
     def match(
         self, batches: Iterable[Sequence[Query]], unreadable: Reasons
@@ -100,10 +88,11 @@ def embed_each(
     keep_states: bool = False,
 ) -> tuple[Embedded, Reasons]:
     """Those that the encoder can read, and why it can't read the others."""
+    encoder = app.models.encoder(encoding)  # A failure to load it is no question's fault.
 
     def encode(some: Sequence[Question]) -> list[tuple[Vectors, Vectors, RareTokens]]:
         texts = [encoding.text(one.title, one.body) for one in some]
-        both = np.asarray_chkfinite(app.models.encoder(encoding).unit_vectors(texts, keep_states))
+        both = np.asarray_chkfinite(encoder.unit_vectors(texts, keep_states))
         return list(zip(*both, [rare_tokens(one.title, one.body) for one in some], strict=True))
 
     encoded, reasons = isolator.each_that_works(site, encode, questions)

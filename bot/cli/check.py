@@ -39,9 +39,7 @@ def check(
     reviewer = operator(app, site)
     sum(islice(read_older_tokens(app.database, site), _OLDER_BATCHES))
     draft = ("", "") if url_or_id else (title or "", body)
-    matched = service.check(
-        app, reviewer, site, url_or_id or "", *draft, borrow_models=True, offline=offline
-    )
+    matched = service.check(app, reviewer, site, url_or_id or "", *draft, offline=offline)
     match = matched.match
     print(site_coverage(app, reviewer, site), *matched.notices, sep="\n", file=sys.stderr)
     if as_json:

@@ -10,7 +10,6 @@ from bot.cli.heap import keep_heap_small
 from bot.cli.options import Sites, Tags
 from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
-from bot.services import relay
 from bot.services.accounts.reviewers import operator
 from bot.services.operating.status import site_counts, site_coverage
 from bot.serving import serve
@@ -54,7 +53,6 @@ def run(
         stop_signal() as stop,
         daemon.running(),
         serve(pages, settings.web.host, settings.web.port) as address,
-        relay.offer(app),
     ):
         log.info("Polling %s every %.4g s.", ", ".join(settings.sites), daemon.pace().poll_seconds)
         if not (settings.chat.room or settings.announce):

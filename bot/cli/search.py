@@ -36,7 +36,7 @@ def search(
     for batches, _ in enumerate(older):
         if batches == _BATCHES_IN_SILENCE:
             print(f"Indexing the words of {site}. This is done only once.", file=sys.stderr)
-    found = service.search(app, site, " ".join(words), limit, borrow_models=True)
+    found = service.search(app, site, " ".join(words), limit)
     if (searched := app.coverage(site)).share < MOSTLY_SEARCHED:
         print(searched, file=sys.stderr)
     if as_json:

@@ -8,8 +8,9 @@ from functools import partial
 from bot.app import App
 from bot.domain import Question
 from bot.errors import UserError
+from bot.jobs.matching.isolating import Isolator
+from bot.jobs.matching.match import store_matches
 from bot.matching.query import Query
-from bot.services import relay
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.questions import (
     TRUSTED_SECONDS,
@@ -42,13 +43,11 @@ def check(
     url_or_id: str = "",
     title: str = "",
     body: str = "",
-    borrow_models: bool = False,
     offline: bool = False,
 ) -> MatchedQuestion:
     """Matches a question or a draft now, whatever is stored, and stores no suggestion.
 
     A question is read from the site, unless `offline`. A draft is plain text, and its id is 0.
-    `borrow_models` is for a short-lived process: a running daemon then does the matching.
     """
     reviewer.require(site)
     if bool(url_or_id) == bool(title or body):
@@ -62,7 +61,7 @@ def check(
         reading = Reading(stored_question(app, reviewer, site, url_or_id))
     else:
         reading = read_afresh(app, reviewer, site, url_or_id)
-    find = partial(_matched_now, app, site, reading.question, borrow_models)
+    find = partial(_matched_now, app, site, reading.question)
     was_read = url_or_id and not (offline or reading.failure)
     matched = _read_again(app, find, TRUSTED_SECONDS) if was_read else find()
     with app.database.read() as connection:
@@ -109,10 +108,12 @@ def match_again(app: App, site: str, ids: Collection[int]) -> None:
         if entry and not (stored.is_current or question.deleted_at):
             queries.append(Query(question, app.site_time(site) + 1, hindsight))
     if queries:
-        from bot.jobs.matching.match import match_and_store
-        from bot.jobs.matching.workers import ThisProcess
+        from bot.jobs.matching.workers import match_each
 
-        next(match_and_store(app, ThisProcess(app, site, overlap=False), [queries], {}))
+        isolator = Isolator(app.database, f"backfill {site}")
+        found = match_each(app.matcher(site), isolator, {}, queries)
+        with app.database.write() as connection:
+            store_matches(connection, app.settings, site, found)
 
 
 def _stored_or_matched(app: App, site: str, question_id: int) -> MatchedQuestion:
@@ -129,12 +130,8 @@ def _stored_or_matched(app: App, site: str, question_id: int) -> MatchedQuestion
         return load_one(connection, site, question_id)
 
 
-def _matched_now(
-    app: App, site: str, question: Question, borrow_models: bool = False
-) -> MatchedQuestion:
-    query = Query(question, app.site_time(site) + 1)
-    match = relay.ask(app, site, query) if borrow_models else None
-    match = match or app.matcher(site).match([query])[0]
+def _matched_now(app: App, site: str, question: Question) -> MatchedQuestion:
+    (match,) = app.matcher(site).match([Query(question, app.site_time(site) + 1)])
     with app.database.read() as connection:
         return of_matches(connection, site, [match])[question.id]
 

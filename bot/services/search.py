@@ -10,7 +10,6 @@ from bot.domain import TargetRule
 from bot.errors import UserError
 from bot.jobs.matching.search_words import index_words
 from bot.matching.search.terms import Hit, SearchTerms
-from bot.services import relay
 from bot.services.questions import named_question
 from bot.services.targets import load_one
 from bot.sites import names_a_post, question_url
@@ -68,14 +67,12 @@ def search(
     words: str,
     limit: int = RESULTS,
     as_of: int | None = None,
-    borrow_models: bool = False,
     offline: bool = False,
 ) -> list[SearchResult]:
     """Best first. The caller checks that the person may see the site.
 
     A post's address finds that question alone, which is read from the site unless `offline`.
     With `as_of`, the order knows only what is older than that, and no pin, block or list.
-    `borrow_models` is for a short-lived process: a running daemon then does the searching.
     """
     if not 1 <= limit <= MOST_RESULTS:
         raise UserError(f"A search gives 1 to {MOST_RESULTS} results.")
@@ -86,9 +83,7 @@ def search(
         now = app.site_time(site) + 1 if as_of is None else as_of
         # Without a daemon, nothing else indexes a question that a page has fetched.
         sum(islice(index_words(app.database, site), 1))
-        asked = terms, now, as_of is None
-        borrowed = relay.search(app, site, *asked) if borrow_models else None
-        hits = (app.search(site, *asked) if borrowed is None else borrowed)[:limit]
+        hits = app.search(site, terms, now, as_of is None)[:limit]
     ids = [hit.question.id for hit in hits]
     with app.database.read() as connection:
         closures = originals.count_closures(connection, site, ids)

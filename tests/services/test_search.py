@@ -8,12 +8,10 @@ from bot.domain import DAY, TargetRule
 from bot.errors import UserError
 from bot.jobs.matching import search_words
 from bot.matching.search import sources
-from bot.matching.versions import ModelStore
-from bot.services import relay
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import import_lists
 from bot.services.canonicals.originals import set_rules
-from bot.services.search import result_row, search
+from bot.services.search import search
 from bot.store.content import posts
 from bot.store.tables import memos, token_holders
 from tests.helpers.indexed import copy_database, indexed_database
@@ -126,14 +124,6 @@ def test_a_new_tag_counts_at_once_and_a_deleted_question_goes(found, app):
     assert found("80073cf9")[:2] == [9, 11]
     with pytest.raises(UserError, match="1 to 50"):
         found("lock", limit=51)
-
-
-def test_the_command_borrows_a_running_daemons_models(found, app, bot, monkeypatch):
-    words = f'[apt] -[lxd] "lock" {LOCK}'
-    own = [result_row(SITE, one) for one in search(app, SITE, words)]
-    with relay.offer(app):
-        monkeypatch.setattr(ModelStore, "load_ranker", None)  # The daemon has loaded its own.
-        assert json.loads(bot("search", "--site", SITE, words, "--json").out) == own != []
 
 
 def test_the_command_indexes_what_an_earlier_release_stored(found, database, bot, monkeypatch):

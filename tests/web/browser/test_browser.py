@@ -2,8 +2,6 @@
 
 import shutil
 import signal
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -163,11 +161,3 @@ def test_an_outsider_reads_and_changes_nothing(page, daemon, person):
     post = "url => fetch(url, {method: 'POST'}).then(reply => reply.status)"
     assert page.evaluate(post, f"{review}/skip") == 403
     assert rows(daemon.database, "SELECT * FROM decisions WHERE question_id = 9004") == []
-
-
-def test_check_borrows_the_daemons_models(daemon):
-    bot = [sys.executable, "-X", "importtime", "-m", "bot", *daemon.options]
-    check = [*bot, "check", "--site", SITE, "--title", LOCK_AGAIN]
-    done = subprocess.run(check, capture_output=True, text=True, check=True)
-    assert "lock" in done.stdout.splitlines()[0]
-    assert " torch" not in done.stderr

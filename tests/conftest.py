@@ -20,7 +20,7 @@ from bot.stackexchange.dump import Dump
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump
 
-pytest_plugins = ["tests.helpers.databases", "tests.helpers.speed"]
+pytest_plugins = ["tests.helpers.databases", "tests.helpers.speed.plugin"]
 
 
 @pytest.fixture(autouse=True)

@@ -25,8 +25,8 @@ from bot.store.content import sites
 from bot.store.review import matches as results
 from bot.store.review.matches import Backlog
 from models.manifest import SHIPPED, Manifest
-from tests.helpers.ray_nodes import two_nodes
 from tests.helpers.sites import SITE, demo_history, everything, question
+from tests.jobs.matching.ray_nodes import two_nodes
 
 SINCE = "2025-01-01"
 RECENT = Span(timestamp(SINCE))
@@ -89,6 +89,7 @@ class Killer(Reporter):
         yield advance
 
 
+@pytest.mark.slow
 def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
     nodes, load, app, bot, monkeypatch, caplog
 ):
@@ -125,6 +126,7 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
     assert {match.model for match in on_ray.values()} == {"own"}
 
 
+@pytest.mark.slow
 def test_the_command_works_on_postgresql(nodes, postgresql_url, live, request, bot):
     live.database_url = postgresql_url
     request.getfixturevalue("indexed_history")
@@ -153,6 +155,7 @@ def small_pool(starts=True):
     return lambda numbers: pool.map(lambda actor, number: actor.double.remote(number), numbers)
 
 
+@pytest.mark.slow
 def test_workers_that_cannot_start_or_keep_dying_end_in_an_error(joined, monkeypatch):
     monkeypatch.setattr("bot.jobs.matching.cluster.pool._ATTEMPTS", 2)
     with pytest.raises(UserError, match="workers can't start"):
@@ -161,6 +164,7 @@ def test_workers_that_cannot_start_or_keep_dying_end_in_an_error(joined, monkeyp
         list(small_pool()([-1]))
 
 
+@pytest.mark.slow
 def test_results_keep_their_order_when_a_node_leaves(nodes, joined):
     numbers = iter(range(30))
     doubled = small_pool()(numbers)

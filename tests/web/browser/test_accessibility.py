@@ -94,6 +94,7 @@ def faults(page, where):
             yield f"{where}, {screen}: a tab is cut off"
 
 
+@pytest.mark.slow
 def test_no_page_or_dialog_has_a_serious_fault(browser, app, address):
     found, drawn, dialogs = [], set(), 0
     with (

@@ -1,8 +1,10 @@
-"""What every `BotProcess` of the tests is forked from: all imported, and nothing of ours loaded."""
+"""What every `BotProcess` of the tests is forked from: all imported, and the network loaded."""
 
 import gc
 import os
 from importlib import import_module
+
+from tests.helpers.speed import shortcuts
 
 # Threads don't survive a fork, so none may start here.
 os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_DEACTIVATE_ASYNC_LOAD="1")
@@ -10,6 +12,8 @@ os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_DEACTI
 gc.disable()
 for module in ("bot.cli.main", "bot.daemon.daemon", "bot.web.app", "bot.training.site.train"):
     import_module(module)
+shortcuts.never_wait_for_the_disk()
+shortcuts.encode_each_text_once()
 # This downloads the encoder and makes its int8 copy, so that no fork is killed while it does.
 encoders, manifest = import_module("bot.matching.encoders"), import_module("models.manifest")
 settings = import_module("bot.config").ModelSettings(device="cpu")

@@ -1,0 +1,72 @@
+"""What keeps the whole run short."""
+
+import gc
+import multiprocessing
+import os
+import sys
+import tempfile
+
+import pytest
+from werkzeug.routing import Rule
+
+from tests.helpers.speed import shortcuts
+
+# These start first, so that no worker is left alone with one at the end.
+LONGEST = ("tests/end_to_end/", "tests/training/", "tests/web/browser/", "tests/daemon/")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by `make test-slow`, and not by `make test`")
+    shortcuts.never_wait_for_the_disk()
+    if not hasattr(config, "workerinput"):  # Workers inherit the variable.
+        folder = tempfile.TemporaryDirectory(prefix="askedbefore-encoded-")
+        config.add_cleanup(folder.cleanup)
+        os.environ[shortcuts.OUTPUTS_VARIABLE] = folder.name
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make a million lasting objects, and each full collection would visit them all."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in LONGEST])
+
+
+def pytest_collection_finish():
+    if "torch" in sys.modules:  # Or a run of a few quick tests would wait for its import.
+        shortcuts.encode_each_text_once()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _routes_are_compiled_once():
+    """Werkzeug would generate the same code for each route in every test's server."""
+    usual, compiled = Rule._compile_builder, {}
+
+    def compile_once(rule, append_unknown):
+        key = rule.rule, repr(rule.defaults), append_unknown
+        if key not in compiled:
+            compiled[key] = usual(rule, append_unknown)
+        return compiled[key]
+
+    Rule._compile_builder = compile_once
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forks_start_warm():
+    multiprocessing.set_forkserver_preload(["tests.helpers.speed.preloaded"])
+
+
+@pytest.fixture(autouse=True)
+def _late_imports_are_frozen_too():
+    modules = len(sys.modules)
+    yield
+    if len(sys.modules) > modules + 100:
+        gc.collect()
+        gc.freeze()

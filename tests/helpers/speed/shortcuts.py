@@ -1,0 +1,64 @@
+"""Spares each process of a test run work that changes no result."""
+
+import io
+import os
+import sqlite3
+import threading
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Engine, event
+
+OUTPUTS_VARIABLE = "TEST_ENCODER_OUTPUTS"
+
+
+def never_wait_for_the_disk():
+    """Only a power cut could tell the difference. A killed process loses nothing."""
+
+    @event.listens_for(Engine, "connect")
+    def _(connection, _record):
+        if isinstance(connection, sqlite3.Connection):
+            with suppress(sqlite3.Error):  # The product must be first to find a damaged file.
+                connection.execute("PRAGMA synchronous = OFF")
+
+
+def encode_each_text_once():
+    """The encoder's int8 copy reads texts one at a time, so no result depends on the others.
+
+    A copy outside the usual folder is left alone. That is how the encoder's own tests get theirs.
+    """
+    from bot.matching.encoders import INT8_FOLDER
+    from models.encoder import int8_network
+
+    usual = int8_network.open_session
+    remembering = cache(lambda file: _RememberingSession(usual(file), file.stem))
+
+    def open_session(file):
+        return remembering(file) if file.parent == INT8_FOLDER else usual(file)
+
+    int8_network.open_session = open_session
+
+
+class _RememberingSession:
+    """Keeps its outputs in a folder that all processes share, and that ends with the run."""
+
+    def __init__(self, session, name):
+        self._session, self._prefix = session, f"{os.environ[OUTPUTS_VARIABLE]}/{name}"
+        self.get_modelmeta = session.get_modelmeta
+
+    def run(self, outputs, inputs, options=None):
+        file = Path(f"{self._prefix}-{blake2b(inputs['ids'].tobytes()).hexdigest()}")
+        if file.exists():
+            kept = io.BytesIO(file.read_bytes())
+            return [np.load(kept), np.load(kept)]
+        found, kept = self._session.run(outputs, inputs, options), io.BytesIO()
+        for one in found:
+            np.save(kept, one)
+        with suppress(OSError):  # Some tests leave a process no room to write.
+            partial = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+            partial.write_bytes(kept.getbuffer())
+            partial.replace(file)
+        return found

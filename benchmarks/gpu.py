@@ -21,7 +21,7 @@ from bot.domain import Question
 from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
 from bot.matching.query import Query
 from models.classifiers.asim.model import AsimModel
-from models.classifiers.asim.training import embed_examples, train
+from models.classifiers.asim.training import states_of, train
 from models.classifiers.classifier import Example
 from models.encoder.sentence_encoder import Vectors
 
@@ -79,11 +79,15 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
             )
         )
     ]
-    embedded = embed_examples(searcher.encoder, examples, version.manifest.max_tokens)
-    states = {text: one for batch in embedded for text, one in batch.items()}
+    states = states_of(searcher.encoder, version.manifest.max_tokens, examples)
     assert isinstance(version.model, AsimModel)
     asim = version.model.asim
-    timed(device, "pairs trained", len(examples), lambda: sum(train(asim, examples, states, 1, 0)))
+    timed(
+        device,
+        "pairs trained",
+        len(examples),
+        lambda: sum(train(asim, examples, lambda _: states, 1, 0)),
+    )
     if not all(weights.isfinite().all() for weights in asim.parameters()):
         raise SystemExit(f"Training on {device} overflowed.")
     chances = {

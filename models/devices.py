@@ -16,6 +16,10 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# No row of a batch is shorter than this share of its longest.
+_FILLED = 0.75
+
+
 # torch's CPU kernels would be kept for each shape of batch. Shapes seldom repeat, so that saves
 # no time, and what is kept scatters the heap, which then keeps growing.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
@@ -88,17 +92,16 @@ class BatchLimit:
             log.warning("The GPU ran out of memory; going on with batches of half the size.")
 
 
-# No row of a batch is shorter than this share of its longest.
-_FILLED = 0.75
-
-
 def by_length(
     work: Callable[[list[Item]], Sequence[Result]],
     items: Sequence[Item],
     length: Callable[[Item], int],
     limit: BatchLimit,
 ) -> list[Result]:
-    """A result for each item, in order. `limit` counts a batch's tokens, padding included."""
+    """A result for each item, in order. `limit` counts a batch's tokens, padding included.
+
+    Items of about the same length run together, which wastes little on padding.
+    """
     lengths = [length(item) for item in items]
     order = sorted(range(len(items)), key=lambda row: -lengths[row])
     results: dict[int, Result] = {}

@@ -1,4 +1,4 @@
-"""What a model version says about itself. Reading it needs no torch."""
+"""What a version, or a model of a pair file, says about itself. Reading it needs no torch."""
 
 import json
 from collections.abc import Iterable
@@ -15,38 +15,17 @@ from models.encoder.published import DEFAULT_ENCODER, LEAST_COSINE
 from models.errors import BadInput
 from models.text.preparation import PREPARATIONS, UnitText
 
-T = TypeVar("T")
-
-_adapter = cache(TypeAdapter)
-
-
-def read_json(file: Path, shape: type[T]) -> T:
-    """Raises ValueError for anything but JSON of that shape."""
-    return checked(json.loads(file.read_bytes()), shape)
-
-
-def checked(value: object, shape: type[T]) -> T:
-    found: T = _adapter(shape).validate_python(value)  # type: ignore[arg-type]
-    return found
-
-
-def check_recipe(values: dict[str, Any]) -> None:
-    """Raises ValueError unless training could be started from it."""
-    try:
-        checked(values, Recipe)
-        Recipe(**values)  # The check above lets unknown options pass.
-    except (BadInput, TypeError) as error:
-        raise ValueError(str(error)) from None
-
-
 SHIPPED = Path(__file__).parent / "shipped"
 # The last release's shipped version serves a site until that is embedded for today's.
 EARLIER, EARLIER_NAME = Path(__file__).parent / "shipped_earlier", "shipped-20261227"
 TUNINGS = Path(__file__).parent / "tunings"
 FORMAT = 1
-_FILE = "manifest.json"
+_FILE, _RECORD = "manifest.json", "model.json"
 
 Cosine = TypeVar("Cosine", float, NDArray[Any])
+T = TypeVar("T")
+
+_adapter = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -132,7 +111,7 @@ class Manifest:
             raise ValueError(f"{folder} is not a model of format {FORMAT}")
         checked(manifest.fields, list[Literal["title", "body", "answers"]])
         checked(manifest.figures, _Figures)
-        check_recipe(manifest.recipe)
+        _check_recipe(manifest.recipe)
         return manifest
 
 
@@ -155,9 +134,6 @@ class _Figures:
     recall: dict[str, StrictFloat]
     contest: _Contest | None = None
     recalibration: _Copied | None = None
-
-
-_RECORD = "model.json"
 
 
 @dataclass(frozen=True)
@@ -189,7 +165,26 @@ class PairRecord:
     def load(cls, folder: Path) -> "PairRecord":
         """Raises ValueError if it is damaged."""
         record = read_json(folder / _RECORD, cls)
-        check_recipe({"kind": None} | record.recipe)  # Unlike a manifest, it must name its kind.
+        _check_recipe({"kind": None} | record.recipe)  # Unlike a manifest, it must name its kind.
         if record.validation:
             checked(record.validation.get("accuracy"), StrictFloat)
         return record
+
+
+def read_json(file: Path, shape: type[T]) -> T:
+    """Raises ValueError for anything but JSON of that shape."""
+    return checked(json.loads(file.read_bytes()), shape)
+
+
+def checked(value: object, shape: type[T]) -> T:
+    found: T = _adapter(shape).validate_python(value)  # type: ignore[arg-type]
+    return found
+
+
+def _check_recipe(values: dict[str, Any]) -> None:
+    """Raises ValueError unless training could be started from it."""
+    try:
+        checked(values, Recipe)
+        Recipe(**values)  # The check above lets unknown options pass.
+    except (BadInput, TypeError) as error:
+        raise ValueError(str(error)) from None

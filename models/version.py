@@ -7,8 +7,9 @@ from pathlib import Path
 import torch
 
 from models.classifiers.classifier import Classifier
-from models.classifiers.kinds import model_class
-from models.classifiers.pair_model import Embedder, PairModel, Parts, WordModel
+from models.classifiers.kinds import ASIM
+from models.classifiers.pair_model import Embedder, PairModel, WordModel, model_class
+from models.classifiers.parts import Parts, load_tensors, save_tensors
 from models.files import whole_folder
 from models.manifest import Manifest, read_json
 from models.ranking.calibration import Calibration
@@ -16,6 +17,8 @@ from models.ranking.judgement import Judgement
 from models.ranking.ranker import Ranker
 
 _RANKER, _CALIBRATION, _JUDGEMENT = "ranker.txt.gz", "calibration.json", "judgement.json"
+# Only its weights: its settings are in the manifest.
+_ASIM = "asim.safetensors"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,10 @@ class ModelVersion:
 
     def save(self, folder: Path) -> None:
         with whole_folder(folder) as partial:
-            self.model.save_in_version(partial)
+            if self.manifest.kind == ASIM:
+                save_tensors(self.model.parts().tensors, partial / _ASIM)
+            else:
+                self.model.parts().save(partial)
             self.ranker.save(partial / _RANKER)
             (partial / _CALIBRATION).write_text(json.dumps(asdict(self.calibration)) + "\n")
             if self.judgement:
@@ -42,7 +48,11 @@ class ModelVersion:
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "ModelVersion":
         manifest = Manifest.load(folder)
-        parts = model_class(manifest.kind).parts_in_version(folder, manifest)
+        if manifest.kind == ASIM:
+            settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
+            parts = Parts(settings, load_tensors(folder / _ASIM))
+        else:
+            parts = Parts.load(folder)
         model = assemble(manifest.kind, parts, device)
         calibration = read_json(folder / _CALIBRATION, Calibration)
         judgement = read_json(folder / _JUDGEMENT, Judgement) if manifest.judges else None

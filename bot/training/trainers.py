@@ -9,8 +9,8 @@ from functools import partial
 from bot.app import App
 from bot.reporting import Reporter
 from bot.wording import counted
-from models.classifiers.kinds import Recipe, model_class
-from models.classifiers.pair_model import PairModel
+from models.classifiers.kinds import Recipe
+from models.classifiers.pair_model import PairModel, model_class
 from models.devices import pick_device
 from models.manifest import SHIPPED, Encoding, Manifest
 from models.training.data import TrainingData

@@ -1,10 +1,11 @@
 """What the bot asks of any model of pairs, and what one learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from models.pairs import DUPLICATE, ISOLATED, RELATIONS
@@ -44,12 +45,16 @@ def four_columns(chances: NDArray[np.float64]) -> NDArray[np.float64]:
     return widened
 
 
-def classified(classifier: Classifier, examples: Sequence[Example]) -> NDArray[np.float64]:
+def classified(
+    classifier: Classifier,
+    examples: Sequence[Example],
+    advance: Callable[[int], object] = lambda count: None,
+) -> NDArray[np.float64]:
     """[examples, 4], for any number of them."""
     found = np.empty((len(examples), len(RELATIONS)))
     for retrieved in (False, True):
         rows = [row for row, one in enumerate(examples) if one.retrieved is retrieved]
-        for start in range(0, len(rows), _AT_ONCE):
-            some = rows[start : start + _AT_ONCE]
+        for some in chunked(rows, _AT_ONCE):
             found[some] = classifier.probabilities([examples[r].texts for r in some], retrieved)
+            advance(len(some))
     return found

@@ -1,13 +1,8 @@
 """The kinds of pair model. Each is imported only when it is used."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from models.errors import BadInput
-
-if TYPE_CHECKING:
-    from models.classifiers.pair_model import PairModel
 
 ASIM, ASIM_PAPER, AUTO = "asim", "asim-paper", "auto"
 ABLATIONS = ("fusion", "shortcuts", "attention")
@@ -31,11 +26,6 @@ KINDS = {
     ASIM: Kind("models.classifiers.asim.model", "AsimModel", 4, False),
     ASIM_PAPER: Kind("models.classifiers.baselines.asim_paper", "PaperAsim", 4, True),
 }
-
-
-def model_class(kind: str) -> "type[PairModel]":
-    found: type[PairModel] = getattr(import_module(KINDS[kind].module), KINDS[kind].name)
-    return found
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -21,9 +23,26 @@ from models.classifiers.classifier import Example
 from models.devices import BatchLimit, mixed_precision
 from models.files import whole_file
 
+Inputs = Mapping[str, Tensor]  # a row for each of a text's tokens
+
+# Only this many batches' inputs are in memory at once.
+_WINDOW = 8
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+_GRADIENT_NORM = 5
+
+
+class Progress(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def task(
+        self, description: str, total: int
+    ) -> AbstractContextManager[Callable[[int], object]]: ...
+
 
 @dataclass
 class Checkpoint:
+    """Where a network's training stands."""
+
     epoch: int = 0
     done: int = 0  # of this epoch's examples
     scores: list[float] = field(default_factory=list)  # on validation, after each epoch
@@ -58,14 +77,6 @@ class Checkpoint:
         moments = {int(number): values for number, values in groups.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         return cls(epoch, done, scores, best)
-
-
-Inputs = Mapping[str, Tensor]  # a row for each of a text's tokens
-
-# Only this many batches' inputs are in memory at once.
-_WINDOW = 8
-_SECONDS_BETWEEN_CHECKPOINTS = 60
-_GRADIENT_NORM = 5
 
 
 @dataclass(frozen=True)

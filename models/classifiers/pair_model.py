@@ -1,65 +1,34 @@
-"""What every kind of model can do: be fitted, kept, and asked about pairs."""
+"""What every kind of model can do, and what it is given to be fitted."""
 
-import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load, save
 from torch import Tensor
 
 from models.classifiers.alignment import Alignment
 from models.classifiers.classifier import Classifier, Example, TextPair, classified, four_columns
 from models.classifiers.kinds import KINDS, Recipe
-from models.classifiers.loop import Monitor
-from models.manifest import Manifest
+from models.classifiers.loop import Monitor, Progress
+from models.classifiers.parts import Parts
 from models.pairs import DUPLICATE, RELATIONS
 
 if TYPE_CHECKING:
+    from models.classifiers.words.vectors import WordVectors
     from models.encoder.sentence_encoder import SentenceEncoder
-
-    pass
-
-_SETTINGS, _TENSORS = "classifier.json", "classifier.safetensors"
 
 
 class Embedder(Protocol):
     def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
         """One [tokens, width] tensor for each text, with at least one token."""
         ...
-
-
-@dataclass(frozen=True)
-class Parts:
-    """A model as JSON values and tensors, so that loading one can run no code."""
-
-    settings: dict[str, Any]
-    tensors: dict[str, Tensor]
-
-    def save(self, folder: Path) -> None:
-        (folder / _SETTINGS).write_text(json.dumps(self.settings) + "\n")
-        save_tensors(self.tensors, folder / _TENSORS)
-
-    @classmethod
-    def load(cls, folder: Path) -> "Parts":
-        return cls(json.loads((folder / _SETTINGS).read_bytes()), load_tensors(folder / _TENSORS))
-
-
-def load_tensors(file: Path) -> dict[str, Tensor]:
-    # Not mapped into memory, where copying another file over it would kill the process by SIGBUS.
-    return load(file.read_bytes())
-
-
-def save_tensors(tensors: dict[str, Tensor], file: Path) -> None:
-    # On a GPU an LSTM's weights share one buffer, which safetensors refuses.
-    file.write_bytes(save({name: one.cpu().contiguous().clone() for name, one in tensors.items()}))
 
 
 class PairModel(ABC):
@@ -102,13 +71,6 @@ class PairModel(ABC):
         """What a version's manifest says of this model, beyond its recipe."""
         return {}
 
-    def save_in_version(self, folder: Path) -> None:
-        self.parts().save(folder)
-
-    @classmethod
-    def parts_in_version(cls, folder: Path, manifest: Manifest) -> Parts:
-        return Parts.load(folder)
-
 
 class WordModel(PairModel):
     """A model that reads words by itself, with no encoder."""
@@ -124,18 +86,6 @@ class WordModel(PairModel):
 
     def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
         return four_columns(self.chances(pairs)) if pairs else np.empty((0, len(RELATIONS)))
-
-
-if TYPE_CHECKING:
-    from models.classifiers.words.vectors import WordVectors
-
-
-class Progress(Protocol):
-    def say(self, message: str) -> None: ...
-
-    def task(
-        self, description: str, total: int
-    ) -> AbstractContextManager[Callable[[int], object]]: ...
 
 
 @dataclass(frozen=True)
@@ -160,17 +110,13 @@ class Job:
         most = KINDS[self.recipe.kind].most_classes
         return min(self.recipe.classes or most, self.data_classes, most)
 
-    def monitor(self, model: PairModel) -> Monitor:
-        """Validates by accuracy over the model's own classes."""
+    def accuracy(self, model: PairModel) -> float:
+        """On validation, over the model's own classes."""
+        said = classified(model.classifier(self.embedder), self.validation).argmax(1)
+        truth = [one.target(self.classes) for one in self.validation]
+        return float(np.mean(said.clip(max=self.classes - 1) == truth))
 
-        def accuracy() -> float:
-            said = classified(model.classifier(self.embedder), self.validation).argmax(1)
-            truth = [one.target(self.classes) for one in self.validation]
-            return float(np.mean(said.clip(max=self.classes - 1) == truth))
-
-        return self.monitor_by(accuracy)
-
-    def monitor_by(self, validate: Callable[[], float]) -> Monitor:
+    def monitor(self, validate: Callable[[], float]) -> Monitor:
         scored = validate if self.validation else None
         return Monitor(scored, self.recipe.patience, self.checkpoint, self.progress.say)
 
@@ -190,3 +136,8 @@ class Job:
 
 def are_duplicates(examples: Sequence[Example]) -> np.typing.NDArray[np.bool_]:
     return np.array([one.label == DUPLICATE for one in examples])
+
+
+def model_class(kind: str) -> type[PairModel]:
+    found: type[PairModel] = getattr(import_module(KINDS[kind].module), KINDS[kind].name)
+    return found

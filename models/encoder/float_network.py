@@ -16,24 +16,6 @@ from models.devices import BatchLimit, by_length, mixed_precision, padded
 from models.encoder.published import COMMITS
 from models.encoder.tokeniser import MAX_CHARACTERS, TokenRules, Tokens, ids_of
 
-
-@torch.no_grad()
-def changed(whole: nn.Module, part: nn.Module, changes: Mapping[str, Tensor]) -> nn.Module:
-    """A copy of `whole` with the changes added to `part` of it. It shares all other weights.
-
-    Raises ValueError if they were made for another network.
-    """
-    weights: dict[int, object] = {id(weight): weight for weight in whole.parameters()}
-    for name in {key.rpartition(".")[0] for key in changes}:
-        try:
-            weight = part.get_parameter(f"{name}.weight")
-            change = changes[f"{name}.up"].float() @ changes[f"{name}.down"].float()
-            weights[id(weight)] = nn.Parameter(weight + change.to(weight), requires_grad=False)
-        except (AttributeError, KeyError, RuntimeError) as error:
-            raise ValueError(f"its tuning does not fit it: {error}") from error
-    return deepcopy(whole, weights)
-
-
 # A CPU is quickest with batches that fit its cache.
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 768, 65_536
 
@@ -57,7 +39,7 @@ class FloatNetwork:
         self.plain: nn.Module = model
         self.tuned: nn.Module = model
         if tuning:
-            self.tuned = changed(model, cast(nn.Module, model[0].auto_model), load_file(tuning))
+            self.tuned = _changed(model, cast(nn.Module, model[0].auto_model), load_file(tuning))
         self._device = device
         self._limit = BatchLimit(_CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS)
         # The device has room for one batch.
@@ -80,3 +62,21 @@ class FloatNetwork:
             ]
 
         return by_length(run, [torch.tensor(ids_of(one)) for one in texts], len, self._limit)
+
+
+@torch.no_grad()
+def _changed(whole: nn.Module, part: nn.Module, changes: Mapping[str, Tensor]) -> nn.Module:
+    """A copy of `whole` with the changes added to `part` of it. It shares all other weights.
+
+    They are low-rank ones (LoRA, Hu et al. 2021), as in the earlier encoder's tuning. Raises
+    ValueError if they were made for another network.
+    """
+    weights: dict[int, object] = {id(weight): weight for weight in whole.parameters()}
+    for name in {key.rpartition(".")[0] for key in changes}:
+        try:
+            weight = part.get_parameter(f"{name}.weight")
+            change = changes[f"{name}.up"].float() @ changes[f"{name}.down"].float()
+            weights[id(weight)] = nn.Parameter(weight + change.to(weight), requires_grad=False)
+        except (AttributeError, KeyError, RuntimeError) as error:
+            raise ValueError(f"its tuning does not fit it: {error}") from error
+    return deepcopy(whole, weights)

@@ -25,20 +25,6 @@ class _OneText(nn.Module):
         return found["sentence_embedding"], found["token_embeddings"]
 
 
-def export(model: nn.Module, file: Path) -> None:
-    """With the weights as they are."""
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            _OneText(model).eval(),
-            (torch.arange(1, 9)[None],),
-            file,
-            input_names=["ids"],
-            dynamic_axes={"ids": {1: "tokens"}},
-            opset_version=17,
-            dynamo=False,
-        )
-
-
 def _after_gates(file: Path) -> list[str]:
     """ModernBERT's gated layers put out a few huge values, beside which 8 bits lose the rest."""
     return [node.name for node in onnx.load(file).graph.node if "/mlp/Wo/" in node.name]
@@ -51,7 +37,16 @@ def quantise(model: nn.Module, file: Path, metadata: Mapping[str, str]) -> None:
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch)
         partial = stack.enter_context(whole_file(file, scratch=scratch))
-        export(model, floats := scratch / "float.onnx")
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                _OneText(model).eval(),
+                (torch.arange(1, 9)[None],),
+                floats := scratch / "float.onnx",
+                input_names=["ids"],
+                dynamic_axes={"ids": {1: "tokens"}},
+                opset_version=17,
+                dynamo=False,
+            )
         logging.disable(logging.WARNING)  # Its advice on preprocessing is not for an operator.
         try:
             # With the full range, sums overflow on processors without VNNI.

@@ -1,4 +1,4 @@
-"""How well a model classes labelled pairs, in the papers' terms."""
+"""How well a model classes labelled pairs: in the papers' terms, and against judged pairs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from models.pairs import DIRECT, DUPLICATE, RELATIONS
 from models.ranking.calibration import Floats
 
 _NAMES = {2: ("duplicate", "non-duplicate"), 4: RELATIONS}
-_BETWEEN_ADVANCES = 2048
+_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -79,18 +79,11 @@ def decisions(
     advance: Callable[[int], object],
 ) -> NDArray[np.intp]:
     """Each example's class, out of the data's two or four."""
-    classifier, found = model.classifier(embedder), []
-    for start in range(0, len(examples), _BETWEEN_ADVANCES):
-        found.append(classified(classifier, examples[start : start + _BETWEEN_ADVANCES]))
-        advance(len(found[-1]))
-    chances = np.concatenate(found)
+    chances = classified(model.classifier(embedder), examples, advance)
     if classes == len(RELATIONS):
         return chances.argmax(1)
     # A four-class model expects one duplicate in four pairs, so it is held to that.
     return (chances[:, DUPLICATE] <= 1 / model.classes).astype(np.intp)
-
-
-_BINS = 10
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Adds up LightGBM's trees by table look-ups (QuickScorer, Lucchese et al. 2015).
 
-It is quicker than LightGBM on trees this small, and spares matching that library's slow import.
+`Booster.predict` gives the same scores, but takes two to four times as long. And LightGBM imports
+scikit-learn, which would add a second to a cold `bot check`, and 56 MB to each process.
+
 Each tree has a byte, with a bit for each leaf from left to right. A test that sends a row to the
 right clears the bits of the leaves on its left, and the row ends in the first leaf that is left.
 """

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from more_itertools import unique_everseen
 
 _LONGEST_LINE, _LONGEST_MESSAGE = 2000, 160
 _MOST_ERRORS = 4
+
+T = TypeVar("T")
 
 _KIND = r"\b[A-Z]\w{0,60}(?:Error|Exception|Warning)\b"
 # Python, Java, C#, JavaScript and PHP put the kind first.
@@ -61,6 +65,20 @@ _CATCH_ALL = re.compile(
 )
 _WORDING_WORDS, _FEWEST_WORDS = 4, 3
 
+_COMPLAINT = re.compile(
+    r"^\W*(E|W|Err|ERR!?)\b ?[:\d]|error\b|exception\b|\b(fatal|fail(s|ed|ure)?|denied|warning"
+    r"|panic|refused|invalid|unmet|missing|cannot|can't|could ?n[o']t|unable to|no such"
+    r"|not (found|permitted|supported)|segmentation fault|timed out)\b",
+    re.IGNORECASE,
+)
+# Counters and options, which a healthy machine prints too.
+_HARMLESS = re.compile(r"errors?[:= ] ?(0\b|remount)|\b0 (errors?|warnings?|failed)", re.IGNORECASE)
+_COMMAND = re.compile(r"(\S+@\S+)?[$#] (\S.*)")
+_NUMBERS = re.compile(r"\d+")
+_LONGEST_KEPT = 200
+# Lines that agree this far repeat one complaint.
+_SAME_START = 40
+
 
 class Error(NamedTuple):
     """`wording` is the same whenever the fault occurs. `names` say what it occurred to."""
@@ -71,13 +89,26 @@ class Error(NamedTuple):
 
 
 def errors_in(lines: Iterable[str]) -> list[Error]:
-    """Each wording once. Of many, the first and the last, where a cause is usually named."""
-    found: dict[str, Error] = {}
-    for line in lines:
-        if error := error_in(line):
-            found.setdefault(error.wording, error)
-    errors = list(found.values())
-    return errors[:1] + errors[1:][1 - _MOST_ERRORS :]
+    return each_wording(filter(None, map(error_in, lines)))
+
+
+def each_wording(errors: Iterable[Error]) -> list[Error]:
+    return _few(unique_everseen(errors, lambda error: error.wording))
+
+
+def error_lines(lines: list[str]) -> list[str]:
+    """The lines of a pasted log that say what went wrong, in whatever form."""
+    # An address would take a fifth of the tokens that a model reads.
+    cut = (_ADDRESS.sub(r"\1", line[: 4 * _LONGEST_KEPT]) for line in lines)
+    said = (line for line in cut if _COMPLAINT.search(line) and not _HARMLESS.search(line))
+    once = unique_everseen(said, lambda line: _NUMBERS.sub("", line)[:_SAME_START])
+    return _few(line[:_LONGEST_KEPT] for line in once)
+
+
+def command(lines: list[str]) -> str:
+    """What was typed to get this log, if it begins with that."""
+    typed = _COMMAND.match(lines[0][:_LONGEST_KEPT]) if lines else None
+    return typed[2] if typed else ""
 
 
 def error_in(line: str) -> Error | None:
@@ -125,6 +156,12 @@ def is_catch_all(wording: str) -> bool:
 def hosts_in(error: Error) -> list[str]:
     """One message has other causes at other hosts."""
     return _ADDRESS.findall(error.message)
+
+
+def _few(errors: Iterable[T]) -> list[T]:
+    """Of many, the first and the last, where a cause is usually named."""
+    found = list(errors)
+    return found[:1] + found[1:][1 - _MOST_ERRORS :]
 
 
 def _error(kind: str, message: str) -> Error | None:

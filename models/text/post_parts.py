@@ -10,9 +10,17 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from models.caching import BoundedCache
-from models.text.error_messages import Error, error_in, errors_in, is_frame, thrown_in
+from models.text.error_messages import (
+    Error,
+    command,
+    each_wording,
+    error_in,
+    error_lines,
+    errors_in,
+    is_frame,
+    thrown_in,
+)
 from models.text.markup import blocks_of, lines_of, parsed, squeeze
-from models.text.pasted_logs import command, error_lines
 from models.text.stop_words import STOP_WORDS
 
 # A block that is no longer than this is an example, and reads as part of the asker's sentence.
@@ -185,12 +193,9 @@ def _describe_pictures(root: Any) -> int:
 
 def _without_own_names(errors: Sequence[Error], code: Sequence[str]) -> list[Error]:
     own = {one or other for one, other in _DEFINED.findall("\n".join(code))} if errors else set()
-    once: dict[str, Error] = {}
-    for error in errors:
-        names = tuple(name for name in error.names if name not in own)
-        once.setdefault(error.wording, error._replace(names=names))
-    found = list(once.values())
-    return found[:1] + found[1:][-3:]
+    return each_wording(
+        one._replace(names=tuple(name for name in one.names if name not in own)) for one in errors
+    )
 
 
 def _pointed_at(code: Sequence[str], text: str, errors: Sequence[Error]) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from models.caching import remembered
+from models.text.error_messages import command, error_lines
 from models.text.markup import blocks_of, lines_of, parsed, squeeze, text_of
-from models.text.pasted_logs import command, error_lines
 from models.text.post_parts import post_parts, shortened
 
 _STATE_SUFFIX = re.compile(r" ?\[(duplicate|closed|on hold|migrated)\]$", re.IGNORECASE)

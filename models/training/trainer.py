@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 import torch
 
 from models.classifiers.classifier import Example
-from models.classifiers.kinds import Recipe, model_class
-from models.classifiers.pair_model import Embedder, Job, PairModel, Parts, Progress
+from models.classifiers.kinds import Recipe
+from models.classifiers.loop import Progress
+from models.classifiers.pair_model import Embedder, Job, PairModel, model_class
+from models.classifiers.parts import Parts
 from models.evaluation.pair_report import PairReport, decisions
 from models.files import whole_folder
 from models.training.data import TrainingData

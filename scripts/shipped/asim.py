@@ -4,6 +4,7 @@ import hashlib
 import random
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -15,7 +16,7 @@ from models.classifiers.asim import training
 from models.classifiers.asim.model import MAX_TOKENS, AsimModel
 from models.classifiers.asim.network import Asim, Shape
 from models.classifiers.classifier import Example
-from models.classifiers.loop import Inputs, Monitor
+from models.classifiers.loop import Monitor
 from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import TUNINGS, Encoding
 from models.training.states import StoredStates
@@ -45,11 +46,7 @@ def trained_asim(examples: Sequence[Example], encoding: Encoding, work: Path) ->
     torch.manual_seed(0)
     asim = Asim(Shape(encoder.width)).to(encoder.device)
     with closing(StoredStates(lambda: encoder, encoding.reader, work / "states.db")) as states:
-
-        def read(some: Sequence[Example]) -> Inputs:
-            batches = training.embed_examples(states, some, MAX_TOKENS)
-            return {text: one for batch in batches for text, one in batch.items()}
-
+        read = partial(training.states_of, states, MAX_TOKENS)
         monitor = Monitor(checkpoint_file=work / "asim.safetensors", say=REPORTER.say)
         with REPORTER.task("Training ASIM", _EPOCHS * len(examples)) as advance:
             for count in training.train(asim, examples, read, _EPOCHS, 0, monitor=monitor):

@@ -7,7 +7,7 @@ import pytest
 
 from bot.errors import UserError
 from bot.store.content import sites
-from models.classifiers.pair_model import Parts
+from models.classifiers.parts import Parts
 from models.manifest import SHIPPED, Manifest, PairRecord
 from tests.helpers.sites import SITE, question
 

@@ -5,7 +5,8 @@ import json
 import numpy as np
 
 from models.classifiers.kinds import KINDS, Kind
-from models.classifiers.pair_model import Parts, WordModel, are_duplicates
+from models.classifiers.pair_model import WordModel, are_duplicates
+from models.classifiers.parts import Parts
 from tests.helpers.sites import SITE, closure, question
 
 

@@ -10,8 +10,8 @@ from bot.reporting import Reporter
 from bot.training.site.site_pairs import site_text
 from bot.training.trainers import recipes_to_try
 from models.classifiers.classifier import Example, classified
-from models.classifiers.kinds import Recipe, model_class
-from models.classifiers.pair_model import PairModel, are_duplicates
+from models.classifiers.kinds import Recipe
+from models.classifiers.pair_model import PairModel, are_duplicates, model_class
 from models.manifest import Encoding
 from models.pairs import DUPLICATE, RELATIONS
 from models.training.data import TrainingData

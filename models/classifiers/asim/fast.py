@@ -5,7 +5,7 @@ the alignment of a pair's two sides is ever padded, and then to pairs of about i
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +17,17 @@ from torch.nn.utils.rnn import pad_sequence
 
 from models.caching import BoundedCache
 from models.classifiers.asim.fast_lstm import RaggedBiLSTM
-from models.classifiers.asim.network import Asim, Logits
+from models.classifiers.asim.network import Asim
 from models.classifiers.asim.similarity import TOKEN_FEATURES, centred, side_features
-from models.classifiers.classifier import TextPair
+from models.classifiers.classifier import TextPair, four_columns
 from models.classifiers.pair_model import Embedder
 from models.devices import BatchLimit, by_length, cache_budget, mixed_precision, padded
 
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 2560, 131_072
+# The pairs whose units are held in memory at once.
+_CPU_PAIRS, _GPU_PAIRS = 160, 2560
+# The same originals are shortlisted again and again.
+_CACHE_MEGABYTES = 48
 
 
 class Unit(NamedTuple):
@@ -158,27 +162,6 @@ def _gaps(units: Sequence[Unit]) -> Tensor | None:
     return ~padded([unit.to_own for unit in units])[1]
 
 
-# The pairs whose units are held in memory at once.
-_CPU_PAIRS, _GPU_PAIRS = 160, 2560
-# The same originals are shortlisted again and again.
-_CACHE_MEGABYTES = 48
-
-
-def run(
-    asim: Asim, states: Mapping[str, Tensor], pairs: Sequence[TextPair], retrieved: Sequence[bool]
-) -> Logits:
-    """The plain network, which training needs."""
-    device = asim.retrieved_bias.device
-
-    def side(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
-        rows, mask = padded([states[text] for text in texts])
-        return rows.to(device).float(), mask.to(device)
-
-    newer, older = zip(*pairs, strict=True)
-    logits: Logits = asim(*side(newer), *side(older), torch.tensor(retrieved, device=device))
-    return logits
-
-
 class PairClassifier:
     """Serves the weights as they are when it is made. Threads may share one."""
 
@@ -196,7 +179,6 @@ class PairClassifier:
 
     @torch.inference_mode()
     def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
-        """[pairs, classes]. `retrieved` says that a search proposed them."""
         found = np.empty((len(pairs), self._asim.shape.classes))
         done = 0
 
@@ -208,7 +190,7 @@ class PairClassifier:
 
         while done < len(pairs):
             done += self._limit.attempt(next_part)
-        return found
+        return four_columns(found)
 
     def _logits(self, pairs: Sequence[TextPair], retrieved: bool) -> Tensor:
         units = self._units.fetch([text for pair in pairs for text in pair], self._read)

@@ -1,30 +1,20 @@
 """The bot's ASIM as a pair model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from models.classifiers.alignment import Alignment
 from models.classifiers.asim import training
 from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
-from models.classifiers.classifier import Classifier, Example, TextPair, four_columns
-from models.classifiers.loop import Inputs
-from models.classifiers.pair_model import (
-    Embedder,
-    Job,
-    PairModel,
-    Parts,
-    load_tensors,
-    save_tensors,
-)
-from models.manifest import Manifest
-from models.pairs import DUPLICATE, ISOLATED, RELATIONS
+from models.classifiers.classifier import Classifier, TextPair
+from models.classifiers.pair_model import Embedder, Job, PairModel
+from models.classifiers.parts import Parts
+from models.pairs import DUPLICATE, ISOLATED
 
 if TYPE_CHECKING:
     from models.encoder.sentence_encoder import SentenceEncoder
@@ -33,7 +23,6 @@ if TYPE_CHECKING:
 MAX_TOKENS = 224
 _PAIR_FILE_TOKENS = 128
 _EPOCHS = 4
-_WEIGHTS = "asim.safetensors"
 # With fewer pairs than this, a trained ASIM is moved more gently.
 _PLENTY_OF_PAIRS = 10_000
 # A model of a pair file meets no other site, so its learned layers are left freer.
@@ -60,20 +49,14 @@ class AsimModel(PairModel):
             torch.manual_seed(recipe.seed)
             asim = Asim(Shape(width, classes=job.classes))
         model = cls(asim.to(job.device), tokens)
-
-        def read(examples: Sequence[Example]) -> Inputs:
-            batches = training.embed_examples(embedder, examples, tokens)
-            return {text: states for batch in batches for text, states in batch.items()}
-
+        read = partial(training.states_of, embedder, tokens)
         caution = max(1, _PLENTY_OF_PAIRS / len(job.examples)) if base else 1
         penalty = training.LEARNED_PENALTY if job.for_site else _PAIR_FILE_PENALTY
-        monitor = job.monitor(model)
-        job.complete(
-            training.train(
-                asim, job.examples, read, epochs, recipe.seed, caution, penalty, monitor
-            ),
-            epochs,
+        monitor = job.monitor(lambda: job.accuracy(model))
+        run = training.train(
+            asim, job.examples, read, epochs, recipe.seed, caution, penalty, monitor
         )
+        job.complete(run, epochs)
         return model
 
     def parts(self) -> Parts:
@@ -89,18 +72,8 @@ class AsimModel(PairModel):
     def manifest_fields(self) -> dict[str, Any]:
         return {"asim_shape": asdict(self.asim.shape), "max_tokens": self.max_tokens}
 
-    def save_in_version(self, folder: Path) -> None:
-        """Only the weights: in a version, its settings are in the manifest."""
-        save_tensors(self.asim.state_dict(), folder / _WEIGHTS)
-
-    @classmethod
-    def parts_in_version(cls, folder: Path, manifest: Manifest) -> Parts:
-        settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
-        return Parts(settings, load_tensors(folder / _WEIGHTS))
-
     def classifier(self, embedder: Callable[[], Embedder]) -> Classifier:
-        classifier = PairClassifier(self.asim, embedder(), self.max_tokens)
-        return classifier if self.classes == len(RELATIONS) else _TwoClasses(classifier)
+        return PairClassifier(self.asim, embedder(), self.max_tokens)
 
     @torch.inference_mode()
     def alignment(self, pair: TextPair, encoder: "Callable[[], SentenceEncoder]") -> Alignment:
@@ -109,14 +82,6 @@ class AsimModel(PairModel):
         newer, older = (encoder().token_pieces(text, self.max_tokens) for text in pair)
         scores = self.asim.attention_scores(*states)
         return Alignment.of_pieces(newer, older, scores.cpu().double().numpy())
-
-
-@dataclass(frozen=True)
-class _TwoClasses:
-    classifier: PairClassifier
-
-    def probabilities(self, pairs: Sequence[TextPair], retrieved: bool) -> NDArray[np.float64]:
-        return four_columns(self.classifier.probabilities(pairs, retrieved))
 
 
 def _continued(base: Asim, classes: int) -> Asim:

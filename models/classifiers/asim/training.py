@@ -2,17 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
+from more_itertools import chunked
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from models.classifiers.asim.fast import run
-from models.classifiers.asim.network import Asim
-from models.classifiers.classifier import Example
+from models.classifiers.asim.network import Asim, Logits
+from models.classifiers.classifier import Example, TextPair
 from models.classifiers.loop import Inputs, Monitor, TrainingSetup, run_training
 from models.classifiers.pair_model import Embedder
+from models.devices import padded
 
 _BATCH = 64
 _LEARNING_RATE = 0.0012
@@ -24,31 +25,40 @@ LEARNED_PENALTY = 0.3
 _EMBEDDING_BATCH = 512
 
 
-def embed_examples(
-    embedder: Embedder, examples: Sequence[Example], max_tokens: int
-) -> Iterator[dict[str, Tensor]]:
+def states_of(embedder: Embedder, max_tokens: int, examples: Sequence[Example]) -> Inputs:
     """Each text's states, in half precision."""
     texts = sorted({text for example in examples for text in example.texts})
-    for start in range(0, len(texts), _EMBEDDING_BATCH):
-        batch = texts[start : start + _EMBEDDING_BATCH]
-        states = embedder.token_states(batch, max_tokens)
-        yield {text: state.half().cpu() for text, state in zip(batch, states, strict=True)}
+    return {
+        text: states.half().cpu()
+        for batch in chunked(texts, _EMBEDDING_BATCH)
+        for text, states in zip(batch, embedder.token_states(batch, max_tokens), strict=True)
+    }
+
+
+def run(asim: Asim, states: Inputs, pairs: Sequence[TextPair], retrieved: Sequence[bool]) -> Logits:
+    """The plain network, which training needs."""
+    device = asim.retrieved_bias.device
+
+    def side(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
+        rows, mask = padded([states[text] for text in texts])
+        return rows.to(device).float(), mask.to(device)
+
+    newer, older = zip(*pairs, strict=True)
+    logits: Logits = asim(*side(newer), *side(older), torch.tensor(retrieved, device=device))
+    return logits
 
 
 def train(
     asim: Asim,
     examples: Sequence[Example],
-    states: Inputs | Callable[[Sequence[Example]], Inputs],
+    read: Callable[[Sequence[Example]], Inputs],
     epochs: int,
     seed: int,
     caution: float = 1,
     penalty: float = LEARNED_PENALTY,
     monitor: Monitor | None = None,
 ) -> Iterator[int]:
-    """Trains in place, yielding the size of each batch. `caution` divides the learning rate.
-
-    `states` holds every text's states, or gives those of some examples.
-    """
+    """Trains in place, yielding the size of each batch. `caution` divides the learning rate."""
     device, classes = asim.retrieved_bias.device, asim.shape.classes
     offsets = _prior_offsets(examples, classes)
     general = [*asim.similarity.parameters(), asim.retrieved_bias]
@@ -66,9 +76,6 @@ def train(
             + cross_entropy(logits.general + offset, labels)
             + penalty * logits.learned.var(dim=1, correction=0).mean()
         )
-
-    def read(some: Sequence[Example]) -> Inputs:
-        return states(some) if callable(states) else states
 
     setup = TrainingSetup(
         asim, optimiser, _BATCH, epochs, read, loss, lambda step: (1 - step / steps) / caution

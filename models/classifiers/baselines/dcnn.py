@@ -15,12 +15,12 @@ from torch.nn.functional import cosine_similarity, embedding_bag, linear, mse_lo
 from models.classifiers.baselines.network_model import NetworkModel, padded
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import Example, TextPair
-from models.classifiers.loop import Inputs, TrainingSetup, run_training
-from models.classifiers.pair_model import Job, Parts, are_duplicates
+from models.classifiers.loop import Inputs
+from models.classifiers.pair_model import Job, are_duplicates
+from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import tokens
 
 WIDTH, FILTERS, KERNEL, UNITS = 300, 300, 15, 50
-_BATCH, _EPOCHS, _LEARNING_RATE = 256, 20, 0.0003
 _MOST_WORDS = 100_000
 
 
@@ -57,6 +57,8 @@ class DcnnNetwork(nn.Module):
 
 
 class Dcnn(NetworkModel):
+    batch, epochs, learning_rate = 256, 20, 0.0003
+
     def __init__(self, words: Sequence[str], threshold: Threshold) -> None:
         self._numbers = {word: number for number, word in enumerate(words, start=1)}
         self._threshold, self.network = threshold, DcnnNetwork(len(words)).eval()
@@ -67,13 +69,11 @@ class Dcnn(NetworkModel):
         uses = Counter(word.lower() for text in texts for word in tokens(text))
         torch.manual_seed(job.recipe.seed)
         model = cls([word for word, _ in uses.most_common(_MOST_WORDS)], Threshold(0.5, 1))
-        network, epochs = model.network.to(job.device), job.recipe.epochs or _EPOCHS
-        optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
-        setup = TrainingSetup(network, optimiser, _BATCH, epochs, model.read, model.loss)
-        monitor = job.monitor_by(lambda: model._fit_threshold(job.validation))
-        job.complete(run_training(setup, job.examples, job.recipe.seed, monitor), epochs)
-        model._fit_threshold(job.validation or job.examples)
+        model.trained(job)._fit_threshold(job.validation or job.examples)
         return model
+
+    def validate(self, job: Job) -> float:
+        return self._fit_threshold(job.validation)
 
     def _fit_threshold(self, examples: Sequence[Example]) -> float:
         """Returns the accuracy that it gives."""

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Job, Parts, WordModel, are_duplicates
+from models.classifiers.pair_model import Job, WordModel, are_duplicates
+from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import stem, tokens
 
 LONGEST_GRAM = 4

@@ -2,15 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from models import devices
 from models.classifiers.classifier import Example, TextPair
-from models.classifiers.loop import Inputs
-from models.classifiers.pair_model import WordModel
+from models.classifiers.loop import Inputs, TrainingSetup, run_training
+from models.classifiers.pair_model import Job, WordModel
+from models.classifiers.parts import Parts
+from models.classifiers.words.vectors import WordVectors
 
 _BATCH = 32
 
@@ -22,6 +27,9 @@ def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
 
 class NetworkModel(WordModel):
     network: nn.Module
+    batch: int
+    epochs: int
+    learning_rate: float
 
     @abstractmethod
     def ids(self, text: str) -> Tensor: ...
@@ -34,8 +42,23 @@ class NetworkModel(WordModel):
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def read(self, examples: Sequence[Example]) -> Inputs:
-        return self._inputs(example.texts for example in examples)
+    def rate(self, step: int) -> float:
+        """Multiplies the learning rate."""
+        return 1
+
+    def validate(self, job: Job) -> float:
+        return job.accuracy(self)
+
+    def trained(self, job: Job) -> Self:
+        def read(examples: Sequence[Example]) -> Inputs:
+            return self._inputs(example.texts for example in examples)
+
+        network, epochs = self.network.to(job.device), job.recipe.epochs or self.epochs
+        optimiser = torch.optim.Adam(network.parameters(), self.learning_rate, fused=True)
+        setup = TrainingSetup(network, optimiser, self.batch, epochs, read, self.loss, self.rate)
+        monitor = job.monitor(lambda: self.validate(job))
+        job.complete(run_training(setup, job.examples, job.recipe.seed, monitor), epochs)
+        return self
 
     def loss(self, batch: Sequence[Example], inputs: Inputs) -> Tensor:
         targets = torch.tensor([one.target(self.classes) for one in batch], device=self.device)
@@ -53,3 +76,26 @@ class NetworkModel(WordModel):
 
     def _inputs(self, pairs: Iterable[TextPair]) -> Inputs:
         return {text: self.ids(text) for text in {text for pair in pairs for text in pair}}
+
+
+class VectorModel(NetworkModel):
+    """One that reads frozen word vectors. `settings` are its constructor's other arguments."""
+
+    def __init__(self, vectors: WordVectors, **settings: Any) -> None:
+        self.vectors, self.settings, self.classes = vectors, settings, settings["classes"]
+
+    def embedded(self, rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        ids, mask = padded(rows)
+        return self.vectors[ids].to(self.device), mask.to(self.device)
+
+    def chances(self, pairs: Sequence[TextPair]) -> NDArray[np.float64]:
+        return self.outputs(pairs).softmax(1).numpy()
+
+    def parts(self) -> Parts:
+        return self.vectors.added_to(Parts(self.settings, self.network.state_dict()))
+
+    @classmethod
+    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+        model = cls(WordVectors.taken_from(parts), **parts.settings)
+        model.network.to(device).load_state_dict(parts.tensors)
+        return model

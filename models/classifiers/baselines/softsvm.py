@@ -18,7 +18,8 @@ from sklearn.svm import LinearSVC
 
 from models.caching import remembered
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Job, Parts, WordModel
+from models.classifiers.pair_model import Job, WordModel
+from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import most_parts, unit_parts
 from models.classifiers.words.vectors import WordVectors
 

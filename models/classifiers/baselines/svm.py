@@ -1,4 +1,4 @@
-"""Saedi et al.'s support vector machine, with an RBF kernel."""
+"""Saedi et al.'s support vector machine, with an RBF kernel over five groups of features."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,8 @@ from models.caching import remembered
 from models.classifiers.baselines.jaccard import LONGEST_GRAM, grams, jaccard
 from models.classifiers.baselines.threshold import Floats, Threshold
 from models.classifiers.classifier import TextPair
-from models.classifiers.pair_model import Job, Parts, WordModel, are_duplicates
+from models.classifiers.pair_model import Job, WordModel, are_duplicates
+from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import stem, tokens
 from models.classifiers.words.vectors import WordVectors
 from models.errors import BadInput

@@ -1,4 +1,4 @@
-"""Word vectors, which the models look up by stem, and the stop words that go with them."""
+"""Word vectors, which the models look up by stem, and GloVe's and word2vec's files of them."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,11 +11,16 @@ import torch
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
-from models.classifiers.pair_model import Parts
+from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import MAX_TOKENS, content_stems, stem
 from models.errors import BadInput
 from models.files import open_text, whole_file
 from models.text.stop_words import STOP_WORDS
+
+# A file puts the commonest words first, and a model keeps its own copy.
+_MOST_WORDS = 200_000
+# Stemming a stem seldom changes it, while it changes a third or more of ordinary words.
+_WORDS_JUDGED, _STEMMED_SHARE = 5000, 0.85
 
 
 class WordVectors:
@@ -62,12 +67,6 @@ class WordVectors:
         # A model that names no list was trained with scikit-learn's.
         stop_words = settings.pop("stop_words", ENGLISH_STOP_WORDS)
         return cls(words, parts.tensors.pop("word_vectors"), stands_for, stop_words)
-
-
-# Such files put the commonest words first, and a model keeps its own copy.
-_MOST_WORDS = 200_000
-# Stemming a stem seldom changes it, while it changes a third or more of ordinary words.
-_WORDS_JUDGED, _STEMMED_SHARE = 5000, 0.85
 
 
 def write_vectors(vectors: WordVectors, file: Path) -> None:

@@ -7,7 +7,7 @@ import torch
 
 from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
-from models.classifiers.asim.training import embed_examples, train
+from models.classifiers.asim.training import states_of, train
 from models.classifiers.classifier import Example
 from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
@@ -79,10 +79,10 @@ def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
 
     examples, unseen = [example() for _ in range(1500)], [example() for _ in range(200)]
     embedder = WordVectors(32)
-    states = {t: s for batch in embed_examples(embedder, examples, 10) for t, s in batch.items()}
+    states = states_of(embedder, 10, examples)
     torch.manual_seed(0)
     asim = Asim(Shape(32, narrowed=None, units=24))
-    assert sum(train(asim, examples, states, epochs=12, seed=0)) == 12 * 1500
+    assert sum(train(asim, examples, lambda _: states, epochs=12, seed=0)) == 12 * 1500
     found = PairClassifier(asim, embedder, 10).probabilities([e.texts for e in unseen], False)
     assert np.mean(found.argmax(1) == [e.label for e in unseen]) > 0.9
 

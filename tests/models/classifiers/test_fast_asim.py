@@ -6,8 +6,10 @@ import pytest
 import torch
 
 from models.classifiers.asim import fast
-from models.classifiers.asim.fast import PairClassifier, run
+from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.asim.training import run
+from models.classifiers.classifier import four_columns
 from models.manifest import SHIPPED
 from models.version import ModelVersion
 
@@ -48,7 +50,8 @@ def network(shape):
 def plain(asim, pairs, retrieved=True):
     texts = [text for pair in pairs for text in pair]
     states = dict(zip(texts, Noise(asim.shape.width).token_states(texts, 50), strict=True))
-    return sum(run(asim, states, pairs, [retrieved] * len(pairs))).softmax(-1).numpy()
+    logits = sum(run(asim, states, pairs, [retrieved] * len(pairs)))
+    return four_columns(logits.softmax(-1).numpy())
 
 
 @pytest.mark.parametrize("batch_tokens", [1, 300, 100_000])
@@ -62,7 +65,7 @@ def test_it_gives_the_plain_networks_answers(monkeypatch, shape, batch_tokens):
     for retrieved in (True, False):
         expected = plain(asim, pairs, retrieved)
         assert classifier.probabilities(pairs, retrieved) == pytest.approx(expected, abs=1e-5)
-    assert classifier.probabilities([], True).shape == (0, asim.shape.classes)
+    assert classifier.probabilities([], True).shape == (0, 4)
 
 
 def test_half_precision_moves_the_answers_little(monkeypatch):

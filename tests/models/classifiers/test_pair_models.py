@@ -14,7 +14,8 @@ from models.classifiers.baselines.asim_paper import PaperNetwork
 from models.classifiers.baselines.svm import Features, tagger
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import Example, classified
-from models.classifiers.kinds import KINDS, Recipe, model_class
+from models.classifiers.kinds import KINDS, Recipe
+from models.classifiers.pair_model import model_class
 from models.classifiers.words.vectors import WordVectors
 from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder

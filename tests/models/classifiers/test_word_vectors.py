@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from bot.reporting import Reporter
-from models.classifiers.pair_model import Parts
+from models.classifiers.parts import Parts
 from models.classifiers.words.glove import train_glove
 from models.classifiers.words.preprocessing import content_stems
 from models.classifiers.words.vectors import WordVectors, read_vectors, write_vectors

@@ -121,7 +121,7 @@ def _watch() -> None:
     """Imports all but the site's last days, and lets the daemon find and announce those."""
     from bot.domain import timestamp
     from bot.sandbox import Clock, PlayedSite
-    from bot.sandbox.setup import sandbox_for, sandbox_settings
+    from bot.sandbox.server import sandbox_for, sandbox_settings
     from bot.stackexchange.dump import Dump
 
     dump = Path(str(files("bot.demo") / "site"))

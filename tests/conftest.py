@@ -14,7 +14,7 @@ from bot.config import Settings
 from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
-from bot.sandbox.setup import sandbox_settings
+from bot.sandbox.server import sandbox_settings
 from bot.stackexchange.api import throttle
 from bot.stackexchange.dump import Dump
 from tests.helpers.indexed import copy_database, indexed_database

@@ -11,8 +11,8 @@ from benchmarks.large_site.inventing import END, id_at
 from benchmarks.large_site.making import SITE
 from bot.domain import Question
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
-from bot.sandbox.setup import ROOM as SANDBOX_ROOM
-from bot.sandbox.setup import sandbox_settings
+from bot.sandbox.server import ROOM as SANDBOX_ROOM
+from bot.sandbox.server import sandbox_settings
 from bot.store import tables
 from bot.store.content import links, posts, sites
 from bot.store.engine.database import Database

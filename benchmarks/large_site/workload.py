@@ -21,7 +21,7 @@ from bot.jobs.importing.dump_import import ingest
 from bot.jobs.refreshing import refresh_all
 from bot.reporting import Reporter
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Sandbox
-from bot.sandbox.setup import ROOM
+from bot.sandbox.server import ROOM
 from bot.services.canonicals import originals
 from bot.services.operating import status
 from bot.stackexchange.dump import Dump

@@ -12,7 +12,7 @@ from bot.domain import Question, Verdict
 from bot.sandbox import Sandbox
 from bot.sandbox.api.serving import ApiRequest
 from bot.sandbox.chat.rooms import BOT
-from bot.sandbox.setup import ROOM
+from bot.sandbox.server import ROOM
 from bot.store import tables
 from bot.store.engine.database import Database
 from bot.store.review import matches as results

@@ -9,7 +9,7 @@ from functools import partial
 
 from benchmarks.soak.process import BotProcess
 from bot.sandbox import ChatUser, Fault, Sandbox
-from bot.sandbox.setup import ROOM
+from bot.sandbox.server import ROOM
 
 _FAULTY_SHARE = 0.2
 _ANYWHERE = [

@@ -20,7 +20,7 @@ from benchmarks.soak.moderator import Moderator
 from benchmarks.soak.process import BotProcess
 from bot.domain import DAY, HOUR, Question, Verdict
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Clock, PlayedSite, Rules, Sandbox
-from bot.sandbox.setup import ROOM, sandbox_settings
+from bot.sandbox.server import ROOM, sandbox_settings
 from bot.store.content import posts, sites
 from bot.store.engine.database import Database
 from bot.store.operating import outbox

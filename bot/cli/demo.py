@@ -44,8 +44,7 @@ def demo(
     own_settings = load_settings(context.obj.config)
 
     from bot.daemon.daemon import Daemon
-    from bot.demo.playback import Playback
-    from bot.demo.userscript import install_userscript
+    from bot.demo.playback import Playback, install_userscript
     from bot.web.app import create_app
 
     with ExitStack() as stack:

@@ -22,7 +22,7 @@ def sandbox(
     import yaml
 
     from bot.sandbox import Clock, PlayedSite
-    from bot.sandbox.setup import sandbox_for, sandbox_settings
+    from bot.sandbox.server import sandbox_for, sandbox_settings
 
     played = PlayedSite.from_dump(site, Dump.open(path.expanduser()))
     with stop_signal() as stop, sandbox_for(played, Clock(start, speed)).serve(port) as url:

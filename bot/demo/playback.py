@@ -14,13 +14,17 @@ from bot.jobs.importing.dump_import import ingest
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import Clock, PlayedSite, Sandbox
-from bot.sandbox.setup import ROOM, sandbox_for, sandbox_settings
+from bot.sandbox.server import ROOM, sandbox_for, sandbox_settings
+from bot.services.accounts.personal_tokens import make_token, own_tokens, revoke_token
+from bot.services.accounts.reviewers import operator
+from bot.services.reviewing.queue import View, queue_page
 from bot.services.sites import stored_sites
 from bot.stackexchange.dump import Dump
 from bot.store.content import sites
 from bot.store.operating import outbox
 from bot.store.operating.key_values import KeyValueStore
 from bot.store.review import matches
+from bot.web.userscript import source
 from bot.wording import counted
 
 _MOST_PLAYED = 300
@@ -29,6 +33,7 @@ _POLL_SECONDS = 0.15
 # Long enough for the API's cache to let go of the page without the question.
 _SEEN_AFTER_SECONDS = 61
 _PATIENCE_SECONDS = 180
+_TOKEN_NAME = "The demo's userscript"
 # Which playback a data folder belongs to, and whether its earlier questions are all imported.
 _PLAYBACK, _IMPORTED = Key[str]("demo"), Key[bool]("demo imported")
 
@@ -145,3 +150,18 @@ def _hold_back_closures(site: PlayedSite, since: int) -> dict[int, tuple[int, ..
             if closure.original_ids:
                 originals[question.id] = closure.original_ids
     return originals
+
+
+def install_userscript(app: App, playback: Playback, address: str) -> str:
+    """Has the sandbox's question pages run it, so that nothing need be installed.
+
+    Returns the page to try it on: the likeliest duplicate's, or else the list of questions.
+    """
+    reviewer = operator(app)
+    for earlier in own_tokens(app, reviewer):
+        if earlier.name == _TOKEN_NAME:
+            revoke_token(app, reviewer, earlier.hash)
+    script = source(app.settings, address, make_token(app, reviewer, _TOKEN_NAME), reviewer.sites)
+    playback.sandbox.pages.manager.install(script, address)
+    waiting = queue_page(app, reviewer, View((playback.site,)), size=1).rows
+    return f"{playback.url}/questions" + "".join(f"/{one.question_id}" for one, _ in waiting)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from flask import Flask
 
@@ -12,12 +13,14 @@ from bot.sandbox.chat.routes import ChatPages
 from bot.sandbox.clock import Clock
 from bot.sandbox.faults import Fault, Faults
 from bot.sandbox.oauth import OAuthPages
-from bot.sandbox.people import People
+from bot.sandbox.people import CHAT_EMAIL, CHAT_PASSWORD, KEY, People
 from bot.sandbox.question_pages import QuestionPages
 from bot.sandbox.rules import Rules
 from bot.sandbox.site import PlayedSite
 from bot.sandbox.webhooks import Webhooks
 from bot.serving import serve_on_loopback
+
+ROOM = 1
 
 
 class Sandbox:
@@ -57,3 +60,25 @@ class Sandbox:
             finally:
                 # The server waits for its threads, so hung replies must end first.
                 self._stopping.set()
+
+
+def sandbox_for(site: PlayedSite, clock: Clock) -> Sandbox:
+    # The quota follows real time, so a real day's would not last through years of the site's.
+    return Sandbox([site], clock, Rules(key_quota=100_000_000))
+
+
+def sandbox_settings(url: str, site: str, poll_seconds: float) -> dict[str, Any]:
+    """Those that point the bot at a sandbox."""
+    return {
+        "sites": [site],
+        "api": {"url": f"{url}/2.3", "key": KEY},
+        "chat": {
+            "url": url,
+            "login_url": url,
+            "room": ROOM,
+            "email": CHAT_EMAIL,
+            "password": CHAT_PASSWORD,
+            "hourly_cap": 0,  # It counts real hours, in which this site may play years.
+        },
+        "polling": {"interval_seconds": poll_seconds, "reread_interval_seconds": 10 * poll_seconds},
+    }

@@ -20,8 +20,7 @@ class Webhook:
     def __init__(
         self, name: str, url: SecretStr, timeout: float, stop: threading.Event | None
     ) -> None:
-        self._name, self._url = name, url
-        self._limits = timeout, _LARGEST_REPLY, stop
+        self._name, self._url, self._timeout, self._stop = name, url, timeout, stop
 
     def send(self, payload: Mapping[str, Any], query: Mapping[str, str] | None = None) -> None:
         """`query` is added to the address's own."""
@@ -35,7 +34,8 @@ class Webhook:
         no_repeat = "The message may have arrived, so it won't be sent again."
         try:
             # A new connection: a kept one may have died, which looks like a lost reply.
-            reply = Client(*self._limits).request("POST", url, json=payload)
+            client = Client(self._timeout, _LARGEST_REPLY, self._stop)
+            reply = client.request("POST", url, json=payload)
         except NoReply as error:
             if error.sent:
                 raise MaybePosted(f"{hook} gave no reply ({error}). {no_repeat}") from None

@@ -1,7 +1,6 @@
 """A settings file of any release works, or its refusal says exactly what to change."""
 
 import re
-from functools import reduce
 
 import pytest
 import yaml
@@ -30,14 +29,13 @@ def every_setting(example):
 
 
 def remove(values, name):
-    """From the section that has it, or from the entry of a site."""
+    """The entry of a site is named as in sites.stackoverflow.tags."""
     *sections, last = name.split(".")
-    for holder in (values, *(one for one in values["sites"] if isinstance(one, dict))):
-        section = reduce(lambda found, part: found.get(part) or {}, sections, holder)
-        if last in section:
-            del section[last]
-            return
-    pytest.fail(f"The refusal names {name}, which the file does not have.")
+    for section in sections:
+        if isinstance(values, list):
+            values = {entry["name"]: entry for entry in values if isinstance(entry, dict)}
+        values = values[section]
+    del values[last]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda file: file.parent.name)

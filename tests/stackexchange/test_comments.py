@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bot.stackexchange.api.comments import proposed_post, to_proposals
+from bot.stackexchange.api.items import proposed_post, to_proposals
 from tests.helpers.sites import SITE
 
 LINK = '<a href="https://askubuntu.com/questions/15433/unable-to-lock">Unable to lock</a>'

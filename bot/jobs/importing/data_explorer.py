@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bot.domain import Answer, Question
 from bot.errors import UserError
@@ -144,23 +144,25 @@ class QueryResults:
             created_at, closed_at = None, closed_at or created_at
 
         title, body = _whole_text(get("Title", str) or ""), _whole_text(named.get("Body", ""))
-        score, author_id = get("Score", csv_cells.number) or 0, get("OwnerUserId", csv_cells.number)
-        by = get("OwnerDisplayName", str), author_id, get("ContentLicense", str)
+        post: dict[str, Any] = {
+            "body": body,
+            "score": get("Score", csv_cells.number) or 0,
+            "author_id": get("OwnerUserId", csv_cells.number),
+            "author": get("OwnerDisplayName", str),
+            "license": get("ContentLicense", str),
+        }
         if (parent_id := get("ParentId", csv_cells.post_id)) or kind == 2:
-            is_whole = parent_id and created_at and body
-            yield (
-                Answer(id_, parent_id or 0, created_at or 0, body, score, *by)
-                if is_whole
-                else Skipped("answers without a ParentId, CreationDate or Body")
-            )
+            if parent_id and created_at and body:
+                yield Answer(id_, parent_id, created_at, **post)
+            else:
+                yield Skipped("answers without a ParentId, CreationDate or Body")
             return
         tags = (get("Tags", _tags) or ()) if "Tags" in named else None
-        later = get("AcceptedAnswerId", csv_cells.post_id), edited_at, closed_at
+        post["accepted_answer_id"] = get("AcceptedAnswerId", csv_cells.post_id)
+        post |= {"tags": tags or (), "edited_at": edited_at, "closed_at": closed_at}
         question = None
         if created_at and title and body:
-            question = Question(
-                id_, created_at, " ".join(title.split()), body, tags or (), score, *by, *later
-            )
+            question = Question(id_, created_at, " ".join(title.split()), **post)
         answer_count = get("AnswerCount", csv_cells.number)
         original_id = None if original_id == id_ else original_id
         yield Row(id_, question, tags, answer_count, original_id, closed_at)

@@ -1,17 +1,22 @@
 """Stores a data dump."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from bot.domain import END_OF_TIME, Answer, Link, Question, Span
-from bot.jobs.importing.survey import Survey, survey_dump
+from bot.domain import END_OF_TIME, Answer, Link, LinkKind, Question, Span
+from bot.errors import UserError
 from bot.jobs.refreshing import refresh_after_import
 from bot.reporting import Reporter
+from bot.sites import current_name
 from bot.stackexchange.dump import Dump
+from bot.stackexchange.dump.rows import Outline, split_tags
 from bot.store.content import links, posts, progress, removed_posts, sites
 from bot.store.engine.database import Database
+from bot.store.review import lists
 
+_COMPARED_QUESTIONS = 500
 # Small transactions, so that a daemon beside the import never waits long.
 _BATCH_CHARACTERS = 4_000_000
 _ROW_CHARACTERS = 800  # What a row costs besides its text.
@@ -37,7 +42,7 @@ def ingest(
     until: int = END_OF_TIME,
 ) -> Ingested:
     """Stores the site as it was at `until`: whole, or some tags with originals and lists."""
-    survey = survey_dump(database, site, dump, reporter, tags, until)
+    survey = _survey(database, site, dump, reporter, tags, until)
     with database.write() as connection:
         is_update = sites.find(connection, site) is not None
         sites.add(connection, site)
@@ -63,8 +68,91 @@ def ingest(
     return writer.done
 
 
+class _Ids:
+    """A set of ids in a byte each: Stack Overflow's would take 2 GB as a Python set."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, bytearray] = defaultdict(lambda: bytearray(4096))
+
+    def add(self, id_: int) -> None:
+        self._blocks[id_ // 4096][id_ % 4096] = 1
+
+    def __contains__(self, id_: Any) -> bool:
+        block = self._blocks.get(id_ // 4096)
+        return block is not None and block[id_ % 4096] == 1
+
+
+class _Survey:
+    def __init__(self, tags: Collection[str], until: int) -> None:
+        self._tags, self._until = set(tags), until
+        self.present, self._tagged = _Ids(), _Ids()
+        self.wanted = _Ids() if tags else self.present
+        self.size = self.tagged_count = self.taken_at = 0
+        self.some_dates: dict[int, int] = {}
+
+    def see_post(self, outline: Outline) -> None:
+        id_, created_at, deleted_at, tags = outline
+        if created_at >= self._until:
+            return
+        if created_at > self.taken_at:
+            self.taken_at = created_at
+        if id_ is None or (deleted_at is not None and deleted_at < self._until):
+            return
+        self.size += 1
+        self.present.add(id_)
+        if self.size <= _COMPARED_QUESTIONS:
+            self.some_dates[id_] = created_at
+        if self._tags and self._tags.intersection(split_tags(tags)):
+            self.tagged_count += 1
+            self._tagged.add(id_)
+            self.wanted.add(id_)
+
+    def see_link(self, link: Link) -> None:
+        is_closure = link.kind is LinkKind.DUPLICATE and link.created_at < self._until
+        if is_closure and link.source_id in self._tagged and link.target_id in self.present:
+            self.wanted.add(link.target_id)
+
+
+def _survey(
+    database: Database, site: str, dump: Dump, reporter: Reporter, tags: Collection[str], until: int
+) -> _Survey:
+    """A first reading that stores nothing, so a broken or wrong dump changes nothing."""
+    if current_name(dump.named_site or site) != current_name(site):
+        raise UserError(
+            f"By its name, {dump.posts.path} is {dump.named_site}'s dump. Check --site."
+        )
+    survey = _Survey(tags, until)
+    with reporter.task("Checking the dump", dump.size) as advance:
+        dump.read_outlines(survey.see_post, advance)
+        dump.read_links(survey.see_link, advance)
+    with database.read() as connection:
+        for id_ in lists.every_id(connection, site):
+            if id_ in survey.present:
+                survey.wanted.add(id_)
+    if not survey.size:
+        raise UserError(f"{dump.posts} has no questions to import. Check the file and the dates.")
+    if tags and not survey.tagged_count:
+        raise UserError(f"No question in {dump.posts} is tagged {' or '.join(tags)}. Check --tag.")
+    if _is_of_another_site(database, site, survey):
+        raise UserError(
+            f"{dump.posts} is from another site than the stored {site}: their ids and dates "
+            "disagree. Check --site."
+        )
+    return survey
+
+
+def _is_of_another_site(database: Database, site: str, survey: _Survey) -> bool:
+    with database.read() as connection:
+        stored = posts.by_id(connection, site, survey.some_dates)
+        expected = posts.some_ids(connection, site, Span(0, survey.taken_at), _COMPARED_QUESTIONS)
+    agree = [id_ in survey.present for id_ in expected]
+    # The API may round a date differently, and a CSV from a spreadsheet has lost its seconds.
+    same_dates = [abs(one.created_at - survey.some_dates[id_]) <= 60 for id_, one in stored.items()]
+    return any(sum(found) < len(found) / 2 for found in (agree, same_dates))
+
+
 class _Writer:
-    def __init__(self, database: Database, site: str, survey: Survey, until: int) -> None:
+    def __init__(self, database: Database, site: str, survey: _Survey, until: int) -> None:
         self._database, self._site, self._survey, self._until = database, site, survey, until
         self._questions: list[Question] = []
         self._answers: list[Answer] = []

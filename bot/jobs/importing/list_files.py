@@ -117,10 +117,8 @@ def as_json(site: str, lists: Sequence[CanonicalList], titles: Mapping[int, str]
 
     def entries(one: CanonicalList) -> Iterator[str]:
         for entry in one.entries:
-            id_, triggers = (
-                entry.question_id,
-                {"triggers": entry.triggers} if entry.triggers else {},
-            )
+            id_ = entry.question_id
+            triggers = {"triggers": entry.triggers} if entry.triggers else {}
             fields = {"qid": str(id_), "title": titles.get(id_, ""), "site": host}
             yield json.dumps(fields | triggers, ensure_ascii=False)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bot.domain import Answer, AnswerLink, KnowledgeUnit, Link, LinkKind, Question
+from bot.domain import Answer, AnswerLink, KnowledgeUnit, Link, LinkKind, Proposal, Question
 from bot.sites import post_in_url, question_in_url
 
 Item = Mapping[str, Any]
@@ -15,6 +15,20 @@ LONGEST_POST = 500_000
 _LONGEST_LINE = 1000
 # Bodies are the site's own sanitised HTML, in which an anchor always has this form.
 _HREF = re.compile(r'<a href="([^"]+)"')
+# A comment has up to 600 characters of Markdown.
+_LONGEST_COMMENT = 5000
+# None of them can say "not".
+_HEDGES = (
+    "a|an|also|be|could|exact|i|is|it|it's|like|likely|looks|may|maybe|might|possible|possibly"
+    "|probable|probably|question|seems|think|this|to"
+)
+# The first two are what the site posts for a flag or a vote, as "Possible duplicate of" once was.
+_PROPOSAL = re.compile(
+    r"\s*(?:This question is similar to|Does this answer your question\?"
+    rf"|(?:(?:{_HEDGES})\s+)*(?:duplicate|dupe?)(?:\s+of)?)[\s:]*"
+    r'<a href="([^"]+)"',
+    re.IGNORECASE,
+)
 
 
 def to_unit(item: Item) -> KnowledgeUnit:
@@ -83,3 +97,18 @@ def _post_fields(post: Item) -> dict[str, Any]:
         "author_id": owner.get("user_id"),
         "license": post.get("content_license"),
     }
+
+
+def proposed_post(site: str, comment: str) -> int | None:
+    """The question or answer of this site that a comment's HTML proposes as the original."""
+    found = _PROPOSAL.match(comment[:_LONGEST_COMMENT].replace("&#39;", "'"))
+    return post_in_url(site, found[1]) if found else None
+
+
+def to_proposals(site: str, item: Item) -> Iterator[Proposal]:
+    for comment in item.get("comments", ()):
+        if post_id := proposed_post(site, comment.get("body", "")):
+            name = html.unescape(comment.get("owner", {}).get("display_name", ""))
+            author = "".join(filter(str.isprintable, name[:100])) or None
+            comment_id, created_at = comment["comment_id"], comment["creation_date"]
+            yield Proposal(item["question_id"], post_id, comment_id, created_at, author)

@@ -7,12 +7,12 @@ from typing import Any
 
 from bot.config import ApiSettings
 from bot.domain import AnswerLink, KnowledgeUnit, Link, Proposal, Span
-from bot.stackexchange.api.comments import to_proposals
 from bot.stackexchange.api.items import (
     addresses_in,
     is_short_of_answers,
     to_answer_links,
     to_links,
+    to_proposals,
     to_unit,
 )
 from bot.stackexchange.api.throttle import ApiUnavailable, Throttle

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -44,7 +45,7 @@ class ChatAccount:
         self._settings = settings
         # Signing in often brings a CAPTCHA, so cookies outlive the process.
         self._cookie_file = cookie_file
-        self._limits = timeout, _LARGEST_REPLY, stop
+        self._new_client = partial(Client, timeout, _LARGEST_REPLY, stop)
         self._session: _Session | None = None
         self._signing_in = threading.Lock()
         self._no_login_until = 0.0
@@ -78,7 +79,7 @@ class ChatAccount:
 
     def _resume(self) -> _Session | None:
         for cookies in filter(None, (self._saved_cookies(), self._given_cookies())):
-            client = Client(*self._limits)
+            client = self._new_client()
             for cookie in cookies:
                 client.cookies.set(**cookie)
             if session := self._join(client):
@@ -96,7 +97,7 @@ class ChatAccount:
         )
         if time.monotonic() < self._no_login_until:
             raise failed
-        client, url = Client(*self._limits), f"{self._settings.login_url}/users/login"
+        client, url = self._new_client(), f"{self._settings.login_url}/users/login"
         form = {"email": email.get_secret_value(), "password": password.get_secret_value()}
         try:
             reply = _request(client, "POST", url, form | {"fkey": _fkey(_page(client, url))})
@@ -135,8 +136,8 @@ class ChatAccount:
             {"name": cookie.name, "value": cookie.value, "domain": cookie.domain}
             for cookie in client.cookies
         ]
-        with whole_file(self._cookie_file, 0o600) as partial:
-            partial.write_text(json.dumps({"account": self._account(), "cookies": cookies}))
+        with whole_file(self._cookie_file, 0o600) as file:
+            file.write_text(json.dumps({"account": self._account(), "cookies": cookies}))
 
     def _account(self) -> list[object]:
         """Saved cookies must not outlast a change of account in the settings."""

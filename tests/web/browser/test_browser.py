@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from benchmarks.soak.process import BotProcess
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
-from bot.sandbox.setup import sandbox_settings
+from bot.sandbox.server import sandbox_settings
 from bot.store.engine.database import open_database
 from tests.helpers.browser import press, settle, sign_in, watched_page
 from tests.helpers.sites import (

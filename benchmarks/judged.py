@@ -41,7 +41,7 @@ def main(
             report = JudgedReport.of(
                 scored.labels, scored.relations, scored.chances, scored.cosines
             )
-            alone = roc_auc_score(read.labels == DUPLICATE, read.columns["log_duplicate"])
+            alone = roc_auc_score(read.labels == DUPLICATE, read.classified)
             useful = report.labelled_duplicate_or_direct
             figures = report.relations.macro_f1, report.auc, alone, report.cosine_auc
             rows.append(

@@ -15,7 +15,6 @@ from bot.cli.printing import TerminalReporter, print_table
 from bot.errors import UserError
 from bot.services.sites import require_stored
 from bot.wording import counted
-from models.classifiers.kinds import Recipe
 
 if TYPE_CHECKING:
     from models.training.curve import Point
@@ -62,7 +61,6 @@ def curve(
     counts = [_count(size) for some in sizes or [] for size in some.split(",")]
     recipes = options.recipes_of(
         kinds or _USUAL_KINDS,
-        Recipe(),
         vectors,
         classes=classes,
         without=without,

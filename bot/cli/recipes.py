@@ -47,16 +47,14 @@ FromScratch = Annotated[
 ]
 
 
-def recipes_of(
-    kinds: list[str] | None, default: Recipe, vectors: Path | None, **options: Any
-) -> list[Recipe]:
+def recipes_of(kinds: list[str] | None, vectors: Path | None, **options: Any) -> list[Recipe]:
     """Options that were not given are None or false."""
     given = {name: v for name, v in options.items() if v is not None and v is not False}
     if vectors:
         given["vectors"] = str(vectors.resolve())
     names = [name.strip().lower() for kind in kinds or [] for name in kind.split(",")]
     chosen = [Recipe(name) for name in (KINDS if AUTO in names else dict.fromkeys(names))]
-    recipes = [replace(recipe, **given) for recipe in chosen or [default]]
+    recipes = [replace(recipe, **given) for recipe in chosen or [Recipe()]]
     found = [KINDS[recipe.kind] for recipe in recipes]
     if "without" in given and all(recipe.kind != ASIM_PAPER for recipe in recipes):
         raise UserError(f"--without is for --model {ASIM_PAPER}.")
@@ -65,8 +63,6 @@ def recipes_of(
         raise UserError(f"{recipes[0].kind} reads no word vectors. --vectors is for {readers}.")
     if given.get("classes", 0) > max(kind.most_classes for kind in found):
         raise UserError(f"{recipes[0].kind} has two classes. Leave out --classes.")
-    if (kept := recipes[0].vectors) and not Path(kept).is_file():
-        raise UserError(f"The site's model was trained with {kept}, which is gone. Give --vectors.")
     return [
         replace(
             recipe,

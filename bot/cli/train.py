@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from bot.errors import UserError
 from bot.services.operating.version_advice import version_advice
 from bot.services.sites import require_stored
 from bot.wording import counted
-from models.classifiers.kinds import Recipe
+from models.classifiers.kinds import ASIM, Recipe
 
 
 def train(
@@ -41,8 +40,8 @@ def train(
     from_scratch: options.FromScratch = False,
 ) -> None:
     """Fit a model version on a site's links and verdicts and make it the site's, or fit a model
-    on a file of pairs. Of several models, the one that validates best is kept. If it is
-    interrupted, the same command goes on from where it was.
+    on a file of pairs. A site trains ASIM. On a file, of several models, the one that validates
+    best is kept. If it is interrupted, the same command goes on from where it was.
 
     Example: bot train --site askubuntu
     """
@@ -55,7 +54,6 @@ def train(
     app = options.seeded(app_of(context), seed)
     recipes = options.recipes_of(
         kinds,
-        _serving_recipe(app, site) if site else Recipe(),
         vectors,
         classes=classes,
         without=without,
@@ -69,28 +67,25 @@ def train(
         _on_pairs(app, recipes, pairs, validation)
 
 
-def _serving_recipe(app: App, site: str) -> Recipe:
-    require_stored(app, site)
-    with suppress(UserError):  # Training is one way to replace a damaged version.
-        return Recipe(**app.models.manifest(site, app.models.serving(site)).recipe)
-    return Recipe()
-
-
 def _on_site(app: App, recipes: Sequence[Recipe], site: str, until: int, if_better: bool) -> None:
+    require_stored(app, site)
+    if any(one.kind != ASIM or one.classes == 2 for one in recipes):
+        raise UserError(
+            f"A site trains only {ASIM}, with four classes. Leave out --model and --classes. "
+            "The other models are for --pairs and `bot curve`."
+        )
+
     from bot.training.site import train as job
 
-    fit = job.train_if_better if if_better else job.train
-    trained = fit(app, site, until, TerminalReporter(), recipes)
+    trained = job.train(app, site, until, TerminalReporter(), recipes[0], if_better)
     if trained is None:
         print("There are too few new closures to compare two versions. Nothing changed.")
         return
     manifest = trained.manifest
     figures = manifest.figures
-    print_rivals(figures.get("rivals", {}), "Area under ROC on validation")
     recall = " / ".join(f"{value:.2f}" for value in figures["recall"].values())
     print(
-        f"{manifest.name} ({manifest.kind}): recall@1/5/10 {recall} on {figures['duplicates']} "
-        "held-out duplicates."
+        f"{manifest.name}: recall@1/5/10 {recall} on {figures['duplicates']} held-out duplicates."
     )
     if contest := figures.get("contest"):
         print("Merit since {since}: {merit:.3f}, against {incumbent_merit:.3f}.".format(**contest))

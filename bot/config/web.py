@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, IPvAnyAddress, PositiveInt, SecretStr, model_validator
 
-from bot.config.fields import Address, Ids, Section
+from bot.config.fields import Address, Section
+from bot.config.sites import Admission
 
 
 def _without_localhost(host: object) -> object:
@@ -28,14 +29,10 @@ class WebSettings(Section):
         return self
 
 
-class SignInSettings(Section):
+class SignInSettings(Admission):
     client_id: PositiveInt | None = None
     client_secret: SecretStr | None = None
     url: Address = "https://stackoverflow.com"
-    moderators: bool = True
-    gold_badges: bool = False
-    reputation: PositiveInt | None = None
-    accounts: Ids = Field(default=[])
     writing: bool = True
 
     @model_validator(mode="after")

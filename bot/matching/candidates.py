@@ -33,27 +33,29 @@ class Candidates:
 
     def __getitem__(self, rows: Ints | slice) -> "Candidates":
         features = {name: column[rows] for name, column in self.features.items()}
-        flags = self.answered[rows], self.pinned[rows], self.listed[rows], self.triggered[rows]
-        return Candidates(
-            self.query[rows], self.target[rows], features, *flags, self.original[rows]
-        )
+        columns = {name: one[rows] for name, one in vars(self).items() if name != "features"}
+        return Candidates(features=features, **columns)
 
     def rows_by_query(self, queries: int) -> Iterator[slice]:
         return slices(self.query, queries)
 
 
 def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
-    proposed = Pairs.union(batch.asked_about, *(one.search(batch) for one in retrievers))
+    proposed = Pairs.union(batch.asked_about, *(retriever(batch) for retriever in retrievers))
     evidence = Evidence(batch, proposed, _refused(batch))
-    features = {name: column for group in FEATURES for name, column in group(evidence).items()}
-    pinned = Pairs.union(batch.ruled(TargetRule.PINNED)).rows_of(evidence.pairs) >= 0
-    triggered = batch.triggered.rows_of(evidence.pairs) >= 0
-    # A listed duplicate gives way to its original, and so must its favour.
-    listed = evidence.most_in_group(batch.is_listed(evidence.pairs).astype(float)) > 0
-    flags = evidence.answers > 0, pinned, listed, triggered
-    every = Candidates(*evidence.pairs, features, *flags, evidence.originals)
+    every = Candidates(
+        query=evidence.pairs.query,
+        target=evidence.pairs.id,
+        features={name: column for group in FEATURES for name, column in group(evidence).items()},
+        answered=evidence.answers > 0,
+        pinned=Pairs.union(batch.ruled(TargetRule.PINNED)).rows_of(evidence.pairs) >= 0,
+        # A listed duplicate gives way to its original, and so must its favour.
+        listed=evidence.most_in_group(batch.is_listed(evidence.pairs).astype(float)) > 0,
+        triggered=batch.triggered.rows_of(evidence.pairs) >= 0,
+        original=evidence.originals,
+    )
     asked_about = batch.asked_about.rows_of(evidence.pairs) >= 0
-    return every[np.flatnonzero(~evidence.folded | pinned | triggered | asked_about)]
+    return every[np.flatnonzero(~evidence.folded | every.pinned | every.triggered | asked_about)]
 
 
 def _refused(batch: Batch) -> Pairs:

@@ -8,7 +8,6 @@ import numpy as np
 
 from bot.domain import KnowledgeUnit
 from bot.matching.candidates import Candidates
-from bot.matching.favour import list_favour
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Pairs, best, ranks
 from bot.matching.site_reader import Searcher
@@ -21,7 +20,9 @@ from models.text.differences.compare import differences as differences_of
 
 # How many of a query's candidates are worth the classifier's time.
 SHORTLIST = 10
-_PINNED_LOG_ODDS = 1.0
+_PINNED_LOG_ODDS, _LISTED_LOG_ODDS, _TRIGGERED_LOG_ODDS = 1.0, 1.5, 1.0
+# About one closure in twenty is less alike than this, even through its original's duplicates.
+_RELATED = 0.5
 _PLACES_FOR_CODES, _PLACES_FOR_PARTS, _PLACES_FOR_TRIGGERS = 6, 2, 3
 
 
@@ -58,7 +59,7 @@ def shortlists(
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
     features = candidates.features
     scores = ranker.scores(features) + _PINNED_LOG_ODDS * candidates.pinned
-    scores += list_favour(candidates)
+    scores += _list_favour(candidates)
     rows = best(candidates.query, scores, len(candidates))
     owners, targets = candidates.query[rows], candidates.target[rows]
     has_place = np.zeros(len(rows))
@@ -118,6 +119,17 @@ def read(
     ]
 
 
+def _list_favour(candidates: Candidates) -> Floats:
+    """What being on a curator's list adds to the log-odds of the ranker, which knows no lists.
+
+    A list says what closures would say. So it counts less with each that the ranker has seen.
+    """
+    features = candidates.features
+    is_favoured = candidates.listed & (features["best_similarity_in_group"] >= _RELATED)
+    listed = _LISTED_LOG_ODDS * is_favoured / (1 + features["closures"])
+    return listed + _TRIGGERED_LOG_ODDS * candidates.triggered
+
+
 def _unread(pairs: int) -> tuple[Floats, list[tuple[Difference, ...]]]:
     return np.full((pairs, len(RELATIONS)), np.nan), [()] * pairs
 
@@ -140,4 +152,4 @@ def _columns(
     logs = np.log(relations.clip(1e-4))
     of_classifier = {f"log_{name}": logs[:, column] for column, name in enumerate(RELATIONS)}
     # A list makes a target likelier to be chosen, but makes no pair more of a duplicate.
-    return pairs.features | {"score": scores - list_favour(pairs)} | of_classifier | differs
+    return pairs.features | {"score": scores - _list_favour(pairs)} | of_classifier | differs

@@ -76,8 +76,7 @@ class ModelStore:
 
     def is_superseded(self, site: str) -> bool:
         """Whether it is served by an earlier shipped version, which it leaves by itself."""
-        name = self.serving(site)
-        if not name or self._settings.encoder:
+        if self._settings.encoder or not (name := self.serving(site)):
             return False
         with suppress(UserError):
             return EARLIER_NAME in (name, self.manifest(site, name).copy_of)
@@ -124,7 +123,7 @@ class ModelStore:
                 own = self.manifest(site, known).encoding
                 if _is_known(own):
                     chosen = self._settings.encoder
-                    return own if chosen in (None, own.encoder) else Encoding(str(chosen))
+                    return Encoding(chosen) if chosen and chosen != own.encoder else own
         return Encoding(self._settings.encoder or DEFAULT_ENCODER)
 
     def encoding_to_train(self, site: str) -> Encoding:
@@ -228,15 +227,14 @@ class ModelStore:
 
     def use(self, site: str, given: str) -> None:
         """Changes the site's version, and only ever to one that can serve."""
-        active, chosen = self._stored_version(site), self.resolve(site, given)
-        self.check(site, chosen)
+        active, chosen = self.serving(site), self.resolve(site, given)
         if chosen and not self._is_whole(site, chosen):
             raise self._unusable(site, chosen)
         self._switch(site, active, chosen)
 
     def roll_back(self, site: str) -> None:
         """To the version that the site's replaced, or to the shipped one if either is damaged."""
-        if not (active := self._stored_version(site)):
+        if not (active := self.serving(site)):
             raise UserError(f"{site} is on the shipped version, and there is none before it.")
         readable = self.readable(site)
         chosen = readable[active].replaces if active in readable else None
@@ -245,7 +243,6 @@ class ModelStore:
             chosen = readable[active].copy_of
         if chosen and not (chosen in readable and self._is_whole(site, chosen)):
             chosen = None
-        self.check(site, chosen)
         self._switch(site, active, chosen)
 
     def move_on(self, site: str) -> None:
@@ -301,12 +298,8 @@ class ModelStore:
             return False
         return True
 
-    def _stored_version(self, site: str) -> str | None:
-        """Unlike `serving`, it refuses a site that is not stored."""
-        with self._database.read() as connection:
-            return sites.get(connection, site).model
-
     def _switch(self, site: str, active: str | None, chosen: str | None) -> None:
+        self.check(site, chosen)
         # Loading an encoder takes seconds, so the one that is in use is taken to work.
         if (encoding := self.encoding(site, chosen)).encoder != self.encoding(site, active).encoder:
             self.encoder(encoding)

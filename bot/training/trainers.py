@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.app import App
+from bot.jobs.locks import only_one
 from bot.reporting import Reporter
 from bot.wording import counted
 from models.classifiers.kinds import Recipe
@@ -24,14 +25,17 @@ def trainer_in(app: App, name: str, encoding: Encoding, reporter: Reporter) -> c
 
 
 @contextmanager
-def resumable(app: App, name: str, encoding: Encoding, reporter: Reporter) -> Iterator[Trainer]:
-    """The checkpoints stay until the block has ended well. The caller holds a lock on `name`."""
-    with trainer_in(app, name, encoding, reporter) as trainer:
-        yield trainer
-    # Moved aside first, since a later run would trust a folder that was half removed.
-    folder, spent = (app.data / "training" / one for one in (name, f".{name}"))
-    shutil.rmtree(spent, ignore_errors=True)
-    shutil.rmtree(folder.rename(spent))
+def resumable(
+    app: App, name: str, encoding: Encoding, reporter: Reporter, refusal: str
+) -> Iterator[Trainer]:
+    """The checkpoints stay until the block has ended well. A second run of `name` is refused."""
+    with only_one(app.data / "locks" / name, refusal):
+        with trainer_in(app, name, encoding, reporter) as trainer:
+            yield trainer
+        # Moved aside first, since a later run would trust a folder that was half removed.
+        folder, spent = (app.data / "training" / one for one in (name, f".{name}"))
+        shutil.rmtree(spent, ignore_errors=True)
+        shutil.rmtree(folder.rename(spent))
 
 
 def shipped_classifier(encoding: Encoding) -> PairModel | None:
@@ -51,10 +55,10 @@ def recipes_to_try(
         for recipe in slow:
             reporter.say(f"{recipe.label} is left out: it is too slow on {counted(pairs, 'pair')}.")
         recipes = [recipe for recipe in recipes if recipe not in slow]
-    return [_with_settings(app, recipe) for recipe in recipes]
+    return [with_settings(app, recipe) for recipe in recipes]
 
 
-def _with_settings(app: App, recipe: Recipe) -> Recipe:
+def with_settings(app: App, recipe: Recipe) -> Recipe:
     settings = app.settings.training
     usual = settings.epochs if model_class(recipe.kind).follows_epochs_setting else None
     return replace(recipe, epochs=recipe.epochs or usual, seed=settings.seed)

@@ -65,10 +65,6 @@ class Calibration:
         best = [fitted.probabilities(o.scores, o.relations)[:, DUPLICATE].max() for o in observed]
         return replace(fitted, quantiles=quantiles_of(best, [one.weight for one in observed]))
 
-    def without_asim(self) -> "Calibration":
-        """Where to start from for a classifier whose probabilities mean something else."""
-        return replace(self, weights=self.weights_without_asim)
-
     def confidences(self, scores: Floats, relations: Floats, use_asim: bool = True) -> Floats:
         """A pair that ASIM has not read has NaN for its relations."""
         if not len(scores):

@@ -8,7 +8,6 @@ from safetensors.numpy import load_file
 
 from bot.cli.recipes import recipes_of
 from models.classifiers.classifier import Example
-from models.classifiers.kinds import Recipe
 from models.pairs import DIRECT, DUPLICATE, ISOLATED
 from tests.helpers.pair_tasks import (
     FORMS,
@@ -159,5 +158,5 @@ def test_a_pair_that_is_held_out_is_not_trained_on(bot, training, tmp_path):
 
 
 def test_word_vectors_are_remembered_only_by_kinds_that_read_them(training):
-    recipes = recipes_of(["asim", "softsvm"], Recipe(), training)
+    recipes = recipes_of(["asim", "softsvm"], training)
     assert [bool(recipe.vectors) for recipe in recipes] == [False, True]

@@ -157,7 +157,7 @@ def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
     status = json.loads(bot("status", "--json", **own).out)["sites"][SITE]
     advice = status["model_advice"]
     assert status["model"] == trained
-    for way in (f"`bot train --site {SITE}`", "--use shipped`", "Both embed the site again"):
+    for way in ("--use shipped`", "embeds the site again"):
         assert way in advice
     Daemon(app).run_once()
     assert caplog.text.count(advice) == 1

@@ -1,14 +1,14 @@
 import random
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from bot.domain import DAY, Answer, Link, LinkKind, Question, TargetRule, Verdict
 from bot.jobs.matching.embed import index_site
-from bot.matching import rows
+from bot.matching import retrievers, rows
 from bot.matching.query import Query
-from bot.matching.retrievers import MostVoted, Nearest, Pinned
 from bot.matching.rows import Pairs
 from bot.reporting import Reporter
 from bot.store.content import links
@@ -41,7 +41,14 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
         Query(Question(0, NOW, "The printer is not found"), NOW),
     ]
     chance.shuffle(queries)
-    searcher = replace(app.searcher(SITE), retrievers=(Nearest(10), MostVoted(8), Pinned()))
+    searcher = replace(
+        app.searcher(SITE),
+        retrievers=(
+            partial(retrievers.nearest, count=10),
+            partial(retrievers.most_voted, count=8),
+            retrievers.pinned,
+        ),
+    )
     together = searcher.candidates(queries)
     assert len(together) > 8 * len(queries)
     for query, its_rows in zip(queries, together.rows_by_query(len(queries)), strict=True):
@@ -59,7 +66,7 @@ def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load
     index_site(app, SITE, Reporter())
     draft = Question(0, NOW, "Dark display")
     queries = [Query(draft, NOW - days * DAY) for days in (190, 130, 60)]
-    searcher = replace(app.searcher(SITE), retrievers=[Only(1)])
+    searcher = replace(app.searcher(SITE), retrievers=[only_the_first])
     searcher.index.catch_up()
     # Beside the latest links, the one neighbour's own counts too.
     with pytest.MonkeyPatch.context() as patch:
@@ -69,14 +76,9 @@ def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load
     assert found.answered.tolist() == [False, True, True]
 
 
-class Only:
+def only_the_first(batch):
     """A retriever needs no more than this."""
-
-    def __init__(self, id_):
-        self.id = id_
-
-    def search(self, batch):
-        return Pairs.of([(row, self.id) for row in range(len(batch))])
+    return Pairs.of([(row, 1) for row in range(len(batch))])
 
 
 def test_no_queries_and_an_empty_site_give_no_matches(load, app):

@@ -154,7 +154,7 @@ def test_training_fits_for_the_setting_and_then_keeps_the_sites_encoder(load, bo
     posts = [question(id_, 200 - id_, f"{TITLES[id_ % 4]} {id_}") for id_ in range(1, 81)]
     load(posts, [closure(id_, id_ % 4 + 1, 199.5 - id_) for id_ in range(6, 81, 2)])
     assert bot("train", *ON_SITE, "--epochs", "1", model={"encoder": tiny}).code == 0
-    assert bot("train", *ON_SITE, "--model", "jaccard").code == 0
+    assert bot("train", *ON_SITE, "--epochs", "1").code == 0
     _, first, second = app.models.readable(SITE).values()
     assert (first.encoder, second.encoder, second.replaces) == (tiny, tiny, first.name)
     assert json.loads(bot("check", *ON_SITE, "80", "--json").out)[0]["model"] == second.name

@@ -1,12 +1,13 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from bot.domain import DAY, Span, TargetRule, Verdict
 from bot.jobs.matching.embed import index_site
+from bot.matching import retrievers
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
-from bot.matching.retrievers import Nearest, Pinned
 from bot.reporting import Reporter
 from bot.store.content import links, posts
 from bot.store.review import verdicts
@@ -28,7 +29,9 @@ def searcher(app, load):
     def searcher_(closures=CHAIN):
         load([ORIGINAL, MIDDLE, NEAREST, ASKED], closures)
         index_site(app, SITE, Reporter())
-        return replace(app.searcher(SITE), retrievers=(Nearest(1), Pinned()))
+        return replace(
+            app.searcher(SITE), retrievers=(partial(retrievers.nearest, count=1), retrievers.pinned)
+        )
 
     return searcher_
 
@@ -79,7 +82,11 @@ def test_a_duplicate_stays_if_its_original_has_no_vector_or_is_deleted(searcher,
 
 def test_questions_that_were_closed_against_each_other_do_not_both_vanish(searcher):
     searcher = searcher([closure(3, 2, 49), closure(2, 3, 48)])
-    assert offered(replace(searcher, retrievers=[Nearest(3)])) == {1: NO_ORIGINAL, 2: 3, 3: 2}
+    assert offered(replace(searcher, retrievers=[partial(retrievers.nearest, count=3)])) == {
+        1: NO_ORIGINAL,
+        2: 3,
+        3: 2,
+    }
 
 
 def test_the_original_that_a_closures_target_is_folded_into_counts_as_right(load, database):

@@ -1,12 +1,13 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from bot.domain import CanonicalList, ListEntry, TargetRule
 from bot.jobs.matching.embed import index_site
+from bot.matching import retrievers
 from bot.matching.query import Query
-from bot.matching.retrievers import Listed, Nearest
 from bot.reporting import Reporter
 from bot.store.content import posts
 from bot.store.review import lists, verdicts
@@ -96,7 +97,10 @@ def test_the_replay_sees_no_list_and_no_trigger(matcher, put):
 
 def test_a_long_list_adds_few_candidates(matcher, put):
     ids = by_likeness(matcher)
-    searcher = replace(matcher.searcher, retrievers=[Nearest(1), Listed(3)])
+    searcher = replace(
+        matcher.searcher,
+        retrievers=[partial(retrievers.nearest, count=1), partial(retrievers.listed, count=3)],
+    )
     alone = set(searcher.candidates([Query(ASKED, NOW)]).target)
     put(*ids[10:], *range(10_000, 13_000))
     assert set(searcher.candidates([Query(ASKED, NOW)]).target) == alone | set(ids[10:13])

@@ -7,8 +7,8 @@ import pytest
 from bot.domain import DAY, Answer, Question, Relation, TargetRule, Verdict
 from bot.errors import UserError
 from bot.jobs.matching.embed import index_site
+from bot.matching import retrievers
 from bot.matching.query import Query
-from bot.matching.retrievers import RETRIEVERS, Nearest
 from bot.reporting import Reporter
 from bot.store.content import links, posts
 from bot.store.review import verdicts
@@ -32,8 +32,8 @@ def match(app):
     def match_(query=None, site=SITE, nearest=50):
         index_site(app, site, Reporter())
         matcher = app.matcher(site)
-        retrievers = [Nearest(nearest) if isinstance(r, Nearest) else r for r in RETRIEVERS]
-        matcher.searcher = replace(matcher.searcher, retrievers=retrievers)
+        fewer = [partial(retrievers.nearest, count=nearest), *retrievers.RETRIEVERS[1:]]
+        matcher.searcher = replace(matcher.searcher, retrievers=fewer)
         (found,) = matcher.match([query or Query.when_asked(ASKED)])
         return {one.target_id: one for one in found.suggestions}
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ from bot.domain import DAY, Question
 from bot.jobs.matching import older_rare_tokens
 from bot.jobs.matching.embed import embed_history, index_site
 from bot.jobs.matching.isolating import Isolator
+from bot.matching import retrievers
 from bot.matching.query import Query
-from bot.matching.retrievers import SameTokens
 from bot.matching.scoring import SHORTLIST, shortlists
 from bot.reporting import Reporter
 from bot.store.content import posts, rare_token_index
@@ -53,7 +54,7 @@ def column(searcher, query, name):
 
 
 def test_each_query_finds_and_weighs_only_the_holders_of_its_own_time(database_url, index):
-    searcher = replace(index(STORE), retrievers=[SameTokens(5)])
+    searcher = replace(index(STORE), retrievers=[partial(retrievers.same_tokens, count=5)])
     queries = [Query(DRAFT, NOW - 35 * DAY), Query(DRAFT, NOW), Query(STORE[2], NOW, True)]
     found = searcher.candidates(queries)
     assert list(zip(found.query, found.target, strict=True)) == [(0, 1), (1, 1), (1, 3), (2, 1)]

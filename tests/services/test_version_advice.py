@@ -12,22 +12,12 @@ def _stored(load, monkeypatch, tmp_path):
     ship_a_judgement(monkeypatch, tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("manifest", "reason", "training"),
-    [
-        ({"recipe": {"kind": "svm"}}, "its kind is svm", f"`bot train --site {SITE} --model asim`"),
-        ({"recipe": {"from_scratch": True}}, "from scratch", "--model asim`"),
-        ({"recipe": {"classes": 2}}, "two classes", "--model asim`"),
-        ({"encoder": "another"}, "another encoder", None),
-        ({}, "seen its latest closures", None),
-    ],
-)
-def test_a_version_without_a_judgement_is_told_what_would_help(app, manifest, reason, training):
+@pytest.mark.parametrize("manifest", [{}, {"encoder": "another"}])
+def test_a_version_without_a_judgement_is_told_how_to_move_on(app, manifest):
     serve(app, None, **manifest)
     advice = version_advice(app, SITE)
-    assert reason in advice
+    assert "has no judgement" in advice
     assert "--use shipped" in advice
-    assert training in advice if training else "bot train" not in advice
     assert ("embed" in advice) == ("encoder" in manifest)
 
 
@@ -35,7 +25,6 @@ def test_a_site_with_a_judgement_hears_only_of_a_newer_shipped_version(app, bot)
     assert version_advice(app, SITE) is None
     status = bot("status", flagging={"agreement": 0.8}).out
     assert "by flagging.agreement, at 0.8" in status
-    assert "calibrated" not in status
     shipped = app.models.manifest(SITE, None)
     for origin, is_told in ((shipped.name, False), (EARLIER_NAME, True)):
         serve(app, figures=shipped.figures | {"recalibration": {"origin": origin}})

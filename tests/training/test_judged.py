@@ -104,7 +104,6 @@ def test_a_pair_scores_as_it_is_suggested_and_one_off_the_shortlist_is_scored_to
     }
     shown = [list(match.suggestions[rank].probabilities.values()) for rank in (3, 0, 3)]
     assert scored.chances[1:] == pytest.approx(np.array(shown), abs=1e-4)
-    assert matcher.version.judgement.probabilities(scored.columns) == pytest.approx(scored.chances)
     assert scored.cosines[0] < scored.cosines[2]
     assert scored.labels.tolist() == [1] * 4
 

@@ -7,7 +7,6 @@ import numpy as np
 from models.classifiers.kinds import KINDS, Kind
 from models.classifiers.pair_model import WordModel, are_duplicates
 from models.classifiers.parts import Parts
-from tests.helpers.sites import SITE, closure, question
 
 
 class BaseRate(WordModel):
@@ -31,13 +30,13 @@ class BaseRate(WordModel):
         return cls(**parts.settings)
 
 
-def test_a_kind_that_is_named_in_one_place_trains_and_serves(load, bot, app, monkeypatch):
+def test_a_kind_that_is_named_in_one_place_trains_and_is_tested(bot, app, monkeypatch, tmp_path):
     monkeypatch.setitem(KINDS, "base-rate", Kind(__name__, "BaseRate", 2, False))
-    posts = [question(id_, 100 - id_, f"Topic {id_ % 4}, case {id_}") for id_ in range(1, 81)]
-    load(posts, [closure(id_, id_ % 4 + 1, 99.5 - id_) for id_ in range(6, 81, 2)])
-    assert "It now serves" in bot("train", "--site", SITE, "--model", "base-rate").out
-    version = app.matcher(SITE).version
-    assert isinstance(version.model, BaseRate) and 0 < version.model.share < 1
-    suggestions = json.loads(bot("check", "--site", SITE, "80", "--json").out)
-    assert {one["model"] for one in suggestions} == {version.manifest.name}
-    assert f"{version.manifest.name} base-rate" in " ".join(bot("models").out.split())
+    rows = (f"Topic {n}\tCase {n}\t{int(n % 4 == 0)}\n" for n in range(80))
+    (file := tmp_path / "pairs.tsv").write_text(
+        "question1\tquestion2\tis_duplicate\n" + "".join(rows)
+    )
+    assert "Saved base-rate" in bot("train", "--pairs", file, "--model", "base-rate").out
+    assert app.models.load_classifier("base-rate").model.share == 0.25
+    found = json.loads(bot("evaluate", "--pairs", file, "--json").out)
+    assert (found["kind"], found["accuracy"]) == ("base-rate", 0.75)

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import time
+from dataclasses import replace
 from multiprocessing.util import Finalize
 
 import pytest
@@ -15,9 +16,13 @@ from bot.store.content import links, sites
 from bot.store.operating.key_values import KeyValueStore
 from bot.store.review import verdicts
 from bot.training.site import fitting
+from models.classifiers.baselines.jaccard import Jaccard
+from models.classifiers.pair_model import Parts
 from models.evaluation import metrics
 from models.manifest import SHIPPED
+from models.training.trainer import Trainer
 from tests.helpers.indexed import copy_database, indexed_database
+from tests.helpers.judging import version_with
 from tests.helpers.pair_tasks import kill_at_a_checkpoint
 from tests.helpers.sites import NOW, SITE, closure, question, wait_until
 
@@ -46,6 +51,12 @@ def site(_site_database, database):
 def quick(bot, monkeypatch):
     monkeypatch.setattr(fitting, "_FEWEST_PAIRS", 50)
     return lambda *arguments: bot(*arguments, training={"epochs": 1, "pairs_per_class": 100})
+
+
+@pytest.fixture
+def keep_asim(monkeypatch):
+    """Saves the slowest step, in tests of the others."""
+    monkeypatch.setattr(Trainer, "fit", lambda self, recipe, data, base: base)
 
 
 def versions(bot):
@@ -83,28 +94,31 @@ def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, q
     assert (serving(quick)["model"], serving(quick)["calibrated"]) == (shipped["name"], False)
 
 
+@pytest.mark.usefixtures("keep_asim")
 def test_verdicts_on_the_latest_questions_leave_the_confidence_alone(site, quick, database, data):
-    quick("train", *ON_SITE, "--model", "jaccard")
+    quick("train", *ON_SITE)
     with database.write() as connection:
         for id_ in range(281, 321, 2):
             verdicts.give_verdict(connection, SITE, id_, id_ - 40, Verdict.DUPLICATE, "mod", NOW)
-    quick("train", *ON_SITE, "--model", "jaccard")
+    quick("train", *ON_SITE)
     before, after = (file.read_text() for file in data.glob("models/*/*/calibration.json"))
     assert before == after
 
 
 @pytest.mark.parametrize(("merits", "promoted"), [((0.5, 0.6), True), ((0.5, 0.5), False)])
+@pytest.mark.usefixtures("keep_asim")
 def test_a_challenger_serves_only_if_it_wins(site, quick, monkeypatch, merits, promoted):
     remaining = list(merits)
     monkeypatch.setattr(metrics, "merit", lambda outcomes: remaining.pop(0))
-    quick("train", *ON_SITE, "--if-better", "--model", "jaccard")
+    quick("train", *ON_SITE, "--if-better")
     _, challenger = versions(quick)
     assert challenger["active"] is promoted
     assert date_text(challenger["fitted_on"][SITE]) <= challenger["figures"]["contest"]["since"]
 
 
+@pytest.mark.usefixtures("keep_asim")
 def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick):
-    quick("train", *ON_SITE, "--model", "jaccard")
+    quick("train", *ON_SITE)
     assert "too few new closures" in quick("train", *ON_SITE, "--if-better").out
     assert len(versions(quick)) == 2
 
@@ -176,9 +190,14 @@ def list_modules_at_the_end():
     Finalize(None, lambda: print(*sys.modules), exitpriority=0)  # A fork ignores `atexit`.
 
 
-def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, start):
-    until = date_text(NOW - 160 * DAY)
-    assert quick("train", *ON_SITE, "--model", "jaccard", "--until", until).code == 0
+@pytest.mark.usefixtures("keep_asim")
+def test_a_stored_version_of_another_kind_serves_until_asim_replaces_it(site, quick, app, start):
+    version, model = (
+        version_with(app, None),
+        Jaccard.from_parts(Parts({"at": 0.5, "slope": 2}, {}), None),
+    )
+    manifest = replace(version.manifest, recipe={"kind": "jaccard"})
+    app.models.save(SITE, replace(version, manifest=manifest, model=model), serve=True)
     suggestions = json.loads(quick("check", *ON_SITE, "320", "--json").out)
     assert {one["relation"] for one in suggestions} <= {"duplicate", "isolated"}
     for chances in (one["probabilities"] for one in suggestions):
@@ -198,21 +217,23 @@ def test_a_two_class_kind_serves_and_is_kept_by_retraining(site, quick, start):
     }
 
     assert "Merit since" in quick("train", *ON_SITE, "--if-better").out
-    assert [one["kind"] for one in versions(quick)] == ["asim", "jaccard", "jaccard"]
-    quick("models", *ON_SITE, "--use", "asim")
-    assert serving(quick)["model"].startswith("shipped")
+    assert [one["kind"] for one in versions(quick)] == ["asim", "jaccard", "asim"]
 
 
-def test_a_killed_site_training_resumes_and_serves_the_best_of_its_models(site, quick, data):
-    command = ("train", *ON_SITE, "--model", "jaccard", "--model", "dotbilstm", "--epochs", "2")
+@pytest.mark.parametrize("option", ["--model=jaccard", "--model=auto", "--classes=2"])
+def test_a_site_trains_nothing_but_asim(load, bot, option):
+    load([question(1)])
+    assert "A site trains only asim" in bot("train", *ON_SITE, option).err
+
+
+def test_a_killed_site_training_resumes(site, quick, data):
+    command = ("train", *ON_SITE, "--epochs", "2")
     before = versions(quick)
     kill_at_a_checkpoint(data, command)
     assert versions(quick) == before
     assert serving(quick)["model"].startswith("shipped")
-    assert quick(*command).err.count("Resuming") == 2
+    assert quick(*command).err.count("Resuming") == 1
     trained = versions(quick)[1]
-    rivals = trained["figures"]["rivals"]
-    assert trained["active"] and trained["kind"] == max(rivals, key=rivals.get)
     assert serving(quick)["model"] == trained["name"]
 
 

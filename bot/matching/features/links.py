@@ -5,7 +5,7 @@ from scipy import sparse
 
 from bot.domain import DAY
 from bot.matching.evidence import Evidence
-from bot.matching.retrievers.most_voted import CLOSURE_VOTES, VOTE_SOFTNESS
+from bot.matching.retrievers import CLOSURE_VOTES, VOTE_SOFTNESS
 from bot.matching.rows import Floats, Ints, Pairs, distinct, maxima, totals
 
 _BROAD_SOFTNESS = 0.2

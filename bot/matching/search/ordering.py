@@ -85,6 +85,6 @@ def _folded(
         stands_in = not allowed[head] or errors[best] > errors[head]
         for row in [head] * allowed[head] + [best] * stands_in:
             via = None if stands_in or row == best else questions[best]
-            flags = bool(found.answered[row]), bool(found.pinned[row])
+            answered, pinned = bool(found.answered[row]), bool(found.pinned[row])
             order = exact[best], errors[row], standing[head] + fit[best]
-            yield order, Hit(questions[row], *flags, originals[row], via)
+            yield order, Hit(questions[row], answered, pinned, originals[row], via)

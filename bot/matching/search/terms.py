@@ -78,10 +78,17 @@ class SearchTerms:
         codes = rare.codes | set(filter(_HEX_CODE.fullmatch, words))
         errors = sorted(code for code in codes if shape(code) in (ERROR_CODE, ERROR_NUMBER))
         named = [code.removeprefix("error:") for code in errors] + _NAMED_AN_ERROR.findall(text)
-        exact = _phrases(named), _phrases(_QUOTED.findall(text))
         said = set(error_tokens(errors_in([text, f"error: {text}"])))
-        tokens = rare.tokens | codes | said
-        return cls(text, words, tuple(tags), frozenset(without), *exact, tokens, codes)
+        return cls(
+            text=text,
+            words=words,
+            tags=tuple(tags),
+            without=frozenset(without),
+            errors=_phrases(named),
+            phrases=_phrases(_QUOTED.findall(text)),
+            tokens=rare.tokens | codes | said,
+            codes=codes,
+        )
 
     @property
     def has_tags(self) -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 from bot.app import App
 from bot.domain import END_OF_TIME
 from bot.errors import UserError
-from bot.jobs.locks import only_one
 from bot.reporting import Reporter
 from bot.training.pairs.pair_files import apart_from, read
 from bot.training.site.labels import Labels
@@ -99,10 +98,7 @@ def _measure(
 ) -> list[Point]:
     run, found = f"curve-{growing[-1].data.fingerprint}", list[Point]()
     refusal = "A curve is already being measured on these pairs. Wait for that to end."
-    with (
-        only_one(app.data / "locks" / run, refusal),
-        resumable(app, run, encoding, reporter) as trainer,
-    ):
+    with resumable(app, run, encoding, reporter, refusal) as trainer:
         for subset in growing:
             found += points(
                 trainer, recipes_to_try(app, recipes, subset.data, reporter), subset, base

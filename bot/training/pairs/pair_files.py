@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from bot.app import App
 from bot.errors import UserError
-from bot.jobs.locks import only_one
 from bot.reporting import Reporter
 from bot.training.trainers import recipes_to_try, resumable, shipped_classifier
 from bot.wording import counted
@@ -78,10 +77,7 @@ def train(
     parts = (part for recipe in recipes for part in (recipe.kind, *recipe.without))
     run = f"pairs-{data.fingerprint}-{'-'.join(parts)}"
     refusal = f"That model is already being trained on {file}. Wait for that to end."
-    with (
-        only_one(app.data / "locks" / run, refusal),
-        resumable(app, run, encoding, reporter) as trainer,
-    ):
+    with resumable(app, run, encoding, reporter, refusal) as trainer:
 
         def accuracy(model: PairModel) -> float:
             return trainer.report(model, data.validation, data.classes).accuracy

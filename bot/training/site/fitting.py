@@ -1,7 +1,8 @@
-"""Fits a version: its ranker and classifier on earlier questions, its final stage on later ones."""
+"""Fits a version: its ranker and ASIM on earlier questions, its final stage on later ones."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,22 @@ from bot.matching.query import Query
 from bot.matching.scoring import score
 from bot.reporting import Reporter
 from bot.training.site.candidate_lists import candidate_lists
-from bot.training.site.fit_classifier import fit_classifier
 from bot.training.site.labels import Labels
-from bot.training.site.site_pairs import FIELDS, as_judged, retrieved_pairs, site_examples
+from bot.training.site.site_pairs import (
+    FIELDS,
+    as_judged,
+    retrieved_pairs,
+    site_examples,
+    site_text,
+)
+from bot.training.trainers import with_settings
 from models.classifiers.kinds import Recipe
 from models.manifest import Encoding, Manifest
-from models.pairs import DUPLICATE
+from models.pairs import DUPLICATE, RELATIONS
 from models.ranking.calibration import Calibration, Observed
 from models.ranking.judgement import Judgement
 from models.ranking.ranker import Ranker
+from models.training.data import TrainingData
 from models.training.trainer import Chosen, Trainer
 from models.version import ModelVersion
 
@@ -52,7 +60,7 @@ def held_out_period(labels: Labels, until: int) -> Span:
 def fit_version(
     app: App,
     trainer: Trainer,
-    recipes: Sequence[Recipe],
+    recipe: Recipe,
     encoding: Encoding,
     labels: Labels,
     until: int,
@@ -62,18 +70,14 @@ def fit_version(
     site, period = labels.site, held_out_period(labels, until)
     shipped = app.models.manifest(site, None)
     can_start_from_shipped = (
-        not recipes[0].from_scratch
+        not recipe.from_scratch
         and shipped.encoding == encoding
         and shipped.learned_from.get(site, 0) <= period.since
         and shipped.fitted_on.get(site, 0) <= until
     )
     base = app.models.load(site, None) if can_start_from_shipped else None
-    fitted = fit_models(app, trainer, recipes, encoding, site, period.since, base, reporter)
+    fitted = _fit_models(app, trainer, recipe, encoding, site, period.since, base, reporter)
     start, judgement = (base.calibration, base.judgement) if base else (None, None)
-    # The weights of one classifier's probabilities mean nothing for another's.
-    fitted_as = fitted.classifier.recipe.kind, fitted.classifier.model.classes
-    if base and fitted_as != (base.manifest.kind, base.model.classes):
-        start, judgement = base.calibration.without_asim(), None
     observed = score_held_out(app, fitted, judgement, labels, period, reporter)
     calibration = Calibration.fit(observed, start)
     manifest = make_manifest(
@@ -94,10 +98,10 @@ def fit_version(
     return ModelVersion(manifest, fitted.classifier.model, fitted.ranker, calibration, judgement)
 
 
-def fit_models(
+def _fit_models(
     app: App,
     trainer: Trainer,
-    recipes: Sequence[Recipe],
+    recipe: Recipe,
     encoding: Encoding,
     site: str,
     until: int,
@@ -115,14 +119,14 @@ def fit_models(
     useful = max(_FEWEST_PAIRS, _PAIRS_PER_DUPLICATE * len(labels.graph.linked(DUPLICATE)))
     linked = labels.graph.sample(min(useful, settings.pairs_per_class), settings.seed)
     retrieved = retrieved_pairs(labels, lists, ranker, settings.seed)
-    goes_on = base if base and any(one.kind == base.manifest.kind for one in recipes) else None
-    fields = goes_on.manifest.fields if goes_on else FIELDS
+    fields = base.manifest.fields if base else FIELDS
     pairs = site_examples(searcher, labels, linked, retrieved, fields)
-    if goes_on and goes_on.judgement:
-        pairs = as_judged(pairs, goes_on.classifier(trainer.embedder()), reporter)
-    start = base.model if base else None
-    chosen = fit_classifier(app, trainer, recipes, encoding, pairs, {site: until}, start, reporter)
-    return FittedModels(encoding, ranker, chosen, {site: until}, fields)
+    if base and base.judgement:
+        pairs = as_judged(pairs, base.classifier(trainer.embedder()), reporter)
+    # None validate. ASIM's penalty keeps it from overfitting, and it needs the latest pairs most.
+    data = TrainingData(pairs, [], len(RELATIONS), partial(site_text, app.database, site, until))
+    asim = trainer.fit(with_settings(app, recipe), data, base.model if base else None)
+    return FittedModels(encoding, ranker, Chosen(recipe, asim), {site: until}, fields)
 
 
 def score_held_out(
@@ -153,7 +157,6 @@ def score_held_out(
 def make_manifest(
     name: str, fitted: FittedModels, until: dict[str, int], measured: dict[str, Any]
 ) -> Manifest:
-    model, scores = fitted.classifier.model, fitted.classifier.scores
     return Manifest(
         name=name,
         encoder=fitted.encoding.encoder,
@@ -164,9 +167,9 @@ def make_manifest(
         learned_from=fitted.until,
         calibrated_for=None,
         replaces=None,
-        figures=measured | ({"rivals": scores} if scores else {}),
+        figures=measured,
         recipe=asdict(fitted.classifier.recipe),
-        **model.manifest_fields(),
+        **fitted.classifier.model.manifest_fields(),
     )
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from bot.reporting import Advance
 from bot.sites import site_name
 from bot.store.content import posts
 from models.csv_files import BadRow, CsvFile, Rows, column_names
-from models.pairs import RELATIONS
+from models.pairs import DUPLICATE, RELATIONS
 
 _COLUMNS = column_names(("site", "question_id", "target_id", "relation"))
 # A spreadsheet may write 13441 as 13441.0 or 13,441.
@@ -40,9 +41,9 @@ class ScoredPairs:
     """Each array has a row for each of `pairs`, which keep the order that they were given in."""
 
     pairs: list[JudgedPair]
-    columns: dict[str, Floats]  # as `Scored.columns`
     chances: Floats  # [pairs, 4], as a suggestion's `probabilities`
     relations: Ints
+    classified: Floats  # the classifier's own chance of `duplicate`; NaN if screened
     cosines: Floats  # between the two questions' whole vectors
     # The other pairs, by the reason.
     unscored: dict[str, list[JudgedPair]]
@@ -94,21 +95,18 @@ def score_judged(
             unscored[_obstacle(pair, stored) or _NOT_OFFERED].append(pair)
     chances = np.array([row.chances for row in rows]).reshape(len(rows), len(RELATIONS))
     return ScoredPairs(
-        scored,
-        {name: np.array([row.columns[name] for row in rows]) for name in rows[0].columns}
-        if rows
-        else {},
-        chances,
-        matcher.relations(chances),
-        np.array([row.cosine for row in rows]),
-        dict(unscored),
+        pairs=scored,
+        chances=chances,
+        relations=matcher.relations(chances),
+        classified=np.array([row.classified for row in rows]),
+        cosines=np.array([row.cosine for row in rows]),
+        unscored=dict(unscored),
     )
 
 
-@dataclass(frozen=True)
-class _Row:
-    columns: dict[str, float]
+class _Row(NamedTuple):
     chances: Floats
+    classified: float
     cosine: float
 
 
@@ -117,14 +115,13 @@ def _score(
 ) -> Iterator[tuple[tuple[int, int], _Row]]:
     scored = matcher.score(queries)
     for one, chances in zip(scored, matcher.chances(scored), strict=True):
-        asked, columns = one.query.question.id, one.columns
+        asked = one.query.question.id
         rows = np.flatnonzero(np.isin(one.shortlist.target, one.query.asked_about))
         ids = one.shortlist.target[rows].tolist()
         both = [Query.replayed(stored[id_]) for id_ in (asked, *ids)]
         own, *others = matcher.searcher.vectors(both)[0]
         for row, target, vector in zip(rows, ids, others, strict=True):
-            values = {name: float(column[row]) for name, column in columns.items()}
-            yield (asked, target), _Row(values, chances[row], own @ vector)
+            yield (asked, target), _Row(chances[row], one.relations[row, DUPLICATE], own @ vector)
 
 
 def _obstacle(pair: JudgedPair, stored: Mapping[int, Question]) -> str | None:

@@ -1,13 +1,10 @@
 """Trains a site's model version, and decides whether it serves."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 
 from bot.app import App
 from bot.domain import Span, date_text
 from bot.errors import UserError
-from bot.jobs.locks import only_one
 from bot.jobs.matching.embed import index_site
 from bot.jobs.matching.workers import ThisProcess
 from bot.reporting import Reporter
@@ -17,8 +14,7 @@ from bot.training.site.replay import PRODUCT, replay
 from bot.training.trainers import resumable
 from models.classifiers.kinds import Recipe
 from models.evaluation import metrics
-from models.manifest import Encoding, Manifest
-from models.training.trainer import Trainer
+from models.manifest import Manifest
 from models.version import ModelVersion
 
 _CONTEST_SHARE = 0.15
@@ -33,70 +29,47 @@ class Trained:
 
 
 def train(
-    app: App,
-    site: str,
-    until: int,
-    reporter: Reporter,
-    recipes: Sequence[Recipe] = (Recipe(),),
-) -> Trained:
-    encoding = app.models.encoding_to_train(site)
-    with _alone(app, site), resumable(app, f"site-{site}", encoding, reporter) as trainer:
-        version = _fit(app, trainer, recipes, site, encoding, until, reporter)
-        app.models.save(site, version, serve=True)
-        return Trained(version.manifest, promoted=True)
-
-
-def train_if_better(
-    app: App,
-    site: str,
-    until: int,
-    reporter: Reporter,
-    recipes: Sequence[Recipe] = (Recipe(),),
+    app: App, site: str, until: int, reporter: Reporter, recipe: Recipe, if_better: bool = False
 ) -> Trained | None:
-    """Promotes a new version only if it wins on the latest closures, which neither has seen.
+    """With `if_better`, it serves only if it wins on the latest closures, which neither has seen.
 
     None when there are too few of those to tell.
     """
-    with _alone(app, site), ExitStack() as stack:
-        incumbent = app.models.load_serving(site)
-        encoding = app.models.encoding_to_train(site)
-        labels = Labels.latest(app.database, site, until)
-        dates = labels.duplicate_dates()
-        unseen = [date for date in dates if date >= incumbent.manifest.fitted_on.get(site, 0)]
-        wanted = max(_FEWEST_IN_CONTEST, min(_MOST_IN_CONTEST, int(len(dates) * _CONTEST_SHARE)))
-        latest = unseen[-wanted:]
-        if len(latest) < _FEWEST_IN_CONTEST or len(dates) - len(latest) < FEWEST_DUPLICATES:
-            return None
-        # Only now, since ending well clears the checkpoints of any run that was interrupted.
-        trainer = stack.enter_context(resumable(app, f"site-{site}", encoding, reporter))
-        challenger = _fit(app, trainer, recipes, site, encoding, latest[0], reporter)
-        cases = labels.cases(Span(latest[0], until), _CONTEST_OTHERS, app.settings.training.seed)
-        with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
-            old, new = (
-                metrics.merit(replay(app.matcher_for(site, one), cases.batches(), advance)[PRODUCT])
-                for one in (incumbent, challenger)
-            )
-        contest = {
-            "since": date_text(latest[0]),
-            "duplicates": len(latest),
-            "merit": round(new, 4),
-            "incumbent_merit": round(old, 4),
-        }
-        figures = challenger.manifest.figures | {"contest": contest}
-        challenger = replace(challenger, manifest=replace(challenger.manifest, figures=figures))
-        app.models.save(site, challenger, serve=new > old)
-        return Trained(challenger.manifest, promoted=new > old)
+    reserved: list[int] = []
+    if if_better and not (reserved := _for_a_contest(app, site, until)):
+        return None
+    encoding, fit_until = app.models.encoding_to_train(site), min(reserved, default=until)
+    labels = _enough_labels(app, site, fit_until)
+    refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
+    with resumable(app, f"site-{site}", encoding, reporter, refusal) as trainer:
+        index_site(app, site, reporter, ThisProcess(app, site, encoding))
+        version = fit_version(app, trainer, recipe, encoding, labels, fit_until, reporter)
+        wins = True
+        if reserved:
+            old, new = _merits(app, site, version, Span(fit_until, until), reporter)
+            contest = {
+                "since": date_text(fit_until),
+                "duplicates": len(reserved),
+                "merit": round(new, 4),
+                "incumbent_merit": round(old, 4),
+            }
+            figures, wins = version.manifest.figures | {"contest": contest}, new > old
+            version = replace(version, manifest=replace(version.manifest, figures=figures))
+        app.models.save(site, version, serve=wins)
+        return Trained(version.manifest, promoted=wins)
 
 
-def _fit(
-    app: App,
-    trainer: Trainer,
-    recipes: Sequence[Recipe],
-    site: str,
-    encoding: Encoding,
-    until: int,
-    reporter: Reporter,
-) -> ModelVersion:
+def _for_a_contest(app: App, site: str, until: int) -> list[int]:
+    """The dates of the latest closures that the serving version has not seen, if enough are."""
+    seen_until = app.models.load_serving(site).manifest.fitted_on.get(site, 0)
+    dates = Labels.latest(app.database, site, until).duplicate_dates()
+    wanted = max(_FEWEST_IN_CONTEST, min(_MOST_IN_CONTEST, int(len(dates) * _CONTEST_SHARE)))
+    latest = [date for date in dates if date >= seen_until][-wanted:]
+    is_enough = len(latest) >= _FEWEST_IN_CONTEST and len(dates) - len(latest) >= FEWEST_DUPLICATES
+    return latest if is_enough else []
+
+
+def _enough_labels(app: App, site: str, until: int) -> Labels:
     labels = Labels.latest(app.database, site, until)
     if len(labels.originals) < FEWEST_DUPLICATES:
         raise UserError(
@@ -109,10 +82,17 @@ def _fit(
             f"Calibrating needs every question since {date_text(period.since)}, and some are not "
             f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
-    index_site(app, site, reporter, ThisProcess(app, site, encoding))
-    return fit_version(app, trainer, recipes, encoding, labels, until, reporter)
+    return labels
 
 
-def _alone(app: App, site: str) -> AbstractContextManager[None]:
-    refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
-    return only_one(app.data / "locks" / f"train-{site}", refusal)
+def _merits(
+    app: App, site: str, challenger: ModelVersion, period: Span, reporter: Reporter
+) -> list[float]:
+    """The serving version's, and the challenger's."""
+    labels = Labels.latest(app.database, site, period.until)
+    cases = labels.cases(period, _CONTEST_OTHERS, app.settings.training.seed)
+    with reporter.task("Comparing the two versions", 2 * len(cases)) as advance:
+        return [
+            metrics.merit(replay(app.matcher_for(site, one), cases.batches(), advance)[PRODUCT])
+            for one in (app.models.load_serving(site), challenger)
+        ]

@@ -96,13 +96,19 @@ def assert_holds(found, recorded, where=""):
 
 
 def assert_same_targets(found, recorded):
-    """But for those that were duplicates themselves, which are now folded into their originals."""
+    """But for those that were duplicates themselves, which are now folded into their originals.
+
+    The releases were recorded under a rule for likely duplicates that is gone.
+    """
     kept = {row["target_id"]: row for row in recorded if not row["target_original_id"]}
     assert len(found) == len(recorded) < 2 * len(kept)
     assert not any(row["target_original_id"] for row in found)
     assert_holds(
         [row for row in found if row["target_id"] in kept],
-        [{name: row[name] for name in row if name != "rank"} for row in kept.values()],
+        [
+            {name: row[name] for name in row if name not in ("rank", "flagged")}
+            for row in kept.values()
+        ],
         "check",
     )
 

@@ -73,7 +73,7 @@ chat:
   # likeliest duplicates go first, and the rest wait. 0 is no limit.
   hourly_cap: 10
 
-# Further rooms, and webhooks. Give each a name of your choice. See docs/announcing.md.
+# Further rooms, and webhooks. Give each a name of your choice. See docs/chat-and-webhooks.md.
 announce:
   # apt_room:
   #   room: 201
@@ -156,7 +156,7 @@ model:
   # name or folder, `bot train` uses that, and the bot refuses a version that was made for another.
   encoder:
   # On a CPU, run the encoder with 8-bit integers. If this is empty, it is true for the shipped
-  # encoder and false for any other. docs/scale.md gives the gain and the cost.
+  # encoder and false for any other. It is faster, and moves scores slightly.
   int8:
   # Have ASIM read every shortlisted pair. Otherwise a cheap screen settles the pairs that are
   # plainly no duplicates. If this is empty, it is true on a GPU and false on a CPU.
@@ -180,7 +180,7 @@ index:
   exact_limit: 50000
 
 # A language model can give its opinion on likely duplicates and near misses. The text of
-# those posts is then sent to the address below. See docs/second-opinion.md.
+# those posts is then sent to the address below. See docs/reviewing.md.
 second_opinion:
   # The address of an OpenAI-compatible server, such as http://localhost:11434/v1. Without one,
   # nothing is asked.
@@ -213,7 +213,7 @@ web:
 sign_in:
   # The id and the secret of your app at stackapps.com. The app's OAuth domain must be that of
   # public_url, and api.key must be its key. Without an app, anyone at this machine is the
-  # operator, and nobody can flag or comment from the pages. See docs/signing-in.md.
+  # operator, and nobody can flag or comment from the pages. See docs/getting-started.md.
   client_id:
   client_secret:
   url: https://stackoverflow.com

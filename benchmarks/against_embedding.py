@@ -24,10 +24,11 @@ from bot.training.site.labels import Labels
 from models.encoder.published import DEFAULT_ENCODER
 from models.text.preparation import UnitText
 
+# The encoder is published in bfloat16, which is slow on most processors.
 _STOCK = """
 import json, sys
 from sentence_transformers import SentenceTransformer
-SentenceTransformer(sys.argv[1], device="cpu").encode(json.load(open(sys.argv[2])))
+SentenceTransformer(sys.argv[1], device="cpu").float().encode(json.load(open(sys.argv[2])))
 """
 
 

@@ -58,7 +58,8 @@ class Stopwatch:
 
 class Reranker:
     def __init__(self, app: App, labels: Labels) -> None:
-        self.encoder = SentenceTransformer(app.encoding(SITE).encoder, device="cpu")
+        # The encoder is published in bfloat16, which is slow on most processors.
+        self._encoder = SentenceTransformer(app.encoding(SITE).encoder, device="cpu").float()
         self._cross_encoder = CrossEncoder(RERANKER, device="cpu")
         self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
         self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}
@@ -69,7 +70,7 @@ class Reranker:
     def best(self, question: Question) -> list[int]:
         text = _text(question).question
         older = self._corpus[: np.searchsorted(self._dates, question.created_at)]
-        query = self.encoder.encode(text, convert_to_tensor=True, show_progress_bar=False)
+        query = self._encoder.encode(text, convert_to_tensor=True, show_progress_bar=False)
         (hits,) = util.semantic_search(query, older, top_k=10, score_function=util.dot_score)
         ids = [self._ids[int(hit["corpus_id"])] for hit in hits]
         # Small batches pad least, which on a CPU is quicker than the default of 32.

@@ -1,4 +1,4 @@
-"""Rewrites docs/commands.md from the command line's own help: `make docs`."""
+"""Rewrites the reference in docs/commands.md from the command line's own help: `make docs`."""
 
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,19 @@ from bot.cli.main import commands
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 _WIDTH = 100
-_OPENING = """<!-- `make docs` writes this page from the help texts in bot/cli. Edit those. -->
-
-# Commands
-
-This page holds what `bot --help` and `bot COMMAND --help` print.
-[Using the command line](command-line.md) says how to type sites, questions, dates and tags, and
-explains the fields that the commands print.
-
-`--config` and `--data` go before the command's name."""
+_MARK = "<!-- `make docs` writes the rest of this page from the help texts in bot/cli. -->"
 
 
 def reference() -> str:
     group: Any = typer.main.get_command(commands)
     # A fixed width keeps the page the same in every terminal.
-    root = group.context_class(group, info_name="bot", terminal_width=_WIDTH)
-    sections = []
+    root = group.context_class(group, info_name="bot", terminal_width=_WIDTH, help_option_names=[])
+    opening = PAGE.read_text(encoding="utf-8").partition(_MARK)[0]
+    sections = [opening + _MARK, "## bot", _verbatim(group.get_help(root))]
     for name, command in group.commands.items():
         context = command.context_class(command, info_name=name, parent=root)
         sections += [f"## {name}", _verbatim(command.get_help(context))]
-    return "\n\n".join([_OPENING, _verbatim(group.get_help(root)), *sections]) + "\n"
+    return "\n\n".join(sections) + "\n"
 
 
 def _verbatim(text: str) -> str:

@@ -44,7 +44,7 @@ def test_the_manuals_conversation_happens(live, app, monkeypatch):
     """Its numbers may differ, and `…` stands for anything."""
     monkeypatch.setattr(replying, "PERSON_LIMITS", ())
     chat, daemon = live.sandbox.chat, Daemon(app)
-    manual = (ROOT / "docs" / "curators.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "chat-and-webhooks.md").read_text(encoding="utf-8")
     lines = re.findall(rf"^(Ann|Ann, replying|{NAME_IN_MANUAL}): (.+)", manual, re.MULTILINE)
     assert len(lines) > 15
     seen = 0

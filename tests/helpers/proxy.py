@@ -10,16 +10,15 @@ from contextlib import contextmanager
 from tests.helpers.programs import missing
 from tests.helpers.sites import ROOT, wait_until
 
-MANUAL = ROOT / "docs" / "signing-in.md"
+MANUAL = ROOT / "docs" / "getting-started.md"
 _CERTIFICATES = "/etc/letsencrypt/live/duplicates.example.org"
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
 def example(language):
-    """The manual's one block of code in that language."""
-    (block,) = re.findall(
-        rf"```{language}\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL
-    )
+    """The one block of code in that language, in the manual's section on signing in."""
+    section = MANUAL.read_text(encoding="utf-8").partition("\n## Signing in\n")[2]
+    (block,) = re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
     return block
 
 

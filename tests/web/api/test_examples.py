@@ -24,7 +24,7 @@ def agrees(shown, real, name=None):
     return shown == real if name in ("id", "url", "code", "message") else type(shown) is type(real)
 
 
-@pytest.mark.parametrize("page", ["api.md", "curators.md"])
+@pytest.mark.parametrize("page", ["api.md", "reviewing.md"])
 def test_the_examples_work(live, indexed_history, api, bot, page):
     if not shutil.which("curl"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("curl is not installed")

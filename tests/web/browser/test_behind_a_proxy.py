@@ -1,4 +1,4 @@
-"""`bot serve` on PostgreSQL behind nginx, set up from the examples in docs/signing-in.md."""
+"""`bot serve` on PostgreSQL behind nginx, set up from the examples in docs/getting-started.md."""
 
 import os
 import sys

@@ -7,7 +7,6 @@ from itertools import count
 import pytest
 import yaml
 
-from benchmarks.soak.process import BotProcess
 from bot.app import open_app
 from bot.cli.main import main
 from bot.config import Settings
@@ -18,6 +17,7 @@ from bot.sandbox.server import sandbox_settings
 from bot.stackexchange.api import throttle
 from bot.stackexchange.dump import Dump
 from tests.helpers.indexed import copy_database, indexed_database
+from tests.helpers.process import BotProcess
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump
 
 pytest_plugins = ["tests.helpers.databases", "tests.helpers.speed.plugin"]

@@ -4,10 +4,10 @@ import os
 import random
 import signal
 
-from benchmarks.soak.process import BotProcess
 from models.classifiers.classifier import Example
 from models.classifiers.loop import Checkpoint
 from models.pairs import DUPLICATE, ISOLATED
+from tests.helpers.process import BotProcess
 
 TOPICS = ["laser printer", "bluetooth headset", "laptop battery", "graphics driver"]
 FORMS = ["My {} {}", "Why is it that the {} {}?", "After an upgrade the {} {}"]

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from benchmarks.soak.process import BotProcess
 from bot.domain import Span
 from bot.jobs.matching.backfill import backfill
 from bot.jobs.matching.reopening import reopen
@@ -16,6 +15,7 @@ from bot.store.content import vectors
 from bot.store.review import matches as results
 from bot.store.review.matches import Backlog
 from tests.helpers.failures import kill_inside_the_second_batch
+from tests.helpers.process import BotProcess
 from tests.helpers.sites import SITE, question
 
 EVERYTHING = Backlog(SITE, Span(), [], hindsight=False)

@@ -8,11 +8,11 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from benchmarks.soak.process import BotProcess
 from bot.sandbox import CURATOR, NEWCOMER, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.server import sandbox_settings
 from bot.store.engine.database import open_database
 from tests.helpers.browser import press, settle, sign_in, watched_page
+from tests.helpers.process import BotProcess
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,

@@ -5,9 +5,6 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import delete
 
-from benchmarks.soak.evidence import Evidence, LastRun
-from benchmarks.soak.losses import Losses
-from benchmarks.soak.play import Soak
 from bot.daemon.daemon import Daemon
 from bot.domain import Answer, LinkKind, Question, Verdict
 from bot.sandbox import PlayedSite
@@ -15,8 +12,12 @@ from bot.store import tables
 from bot.store.content import posts
 from bot.store.review import entries
 from tests.helpers.sites import NOW, SITE, demo_history, question
+from tests.soak.evidence import Evidence, LastRun
+from tests.soak.losses import Losses
+from tests.soak.play import Soak
 
 
+@pytest.mark.slow
 def test_a_short_soak(indexed_history, database, data):
     history, links = demo_history()
     earlier = [post for post in history if isinstance(post, Question)]
@@ -60,8 +61,15 @@ def test_each_loss_is_found(live, app, database):
 
 LAST_RUN = LastRun([400, 500, 500, 505], [50, 60, 60, 62], [], 0, "")
 SOUND = Evidence(
-    *({1}, {1}, {(1, 2): Verdict.WRONG}, {(1, 2): Verdict.WRONG}, []),
-    *({"flag": [1]}, {"flag": {1}}, set(), LAST_RUN),
+    asked={1},
+    matched={1},
+    given={(1, 2): Verdict.WRONG},
+    stored={(1, 2): Verdict.WRONG},
+    broken_backoffs=[],
+    arrived={"flag": [1]},
+    recorded={"flag": {1}},
+    unannounced=set(),
+    last_run=LAST_RUN,
 )
 
 

@@ -11,8 +11,8 @@ from functools import partial
 
 import time_machine
 
-from benchmarks.soak.process import BotProcess
 from bot.domain import DAY, HOUR
+from tests.helpers.process import BotProcess
 
 # Each is far longer than the soak waits for a daemon that has stalled.
 _LENGTHS = [HOUR, 2 * DAY, 40 * DAY, 3650 * DAY]

@@ -12,12 +12,6 @@ from typing import Any
 import requests
 import yaml
 
-from benchmarks.soak.clock_jumps import ClockJumps
-from benchmarks.soak.evidence import Evidence, LastRun, Verdicts, gather, in_chat
-from benchmarks.soak.fault_injection import FaultInjector
-from benchmarks.soak.losses import Losses
-from benchmarks.soak.moderator import Moderator
-from benchmarks.soak.process import BotProcess
 from bot.domain import DAY, HOUR, Question, Verdict
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.server import ROOM, sandbox_settings
@@ -25,6 +19,12 @@ from bot.store.content import posts, sites
 from bot.store.engine.database import Database
 from bot.store.operating import outbox
 from bot.store.review import matches
+from tests.helpers.process import BotProcess
+from tests.soak.clock_jumps import ClockJumps
+from tests.soak.evidence import Evidence, LastRun, Verdicts, gather, in_chat
+from tests.soak.fault_injection import FaultInjector
+from tests.soak.losses import Losses
+from tests.soak.moderator import Moderator
 
 # Long enough for the API's cache to let go of the page without the question.
 _SEEN_AFTER_SECONDS = 61

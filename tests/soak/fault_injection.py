@@ -7,20 +7,19 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
-from benchmarks.soak.process import BotProcess
 from bot.sandbox import ChatUser, Fault, Sandbox
 from bot.sandbox.server import ROOM
+from tests.helpers.process import BotProcess
 
 _FAULTY_SHARE = 0.2
 _ANYWHERE = [
     *(Fault.RATE_LIMITED, Fault.CHALLENGE, Fault.BAD_GATEWAY),
     *(Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.HTML, Fault.OVERSIZED),
 ]
-BY_ID = (Fault.EMPTY_BY_ID, Fault.SHORT_BY_ID)
 _FAULTS = {
     "API": [
         *(*_ANYWHERE, Fault.UNAVAILABLE, Fault.IP_BLOCKED, Fault.BACKOFF, Fault.REPEATED_PAGE),
-        *BY_ID,
+        *(Fault.EMPTY_BY_ID, Fault.SHORT_BY_ID),
     ],
     "chat": [*_ANYWHERE, Fault.CONFLICT, Fault.SIGNED_OUT],
     "webhook": _ANYWHERE,
@@ -39,10 +38,6 @@ class FaultInjector:
         sandbox.faults.choose = partial(self._choose, "API")
         sandbox.chat.faults.choose = partial(self._choose, "chat")
         sandbox.webhooks.faults.choose = partial(self._choose, "webhook")
-
-    @property
-    def is_armed(self) -> bool:
-        return self._armed is not None
 
     def arm(self, process: BotProcess) -> None:
         """It dies within seconds, or as its next write of some kind reaches the sandbox."""

@@ -66,7 +66,7 @@ def make_site(app: App, size: int, polled_share: float = _POLLED_SHARE) -> None:
     with app.database.write() as connection:
         maker.finish(connection, size)
         blocked = posts.by_id(connection, SITE, [BLOCKED])[BLOCKED]
-    originals.set_rule(app, operator(app), SITE, blocked, TargetRule.BLOCKED)
+    originals.set_rules(app, operator(app), SITE, {blocked.id: TargetRule.BLOCKED})
     refresh_all(app.database)
     catch_up(app, SITE)
 

@@ -22,7 +22,7 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.check import as_it_stands
 from bot.services.operating.status import last_polls
 from bot.services.questions import read_afresh, stored_question
-from bot.services.reasons import explained
+from bot.services.reasons import reasons_for
 from bot.services.reviewing.queue import MOST_COUNTED, waiting_duplicates
 from bot.services.reviewing.statistics import statistics
 from bot.services.search import is_address, search
@@ -160,7 +160,7 @@ class Answers:
         if not (target := matched.find(target_id) if target_id else matched.target(None)):
             raise Refusal("I no longer suggest that target." if target_id else "I found no target.")
         id_, view = target.question.id, target.suggestion
-        reasons = explained(self.app, self.reader, matched).reasons[id_]
+        reasons = reasons_for(self.app, self.reader, matched)[id_]
         chances = view.probabilities.items() if view else ()
         odds = ", ".join(f"{percent(chance)} {RELATION_NAMES[one]}" for one, chance in chances)
 

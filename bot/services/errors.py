@@ -7,6 +7,10 @@ class NotFound(UserError):
     """Also for what the person may not see, so that they don't learn that it exists."""
 
 
+class UnknownSite(NotFound):
+    pass
+
+
 class NoLongerSuggested(NotFound):
     pass
 
@@ -17,10 +21,6 @@ class NoSuchQuestion(UserError):
 
 class Changed(UserError):
     """What a person acted on is no longer as they saw it."""
-
-
-class Circular(UserError):
-    """The proposed original is itself a duplicate that leads back to the question."""
 
 
 class StoppedLooking(UserError):

@@ -1,7 +1,6 @@
 """Why each of a question's targets is offered, in sentences."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -10,7 +9,6 @@ from bot.domain import END_OF_TIME
 from bot.matching.search.terms import telling_words, word_token
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.reviewing.review import PastClosures, past_closures
-from bot.services.reviewing.seen import verdict_marks
 from bot.services.targets import MatchedQuestion, Target
 from bot.store.content import rare_token_index
 from models.text.rare_tokens import (
@@ -27,15 +25,8 @@ _TERMS_NAMED = 3
 _TITLES_COUNTED = 16
 
 
-@dataclass(frozen=True)
-class Explained:
-    matched: MatchedQuestion
-    reasons: dict[int, list[str]]  # Sentences of plain text, by target.
-    # To be handed back in a `SeenPair`.
-    verdict_marks: list[str]
-
-
-def explained(app: App, reviewer: Reviewer, matched: MatchedQuestion) -> Explained:
+def reasons_for(app: App, reviewer: Reviewer, matched: MatchedQuestion) -> dict[int, list[str]]:
+    """Sentences of plain text, by target."""
     site, question = matched.site, matched.match.question
     reviewer.require(site)
     encoding, own = app.encoding(site), rare_tokens(question.title, question.body)
@@ -47,7 +38,7 @@ def explained(app: App, reviewer: Reviewer, matched: MatchedQuestion) -> Explain
             reasons[target.question.id] = list(_reasons(own, words, target, past)) or [
                 "The models picked it from the whole text, with no telling word in common."
             ]
-        return Explained(matched, reasons, verdict_marks(connection, site, question.id))
+    return reasons
 
 
 def _reasons(

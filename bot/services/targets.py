@@ -23,9 +23,7 @@ from bot.domain import (
 )
 from bot.services.errors import NotFound
 from bot.store.content import links, posts
-from bot.store.review import entries, lists, opinions, proposals
-from bot.store.review import matches as results
-from bot.store.review import verdicts as curation
+from bot.store.review import entries, lists, matches, opinions, proposals, verdicts
 from bot.triggers import QuestionWords
 from bot.wording import RELATION_MEANINGS, RELATION_NAMES
 
@@ -137,6 +135,11 @@ class MatchedQuestion:
         flagged = (one for one in self.targets if one.suggestion and one.suggestion.flagged)
         return None if self.original else next((one for one in flagged if not one.verdict), None)
 
+    @property
+    def verdict_marks(self) -> list[str]:
+        """To be handed back in a `SeenPair`."""
+        return [f"{target_id}:{verdict}" for target_id, verdict in self.verdicts.items()]
+
     def find(self, id_: int | None) -> Target | None:
         return next((one for one in self.targets if one.question.id == id_), None)
 
@@ -168,13 +171,13 @@ def load_many(
     connection: Connection, site: str, ids: Sequence[int], limit: int | None = None
 ) -> dict[int, MatchedQuestion]:
     """Stored questions, with their stored matches. No model is run, so some may not be current."""
-    matches = {id_: one.match for id_, one in results.load(connection, site, ids).items()}
-    for id_, question in posts.by_id(connection, site, set(ids) - matches.keys()).items():
-        matches[id_] = Match(question, question.created_at, "", calibrated=True, searched_share=1)
-    current = results.current_among(connection, site, ids)
+    found = {id_: one.match for id_, one in matches.load(connection, site, ids).items()}
+    for id_, question in posts.by_id(connection, site, set(ids) - found.keys()).items():
+        found[id_] = Match(question, question.created_at, "", calibrated=True, searched_share=1)
+    current = matches.current_among(connection, site, ids)
     return {
         id_: replace(one, is_current=id_ in current)
-        for id_, one in of_matches(connection, site, list(matches.values()), limit).items()
+        for id_, one in of_matches(connection, site, list(found.values()), limit).items()
     }
 
 
@@ -183,7 +186,7 @@ def of_matches(
 ) -> dict[int, MatchedQuestion]:
     """By question. `limit` cuts only the targets that nobody but the models has named."""
     ids = [match.question.id for match in matches]
-    judged = curation.verdicts_among(connection, site, ids)
+    judged = verdicts.verdicts_among(connection, site, ids)
     closed = links.originals_among(connection, site, ids)
     proposed = proposals.on(connection, site, ids)
     given = opinions.current(connection, site, ids)
@@ -196,7 +199,7 @@ def of_matches(
     unusable = entries.unusable_among(connection, site, named)
     answered = posts.answered(connection, site, named)
     listings = lists.listings(connection, site, named)
-    judged_in_reverse = curation.verdicts_among(connection, site, named)
+    judged_in_reverse = verdicts.verdicts_among(connection, site, named)
 
     def every_target(match: Match) -> Iterator[Target]:
         asked, words = match.question, QuestionWords(match.question)

@@ -9,7 +9,7 @@ from jinja2 import Environment
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from bot.app import App
-from bot.domain import ReviewState, date_text, percent
+from bot.domain import date_text, percent
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.accounts.sign_in import cookie_secret
 from bot.services.targets import GROUPS
@@ -65,7 +65,7 @@ def create_app(app: App) -> Flask:
     server.before_request(limit_size)
     server.register_blueprint(guard.pages)
     CSRFProtect(server)
-    equip(server.jinja_env)
+    _equip(server.jinja_env)
     for module in (
         failures,
         sign_in,
@@ -90,7 +90,8 @@ def create_app(app: App) -> Flask:
     return server
 
 
-def equip(environment: Environment) -> None:
+def _equip(environment: Environment) -> None:
+    """With the functions that templates may call."""
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.globals.update(
         question_url=question_url,
@@ -102,7 +103,6 @@ def equip(environment: Environment) -> None:
         groups=GROUPS,
         relation_names=RELATION_NAMES,
         is_meta=is_meta,
-        states=list(ReviewState),
         mostly_searched=MOSTLY_SEARCHED,
     )
     environment.filters.update(

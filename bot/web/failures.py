@@ -1,4 +1,4 @@
-"""The page that says what went wrong."""
+"""What went wrong, as a status and a sentence, and the page that says it."""
 
 import logging
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -10,8 +10,8 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, SecurityError
 
 from bot.errors import UserError
-from bot.services.errors import NoLongerSuggested, NotFound
-from bot.stackexchange.api.throttle import AccessTokenRefused
+from bot.services.errors import Changed, NoLongerSuggested, NoSuchQuestion, NotFound
+from bot.stackexchange.api.throttle import AccessTokenRefused, ApiError
 from bot.web.context import is_browser
 from bot.web.form_results import form_results, keep_typed, typed_form
 
@@ -19,10 +19,35 @@ log = logging.getLogger(__name__)
 pages = Blueprint("failures", __name__)
 
 _STATUSES: dict[type[UserError], int] = {
-    NotFound: 404,
+    # The first that fits counts.
     NoLongerSuggested: 409,
+    NotFound: 404,
+    NoSuchQuestion: 404,
+    Changed: 409,
     AccessTokenRefused: 403,
+    ApiError: 503,
+    UserError: 400,
 }
+
+
+def status_and_message(error: Exception) -> tuple[int, str]:
+    """For the pages and the JSON API alike."""
+    match error:
+        case UserError():
+            return next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
+        case SecurityError():
+            return (
+                400,
+                "This server doesn't answer to that name. The operator can set web.public_url.",
+            )
+        case CSRFError():
+            return 400, "That form is out of date, so nothing was changed. Go back and try again."
+        case HTTPException(code=int(status)):
+            return status, error.description or error.name
+        case OperationalError():
+            log.warning("The database failed a request: %s", error.orig)
+            return 503, "The database is busy or unavailable. Try again; the log has the cause."
+    return 500, "The bot has failed. Its log has the cause."
 
 
 @pages.get("/refused")
@@ -32,34 +57,13 @@ def page() -> ResponseReturnValue:
     return render_template("failure.html", **refusal), refusal["status"]
 
 
-@pages.app_errorhandler(SecurityError)
-def _unknown_host(_: SecurityError) -> ResponseReturnValue:
-    # Not a whole page: its links would be built for that host.
-    return "This server doesn't answer to that name. The operator can set web.public_url.", 400
-
-
-@pages.app_errorhandler(CSRFError)
-def _foreign_form(_: CSRFError) -> ResponseReturnValue:
-    return _page("That form is out of date, so nothing was changed. Go back and try again.", 400)
-
-
 @pages.app_errorhandler(HTTPException)
-def _refusal(error: HTTPException) -> ResponseReturnValue:
-    return _page(error.description or error.name, error.code or 500)
-
-
 @pages.app_errorhandler(UserError)
-def _mistake(error: UserError) -> ResponseReturnValue:
-    return _page(str(error), _STATUSES.get(type(error), 400))
-
-
 @pages.app_errorhandler(OperationalError)
-def _database_failure(error: OperationalError) -> ResponseReturnValue:
-    log.warning("The database failed a page: %s", error.orig)
-    return _page("The database is busy or unavailable. Try again; the log has the cause.", 503)
-
-
-def _page(message: str, status: int) -> ResponseReturnValue:
+def failure_page(error: Exception) -> ResponseReturnValue:
+    status, message = status_and_message(error)
+    if isinstance(error, SecurityError):
+        return message, status  # Not a whole page: its links would be built for that host.
     # An oversized form can't be read.
     form = typed_form() if status != 413 else {}
     shown: dict[str, object] = {"message": message, "typed": form.get("comment")}

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
+from cachetools import FIFOCache
 from flask import current_app, request
 
 from bot.serving import MAX_REQUEST_BYTES
@@ -20,7 +21,7 @@ class FormResults:
     """In memory, because a cookie is too small for a draft and the database may be what failed."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[str | None, str | None], dict[str, Any]] = {}
+        self._kept: FIFOCache[tuple[str | None, str | None], dict[str, Any]] = FIFOCache(_MOST_KEPT)
         self._lock = threading.Lock()
 
     def keep(self, endpoint: str, **values: Any) -> str:
@@ -28,8 +29,6 @@ class FormResults:
         key = secrets.token_urlsafe(16)
         with self._lock:
             self._kept[endpoint, key] = values
-            if len(self._kept) > _MOST_KEPT:
-                del self._kept[next(iter(self._kept))]
         return key
 
     def of_request(self, once: bool = False) -> dict[str, Any]:

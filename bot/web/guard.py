@@ -3,7 +3,7 @@
 import re
 from secrets import compare_digest
 
-from flask import Blueprint, Request, Response, abort, g, redirect, request, session, url_for
+from flask import Blueprint, Response, abort, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from bot.config import Settings
@@ -14,10 +14,18 @@ from bot.serving import LARGEST_UPLOAD_BYTES, MAX_REQUEST_BYTES
 from bot.web.context import app, permitted
 from bot.web.post_html import IMAGE_HOSTS
 
+pages = Blueprint("guard", __name__)
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    f"img-src 'self' {' '.join(f'https://{host}' for host in IMAGE_HOSTS)}; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_TAKE_A_LIST = ("lists.add", "lists.import_lists")
 _PROXYS_HEADER = re.compile(r"forwarded|^via$|-ip$|^cdn-loop$|^x-original-", re.IGNORECASE)
 
 
-def came_through_a_proxy(request: Request) -> bool:
+def _came_through_a_proxy() -> bool:
     """nginx adds no header unless it is told to, but speaks HTTP/1.0, which no browser does."""
     is_marked = any(_PROXYS_HEADER.search(name) for name, _ in request.headers)
     return is_marked or request.environ["SERVER_PROTOCOL"] == "HTTP/1.0"
@@ -38,15 +46,6 @@ def refuse_exposure(settings: Settings) -> None:
         )
 
 
-pages = Blueprint("guard", __name__)
-
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    f"img-src 'self' {' '.join(f'https://{host}' for host in IMAGE_HOSTS)}; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
-
-
 @pages.before_app_request
 def identify() -> ResponseReturnValue | None:
     g.reviewer = None
@@ -60,7 +59,7 @@ def identify() -> ResponseReturnValue | None:
         abort(403, "Another site's page may not load this one.")
     if request.blueprint in ("sign_in", "failures"):
         return None
-    has_sign_in, is_proxied = app().settings.sign_in.client_id, came_through_a_proxy(request)
+    has_sign_in, is_proxied = app().settings.sign_in.client_id, _came_through_a_proxy()
     if request.blueprint == "monitoring":
         return _for_a_monitor() if has_sign_in or is_proxied else None
     if is_proxied and not has_sign_in:
@@ -99,9 +98,6 @@ def _for_a_monitor() -> ResponseReturnValue | None:
         return Response(advice, 401, {"WWW-Authenticate": "Bearer"}, mimetype="text/plain")
     text, status = ("unwell\n", 503) if problems(app().database, app().settings) else ("ok\n", 200)
     return Response(text, status, mimetype="text/plain")
-
-
-_TAKE_A_LIST = ("lists.add", "import_lists")
 
 
 def limit_size() -> None:

@@ -325,5 +325,5 @@ def test_the_sandboxs_own_settings_lead_a_daemon_to_it_and_serve_shows_the_queue
         settings = yaml.safe_load("".join(iter(out.readline, "\n")))
         assert "149 of the site's 149 questions" in bot("run", "--once", **settings).out
     with started("--data", data, "serve", "--port", "0") as out:
-        page = requests.get(f"{out.readline().split()[-1]}?show=all", timeout=30)
+        page = requests.get(f"{out.readline().split()[-1]}?state=all", timeout=30)
     assert 'class="confidence flagged"' in page.text

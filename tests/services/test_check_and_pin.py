@@ -11,7 +11,7 @@ from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sandbox import Fault
 from bot.services.accounts.reviewers import Reviewer, operator
-from bot.services.canonicals.originals import set_rule, set_rules
+from bot.services.canonicals.originals import set_rules
 from bot.services.check import check
 from bot.services.questions import site_of, stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
@@ -65,12 +65,14 @@ def test_the_stored_copy_answers_while_the_api_is_down(app, live, reviewer, bot)
     assert "the stored copy was checked" in checked.notices[0]
     printed = bot("check", "--site", SITE, "3")
     assert (printed.code, "the stored copy was checked" in printed.err) == (0, True)
-    assert "stored copy was used" in set_rule(app, reviewer, SITE, ASKED[2], PINNED).warnings[0]
+    assert (
+        "stored copy was used" in set_rules(app, reviewer, SITE, {ASKED[2].id: PINNED}).warnings[0]
+    )
 
 
 def test_a_pinned_original_is_offered_to_an_older_question_but_not_in_a_replay(app, reviewer, bot):
     assert offered(check(app, reviewer, SITE, "2")) == {1: False}
-    set_rule(app, reviewer, SITE, ASKED[3], PINNED)
+    set_rules(app, reviewer, SITE, {ASKED[3].id: PINNED})
     assert offered(check(app, reviewer, SITE, "2")) == {3: True, 1: False}
     assert offered(check(app, reviewer, SITE, "1")) == {3: True}  # Nothing is older than it.
     assert "(newer than the question)" in bot("check", "--site", SITE, "2").out
@@ -87,7 +89,7 @@ def test_a_pinned_original_is_offered_to_an_older_question_but_not_in_a_replay(a
 
 def test_a_pinned_question_that_was_not_stored_is_suggested_at_once(app, live, reviewer):
     live.add(question(9, 5, "No sound from the headphones"), answer(109, 9, 4))
-    ruled = set_rule(app, reviewer, SITE, stored_or_fetched(app, reviewer, SITE, "9"), PINNED)
+    ruled = set_rules(app, reviewer, SITE, {stored_or_fetched(app, reviewer, SITE, "9").id: PINNED})
     assert (ruled.done, ruled.warnings) == (["Question 9 is pinned."], [])
     assert check(app, reviewer, SITE, title="Headphones are silent").targets[0].question.id == 9
 

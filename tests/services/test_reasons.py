@@ -16,5 +16,5 @@ def test_a_reason_names_the_rarest_words_that_two_titles_share(app, load, monkey
     store_match(app.database, question(9, 1, "My Windows phone has a bad power button"), (1,))
     assert sum(index_words(app.database, SITE)) == 5
     matched = as_it_stands(app, operator(app), SITE, 9, offline=True)
-    reasons = service.explained(app, operator(app), matched).reasons
+    reasons = service.reasons_for(app, operator(app), matched)
     assert reasons == {1: ["Both titles have “button”, “power”, “windows”."]}

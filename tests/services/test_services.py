@@ -5,7 +5,7 @@ import pytest
 from bot.domain import Span, TargetRule, Verdict
 from bot.errors import UserError
 from bot.services.accounts.reviewers import Reviewer, operator
-from bot.services.canonicals.originals import originals_page, pinned_and_blocked, set_rule
+from bot.services.canonicals.originals import originals_page, pinned_and_blocked, set_rules
 from bot.services.check import check
 from bot.services.errors import NoLongerSuggested, NotFound
 from bot.services.operating.export import export
@@ -41,7 +41,7 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (verdicts.undo_on_pair, PAIR, verdicts.ChatMessage("room", 1, 1)),
         (flag, PAIR),
         (comment, PAIR, "This may have been asked before."),
-        (set_rule, SITE, question(1), TargetRule.BLOCKED),
+        (set_rules, SITE, {1: TargetRule.BLOCKED}),
         (check, SITE, "10"),
         (queue_page, VIEW),
         (claim_next, VIEW),

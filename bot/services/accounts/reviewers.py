@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.app import App
 from bot.config import Settings
-from bot.services.errors import NotFound
+from bot.services.errors import UnknownSite
 from bot.services.sites import require_stored, stored_sites
 from bot.stackexchange.api.personal import Profile
 
@@ -42,7 +42,7 @@ class Reviewer:
 
     def require(self, *sites: str) -> None:
         if not set(sites) <= set(self.sites):
-            raise NotFound("No such site is stored, or you may not review it.")
+            raise UnknownSite("No such site is stored, or you may not review it.")
 
 
 def signature(key: str, name: str) -> str:

@@ -5,7 +5,6 @@ Nothing here takes a `Reviewer`: no page or caller of the JSON API may make the 
 
 import re
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urldefrag
@@ -20,10 +19,11 @@ from bot.redacting import public_address
 from bot.reporting import Reporter
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import Imported, name_from, read_lists, save_lists
+from bot.services.canonicals.originals import make_searchable
 from bot.services.sites import stored_sites
 from bot.sites import names_a_post, post_in_url, site_host
 from bot.stackexchange.http import Client, NoReply
-from bot.store.content import to_fetch, vectors
+from bot.store.content import to_fetch
 from bot.store.review import lists
 from bot.wording import counted
 
@@ -32,7 +32,6 @@ _TIMEOUT_SECONDS = 10
 _MOST_PAGES, _SECONDS_BETWEEN_PAGES = 500, 0.2
 _ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 _TAG_WIKI = re.compile(r"(?P<root>(?:https?://)?[\w.-]+)/tags/(?P<tag>[^/?#]+)/info/?(?:[?#].*)?")
-_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -80,24 +79,7 @@ def bring_listed(app: App, site: str, reporter: Reporter) -> Brought:
     )
     with app.database.read() as connection:
         ids = lists.every_id(connection, site)
-        lacking = vectors.lacking_among(connection, site, app.encoding(site).key, ids)
-    if not lacking:
-        return Brought(waiting, [])
-
-    from bot.jobs.matching.embed import embed_now
-
-    failed = defaultdict(list)
-    with reporter.task(f"Indexing {counted(len(lacking), 'question')}", len(lacking)) as advance:
-        for start in range(0, len(lacking), _BATCH):
-            batch = lacking[start : start + _BATCH]
-            for question, reason in embed_now(app, site, batch).items():
-                failed[reason].append(question.id)
-            advance(len(batch))
-    warnings = [
-        f"Question {id_}{f' and {len(more):,} more' if more else ''} can't be suggested yet: {why}"
-        for why, (id_, *more) in failed.items()
-    ]
-    return Brought(waiting, warnings)
+    return Brought(waiting, make_searchable(app, site, ids, reporter))
 
 
 def _tag_wiki(app: App, site: str, address: re.Match[str], name: str | None) -> ListFile:

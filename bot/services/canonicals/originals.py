@@ -1,21 +1,26 @@
 """A site's most-duplicated questions, and those that are pinned or blocked."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from more_itertools import chunked
 from sqlalchemy import Connection
 
 from bot.app import App
 from bot.domain import KnowledgeUnit, Listing, Question, TargetRule
 from bot.errors import UserError
+from bot.reporting import Reporter
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.questions import fate, try_reread
 from bot.sites import is_meta
 from bot.store.content import posts, vectors
 from bot.store.review import lists, originals, verdicts
+from bot.wording import counted
 
 CLEARED = "cleared"  # Neither pinned nor blocked.
 _PAGE_SIZE = 25
+_BATCH = 64
 # The API would answer from its cache anyway.
 _FRESH_SECONDS = 60
 
@@ -58,18 +63,6 @@ def pinned_and_blocked(app: App, reviewer: Reviewer, site: str) -> dict[Question
     return {questions[id_]: rule for id_, rule in rules.items()}
 
 
-def set_rule(
-    app: App,
-    reviewer: Reviewer,
-    site: str,
-    question: Question,
-    rule: TargetRule | None,
-    seen: str | None = None,
-) -> RulesSet:
-    """Pins it, blocks it or clears both. `seen` is the rule that the person saw, or `CLEARED`."""
-    return set_rules(app, reviewer, site, {question.id: rule}, seen)
-
-
 def set_rules(
     app: App,
     reviewer: Reviewer,
@@ -78,7 +71,10 @@ def set_rules(
     seen: str | None = None,
     offline: bool = False,
 ) -> RulesSet:
-    """For stored questions, and for all or none. Those to pin are read from the site first."""
+    """Pins, blocks or clears stored questions, all or none. Those to pin are read afresh first.
+
+    `seen` is the rule that the person saw, or `CLEARED`.
+    """
     reviewer.require(site)
     pins = [id_ for id_, rule in rules.items() if rule is TargetRule.PINNED]
     with app.database.read() as connection:
@@ -99,7 +95,7 @@ def set_rules(
                 )
             verdicts.set_rule(connection, site, id_, rule)
     done = [f"Question {id_} is {_change(before.get(id_), rule)}." for id_, rule in rules.items()]
-    return RulesSet(done, warnings + _make_searchable(app, site, pins))
+    return RulesSet(done, warnings + make_searchable(app, site, pins, Reporter()))
 
 
 def _change(before: str | None, after: str | None) -> str:
@@ -123,8 +119,11 @@ def _objections(connection: Connection, site: str, pinned: KnowledgeUnit) -> lis
     return found
 
 
-def _make_searchable(app: App, site: str, ids: list[int]) -> list[str]:
-    """Only a question with a vector is suggested, and no daemon may be running to give it one."""
+def make_searchable(app: App, site: str, ids: Collection[int], reporter: Reporter) -> list[str]:
+    """Only a question with a vector is suggested, and no daemon may be running to give it one.
+
+    Returns sentences about those that could not be embedded.
+    """
     with app.database.read() as connection:
         lacking = vectors.lacking_among(connection, site, app.encoding(site).key, ids)
     if not lacking:
@@ -132,7 +131,13 @@ def _make_searchable(app: App, site: str, ids: list[int]) -> list[str]:
 
     from bot.jobs.matching.embed import embed_now
 
+    failed = defaultdict(list)
+    with reporter.task(f"Indexing {counted(len(lacking), 'question')}", len(lacking)) as advance:
+        for batch in chunked(lacking, _BATCH):
+            for question, reason in embed_now(app, site, batch).items():
+                failed[reason].append(question.id)
+            advance(len(batch))
     return [
-        f"Question {question.id} can't be suggested yet: {reason}"
-        for question, reason in embed_now(app, site, lacking).items()
+        f"Question {id_}{f' and {len(more):,} more' if more else ''} can't be suggested yet: {why}"
+        for why, (id_, *more) in failed.items()
     ]

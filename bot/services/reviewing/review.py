@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from models.text.stop_words import STOP_WORDS
 from sqlalchemy import Connection
 
 from bot.app import App
@@ -13,7 +12,6 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.check import as_it_stands
 from bot.services.errors import NotFound
 from bot.services.reviewing.comment_draft import draft_comment
-from bot.services.reviewing.seen import verdict_marks
 from bot.services.targets import MatchedQuestion, Target, load_one
 from bot.sites import question_in_url
 from bot.stackexchange.api.items import addresses_in
@@ -21,6 +19,7 @@ from bot.store.content import posts, vectors
 from bot.store.operating import site_writes
 from bot.store.review import matches, originals, queue, verdicts
 from models.manifest import Encoding
+from models.text.stop_words import STOP_WORDS
 
 _COMPARED = 200
 # The similarity from which two questions are called much alike. It ranks nothing.
@@ -50,12 +49,11 @@ class TargetDetails:
 
 @dataclass(frozen=True)
 class Review:
-    entry: queue.Entry
+    entry: queue.Entry | None  # None for a question that has no stored match.
+    state: ReviewState
     matched: MatchedQuestion
     target: Target | None
     details: TargetDetails | None
-    # To be handed back in a `SeenPair`.
-    verdict_marks: list[str]
     writes: list[site_writes.SiteWrite]
     is_with_another: bool
 
@@ -67,8 +65,7 @@ def open_review(
     matched = as_it_stands(app, reviewer, site, question_id)
     encoding = app.encoding(site)
     with app.database.read() as connection:
-        queued = queue.find(connection, site, question_id)
-        entry = queued or _outside_the_queue(matched)
+        entry = queue.find(connection, site, question_id)
         details = None
         if target := matched.target(target_id):
             id_ = target.question.id
@@ -79,35 +76,20 @@ def open_review(
                 verdicts.verdict_by(connection, site, question_id, id_),
                 id_ in _linked_ids(site, matched.match.question),
             )
-        marks = verdict_marks(connection, site, question_id)
         writes = site_writes.on_question(connection, site, question_id)
-    is_with_another = entry.holder not in (None, reviewer.key)
-    if queued and entry.state is ReviewState.WAITING and not is_with_another:
+    state = entry.state if entry else _state_outside_the_queue(matched)
+    is_with_another = entry is not None and entry.holder not in (None, reviewer.key)
+    if entry and state is ReviewState.WAITING and not is_with_another:
         with app.database.write() as connection:
             is_with_another = not queue.claim(connection, site, question_id, reviewer.key)
-    return Review(entry, matched, target, details, marks, writes, is_with_another)
+    return Review(entry, state, matched, target, details, writes, is_with_another)
 
 
-def _outside_the_queue(matched: MatchedQuestion) -> queue.Entry:
-    """What stands for the entry of a question that has no stored match."""
+def _state_outside_the_queue(matched: MatchedQuestion) -> ReviewState:
     question = matched.match.question
-    state = ReviewState.JUDGED if matched.verdicts else ReviewState.WAITING
     if question.deleted_at or question.closed_at:
-        state = ReviewState.DELETED if question.deleted_at else ReviewState.CLOSED
-    return queue.Entry(
-        matched.site,
-        question.id,
-        live=False,
-        state=state,
-        flagged=matched.match.flagged,
-        target_id=None,
-        chance=0,
-        confidence=0,
-        flagged_target_id=None,
-        outcome=None,
-        claimed_by=None,
-        claimed_until=None,
-    )
+        return ReviewState.DELETED if question.deleted_at else ReviewState.CLOSED
+    return ReviewState.JUDGED if matched.verdicts else ReviewState.WAITING
 
 
 def _linked_ids(site: str, question: Question) -> set[int | None]:
@@ -166,7 +148,7 @@ def aligned_words(
 
 
 def read_closely(app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int) -> None:
-    """Only that pair's relation and chances change, so a page keeps its order."""
+    """Has the classifier read a pair that the screen settled. A page keeps its order."""
     reviewer.require(site)
     with app.database.read() as connection:
         match = load_one(connection, site, question_id).match

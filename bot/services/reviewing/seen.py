@@ -10,8 +10,7 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import Changed, NoLongerSuggested, NotFound
 from bot.services.targets import load_one
 from bot.store.content import posts
-from bot.store.review import entries, queue
-from bot.store.review import verdicts as curation
+from bot.store.review import entries, queue, verdicts
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class SeenPair:
     text_hash: str | None = None
     # The time of the target's last edit, or 0. Its text can differ between a dump and the API.
     target_edited_at: int | None = None
-    # Every verdict on the question, as `verdict_marks` gives them. The target's needs no id.
+    # Every verdict on the question, as `MatchedQuestion.verdict_marks` gives them.
     verdicts: Collection[str] | None = None
     # The person chose the target, or read it in an announcement. It need not be suggested now.
     any_target: bool = False
@@ -51,7 +50,7 @@ class SeenPair:
             raise Changed(f"{change} since you opened this, so nothing was {done}.")
 
     def showed(self, target_id: int, verdict: Verdict) -> bool:
-        return _mark(target_id, verdict) in (self.verdicts or ())
+        return f"{target_id}:{verdict}" in (self.verdicts or ())
 
     def _change(self, connection: Connection, reviewer: Reviewer) -> str | None:
         """The start of a sentence. A person's own verdicts are no news to them."""
@@ -63,20 +62,11 @@ class SeenPair:
             return "The original was edited"
         if self.verdicts is None:
             return None
-        for id_, verdict, by in curation.given_on(connection, self.site, self.question_id):
+        for id_, verdict, by in verdicts.given_on(connection, self.site, self.question_id):
             if by == reviewer.signature or self.showed(id_, verdict):
                 continue
             if id_ != self.target_id and verdict is Verdict.DUPLICATE:
                 return f"{by} has confirmed another original, question {id_},"
-            if id_ == self.target_id and verdict not in self.verdicts:
+            if id_ == self.target_id:
                 return f"{by} has judged it {verdict}"
         return None
-
-
-def verdict_marks(connection: Connection, site: str, question_id: int) -> list[str]:
-    given = curation.verdicts_on(connection, site, question_id)
-    return [_mark(target_id, verdict) for target_id, verdict in given.items()]
-
-
-def _mark(target_id: int, verdict: Verdict) -> str:
-    return f"{target_id}:{verdict}"

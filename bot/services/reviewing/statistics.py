@@ -67,18 +67,18 @@ def statistics(app: App, reviewer: Reviewer, site: str, last_days: int) -> Stati
         return [(start, value) for start, value in values if value is not None]
 
     return Statistics(
-        searched,
-        waiting,
-        days,
-        _by_verdicts(flagged),
-        _by_closures(flagged),
-        _minutes(flagged),
-        series(lambda some: _by_verdicts(some).value),
-        series(lambda some: _by_closures(some).value),
-        series(_minutes),
-        [(reading.at, reading.queue) for reading in readings],
-        [(reading.at, reading.quota) for reading in readings],
-        in_cleanup,
+        coverage=searched,
+        waiting=waiting,
+        period_days=days,
+        by_verdicts=_by_verdicts(flagged),
+        by_closures=_by_closures(flagged),
+        minutes=_minutes(flagged),
+        verdict_series=series(lambda some: _by_verdicts(some).value),
+        closure_series=series(lambda some: _by_closures(some).value),
+        minute_series=series(_minutes),
+        queue_series=[(reading.at, reading.queue) for reading in readings],
+        quota_series=[(reading.at, reading.quota) for reading in readings],
+        in_cleanup=in_cleanup,
     )
 
 

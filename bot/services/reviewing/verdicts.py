@@ -9,7 +9,7 @@ from bot.app import App
 from bot.domain import LinkKind, Question, ReviewState, Verdict
 from bot.errors import UserError
 from bot.services.accounts.reviewers import Reviewer, signature
-from bot.services.errors import Changed, Circular
+from bot.services.errors import Changed
 from bot.services.questions import stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
 from bot.services.targets import load_one
@@ -169,7 +169,7 @@ def _refuse_a_deleted_original(connection: Connection, site: str, target_id: int
 
 def refuse_a_circle(connection: Connection, site: str, question_id: int, target_id: int) -> None:
     if _leads_back(connection, site, question_id, target_id):
-        raise Circular(
+        raise UserError(
             f"Question {target_id} is itself a duplicate that leads back to question "
             f"{question_id}, so it can't be its original. Nothing was changed."
         )

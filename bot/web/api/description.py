@@ -1,17 +1,19 @@
 """The API's description in OpenAPI, made from its routes."""
 
 import inspect
-from collections.abc import Sequence
-from typing import Any
+import re
+from typing import Any, get_type_hints
 
+from flask import current_app
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from bot.serving import API_ROOT, LARGEST_UPLOAD_BYTES, MAX_REQUEST_BYTES
-from bot.web.api.failures import MEANINGS, Failure
-from bot.web.api.routes import IN_PATH, VERSION, Route, is_id
+from bot.web.api.failures import FAILURES, Failure
 from bot.web.api.shapes import LARGEST_ID
 
+VERSION = "/v1"
+_IN_PATH = re.compile(r"<(int.*?:)?(\w+)>")
 _ABOUT = (
     "Suggestions, search, the queue and verdicts. Make a personal token on the bot's Tokens page. "
     f"A request's body must be under {MAX_REQUEST_BYTES:,} bytes, or "
@@ -23,29 +25,34 @@ _SITE = {"type": "string", "description": "A name that /me lists, such as askubu
 _MODES: dict[str, JsonSchemaMode] = {"body": "validation", "return": "serialization"}
 
 
-def describe(routes: Sequence[Route]) -> dict[str, Any]:
+def describe() -> dict[str, Any]:
+    views = {name: one for name, one in current_app.view_functions.items() if one is not describe}
+    hints = {name: get_type_hints(one) for name, one in views.items()}
     used: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Failure, "serialization")]
-    used += [(one, _MODES[p]) for route in routes for p in _MODES if (one := route.shape(p))]
+    used += [(one[part], _MODES[part]) for one in hints.values() for part in _MODES if part in one]
     references, schemas = models_json_schema(used, ref_template="#/components/schemas/{model}")
 
     def content(shape: Any, part: str) -> dict[str, Any]:
         return {"content": {"application/json": {"schema": references[shape, _MODES[part]]}}}
 
     paths: dict[str, dict[str, Any]] = {}
-    for route in routes:
-        summary, _, details = (inspect.getdoc(route.function) or "").partition("\n\n")
-        done = {"description": "Done.", **content(route.shape("return"), "return")}
-        failed = {str(status): {"$ref": f"#/components/responses/{status}"} for status in MEANINGS}
+    for name, view in views.items():
+        (rule,), shapes = current_app.url_map.iter_rules(name), hints[name]
+        summary, _, details = (inspect.getdoc(view) or "").partition("\n\n")
+        done = {"description": "Done.", **content(shapes["return"], "return")}
+        failed = {str(status): {"$ref": f"#/components/responses/{status}"} for status in FAILURES}
         operation = {
-            "operationId": route.name,
+            "operationId": view.__name__,
             "summary": summary,
             "description": details,
-            "parameters": _parameters(route),
+            "parameters": _parameters(rule.rule, shapes.get("query")),
             "responses": {"200": done} | failed,
         }
-        if body := route.shape("body"):
-            operation["requestBody"] = {"required": True, **content(body, "body")}
-        paths.setdefault(route.path, {})[route.method.lower()] = operation
+        if "body" in shapes:
+            operation["requestBody"] = {"required": True, **content(shapes["body"], "body")}
+        (method,) = set(rule.methods or ()) - {"HEAD"}
+        path = _IN_PATH.sub(r"{\2}", rule.rule.removeprefix(VERSION))
+        paths.setdefault(path, {})[method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {"title": "askedbefore", "version": "1", "description": _ABOUT},
@@ -56,19 +63,19 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
             "schemas": schemas["$defs"],
             "responses": {
                 str(status): {"description": meaning, **content(Failure, "return")}
-                for status, meaning in MEANINGS.items()
+                for status, (_, meaning) in FAILURES.items()
             },
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
 
 
-def _parameters(route: Route) -> list[dict[str, Any]]:
+def _parameters(rule: str, query: type[BaseModel] | None) -> list[dict[str, Any]]:
     found = [
-        {"name": name, "in": "path", "required": True, "schema": _ID if is_id(name) else _SITE}
-        for name in IN_PATH.findall(route.path)
+        {"name": name, "in": "path", "required": True, "schema": _ID if is_id else _SITE}
+        for is_id, name in _IN_PATH.findall(rule)
     ]
-    if query := route.shape("query"):
+    if query:
         schema = query.model_json_schema()
         found += [
             {"name": name, "in": "query", "required": name in schema.get("required", ())}

@@ -1,31 +1,30 @@
 """Lists of canonical questions. A list's name goes in the query, since it may hold a slash."""
 
-from pydantic import Field
+from typing import Annotated
+
+from flask import Blueprint
+from pydantic import BeforeValidator, Field
 
 from bot.services.canonicals import lists
-from bot.services.canonicals.lists import ListFormat, Summary
-from bot.web.api.routes import Routes
+from bot.services.canonicals.lists import ListFormat
 from bot.web.api.shapes import Paged, Paging, Post, Shape
 from bot.web.context import app, reviewer
 
-routes = Routes()
+routes = Blueprint("lists", __name__)
 
-_LISTS = "/sites/{site}/lists"
+_LISTS = "/sites/<site>/lists"
+_Seconds = Annotated[int, BeforeValidator(int)]
 
 
 class CanonicalList(Shape):
     name: str
     source: str
     imported_by: str
-    imported_at: int
+    imported_at: _Seconds
     questions: int
     with_triggers: int
     waiting: int = Field(description="How many of its questions are still to be fetched.")
     missing: int = Field(description="How many of them the site does not show.")
-
-    @classmethod
-    def of(cls, summary: Summary) -> "CanonicalList":
-        return cls.model_validate(vars(summary) | {"imported_at": int(summary.imported_at)})
 
 
 class ListEntry(Shape):
@@ -75,64 +74,56 @@ class Restoring(Shape):
     former_id: int
 
 
-class Former(Restoring):
+class Former(Shape):
+    former_id: int = Field(validation_alias="id")
     name: str = Field(description="Of the first list.")
     lists: int
     questions: int
     taken_by: str
-    taken_at: int
+    taken_at: _Seconds
 
 
 class FormerLists(Shape):
     items: list[Former]
 
 
-@routes.add("GET", _LISTS)
+@routes.get(_LISTS)
 def list_lists(site: str, query: Paging) -> Paged[CanonicalList]:
     """The site's lists of canonical questions."""
     found = lists.lists_page(app(), reviewer(), site, query.page)
-    items = [CanonicalList.of(one) for one in found.lists]
+    items = [CanonicalList.model_validate(one) for one in found.lists]
     return Paged[CanonicalList](items=items, page=query.page, has_more=found.has_more)
 
 
-@routes.add("POST", _LISTS)
+@routes.post(_LISTS)
 def import_lists(site: str, body: NewLists) -> Imported:
     """Imports lists. Each replaces any other of its name."""
-    content = body.content.encode()
-    return _imported(lists.import_lists(app(), reviewer(), site, content, body.source, body.name))
+    done = lists.import_lists(
+        app(), reviewer(), site, body.content.encode(), body.source, body.name
+    )
+    return Imported.model_validate(done)
 
 
-@routes.add("DELETE", _LISTS)
+@routes.delete(_LISTS)
 def remove_lists(site: str, query: Named) -> Removed:
     """Removes a list. Its questions stay stored."""
     gone = lists.remove_lists(app(), reviewer(), site, [query.name])
     return Removed(removed=gone.names, former_id=gone.former_id)
 
 
-@routes.add("GET", f"{_LISTS}/former")
+@routes.get(f"{_LISTS}/former")
 def former_lists(site: str) -> FormerLists:
     """What each of the latest removals and imports took away."""
-    items = [
-        Former(
-            former_id=one.id,
-            name=one.name,
-            lists=one.lists,
-            questions=one.questions,
-            taken_by=one.taken_by,
-            taken_at=int(one.taken_at),
-        )
-        for one in lists.former_lists(app(), reviewer(), site)
-    ]
-    return FormerLists(items=items)
+    return FormerLists.model_validate({"items": lists.former_lists(app(), reviewer(), site)})
 
 
-@routes.add("POST", f"{_LISTS}/restore")
+@routes.post(f"{_LISTS}/restore")
 def restore_lists(site: str, body: Restoring) -> Imported:
     """Brings back what a removal or an import took away. Each replaces any other of its name."""
-    return _imported(lists.restore_lists(app(), reviewer(), site, body.former_id))
+    return Imported.model_validate(lists.restore_lists(app(), reviewer(), site, body.former_id))
 
 
-@routes.add("GET", f"{_LISTS}/entries")
+@routes.get(f"{_LISTS}/entries")
 def list_entries(site: str, query: EntriesQuery) -> Paged[ListEntry]:
     """The questions on one list."""
     found = lists.list_page(app(), reviewer(), site, query.name, query.page)
@@ -147,13 +138,8 @@ def list_entries(site: str, query: EntriesQuery) -> Paged[ListEntry]:
     return Paged[ListEntry](items=items, page=query.page, has_more=found.has_more)
 
 
-@routes.add("GET", f"{_LISTS}/export")
+@routes.get(f"{_LISTS}/export")
 def export_lists(site: str, query: ExportQuery) -> ListFile:
     """Lists as a file that can be imported again."""
     names, format_ = [query.name] if query.name else [], ListFormat(query.format)
     return ListFile(content=lists.export_lists(app(), reviewer(), site, names, format_))
-
-
-def _imported(done: lists.Imported) -> Imported:
-    made = [CanonicalList.of(one) for one in done.lists]
-    return Imported.model_validate(vars(done) | {"lists": made})

@@ -1,17 +1,17 @@
 """A site's most-duplicated questions, and those that are pinned or blocked."""
 
+from flask import Blueprint
 from pydantic import Field
 
 from bot.domain import TargetRule
 from bot.services.canonicals import originals
 from bot.services.questions import stored_or_fetched
-from bot.web.api.routes import Routes
-from bot.web.api.shapes import Paged, Paging, Post, Shape, page_of
+from bot.web.api.shapes import ID, Paged, Paging, Post, Shape
 from bot.web.context import app, reviewer
 
-routes = Routes()
+routes = Blueprint("originals", __name__)
 
-_RULE = "/sites/{site}/rules/{question_id}"
+_RULE = f"/sites/<site>/rules/<{ID}:question_id>"
 
 
 class Ruled(Post):
@@ -30,7 +30,7 @@ class NewRule(Shape):
     rule: TargetRule
 
 
-@routes.add("GET", "/sites/{site}/originals")
+@routes.get("/sites/<site>/originals")
 def list_originals(site: str, query: Paging) -> Paged[Original]:
     """The questions that the most duplicates were closed against."""
     found = originals.originals_page(app(), reviewer(), site, query.page)
@@ -41,21 +41,21 @@ def list_originals(site: str, query: Paging) -> Paged[Original]:
     return Paged[Original](items=items, page=query.page, has_more=found.has_more)
 
 
-@routes.add("GET", "/sites/{site}/rules")
+@routes.get("/sites/<site>/rules")
 def list_rules(site: str, query: Paging) -> Paged[Ruled]:
     """The pinned and blocked questions."""
     found = originals.pinned_and_blocked(app(), reviewer(), site)
     ruled = [Ruled.of(site, question, rule=rule) for question, rule in found.items()]
-    return Paged[Ruled](**page_of(ruled, query))
+    return Paged[Ruled].cut_from(ruled, query)
 
 
-@routes.add("PUT", _RULE)
+@routes.put(_RULE)
 def set_rule(site: str, question_id: int, body: NewRule) -> RuleSet:
     """Pins or blocks a question."""
     return _change(site, question_id, body.rule)
 
 
-@routes.add("DELETE", _RULE)
+@routes.delete(_RULE)
 def clear_rule(site: str, question_id: int) -> RuleSet:
     """Undoes a pin or a block."""
     return _change(site, question_id, None)
@@ -63,5 +63,5 @@ def clear_rule(site: str, question_id: int) -> RuleSet:
 
 def _change(site: str, question_id: int, rule: TargetRule | None) -> RuleSet:
     question = stored_or_fetched(app(), reviewer(), site, str(question_id))
-    done = originals.set_rule(app(), reviewer(), site, question, rule)
+    done = originals.set_rules(app(), reviewer(), site, {question.id: rule})
     return RuleSet.of(site, question, rule=rule, warnings=done.warnings)

@@ -2,23 +2,23 @@
 
 from typing import Any, Literal, Self
 
-from flask import request
+from flask import Blueprint, request
 from pydantic import Field
 
 from bot.domain import Proposal, Relation, ReviewState, Stage, Verdict
 from bot.services import targets
 from bot.services.check import as_on_the_site, check
-from bot.services.reasons import Explained, explained
+from bot.services.reasons import reasons_for
 from bot.services.reviewing.queue import View, following_page
 from bot.services.search import MOST_RESULTS, search
+from bot.services.targets import MatchedQuestion
 from bot.sites import comment_url, question_url, tag_name
-from bot.web.api.routes import Routes
-from bot.web.api.shapes import PAGE_SIZE, Paged, Paging, Post, Shape, page_of
+from bot.web.api.shapes import ID, PAGE_SIZE, Paged, Paging, Post, Shape
 from bot.web.api.verdicts import Seen
 from bot.web.context import app, reviewer
 from bot.wording import RELATION_NAMES
 
-routes = Routes()
+routes = Blueprint("questions", __name__)
 
 
 class Comment(Shape):
@@ -94,13 +94,14 @@ class Suggestions(Shape):
     seen: Seen = Field(description="To hand back with a verdict.")
 
     @classmethod
-    def of(cls, found: Explained) -> Self:
-        site, match = found.matched.site, found.matched.match
+    def of(cls, matched: MatchedQuestion) -> Self:
+        site, match = matched.site, matched.match
+        reasons = reasons_for(app(), reviewer(), matched)
         return cls(
             question=Post.of(site, match.question) if match.question.id else None,
             targets=[
-                ExplainedTarget.of_target(site, one, reasons=found.reasons[one.question.id])
-                for one in found.matched.targets
+                ExplainedTarget.of_target(site, one, reasons=reasons[one.question.id])
+                for one in matched.targets
             ],
             unjudged=[
                 UnjudgedTarget(
@@ -108,12 +109,12 @@ class Suggestions(Shape):
                     url=question_url(site, one.target_id),
                     proposed=Comment.of(site, one),
                 )
-                for one in found.matched.unjudged_proposals
+                for one in matched.unjudged_proposals
             ],
             problem=match.error,
             model=match.model,
             searched_share=round(match.searched_share, 4),
-            seen=Seen(text_hash=match.question.text_hash, verdicts=found.verdict_marks),
+            seen=Seen(text_hash=match.question.text_hash, verdicts=matched.verdict_marks),
         )
 
 
@@ -136,25 +137,24 @@ class Queued(Shape):
     targets: list[Target] = Field(description="The best three, and any that a comment proposes.")
 
 
-@routes.add("GET", "/sites/{site}/questions/{question_id}/suggestions")
+@routes.get(f"/sites/<site>/questions/<{ID}:question_id>/suggestions")
 def get_suggestions(site: str, question_id: int) -> Suggestions:
     """A question's likely originals.
 
     A question that is not stored is fetched, and one that is not matched is matched now. An older
     question is read from the site again, and so are targets that have been unread for a day.
     """
-    found = as_on_the_site(app(), reviewer(), site, question_id)
-    return Suggestions.of(explained(app(), reviewer(), found))
+    return Suggestions.of(as_on_the_site(app(), reviewer(), site, question_id))
 
 
-@routes.add("POST", "/sites/{site}/check")
+@routes.post("/sites/<site>/check")
 def check_draft(site: str, body: Draft) -> Suggestions:
     """A draft's likely originals. Nothing is stored."""
     found = check(app(), reviewer(), site, title=body.title.strip(), body=body.body.strip())
-    return Suggestions.of(explained(app(), reviewer(), found))
+    return Suggestions.of(found)
 
 
-@routes.add("GET", "/sites/{site}/queue")
+@routes.get("/sites/<site>/queue")
 def list_queue(site: str, query: QueueQuery) -> Paged[Queued]:
     """The queue, with the likeliest duplicates first.
 
@@ -191,7 +191,7 @@ class Found(Post):
     target_url: str
 
 
-@routes.add("GET", "/sites/{site}/search")
+@routes.get("/sites/<site>/search")
 def search_questions(site: str, query: SearchQuery) -> Paged[Found]:
     """Searches by meaning and by exact words. The best 50 results can be had."""
     found = [
@@ -207,4 +207,4 @@ def search_questions(site: str, query: SearchQuery) -> Paged[Found]:
         )
         for one in search(app(), site, query.q, min(query.page * PAGE_SIZE + 1, MOST_RESULTS))
     ]
-    return Paged[Found](**page_of(found, query))
+    return Paged[Found].cut_from(found, query)

@@ -7,19 +7,21 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bot.domain import Question
 from bot.sites import question_url, user_url
+from bot.web.context import LAST_PAGE
 
 LARGEST_ID = 999_999_999
+ID = f"int(min=1, max={LARGEST_ID})"  # For a path.
 PAGE_SIZE = 25
 
 T = TypeVar("T")
 
 
 class Shape(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", from_attributes=True)
 
 
 class Paging(Shape):
-    page: int = Field(default=1, ge=1, le=4000)
+    page: int = Field(default=1, ge=1, le=LAST_PAGE)
 
 
 class Paged(Shape, Generic[T]):
@@ -27,12 +29,11 @@ class Paged(Shape, Generic[T]):
     page: int
     has_more: bool
 
-
-def page_of(everything: Sequence[T], paging: Paging) -> dict[str, Any]:
-    """The fields of a `Paged`."""
-    end = paging.page * PAGE_SIZE
-    items = list(everything[end - PAGE_SIZE : end])
-    return {"items": items, "page": paging.page, "has_more": len(everything) > end}
+    @classmethod
+    def cut_from(cls, everything: Sequence[T], paging: Paging) -> Self:
+        end = paging.page * PAGE_SIZE
+        items = list(everything[end - PAGE_SIZE : end])
+        return cls(items=items, page=paging.page, has_more=len(everything) > end)
 
 
 class Post(Shape):

@@ -1,17 +1,14 @@
 """Whose token it is, and how the bot is doing."""
 
-from dataclasses import replace
-
+from flask import Blueprint
 from pydantic import ConfigDict, Field
 
-from bot.services.accounts.reviewers import Reviewer
 from bot.services.operating import status
 from bot.sites import site_host
-from bot.web.api.routes import Routes
-from bot.web.api.shapes import Paged, Paging, Shape, page_of
+from bot.web.api.shapes import Paged, Paging, Shape
 from bot.web.context import app, reviewer
 
-routes = Routes()
+routes = Blueprint("status", __name__)
 
 
 class ReviewedSite(Shape):
@@ -23,14 +20,6 @@ class ReviewedSite(Shape):
 class Me(Shape):
     name: str
     sites: list[ReviewedSite] = Field(description="Those that this person may review.")
-
-    @classmethod
-    def of(cls, person: Reviewer) -> "Me":
-        sites = [
-            ReviewedSite(name=site, host=site_host(site), tags=app().settings.for_site(site).tags)
-            for site in person.sites
-        ]
-        return cls(name=person.name, sites=sites)
 
 
 class Status(Shape):
@@ -51,15 +40,20 @@ class Status(Shape):
     calibrated: bool
 
 
-@routes.add("GET", "/me")
+@routes.get("/me")
 def get_me() -> Me:
     """The token's owner, and their sites."""
-    return Me.of(reviewer())
+    sites = [
+        ReviewedSite(name=site, host=site_host(site), tags=app().settings.for_site(site).tags)
+        for site in reviewer().sites
+    ]
+    return Me(name=reviewer().name, sites=sites)
 
 
-@routes.add("GET", "/status")
+@routes.get("/status")
 def list_statuses(query: Paging) -> Paged[Status]:
     """What is stored for each of your sites, and how the watching goes."""
-    page = page_of(reviewer().sites, query)
-    reports = status.status(app(), replace(reviewer(), sites=tuple(page.pop("items"))))
-    return Paged[Status](items=[Status(site=site, **one) for site, one in reports.items()], **page)
+    reports = status.status(app(), reviewer())
+    return Paged[Status].cut_from(
+        [Status(site=site, **one) for site, one in reports.items()], query
+    )

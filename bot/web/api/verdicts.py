@@ -1,5 +1,6 @@
 """Giving a verdict on a pair, and taking it back. Neither touches the site."""
 
+from flask import Blueprint
 from pydantic import Field
 
 from bot.domain import Verdict
@@ -7,13 +8,12 @@ from bot.services.errors import NotFound
 from bot.services.questions import stored_or_fetched
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
-from bot.web.api.routes import Routes
-from bot.web.api.shapes import Shape
+from bot.web.api.shapes import ID, Shape
 from bot.web.context import app, reviewer
 
-routes = Routes()
+routes = Blueprint("verdicts", __name__)
 
-_PAIR = "/sites/{site}/questions/{question_id}/verdicts/{target_id}"
+_PAIR = f"/sites/<site>/questions/<{ID}:question_id>/verdicts/<{ID}:target_id>"
 
 
 class Seen(Shape):
@@ -55,7 +55,7 @@ class Undone(Shape):
     warning: str | None = Field(description="What undo could not take back on the site.")
 
 
-@routes.add("PUT", _PAIR)
+@routes.put(_PAIR)
 def give_verdict(site: str, question_id: int, target_id: int, body: NewVerdict) -> Recorded:
     """Gives a verdict on a pair.
 
@@ -71,7 +71,7 @@ def give_verdict(site: str, question_id: int, target_id: int, body: NewVerdict) 
     return Recorded(verdict=body.verdict, still_waits=still_waits)
 
 
-@routes.add("DELETE", _PAIR)
+@routes.delete(_PAIR)
 def undo_verdict(site: str, question_id: int, target_id: int, query: WhichVerdict) -> Undone:
     """Takes back your last verdict on a pair, and restores any verdict that it replaced."""
     pair = SeenPair(site, question_id, target_id)

@@ -11,11 +11,14 @@ from bot.services.reviewing.review import read_closely
 from bot.services.reviewing.seen import SeenPair
 from bot.stackexchange.api.throttle import AccessTokenRefused
 from bot.web.context import app, number, reviewer
+from bot.web.failures import failure_page
 from bot.web.form_results import form_results
 from bot.web.pages import review
 from bot.web.pages.filters import Filters
 
 pages = Blueprint("actions", __name__)
+
+_TYPED_FIELDS = {"actions.original": "url", "actions.comment": "comment"}
 
 
 @pages.post(f"{review.QUESTION}/verdict")
@@ -23,12 +26,7 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
     if request.form.get("verdict") not in list(Verdict):
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, pair = Verdict(request.form["verdict"]), _seen(site, question_id)
-    try:
-        still_waits = verdicts.decide(app(), reviewer(), pair, given)
-    except UserError as error:
-        flash(_reason(error), "error")
-        return _stay(site, question_id, pair.target_id)
-    if still_waits:
+    if verdicts.decide(app(), reviewer(), pair, given):
         flash(f"Recorded {given} for target {pair.target_id}. The question still waits.")
         return _stay(site, question_id, number("next_target"))
     flash(f"Recorded {given} for question {question_id}.")
@@ -38,10 +36,7 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
 @pages.post(f"{review.QUESTION}/original")
 def original(site: str, question_id: int) -> ResponseReturnValue:
     pair = _seen(site, question_id)
-    try:
-        named = verdicts.name_original(app(), reviewer(), pair, request.form.get("url", ""))
-    except UserError as error:
-        return _ask_again(site, question_id, "url", error)
+    named = verdicts.name_original(app(), reviewer(), pair, request.form.get("url", ""))
     flash("Recorded this as the original. Act on it, or go to the next question.")
     return _stay(site, question_id, named.id)
 
@@ -56,10 +51,7 @@ def skip(site: str, question_id: int) -> ResponseReturnValue:
 @pages.post(f"{review.QUESTION}/read")
 def read(site: str, question_id: int) -> ResponseReturnValue:
     target_id = number("target") or 0
-    try:
-        read_closely(app(), reviewer(), site, question_id, target_id)
-    except UserError as error:
-        flash(_reason(error), "error")
+    read_closely(app(), reviewer(), site, question_id, target_id)
     return _stay(site, question_id, target_id)
 
 
@@ -74,12 +66,7 @@ def undo() -> ResponseReturnValue:
 
 @pages.post(f"{review.QUESTION}/flag")
 def flag(site: str, question_id: int) -> ResponseReturnValue:
-    pair = _seen(site, question_id)
-    try:
-        is_closed = flags_and_comments.flag(app(), reviewer(), pair)
-    except UserError as error:
-        flash(_reason(error), "error")
-        return _stay(site, question_id, pair.target_id)
+    is_closed = flags_and_comments.flag(app(), reviewer(), _seen(site, question_id))
     done = "Closed" if is_closed else "Flagged"
     flash(f"{done} question {question_id} as a duplicate, in your name.")
     return _move_on(site, question_id)
@@ -89,10 +76,7 @@ def flag(site: str, question_id: int) -> ResponseReturnValue:
 def comment(site: str, question_id: int) -> ResponseReturnValue:
     pair = _seen(site, question_id)
     text, shown = request.form.get("comment", ""), request.form.get("writes_shown", 0, int)
-    try:
-        flags_and_comments.comment(app(), reviewer(), pair, text, shown)
-    except UserError as error:
-        return _ask_again(site, question_id, "comment", error)
+    flags_and_comments.comment(app(), reviewer(), pair, text, shown)
     flash("Commented, in your name.")
     return _stay(site, question_id, number("target"))
 
@@ -110,16 +94,18 @@ def _seen(site: str, question_id: int) -> SeenPair:
     return SeenPair(site, question_id, number("target"), form.get("text_hash"), edited_at, marks)
 
 
-def _reason(error: UserError) -> str:
-    """Raises it again if there is no such review to go back to, or the person must sign in."""
-    if isinstance(error, NotFound | AccessTokenRefused):
-        raise error
-    return str(error)
-
-
-def _ask_again(site: str, question_id: int, field: str, error: UserError) -> ResponseReturnValue:
-    typed = {field: request.form.get(field, ""), "refusal": _reason(error)}
-    return _stay(site, question_id, number("target"), form_results().keep("review.page", **typed))
+@pages.errorhandler(UserError)
+def _refused(error: UserError) -> ResponseReturnValue:
+    """Back to the review, unless there is none to go back to or the person must sign in."""
+    if isinstance(error, NotFound | AccessTokenRefused) or not request.view_args:
+        return failure_page(error)
+    outcome = None
+    if field := _TYPED_FIELDS.get(request.endpoint or ""):
+        typed = {field: request.form.get(field, ""), "refusal": str(error)}
+        outcome = form_results().keep("review.page", **typed)
+    else:
+        flash(str(error), "error")
+    return _stay(**request.view_args, target_id=number("target"), outcome=outcome)
 
 
 def _stay(

@@ -37,15 +37,14 @@ class Filters:
         tag = tag_name(request.args.get("tag", ""))
         if not tag.isprintable():
             abort(400, "A tag holds only printable characters.")
-        state = ANY_STATE if request.args.get("show") == "all" else None
         return cls(
-            _choice("tab", ("other", _CLEANUP)),
-            permitted(site) if site else None,
-            tag or None,
-            _choice("relation", list(Relation)),
-            _choice("age", AGES),
-            _choice("state", [*ReviewState, ANY_STATE]) or state,
-            number("original"),
+            tab=_choice("tab", ("other", _CLEANUP)),
+            on=permitted(site) if site else None,
+            tag=tag or None,
+            relation=_choice("relation", list(Relation)),
+            age=_choice("age", AGES),
+            state=_choice("state", [*ReviewState, ANY_STATE]),
+            original=number("original"),
             closable=_choice("closable", ("alone",)),
             place=number("place", _LAST_PLACE),
             page=number("page", LAST_PAGE),

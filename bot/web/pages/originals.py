@@ -35,7 +35,7 @@ def set_rule(site: str) -> ResponseReturnValue:
     place: dict[str, Any] = {"site": named, "page": number("page") if named == site else None}
     try:
         question = stored_or_fetched(app(), reviewer(), named, text)
-        ruled = originals.set_rule(app(), reviewer(), named, question, rule, seen)
+        ruled = originals.set_rules(app(), reviewer(), named, {question.id: rule}, seen)
     except UserError as error:
         flash(str(error), "error")
         if seen is None:  # It was typed, and not one of the rows.

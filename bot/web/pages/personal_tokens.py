@@ -29,11 +29,7 @@ def page() -> ResponseReturnValue:
 
 @pages.post("/tokens")
 def make() -> ResponseReturnValue:
-    try:
-        token = personal_tokens.make_token(app(), reviewer(), request.form.get("name", ""))
-    except UserError as error:
-        flash(str(error), "error")
-        return redirect(url_for("tokens.page"), 303)
+    token = personal_tokens.make_token(app(), reviewer(), request.form.get("name", ""))
     made = {"script": userscript.offer(token)} if "install" in request.form else {"token": token}
     key = form_results().keep("tokens.page", owner=reviewer().key, **made)
     return redirect(url_for("tokens.page", outcome=key), 303)
@@ -41,10 +37,12 @@ def make() -> ResponseReturnValue:
 
 @pages.post("/tokens/revoke")
 def revoke() -> ResponseReturnValue:
-    try:
-        personal_tokens.revoke_token(app(), reviewer(), request.form.get("token", ""))
-    except UserError as error:
-        flash(str(error), "error")
-    else:
-        flash("Revoked the token.")
+    personal_tokens.revoke_token(app(), reviewer(), request.form.get("token", ""))
+    flash("Revoked the token.")
+    return redirect(url_for("tokens.page"), 303)
+
+
+@pages.errorhandler(UserError)
+def _refused(error: UserError) -> ResponseReturnValue:
+    flash(str(error), "error")
     return redirect(url_for("tokens.page"), 303)

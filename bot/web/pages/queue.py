@@ -14,21 +14,14 @@ pages = Blueprint("queue", __name__)
 @pages.get("/")
 def page() -> str:
     filters, number = Filters.of_request(), page_number()
-    found = queue_page(app(), reviewer(), filters.view(), number)
     return render_template(
         "queue.html",
         filters=filters,
         ages=AGES,
         relations=[(value, name.capitalize()) for value, name in RELATION_NAMES.items()],
         site=filters.on,
-        rows=found.rows,
-        skipped=found.skipped,
-        counts={"flagged": _count_text(found.flagged), "other": _count_text(found.other)},
+        most_counted=MOST_COUNTED,
         page=number,
-        has_more=found.has_more,
         last=last_decision(app(), reviewer(), filters.on),
+        **vars(queue_page(app(), reviewer(), filters.view(), number)),
     )
-
-
-def _count_text(count: int) -> str:
-    return f"{MOST_COUNTED - 1}+" if count == MOST_COUNTED else str(count)

@@ -1,4 +1,4 @@
-"""Where a line chart's points go. The page draws them as SVG, so it needs no script."""
+"""The statistics page. Its charts are SVG, so it needs no script."""
 
 import math
 from collections.abc import Mapping

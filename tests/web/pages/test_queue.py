@@ -80,7 +80,7 @@ def test_only_a_target_that_is_probably_unrelated_is_filed_so(ask, database, ope
 def test_pages_of_the_queue_miss_and_repeat_nothing(ask, operator):
     for id_ in range(10, 40):
         ask(id_, closed_at=NOW if id_ % 2 else None)
-    first = operator.get("/?show=all")
+    first = operator.get("/?state=all")
     second = operator.get("/" + first.all("//a[@data-key='j']/@href")[0])
     assert operator.get("/" + second.all("//a[@data-key='k']/@href")[0]).listed == first.listed
     assert first.listed + second.listed == list(range(39, 9, -1))

@@ -31,8 +31,11 @@ from models.encoder.tokeniser import TokenRules, Tokens, ids_of
 log = logging.getLogger(__name__)
 
 _DAMAGE = (
-    *(errors.NoSuchFile, errors.InvalidProtobuf, errors.InvalidGraph),
-    *(errors.InvalidArgument, errors.Fail),
+    errors.NoSuchFile,
+    errors.InvalidProtobuf,
+    errors.InvalidGraph,
+    errors.InvalidArgument,
+    errors.Fail,
 )
 _RULES = "token rules"
 

@@ -38,7 +38,7 @@ class Estimate:
         spread = _Z**2 / count
         middle = (share + spread / 2) / (1 + spread)
         half = _Z * math.sqrt(share * (1 - share) / count + spread / count / 4) / (1 + spread)
-        return cls(*(round(value, 4) for value in (share, max(0, middle - half), middle + half)))
+        return cls(round(share, 4), round(max(0, middle - half), 4), round(middle + half, 4))
 
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.2f}–{self.high:.2f})"

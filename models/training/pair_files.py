@@ -57,6 +57,8 @@ def label_of(cell: str) -> int | None:
 
 @dataclass(frozen=True)
 class Layout:
+    """Which cells of a row hold the label and the two questions."""
+
     width: int
     label: int
     # For question 1 and question 2, the columns of the title, body and answers.

@@ -52,11 +52,9 @@ def judgement_from(sites: Sequence[ForJudgement]) -> Judgement:
 
 def _fitted(sites: Sequence[Shortlist]) -> Judgement:
     columns, wanted = _joined(sites)
-    return Judgement(
-        *_regression(columns, wanted, (*OF_ASIM, *FEATURES), SHARED | DIFFERENCES),
-        quantiles=[0.0],
-        screen=Screen(*_regression(columns, wanted, FEATURES, SHARED)),
-    )
+    weights, bias = _regression(columns, wanted, (*OF_ASIM, *FEATURES), SHARED | DIFFERENCES)
+    screen = Screen(*_regression(columns, wanted, FEATURES, SHARED))
+    return Judgement(weights, bias, quantiles=[0.0], screen=screen)
 
 
 def _at_most(site: Shortlist, pairs: float) -> Shortlist:

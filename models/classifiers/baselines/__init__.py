@@ -1,1 +1,1 @@
-
+"""The papers' models, ASIM as it was published among them."""

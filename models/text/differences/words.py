@@ -1,4 +1,4 @@
-"""Words as they are compared, and the general vocabulary of questions."""
+"""A post's words as they are compared, and the general vocabulary of questions."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,10 @@ from models.text.preparation import UnitText
 _WORD = re.compile(r"\.?\w+(?:[.'\u2019]\w+)*(?:\+\+|#)?|[,;:?!()]|(?<= )[-\u2013\u2014](?= )")
 _ENDING = re.compile(r"(?<=...)(?:ations?|ings?|ions?|ed|es|ly|(?<!s)s|e)$")
 _LONGEST_WORD, _MOST_SHOWN = 40, 14
+_MOST_TITLE, _MOST_SENTENCE, _MOST_SENTENCES = 200, 400, 40
+
+# The question's words and the target's.
+Evidence = tuple[str, str] | None
 
 
 class Word(NamedTuple):
@@ -62,6 +66,37 @@ def is_content(word: Word) -> bool:
         and word.lower.lstrip(".")[:1].isalpha()
         and word.lower[-3:] != "n't"
     )
+
+
+class Text(NamedTuple):
+    title: list[Word]
+    sentences: list[list[Word]]
+    tags: list[Word]
+    parts: PostParts
+    # Of everything that it says.
+    stems: frozenset[str]
+
+
+def text_of(title: str, body: str, tags: Sequence[str]) -> Text:
+    parts = post_parts(body)
+    heading = words_of(
+        squeeze(UnitText.from_html(title[: 5 * _MOST_TITLE], "").title)[:_MOST_TITLE]
+    )
+    sentences = [words_of(one[:_MOST_SENTENCE]) for one in parts.sentences[:_MOST_SENTENCES]]
+    labels = words_of(", ".join(tags)[:_MOST_TITLE])
+    quoted = words_of(" ".join([*(one.message for one in parts.errors), *parts.code]))
+    every = frozenset(word.stem for one in (heading, labels, quoted, *sentences) for word in one)
+    return Text(heading, sentences, labels, parts, every)
+
+
+def lowered(words: Iterable[Word]) -> str:
+    """With a space round each word, for patterns of whole words."""
+    return f" {' '.join(word.lower for word in words)} "
+
+
+def around(words: Sequence[Word], offset: int, before: int = 0) -> Sequence[Word]:
+    """The words from this offset in their `lowered` form, and so many before it."""
+    return words[max(0, lowered(words).count(" ", 0, offset) - before) :]
 
 
 # Grammar, and what any question might say.
@@ -184,40 +219,3 @@ bluetooth wifi/wi_fi/wireless/wlan
 UBUNTU_RELEASES = """hardy 8.04 intrepid 8.10 jaunty 9.04 karmic 9.10 lucid 10.04 maverick 10.10
 natty 11.04 oneiric 11.10 precise 12.04 quantal 12.10 raring 13.04 saucy 13.10 trusty 14.04 xenial
 16.04 bionic 18.04 focal 20.04 jammy 22.04 noble 24.04"""
-
-
-_MOST_TITLE, _MOST_SENTENCE, _MOST_SENTENCES = 200, 400, 40
-
-# The question's words and the target's.
-Evidence = tuple[str, str] | None
-
-
-class Text(NamedTuple):
-    title: list[Word]
-    sentences: list[list[Word]]
-    tags: list[Word]
-    parts: PostParts
-    # Of everything that it says.
-    stems: frozenset[str]
-
-
-def text_of(title: str, body: str, tags: Sequence[str]) -> Text:
-    parts = post_parts(body)
-    heading = words_of(
-        squeeze(UnitText.from_html(title[: 5 * _MOST_TITLE], "").title)[:_MOST_TITLE]
-    )
-    sentences = [words_of(one[:_MOST_SENTENCE]) for one in parts.sentences[:_MOST_SENTENCES]]
-    labels = words_of(", ".join(tags)[:_MOST_TITLE])
-    quoted = words_of(" ".join([*(one.message for one in parts.errors), *parts.code]))
-    every = frozenset(word.stem for one in (heading, labels, quoted, *sentences) for word in one)
-    return Text(heading, sentences, labels, parts, every)
-
-
-def lowered(words: Iterable[Word]) -> str:
-    """With a space round each word, for patterns of whole words."""
-    return f" {' '.join(word.lower for word in words)} "
-
-
-def around(words: Sequence[Word], offset: int, before: int = 0) -> Sequence[Word]:
-    """The words from this offset in their `lowered` form, and so many before it."""
-    return words[max(0, lowered(words).count(" ", 0, offset) - before) :]

@@ -49,7 +49,7 @@ def timed(device: torch.device, what: str, count: int, work: Callable[[], Result
 
 def measure(app: App, device: torch.device, questions: Sequence[Question]) -> Answers:
     matcher = cold_matcher(app, SITE, device)
-    searcher, version = matcher.searcher, matcher.version
+    reader, version = matcher.reader, matcher.version
     matcher.match([Query.replayed(questions[-1])])  # Loads the index and the device's kernels.
     batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]
 
@@ -58,8 +58,8 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
         return timed(device, what, len(questions), lambda: [*overlapped(work, batches, threads)])
 
     def embed(batch: Sequence[Question]) -> Vectors:
-        texts = [searcher.encoding.text(one.title, one.body) for one in batch]
-        return searcher.encoder.unit_vectors(texts)[0]
+        texts = [reader.encoding.text(one.title, one.body) for one in batch]
+        return reader.encoder.unit_vectors(texts)[0]
 
     vectors = np.concatenate(each_batch("questions embedded", embed))
     matched = each_batch(
@@ -71,15 +71,15 @@ def measure(app: App, device: torch.device, questions: Sequence[Question]) -> An
         Example(pair, label=row % 4)
         for match in matches[::4]
         for row, pair in enumerate(
-            searcher.texts(
-                searcher.units(
+            reader.texts(
+                reader.units(
                     [(Query.replayed(match.question), [s.target_id for s in match.suggestions])]
                 ),
                 version.manifest.fields,
             )
         )
     ]
-    states = states_of(searcher.encoder, version.manifest.max_tokens, examples)
+    states = states_of(reader.encoder, version.manifest.max_tokens, examples)
     assert isinstance(version.model, AsimModel)
     asim = version.model.asim
     timed(

@@ -106,8 +106,8 @@ def four_classes(bench: Workbench) -> tuple[TrainingData, list[Example]]:
     """Balanced pairs from before the reported period, and from within it."""
     labels, since = bench.load(SITE), REPORTED_FROM[SITE]
     earlier = Labels(bench.app.database, SITE, since)
-    known = site_examples(bench.app.searcher(SITE), earlier, earlier.graph.balanced(0))
-    tested = site_examples(bench.app.searcher(SITE), labels, labels.graph.balanced(0, since))
+    known = site_examples(bench.app.reader(SITE), earlier, earlier.graph.balanced(0))
+    tested = site_examples(bench.app.reader(SITE), labels, labels.graph.balanced(0, since))
     return TrainingData.latest_validating(known, len(RELATIONS)), tested
 
 

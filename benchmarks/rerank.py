@@ -117,8 +117,8 @@ def main(dumps: Path, work: Path) -> None:
 
 
 def _embed_and_match(matcher: Matcher, batch: list[Question]) -> list[Match]:
-    searcher = matcher.searcher
-    searcher.encoder.unit_vectors([searcher.encoding.text(one.title, one.body) for one in batch])
+    reader = matcher.reader
+    reader.encoder.unit_vectors([reader.encoding.text(one.title, one.body) for one in batch])
     return matcher.match([*map(Query.replayed, batch)])
 
 

@@ -18,7 +18,7 @@ from bot.jobs.importing.dump_import import ingest
 from bot.jobs.matching.embed import index_site
 from bot.matching.encoders import INT8_FOLDER
 from bot.matching.matcher import Matcher
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.stackexchange.dump import Dump
 from bot.training.site.labels import Labels
 from models.encoder.sentence_encoder import SentenceEncoder
@@ -55,8 +55,8 @@ def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> M
     encoder = SentenceEncoder(encoding.encoder, device, int8, encoding.tuning_file)
     encoder.token_states(["Loads the tuned layers."], 8)
     what_matters.cache.clear()
-    searcher = Searcher(app.database, site, app.index(site), encoder, encoding)
-    return Matcher(searcher, ModelVersion.load(SHIPPED, device), settings)
+    reader = SiteReader(app.database, site, app.index(site), encoder, encoding)
+    return Matcher(reader, ModelVersion.load(SHIPPED, device), settings)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from models.manifest import Encoding
 if TYPE_CHECKING:
     from bot.matching.index.site_index import SiteIndex
     from bot.matching.matcher import Matcher
-    from bot.matching.site_reader import Searcher
+    from bot.matching.site_reader import SiteReader
     from models.encoder.sentence_encoder import SentenceEncoder
     from models.ranking.ranker import Ranker
     from models.version import ModelVersion
@@ -93,16 +93,16 @@ class App:
             if last and last_name == name:
                 return last
             matcher = self.matcher_for(site, self.models.load(site, name))
-            if last and last.searcher.encoding.key != matcher.searcher.encoding.key:
-                self._indexes.pop((site, last.searcher.encoding.key), None)  # It may be large.
+            if last and last.reader.encoding.key != matcher.reader.encoding.key:
+                self._indexes.pop((site, last.reader.encoding.key), None)  # It may be large.
             self._matchers[site] = name, matcher
             return matcher
 
     def matcher_for(self, site: str, version: "ModelVersion") -> "Matcher":
         from bot.matching.matcher import Matcher
 
-        searcher = self.searcher(site, version.manifest.encoding)
-        return Matcher(searcher, version, self.settings.for_site(site))
+        reader = self.reader(site, version.manifest.encoding)
+        return Matcher(reader, version, self.settings.for_site(site))
 
     def ranker(self, site: str) -> "Ranker":
         """That of the site's version, for work that needs no classifier."""
@@ -115,14 +115,14 @@ class App:
     def search(self, site: str, terms: SearchTerms, as_of: int, curated: bool) -> list[Hit]:
         from bot.matching.search.ordering import best_first
 
-        return best_first(self.searcher(site), self.ranker(site), terms, as_of, curated)
+        return best_first(self.reader(site), self.ranker(site), terms, as_of, curated)
 
-    def searcher(self, site: str, encoding: Encoding | None = None) -> "Searcher":
-        from bot.matching.site_reader import Searcher
+    def reader(self, site: str, encoding: Encoding | None = None) -> "SiteReader":
+        from bot.matching.site_reader import SiteReader
 
         encoding = encoding or self.encoding(site)
         index, encoder = self.index(site, encoding), self.models.encoder(encoding)
-        return Searcher(self.database, site, index, encoder, encoding)
+        return SiteReader(self.database, site, index, encoder, encoding)
 
 
 @contextmanager

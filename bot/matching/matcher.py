@@ -12,7 +12,7 @@ from bot.matching.query import Query
 from bot.matching.rows import Bools, Floats, Ints
 from bot.matching.scoring import Scored, score
 from bot.matching.search.coverage import searched_share
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.store.content import sites
 from models.pairs import DUPLICATE, RELATIONS
 from models.ranking.judgement import relations_of
@@ -22,12 +22,12 @@ _RELATIONS = tuple(map(Relation, RELATIONS))
 
 
 class Matcher:
-    def __init__(self, searcher: Searcher, version: ModelVersion, settings: Settings) -> None:
-        self.searcher, self.version = searcher, version
+    def __init__(self, reader: SiteReader, version: ModelVersion, settings: Settings) -> None:
+        self.reader, self.version = reader, version
         self.threshold = flagging.threshold(version, settings.flagging.agreement)
-        self._classifier = version.classifier(searcher.encoder)
+        self._classifier = version.classifier(reader.encoder)
         if (every_pair := settings.model.read_every_pair) is None:
-            every_pair = searcher.encoder.device.type != "cpu"
+            every_pair = reader.encoder.device.type != "cpu"
         self._screen = None if every_pair else version.judgement
 
     def match(self, queries: Sequence[Query]) -> list[Match]:
@@ -35,12 +35,12 @@ class Matcher:
 
     def score(self, queries: Sequence[Query]) -> list[Scored]:
         ranker, fields = self.version.ranker, self.version.manifest.fields
-        return score(self.searcher, ranker, self._classifier, fields, queries, self._screen)
+        return score(self.reader, ranker, self._classifier, fields, queries, self._screen)
 
     def conclude(self, scored: Sequence[Scored]) -> list[Match]:
         """Calibrates the scores, and decides what to flag."""
-        site = self.searcher.site
-        with self.searcher.database.read() as connection:
+        site = self.reader.site
+        with self.reader.database.read() as connection:
             size = sites.get(connection, site).size
         return [
             Match(
@@ -48,7 +48,7 @@ class Matcher:
                 as_of=one.query.as_of,
                 model=self.version.manifest.name,
                 calibrated=self.version.manifest.calibrated_for == site,
-                searched_share=searched_share(len(self.searcher.index), size),
+                searched_share=searched_share(len(self.reader.index), size),
                 suggestions=tuple(self._suggestions(one, chances)),
                 hindsight=one.query.hindsight,
                 error=None if one.query.has_text else "the question has no text",
@@ -69,7 +69,7 @@ class Matcher:
     def flaggable(self, scored: Scored, chances: Floats) -> Bools:
         """The targets that a low enough threshold would flag."""
         is_duplicate: Bools = self.relations(chances) == DUPLICATE
-        return is_duplicate & flagging.eligible(self.searcher.site, scored)
+        return is_duplicate & flagging.eligible(self.reader.site, scored)
 
     def relations(self, chances: Floats) -> Ints:
         judgement = self.version.judgement

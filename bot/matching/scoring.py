@@ -10,7 +10,7 @@ from bot.domain import KnowledgeUnit
 from bot.matching.candidates import Candidates
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Pairs, best, ranks
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from models.classifiers.classifier import Classifier
 from models.pairs import RELATIONS, Difference
 from models.ranking.judgement import DIFFERS, Judgement
@@ -51,11 +51,11 @@ class Scored:
 
 
 def shortlists(
-    searcher: Searcher, ranker: Ranker, queries: Sequence[Query]
+    reader: SiteReader, ranker: Ranker, queries: Sequence[Query]
 ) -> tuple[Candidates, Floats]:
     """Each query's best candidates, and the ranker's scores for them."""
     has_text = np.array([query.has_text for query in queries], bool)
-    candidates = searcher.candidates(queries)
+    candidates = reader.candidates(queries)
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
     features = candidates.features
     scores = ranker.scores(features) + _PINNED_LOG_ODDS * candidates.pinned
@@ -77,7 +77,7 @@ def shortlists(
 
 
 def score(
-    searcher: Searcher,
+    reader: SiteReader,
     ranker: Ranker,
     classifier: Classifier,
     fields: Sequence[str],
@@ -85,16 +85,16 @@ def score(
     screen: Judgement | None = None,
 ) -> list[Scored]:
     """The classifier reads every pair but those that `screen` settles."""
-    listed, scores = shortlists(searcher, ranker, queries)
+    listed, scores = shortlists(reader, ranker, queries)
     to_read = np.ones(len(listed), bool)
     if screen:
         to_read = screen.needs_classifier(_columns(listed, scores, *_unread(len(listed))))
         to_read |= np.array([query.read_every_pair for query in queries], bool)[listed.query]
-    return read(searcher, classifier, fields, queries, listed, scores, to_read)
+    return read(reader, classifier, fields, queries, listed, scores, to_read)
 
 
 def read(
-    searcher: Searcher,
+    reader: SiteReader,
     classifier: Classifier,
     fields: Sequence[str],
     queries: Sequence[Query],
@@ -106,8 +106,8 @@ def read(
     relations, differences = _unread(len(listed))
     each = list(zip(queries, listed.rows_by_query(len(queries)), strict=True))
     wanted = [(query, listed.target[rows][to_read[rows]].tolist()) for query, rows in each]
-    pairs = searcher.units(wanted)
-    relations[to_read] = classifier.probabilities(searcher.texts(pairs, fields), retrieved=True)
+    pairs = reader.units(wanted)
+    relations[to_read] = classifier.probabilities(reader.texts(pairs, fields), retrieved=True)
     # An original is not about its own error alone, once the query's has been closed against it.
     same_error = listed.features["message_in_group"] + listed.features["rare_code_in_group"]
     for row, pair in zip(np.flatnonzero(to_read).tolist(), pairs, strict=True):

@@ -23,7 +23,7 @@ UnitPair = tuple[KnowledgeUnit, KnowledgeUnit]  # the question, then its target
 
 
 @dataclass(frozen=True)
-class Searcher:
+class SiteReader:
     database: Database
     site: str
     index: SiteIndex

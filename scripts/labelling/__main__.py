@@ -43,7 +43,7 @@ def draw(work: Path, site: str, pages: Path, cases: int = 150, flags: bool = Fal
             encoding = Encoding(DEFAULT_ENCODER)
             index_site(app, site, Reporter(), ThisProcess(app, site, encoding))
             labels = Labels(app.database, site, END_OF_TIME)
-            drawn = to_learn_from(app.searcher(site, encoding), labels, taken, cases)
+            drawn = to_learn_from(app.reader(site, encoding), labels, taken, cases)
         write_pages(app, site, drawn, pages)
 
 

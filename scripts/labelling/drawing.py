@@ -9,7 +9,7 @@ import numpy as np
 
 from bot.domain import Match, Span
 from bot.matching.query import Query
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.training.site.labels import Labels
 from scripts.labelling.sheets import Case
 
@@ -26,14 +26,14 @@ class _Shortlist(NamedTuple):
 
 
 def to_learn_from(
-    searcher: Searcher, labels: Labels, taken: Collection[int], count: int
+    reader: SiteReader, labels: Labels, taken: Collection[int], count: int
 ) -> list[Case]:
     """From the encoder's own shortlists, so that no trained version is needed.
 
     Two fifths are plain random draws. The rest are where duplicates and look-alikes are less rare.
     """
     chance = random.Random(0)
-    listed = [one for one in _shortlists(searcher, labels) if one.question_id not in taken]
+    listed = [one for one in _shortlists(reader, labels) if one.question_id not in taken]
     chance.shuffle(listed)
     rest = iter(listed)
     cases = [_case(one, one.nearest, "random") for one in islice(rest, count * 3 // 10)]
@@ -55,9 +55,9 @@ def to_check_flags(matches: Sequence[Match], most: int) -> Iterator[Case]:
             yield Case(match.question.id, targets, drawn)
 
 
-def _shortlists(searcher: Searcher, labels: Labels) -> Iterator[_Shortlist]:
+def _shortlists(reader: SiteReader, labels: Labels) -> Iterator[_Shortlist]:
     for batch in labels.cases(Span(), None, 0).batches():
-        found = searcher.candidates([Query.replayed(case.question) for case in batch])
+        found = reader.candidates([Query.replayed(case.question) for case in batch])
         for case, rows in zip(batch, found.rows_by_query(len(batch)), strict=True):
             own = found[rows]
             own = own[np.argsort(-own.features["best_similarity_in_group"])]

@@ -82,8 +82,8 @@ class SiteWork:
 
         def replayed() -> tuple[list[Ranked], int]:
             with self.opened() as (app, labels):
-                searcher = app.searcher(self.site, Encoding(DEFAULT_ENCODER))
-                lists = candidate_lists(searcher, labels, 0, REPORTER, True, _MOST_DUPLICATES)
+                reader = app.reader(self.site, Encoding(DEFAULT_ENCODER))
+                lists = candidate_lists(reader, labels, 0, REPORTER, True, _MOST_DUPLICATES)
                 until = sources.LEARNED_UNTIL.get(self.site) or max(labels.asked.values()) + 1
                 return [one.ranked for one in lists if self.site not in sources.UNRANKED], until
 
@@ -92,13 +92,13 @@ class SiteWork:
     def for_asim(self) -> list[Example]:
         """Model-labelled pairs, and closures, even those whose originals no search would find."""
         with self.opened() as (app, labels):
-            searcher, chance = app.searcher(self.site, Encoding(DEFAULT_ENCODER)), random.Random(0)
+            reader, chance = app.reader(self.site, Encoding(DEFAULT_ENCODER)), random.Random(0)
 
             def examples(pairs: list[Pair], most: int) -> list[Example]:
                 pairs = [one for one in pairs if not sources.is_held_out(one.newer)]
                 pairs = [one for one in pairs if one.newer in labels.asked]
                 drawn = chance.sample(pairs, min(most, len(pairs)))
-                return [example_of(searcher, labels, one, retrieved=True) for one in drawn]
+                return [example_of(reader, labels, one, retrieved=True) for one in drawn]
 
             judged = [
                 Pair(one.question_id, one.target_id, RELATIONS.index(one.relation))
@@ -140,19 +140,19 @@ def _shortlists(
     only_those: bool = False,
 ) -> Iterator[Shortlist]:
     """Of each question in `known`. With `only_those`, its known targets are read, and no others."""
-    searcher = app.searcher(labels.site, fitted.encoding)
-    classifier = fitted.classifier.model.classifier(lambda: searcher.encoder)
+    reader = app.reader(labels.site, fitted.encoding)
+    classifier = fitted.classifier.model.classifier(lambda: reader.encoder)
     ids = sorted(known, key=labels.asked.__getitem__)
     for start in range(0, len(ids), _BATCH):
         queries = [
             replace(Query.replayed(one), asked_about=tuple(known[id_]) if only_those else ())
             for id_, one in labels.questions(ids[start : start + _BATCH]).items()
         ]
-        listed, scores = scoring.shortlists(searcher, fitted.ranker, queries)
+        listed, scores = scoring.shortlists(reader, fitted.ranker, queries)
         is_known = asked_about(queries).rows_of(Pairs(listed.query, listed.target)) >= 0
         to_read = is_known | (not only_those)
         for one in scoring.read(
-            searcher, classifier, fitted.fields, queries, listed, scores, to_read
+            reader, classifier, fitted.fields, queries, listed, scores, to_read
         ):
             of_targets, targets = known[one.query.question.id], one.shortlist.target.tolist()
             if targets:

@@ -41,18 +41,18 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
         Query(Question(0, NOW, "The printer is not found"), NOW),
     ]
     chance.shuffle(queries)
-    searcher = replace(
-        app.searcher(SITE),
+    reader = replace(
+        app.reader(SITE),
         retrievers=(
             partial(retrievers.nearest, count=10),
             partial(retrievers.most_voted, count=8),
             retrievers.pinned,
         ),
     )
-    together = searcher.candidates(queries)
+    together = reader.candidates(queries)
     assert len(together) > 8 * len(queries)
     for query, its_rows in zip(queries, together.rows_by_query(len(queries)), strict=True):
-        alone, among = searcher.candidates([query]), together[its_rows]
+        alone, among = reader.candidates([query]), together[its_rows]
         for name in ("target", "answered", "pinned", "original"):
             assert getattr(among, name).tolist() == getattr(alone, name).tolist()
         for name, column in alone.features.items():
@@ -66,12 +66,12 @@ def test_each_query_counts_the_latest_links_and_the_answers_of_its_own_time(load
     index_site(app, SITE, Reporter())
     draft = Question(0, NOW, "Dark display")
     queries = [Query(draft, NOW - days * DAY) for days in (190, 130, 60)]
-    searcher = replace(app.searcher(SITE), retrievers=[only_the_first])
-    searcher.index.catch_up()
+    reader = replace(app.reader(SITE), retrievers=[only_the_first])
+    reader.index.catch_up()
     # Beside the latest links, the one neighbour's own counts too.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("bot.matching.batch.NEIGHBOURS", 1)
-        found = searcher.candidates(queries)
+        found = reader.candidates(queries)
     assert found.features["closures"].tolist() == [8, LATEST_LINKS + 1, LATEST_LINKS + 1]
     assert found.answered.tolist() == [False, True, True]
 

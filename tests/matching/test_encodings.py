@@ -144,9 +144,9 @@ def test_a_version_reads_with_the_text_preparation_that_it_names(
     app.models.use(SITE, "tiny")
     index_site(app, SITE, Reporter())
     assert widths(app.database) == {(SITE, f"{tiny}#99", TINY_WIDTH): 4}
-    searcher, query = app.searcher(SITE), Query.when_asked(question(9, 0, "Something new"))
-    assert searcher.texts(searcher.units([(query, [1])]), ["title"]) == [("all alike", "all alike")]
-    asked, stored = searcher.vectors([query, Query.when_asked(POSTS[0])])[0]
+    reader, query = app.reader(SITE), Query.when_asked(question(9, 0, "Something new"))
+    assert reader.texts(reader.units([(query, [1])]), ["title"]) == [("all alike", "all alike")]
+    asked, stored = reader.vectors([query, Query.when_asked(POSTS[0])])[0]
     assert asked == pytest.approx(stored, abs=1e-3)
 
 

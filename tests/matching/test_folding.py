@@ -23,66 +23,66 @@ QUERY = Query.when_asked(ASKED)
 
 
 @pytest.fixture
-def searcher(app, load):
+def reader(app, load):
     """It proposes only the nearest question, and those that are pinned or asked about."""
 
     def searcher_(closures=CHAIN):
         load([ORIGINAL, MIDDLE, NEAREST, ASKED], closures)
         index_site(app, SITE, Reporter())
         return replace(
-            app.searcher(SITE), retrievers=(partial(retrievers.nearest, count=1), retrievers.pinned)
+            app.reader(SITE), retrievers=(partial(retrievers.nearest, count=1), retrievers.pinned)
         )
 
     return searcher_
 
 
-def offered(searcher, query=QUERY):
-    found = searcher.candidates([query])
+def offered(reader, query=QUERY):
+    found = reader.candidates([query])
     return dict(zip(found.target.tolist(), found.original.tolist(), strict=True))
 
 
-def test_a_duplicate_gives_way_to_the_end_of_its_chain_as_it_was_at_the_time(searcher):
-    found = searcher().candidates([Query(ASKED, NOW - days * DAY) for days in (49.5, 40, 1)])
+def test_a_duplicate_gives_way_to_the_end_of_its_chain_as_it_was_at_the_time(reader):
+    found = reader().candidates([Query(ASKED, NOW - days * DAY) for days in (49.5, 40, 1)])
     assert found.target.tolist() == [3, 2, 1]
     own, group = found.features["similarity"], found.features["best_similarity_in_group"]
     assert group == pytest.approx([own[0]] * 3, abs=1e-3)
     assert own[0] > max(own[1:]) + 0.2
 
 
-def test_a_pinned_or_asked_about_duplicate_stays_beside_its_original(searcher, database):
-    searcher = searcher()
-    assert offered(searcher, replace(QUERY, asked_about=(3,))) == {1: NO_ORIGINAL, 3: 1}
+def test_a_pinned_or_asked_about_duplicate_stays_beside_its_original(reader, database):
+    reader = reader()
+    assert offered(reader, replace(QUERY, asked_about=(3,))) == {1: NO_ORIGINAL, 3: 1}
     with database.write() as connection:
         verdicts.set_rule(connection, SITE, 2, TargetRule.PINNED)
-    assert offered(searcher) == {1: NO_ORIGINAL, 2: 1}
+    assert offered(reader) == {1: NO_ORIGINAL, 2: 1}
 
 
-def test_a_blocked_or_rejected_original_is_not_offered_through_its_duplicate(searcher, database):
-    searcher = searcher()
+def test_a_blocked_or_rejected_original_is_not_offered_through_its_duplicate(reader, database):
+    reader = reader()
     with database.write() as connection:
         verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
-    assert offered(searcher) == {}
+    assert offered(reader) == {}
     with database.write() as connection:
         verdicts.set_rule(connection, SITE, 1, None)
         verdicts.give_verdict(connection, SITE, ASKED.id, 1, Verdict.WRONG, "mod", NOW)
-    assert offered(searcher) == {}
-    assert offered(searcher, Query.replayed(ASKED)) == {1: NO_ORIGINAL}
+    assert offered(reader) == {}
+    assert offered(reader, Query.replayed(ASKED)) == {1: NO_ORIGINAL}
 
 
-def test_a_duplicate_stays_if_its_original_has_no_vector_or_is_deleted(searcher, database):
-    searcher = searcher([])
+def test_a_duplicate_stays_if_its_original_has_no_vector_or_is_deleted(reader, database):
+    reader = reader([])
     with database.write() as connection:
         posts.save_questions(connection, SITE, [question(7, 80)], NOW, imported=False)
         links.save(connection, SITE, [closure(3, 7, 49)], NOW)
-    assert offered(searcher) == {3: 7}
+    assert offered(reader) == {3: 7}
     with database.write() as connection:
         posts.mark_deleted(connection, SITE, [7], NOW)
-    assert offered(searcher) == {3: NO_ORIGINAL}
+    assert offered(reader) == {3: NO_ORIGINAL}
 
 
-def test_questions_that_were_closed_against_each_other_do_not_both_vanish(searcher):
-    searcher = searcher([closure(3, 2, 49), closure(2, 3, 48)])
-    assert offered(replace(searcher, retrievers=[partial(retrievers.nearest, count=3)])) == {
+def test_questions_that_were_closed_against_each_other_do_not_both_vanish(reader):
+    reader = reader([closure(3, 2, 49), closure(2, 3, 48)])
+    assert offered(replace(reader, retrievers=[partial(retrievers.nearest, count=3)])) == {
         1: NO_ORIGINAL,
         2: 3,
         3: 2,

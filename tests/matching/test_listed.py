@@ -34,11 +34,9 @@ def put(database):
 
 def by_likeness(matcher):
     """The open questions, the most like `ASKED` first."""
-    matcher.searcher.index.catch_up()
-    ids = matcher.searcher.index.nearest(
-        matcher.searcher.vectors([Query(ASKED, NOW)])[0][0], 500, NOW
-    )
-    with matcher.searcher.database.read() as connection:
+    matcher.reader.index.catch_up()
+    ids = matcher.reader.index.nearest(matcher.reader.vectors([Query(ASKED, NOW)])[0][0], 500, NOW)
+    with matcher.reader.database.read() as connection:
         stored = posts.by_id(connection, SITE, ids)
     return [id_ for id_ in ids if not stored[id_].closed_at]
 
@@ -57,7 +55,7 @@ def test_a_listed_question_is_favoured_only_if_related_and_is_no_more_of_a_dupli
         posts.save_questions(connection, SITE, [related], NOW, imported=True)
     index_site(app, SITE, Reporter())
     before = suggested(matcher)
-    found = matcher.searcher.candidates([Query(ASKED, NOW)])
+    found = matcher.reader.candidates([Query(ASKED, NOW)])
     unlike = found.target[found.features["best_similarity_in_group"] < 0.5].tolist()
     assert before.keys() & set(unlike)
     put(*unlike)
@@ -97,13 +95,13 @@ def test_the_replay_sees_no_list_and_no_trigger(matcher, put):
 
 def test_a_long_list_adds_few_candidates(matcher, put):
     ids = by_likeness(matcher)
-    searcher = replace(
-        matcher.searcher,
+    reader = replace(
+        matcher.reader,
         retrievers=[partial(retrievers.nearest, count=1), partial(retrievers.listed, count=3)],
     )
-    alone = set(searcher.candidates([Query(ASKED, NOW)]).target)
+    alone = set(reader.candidates([Query(ASKED, NOW)]).target)
     put(*ids[10:], *range(10_000, 13_000))
-    assert set(searcher.candidates([Query(ASKED, NOW)]).target) == alone | set(ids[10:13])
+    assert set(reader.candidates([Query(ASKED, NOW)]).target) == alone | set(ids[10:13])
 
 
 @pytest.mark.parametrize(

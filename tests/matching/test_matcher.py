@@ -33,7 +33,7 @@ def match(app):
         index_site(app, site, Reporter())
         matcher = app.matcher(site)
         fewer = [partial(retrievers.nearest, count=nearest), *retrievers.RETRIEVERS[1:]]
-        matcher.searcher = replace(matcher.searcher, retrievers=fewer)
+        matcher.reader = replace(matcher.reader, retrievers=fewer)
         (found,) = matcher.match([query or Query.when_asked(ASKED)])
         return {one.target_id: one for one in found.suggestions}
 

@@ -32,7 +32,7 @@ def index(app, load):
     def index_(*site):
         load(*site)
         index_site(app, SITE, Reporter())
-        return app.searcher(SITE)
+        return app.reader(SITE)
 
     return index_
 
@@ -48,37 +48,37 @@ def forget_tokens(database):
             connection.execute(delete(table))
 
 
-def column(searcher, query, name):
-    found = searcher.candidates([query])
+def column(reader, query, name):
+    found = reader.candidates([query])
     return dict(zip(found.target.tolist(), found.features[name].tolist(), strict=True))
 
 
 def test_each_query_finds_and_weighs_only_the_holders_of_its_own_time(database_url, index):
-    searcher = replace(index(STORE), retrievers=[partial(retrievers.same_tokens, count=5)])
+    reader = replace(index(STORE), retrievers=[partial(retrievers.same_tokens, count=5)])
     queries = [Query(DRAFT, NOW - 35 * DAY), Query(DRAFT, NOW), Query(STORE[2], NOW, True)]
-    found = searcher.candidates(queries)
+    found = reader.candidates(queries)
     assert list(zip(found.query, found.target, strict=True)) == [(0, 1), (1, 1), (1, 3), (2, 1)]
     early, late, _, without_itself = found.features["rare_shared"]
     assert early == without_itself > late > 0
 
 
 def test_a_shared_code_and_a_different_one_are_told_apart(index):
-    searcher, query = index(STORE), Query(DRAFT, NOW)
-    assert column(searcher, query, "codes_shared") == {1: 1, 2: 0, 3: 1, 4: 0}
-    assert column(searcher, query, "codes_conflict") == {1: 0, 2: 1, 3: 0, 4: 0}
+    reader, query = index(STORE), Query(DRAFT, NOW)
+    assert column(reader, query, "codes_shared") == {1: 1, 2: 0, 3: 1, 4: 0}
+    assert column(reader, query, "codes_conflict") == {1: 0, 2: 1, 3: 0, 4: 0}
     named = Query(replace(DRAFT, body="<p>See AppxManifest</p>"), NOW)
-    shares = column(searcher, named, "rare_shared_share")
+    shares = column(reader, named, "rare_shared_share")
     assert 1 == shares[1] > 0.5 > shares[3] > shares[2] == 0
-    plain = column(searcher, Query(STORE[3], NOW), "rare_shared_share")
+    plain = column(reader, Query(STORE[3], NOW), "rare_shared_share")
     assert np.isnan([plain[1], plain[2], plain[3]]).all()
 
 
 def test_an_original_that_has_taken_another_code_conflicts_with_none(index):
     cards = [question(id_, 50 - id_, f"No wireless with BCM431{id_}") for id_ in (1, 2, 3)]
-    searcher = index(cards, [closure(2, 1, 10)])
+    reader = index(cards, [closure(2, 1, 10)])
     draft = Question(0, NOW, "No wireless with BCM4360")
-    assert column(searcher, Query(draft, NOW - 11 * DAY), "codes_conflict") == {1: 1, 2: 1, 3: 1}
-    assert column(searcher, Query(draft, NOW), "codes_conflict") == {1: 0, 3: 1}
+    assert column(reader, Query(draft, NOW - 11 * DAY), "codes_conflict") == {1: 1, 2: 1, 3: 1}
+    assert column(reader, Query(draft, NOW), "codes_conflict") == {1: 0, 3: 1}
 
 
 class BySimilarity:
@@ -90,10 +90,10 @@ def test_the_holders_of_a_code_are_listed_whatever_the_ranker_says(index):
     rivals = [question(id_, 10, f"The store fails with an error, {id_}") for id_ in range(10, 22)]
     version = question(5, 60, "Ringtones on 8.1 with MediaPlayer")
     original = question(6, 70, "Moving apps to the memory card")
-    searcher = index([*STORE, *rivals, version, original], [closure(3, 6, 29)])
+    reader = index([*STORE, *rivals, version, original], [closure(3, 6, 29)])
     draft = replace(DRAFT, body="<p>On 8.1, as in MediaPlayer</p>")
     queries = [Query(draft, NOW), Query(replace(draft, title="The store fails with an error"), NOW)]
-    listed, scores = shortlists(searcher, BySimilarity(), queries)
+    listed, scores = shortlists(reader, BySimilarity(), queries)
     coded, plain = (listed.target[rows].tolist() for rows in listed.rows_by_query(2))
     assert len(coded) == len(plain) == SHORTLIST
     assert {1, 3, 5, 6} & set(coded) == {1, 6}

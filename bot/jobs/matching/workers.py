@@ -71,7 +71,7 @@ class ThisProcess:
         self, batches: Iterable[Sequence[Query]], unreadable: Reasons
     ) -> Iterator[list[Match]]:
         matcher = self._app.matcher(site := self.site)
-        if matcher.searcher.encoding != self.encoding:
+        if matcher.reader.encoding != self.encoding:
             raise UserError(f"{site} has changed to a model with another encoder. Run this again.")
         return self._map(partial(match_each, matcher, self._isolator, unreadable), batches)
 
@@ -119,7 +119,7 @@ def match_each(
         return found
 
     readable = [query.question for query in queries if query.question not in unreadable]
-    found, reasons = isolator.each_that_works(matcher.searcher.site, match, readable)
+    found, reasons = isolator.each_that_works(matcher.reader.site, match, readable)
 
     def set_aside(query: Query) -> Match:
         model, question = matcher.version.manifest.name, query.question

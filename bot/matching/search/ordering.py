@@ -17,7 +17,7 @@ from bot.matching.query import Query
 from bot.matching.rows import Floats
 from bot.matching.search.sources import WordUse, nearest
 from bot.matching.search.terms import Hit, SearchTerms, count_held
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.store.content import posts
 from bot.store.content.history import History
 from bot.store.review import verdicts
@@ -28,22 +28,22 @@ _SIMILARITY, _SHARE_OF_WORDS, _EVERY_WORD, _FAVOURED = 2.0, 4.0, 2.0, 1.0
 
 
 def best_first(
-    searcher: Searcher, ranker: Ranker, terms: SearchTerms, as_of: int, curated: bool
+    reader: SiteReader, ranker: Ranker, terms: SearchTerms, as_of: int, curated: bool
 ) -> list[Hit]:
     """The last two are as in a `Query`."""
     tags = tuple(tag for group in terms.tags for tag in sorted(group))
     query = Query(Question(0, as_of, terms.text, tags=tags), as_of, curated=curated)
-    embedded = searcher.vectors([query])
-    searcher.index.catch_up()
-    with searcher.database.read() as connection:
-        history = History(connection, searcher.site, as_of, as_of)
+    embedded = reader.vectors([query])
+    reader.index.catch_up()
+    with reader.database.read() as connection:
+        history = History(connection, reader.site, as_of, as_of)
         use = WordUse(history, terms)
-        wanted = nearest(searcher, history, terms, embedded[0][0]) + use.best_holders()
+        wanted = nearest(reader, history, terms, embedded[0][0]) + use.best_holders()
         asked = [replace(query, asked_about=tuple(wanted))]
-        batch = Batch(asked, embedded, history, searcher.index, searcher.encoding)
-        found = gather(batch, searcher.retrievers)
-        stored = posts.by_id(connection, searcher.site, found.target.tolist())
-        rules = verdicts.rules(connection, searcher.site) if curated else {}
+        batch = Batch(asked, embedded, history, reader.index, reader.encoding)
+        found = gather(batch, reader.retrievers)
+        stored = posts.by_id(connection, reader.site, found.target.tolist())
+        rules = verdicts.rules(connection, reader.site) if curated else {}
     if not stored:
         return []
     questions = [stored[id_] for id_ in found.target.tolist()]

@@ -16,7 +16,7 @@ from bot.matching.search.terms import (
     telling_words,
     word_token,
 )
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.store.content import rare_token_index, vectors
 from bot.store.content.history import History
 from bot.store.content.vectors import Vectors
@@ -29,16 +29,16 @@ _HOLDERS = 400
 _CODE_WORTH = 1000
 
 
-def nearest(searcher: Searcher, history: History, terms: SearchTerms, vector: Vectors) -> list[int]:
+def nearest(reader: SiteReader, history: History, terms: SearchTerms, vector: Vectors) -> list[int]:
     """The nearest in meaning, of those that the tags allow."""
     if not terms.has_tags:
-        return searcher.index.nearest(vector, _NEAREST, history.latest)
-    allowed = _allowed(history, terms, _tagged(searcher, history, terms))
-    ids, stored = vectors.wholes(history.connection, history.site, searcher.index.encoder, allowed)
+        return reader.index.nearest(vector, _NEAREST, history.latest)
+    allowed = _allowed(history, terms, _tagged(reader, history, terms))
+    ids, stored = vectors.wholes(history.connection, history.site, reader.index.encoder, allowed)
     return [ids[row] for row in np.argsort(-(stored @ vector))[:_NEAREST_TAGGED]] if ids else []
 
 
-def _tagged(searcher: Searcher, history: History, terms: SearchTerms) -> list[int]:
+def _tagged(reader: SiteReader, history: History, terms: SearchTerms) -> list[int]:
     """All of a rare tag's questions. Of a common tag's, the latest and the likeliest to fit."""
     latest = []
     for group in terms.tags:
@@ -48,8 +48,8 @@ def _tagged(searcher: Searcher, history: History, terms: SearchTerms) -> list[in
             return list(chain(*held))
         latest += held
     # The index knows no tags, but a question is near to the names of its own.
-    (steered,) = searcher.encoder.vectors([f"{tag_words(terms.tags)} {terms.text}"])
-    return list(chain(searcher.index.nearest(steered, _HOLDERS, history.latest), *latest))
+    (steered,) = reader.encoder.vectors([f"{tag_words(terms.tags)} {terms.text}"])
+    return list(chain(reader.index.nearest(steered, _HOLDERS, history.latest), *latest))
 
 
 class WordUse:

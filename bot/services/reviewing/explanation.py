@@ -14,7 +14,7 @@ def align(app: App, site: str, newer: KnowledgeUnit, older: KnowledgeUnit) -> Al
     matcher = app.matcher(site)
     manifest = matcher.version.manifest
     texts = texts_of(newer, older, manifest.encoding, manifest.fields)
-    return matcher.version.model.alignment(texts, lambda: matcher.searcher.encoder)
+    return matcher.version.model.alignment(texts, lambda: matcher.reader.encoder)
 
 
 def texts_of(

@@ -58,11 +58,11 @@ def on_site(
             f"{site} has too few closures and links for a curve: they give {len(known)} balanced "
             f"pairs to train on and {len(later)} to test. Import a dump with PostLinks.xml."
         )
-    classes, searcher = _shared_classes(recipes, len(RELATIONS), reporter), app.searcher(site)
-    encoding = searcher.encoding
-    groups = shuffled_classes(_in(classes, site_examples(searcher, labels, later)), seed)
+    classes, reader = _shared_classes(recipes, len(RELATIONS), reporter), app.reader(site)
+    encoding = reader.encoding
+    groups = shuffled_classes(_in(classes, site_examples(reader, labels, later)), seed)
     tested = [one for row in zip(*groups, strict=False) for one in row]  # Balanced again.
-    examples = _in(classes, site_examples(searcher, earlier, known))
+    examples = _in(classes, site_examples(reader, earlier, known))
     text = partial(site_text, app.database, site, since, encoding.text)
     growing = [
         replace(subset, data=replace(subset.data, site_text=text))

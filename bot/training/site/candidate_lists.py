@@ -8,7 +8,7 @@ import numpy as np
 from bot.domain import Span
 from bot.matching.batch import LinkFilter
 from bot.matching.query import Query
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.reporting import Reporter
 from bot.training.site.labels import MOST_DUPLICATES, LabelledQuestion, Labels
 from models.ranking.ranker import Ranked
@@ -27,7 +27,7 @@ class CandidateList:
 
 
 def candidate_lists(
-    searcher: Searcher,
+    reader: SiteReader,
     labels: Labels,
     seed: int,
     reporter: Reporter,
@@ -41,7 +41,7 @@ def candidate_lists(
         for batch in cases.batches():
             queries = [Query.replayed(case.question) for case in batch]
             keep_link = _some_links(chance, len(batch)) if hide_links else None
-            candidates = searcher.candidates(queries, keep_link)
+            candidates = reader.candidates(queries, keep_link)
             for case, rows in zip(batch, candidates.rows_by_query(len(batch)), strict=True):
                 if one := candidates[rows]:
                     ranked = Ranked(one.features, np.isin(one.target, list(case.originals)))

@@ -112,15 +112,15 @@ def _fit_models(
     labels = Labels.latest(app.database, site, until, settings.pairs_per_class, verdicts=True)
     if not labels.originals:
         raise UserError(f"{site} has no closures that are early enough to learn from.")
-    searcher = app.searcher(site, encoding)
-    lists = candidate_lists(searcher, labels, settings.seed, reporter)
+    reader = app.reader(site, encoding)
+    lists = candidate_lists(reader, labels, settings.seed, reporter)
     ranker = Ranker.fit([one.ranked for one in lists], settings.seed, base.ranker if base else None)
 
     useful = max(_FEWEST_PAIRS, _PAIRS_PER_DUPLICATE * len(labels.graph.linked(DUPLICATE)))
     linked = labels.graph.sample(min(useful, settings.pairs_per_class), settings.seed)
     retrieved = retrieved_pairs(labels, lists, ranker, settings.seed)
     fields = base.manifest.fields if base else FIELDS
-    pairs = site_examples(searcher, labels, linked, retrieved, fields)
+    pairs = site_examples(reader, labels, linked, retrieved, fields)
     if base and base.judgement:
         pairs = as_judged(pairs, base.classifier(trainer.embedder()), reporter)
     # None validate. ASIM's penalty keeps it from overfitting, and it needs the latest pairs most.
@@ -138,13 +138,13 @@ def score_held_out(
     reporter: Reporter,
 ) -> list[Observed]:
     """The two models' outputs for questions that are later than any they trained on."""
-    searcher, seed = app.searcher(labels.site, fitted.encoding), app.settings.training.seed
-    classifier = fitted.classifier.model.classifier(lambda: searcher.encoder)
+    reader, seed = app.reader(labels.site, fitted.encoding), app.settings.training.seed
+    classifier = fitted.classifier.model.classifier(lambda: reader.encoder)
     cases, observed = labels.cases(period, _HELD_OUT_OTHERS, seed), []
     with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
         for batch in cases.batches():
             queries = [Query.replayed(case.question) for case in batch]
-            scored = score(searcher, fitted.ranker, classifier, fitted.fields, queries)
+            scored = score(reader, fitted.ranker, classifier, fitted.fields, queries)
             for case, one in zip(batch, scored, strict=True):
                 if one.shortlist:
                     is_original = np.isin(one.shortlist.target, list(case.originals))

@@ -66,10 +66,10 @@ def score_judged(
     matcher: Matcher, pairs: Sequence[JudgedPair], advance: Advance = lambda count: None
 ) -> ScoredPairs:
     """Scores each pair on the matcher's site, as of when its question was asked."""
-    searcher = matcher.searcher
-    with searcher.database.read() as connection:
+    reader = matcher.reader
+    with reader.database.read() as connection:
         ids = {id_ for pair in pairs for id_ in (pair.question_id, pair.target_id)}
-        stored = posts.by_id(connection, searcher.site, ids)
+        stored = posts.by_id(connection, reader.site, ids)
     targets = defaultdict(list)
     for pair in pairs:
         if not _obstacle(pair, stored):
@@ -119,7 +119,7 @@ def _score(
         rows = np.flatnonzero(np.isin(one.shortlist.target, one.query.asked_about))
         ids = one.shortlist.target[rows].tolist()
         both = [Query.replayed(stored[id_]) for id_ in (asked, *ids)]
-        own, *others = matcher.searcher.vectors(both)[0]
+        own, *others = matcher.reader.vectors(both)[0]
         for row, target, vector in zip(rows, ids, others, strict=True):
             yield (asked, target), _Row(chances[row], one.relations[row, DUPLICATE], own @ vector)
 

@@ -10,7 +10,7 @@ from bot.domain import Match
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.matching.scoring import SHORTLIST, Scored
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.reporting import Advance
 from bot.training.site.bm25 import Bm25
 from bot.training.site.labels import LabelledQuestion
@@ -31,7 +31,7 @@ def replay(
     for batch in batches:
         queries = [Query.replayed(case.question) for case in batch]
         scored = matcher.score(queries)
-        nearest, matches = _nearest(matcher.searcher, queries), matcher.conclude(scored)
+        nearest, matches = _nearest(matcher.reader, queries), matcher.conclude(scored)
         for case, near, one, match in zip(batch, nearest, scored, matches, strict=True):
             if bm25:
                 outcomes[BM25].append(_outcome(case, *bm25.best(case.question, SHORTLIST)))
@@ -42,9 +42,9 @@ def replay(
     return dict(outcomes)
 
 
-def _nearest(searcher: Searcher, queries: list[Query]) -> list[tuple[list[int], list[float]]]:
+def _nearest(reader: SiteReader, queries: list[Query]) -> list[tuple[list[int], list[float]]]:
     before = np.array([query.targets_before for query in queries])
-    ids, cosines = searcher.index.search(searcher.vectors(queries)[0], SHORTLIST, before)
+    ids, cosines = reader.index.search(reader.vectors(queries)[0], SHORTLIST, before)
     return list(zip(ids.tolist(), cosines.tolist(), strict=True))
 
 

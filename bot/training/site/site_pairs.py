@@ -9,7 +9,7 @@ import numpy as np
 from bot.domain import Span, Verdict
 from bot.matching.query import Query
 from bot.matching.scoring import SHORTLIST
-from bot.matching.site_reader import Searcher
+from bot.matching.site_reader import SiteReader
 from bot.reporting import Reporter
 from bot.store.content import periods, posts
 from bot.store.engine.database import Database
@@ -64,7 +64,7 @@ def retrieved_pairs(
 
 
 def site_examples(
-    searcher: Searcher,
+    reader: SiteReader,
     labels: Labels,
     linked: Iterable[Pair],
     retrieved: Iterable[Pair] = (),
@@ -73,17 +73,15 @@ def site_examples(
     """Oldest first."""
     both = [(False, pair) for pair in linked] + [(True, pair) for pair in retrieved]
     both.sort(key=lambda one: (labels.asked[one[1].newer], one))
-    return [
-        example_of(searcher, labels, pair, was_retrieved, fields) for was_retrieved, pair in both
-    ]
+    return [example_of(reader, labels, pair, was_retrieved, fields) for was_retrieved, pair in both]
 
 
 def example_of(
-    searcher: Searcher, labels: Labels, pair: Pair, retrieved: bool, fields: Sequence[str] = FIELDS
+    reader: SiteReader, labels: Labels, pair: Pair, retrieved: bool, fields: Sequence[str] = FIELDS
 ) -> Example:
     """Its texts are as they were when the newer question was asked."""
     query = Query.replayed(labels.questions([pair.newer])[pair.newer])
-    (texts,) = searcher.texts(searcher.units([(query, [pair.older])]), fields)
+    (texts,) = reader.texts(reader.units([(query, [pair.older])]), fields)
     is_rejected = labels.verdicts.get((pair.newer, pair.older)) is Verdict.WRONG
     chances = _OF_A_REJECTION if is_rejected else None
     return Example(texts, pair.label, labels.site, retrieved, chances)

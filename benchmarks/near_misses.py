@@ -21,7 +21,7 @@ from bot.config import Settings
 from bot.domain import DAY, Answer, Question
 from bot.jobs.matching.embed import index_site
 from bot.matching.query import Query
-from bot.store.content import post_writes, sites
+from bot.store.content import posts, sites
 
 SITE, _ASKED, _NOW = "written", 1000 * DAY, 2000 * DAY
 
@@ -38,10 +38,8 @@ def main(cases: Path) -> None:
             answers = [
                 Answer(id_ + len(asked), id_, _ASKED, t["answer"]) for id_, t in targets.items()
             ]
-            post_writes.write_questions(
-                connection, SITE, asked, _NOW, imported=True, revision=revision
-            )
-            post_writes.write_answers(connection, SITE, answers, _NOW)
+            posts.write_questions(connection, SITE, asked, _NOW, imported=True, revision=revision)
+            posts.write_answers(connection, SITE, answers, _NOW)
         index_site(app, SITE, REPORTER)
         for id_, case in written.items():
             for side in ("near", "same"):

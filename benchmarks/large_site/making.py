@@ -26,8 +26,7 @@ from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store import tables
 from bot.store.content import links, posts, progress, sites, vectors
-from bot.store.operating import outbox
-from bot.store.review import entries
+from bot.store.review import entries, outbox
 from models.files import whole_file
 
 SITE = "synthetic"

@@ -23,9 +23,9 @@ from bot.services.canonicals import lists
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store.content import posts
+from bot.store.content.lists import has_any
 from bot.store.operating import sign_ins
 from bot.store.review import queue
-from bot.store.review.lists import has_any
 from bot.web.app import create_app
 
 # A name, and the work to measure. What a generator does between two steps is not measured.

@@ -19,9 +19,9 @@ from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
 from bot.store.content import sites
 from bot.store.engine.database import Database
-from bot.store.operating import chat, outbox
-from bot.store.operating.outbox import OutboxRow, State
-from bot.store.review import originals
+from bot.store.operating import chat
+from bot.store.review import originals, outbox
+from bot.store.review.outbox import OutboxRow, State
 from bot.wording import counted
 
 log = logging.getLogger(__name__)

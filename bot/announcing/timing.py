@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from bot.announcing.destinations import Destination
 from bot.domain import DAY, HOUR, ReviewState
-from bot.store.operating import outbox
-from bot.store.operating.outbox import OutboxRow
+from bot.store.review import outbox
+from bot.store.review.outbox import OutboxRow
 
 # A digest leaves early sooner than let a question turn a day old, with an hour for retries.
 _LAST_CALL = DAY - HOUR

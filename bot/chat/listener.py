@@ -21,10 +21,11 @@ from bot.services.reviewing.seen import SeenPair
 from bot.services.sites import stored_sites
 from bot.sites import question_url
 from bot.stackexchange.chat.messages import Heard
-from bot.store.operating import chat, outbox
+from bot.store.operating import chat
 from bot.store.operating.chat import Pair
-from bot.store.operating.outbox import State
+from bot.store.review import outbox
 from bot.store.review import verdicts as curation
+from bot.store.review.outbox import State
 
 log = logging.getLogger(__name__)
 

@@ -26,7 +26,7 @@ from bot.jobs.opinions.asking import OpinionAsker
 from bot.jobs.refreshing import refresh_all, refresh_some
 from bot.services.operating.version_advice import version_advice
 from bot.stackexchange.api.throttle import ApiUnavailable
-from bot.store.operating import outbox
+from bot.store.review import outbox
 
 log = logging.getLogger(__name__)
 

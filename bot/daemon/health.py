@@ -12,8 +12,7 @@ from bot.daemon.heartbeat import Heartbeat, last_heartbeat
 from bot.domain import DAY, HOUR
 from bot.store.content import sites
 from bot.store.engine.database import Database
-from bot.store.operating import outbox
-from bot.store.review import matches
+from bot.store.review import matches, outbox
 from bot.wording import sentence
 
 # Longer than the ten minutes for which the API blocks an address.

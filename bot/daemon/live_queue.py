@@ -15,8 +15,7 @@ from bot.matching.query import Query
 from bot.sites import question_url
 from bot.stackexchange.api.items import LONGEST_POST
 from bot.store.content import sites, vectors
-from bot.store.operating import outbox
-from bot.store.review import matches, proposals
+from bot.store.review import matches, outbox, proposals
 
 log = logging.getLogger(__name__)
 

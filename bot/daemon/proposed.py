@@ -16,8 +16,7 @@ from bot.jobs.matching.isolating import Isolator
 from bot.jobs.matching.workers import match_each
 from bot.matching.query import Query
 from bot.store.content import posts, sites, vectors
-from bot.store.operating import outbox
-from bot.store.review import proposals
+from bot.store.review import outbox, proposals
 
 _BATCH = 16
 

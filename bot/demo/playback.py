@@ -21,9 +21,8 @@ from bot.services.reviewing.queue import View, queue_page
 from bot.services.sites import stored_sites
 from bot.stackexchange.dump import Dump
 from bot.store.content import sites
-from bot.store.operating import outbox
 from bot.store.operating.key_values import KeyValueStore
-from bot.store.review import matches
+from bot.store.review import matches, outbox
 from bot.web.userscript import source
 from bot.wording import counted
 

@@ -21,10 +21,10 @@ from bot.config import ModelSettings
 from bot.errors import UserError
 from bot.matching.versions import ModelStore
 from bot.reporting import Reporter
+from bot.store import copying
 from bot.store.content import sites
-from bot.store.engine import copying
 from bot.store.engine.database import Database, NewerRelease, open_database
-from bot.store.operating import outbox
+from bot.store.review import outbox
 from models.files import whole_file, writing
 
 _ROWS = "askedbefore.db"

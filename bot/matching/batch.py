@@ -15,10 +15,10 @@ from bot.domain import TargetRule
 from bot.matching.index.site_index import SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
-from bot.store.content import rare_token_index
+from bot.store.content import lists, rare_token_index
 from bot.store.content.history import LATEST_LINKS, History, LinkTable
 from bot.store.content.vectors import Vectors
-from bot.store.review import lists, verdicts
+from bot.store.review import verdicts
 from bot.triggers import QuestionWords
 from models.manifest import Encoding
 from models.text.rare_tokens import RareTokens, rare_tokens

@@ -13,8 +13,8 @@ from bot.matching.search.terms import Hit, SearchTerms
 from bot.services.questions import named_question
 from bot.services.targets import load_one
 from bot.sites import names_a_post, question_url
-from bot.store.content import posts
-from bot.store.review import lists, originals, verdicts
+from bot.store.content import lists, posts
+from bot.store.review import originals, verdicts
 from models.text.preparation import plain_text
 
 RESULTS, MOST_RESULTS = 10, 50

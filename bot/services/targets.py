@@ -22,8 +22,8 @@ from bot.domain import (
     percent,
 )
 from bot.services.errors import NotFound
-from bot.store.content import links, posts
-from bot.store.review import entries, lists, matches, opinions, proposals, verdicts
+from bot.store.content import links, lists, posts
+from bot.store.review import entries, matches, opinions, proposals, verdicts
 from bot.triggers import QuestionWords
 from bot.wording import RELATION_MEANINGS, RELATION_NAMES
 

@@ -16,8 +16,8 @@ from bot.domain import HOUR
 from bot.sandbox import ChatUser, Fault
 from bot.stackexchange.chat import room
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
-from bot.store.operating import outbox
 from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import outbox
 from tests.helpers.sites import everything, wait_until
 
 LOST_REPLIES = [Fault.HANG, Fault.DRIP, Fault.BROKEN_OFF, Fault.OVERSIZED]

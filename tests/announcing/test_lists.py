@@ -1,5 +1,5 @@
 from bot.domain import CanonicalList, ListEntry
-from bot.store.review import lists
+from bot.store.content import lists
 from tests.helpers.sites import SITE
 
 

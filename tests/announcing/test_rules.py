@@ -12,8 +12,7 @@ from bot.errors import UserError
 from bot.jobs.fetching.fetch import fetch_by_id
 from bot.sandbox import Fault
 from bot.stackexchange.api import throttle
-from bot.store.operating import outbox
-from bot.store.review import verdicts
+from bot.store.review import outbox, verdicts
 from tests.helpers.sites import NOW, SITE
 
 

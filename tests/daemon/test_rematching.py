@@ -3,7 +3,7 @@
 from bot.daemon import rematching
 from bot.daemon.daemon import Daemon
 from bot.domain import CanonicalList, ListEntry
-from bot.store.review import lists
+from bot.store.content import lists
 from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, rows
 
 MATCHES = "SELECT question_id, count(*) FROM matches GROUP BY 1 ORDER BY 1"

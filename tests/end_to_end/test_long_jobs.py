@@ -67,7 +67,7 @@ def test_a_stopped_backup_fails_and_a_killed_ones_scratch_is_cleared(start, load
     load([question(1, 5)])
     folder = tmp_path / "backups"
     for failure, code, left in [("SIGTERM", 143, 0), ("a full disk", 1, 0), ("SIGKILL", -9, 1)]:
-        failure_ = partial(at_a_call, "bot.store.engine.copying.copy_rows", failure)
+        failure_ = partial(at_a_call, "bot.store.copying.copy_rows", failure)
         assert start("backup", folder, first=failure_).end() == code
         assert len(list(folder.iterdir())) == left
     assert start("backup", folder).end() == 0

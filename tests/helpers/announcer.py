@@ -14,8 +14,7 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
 from bot.store import tables
 from bot.store.content import posts, sites
-from bot.store.operating import outbox
-from bot.store.review import matches
+from bot.store.review import matches, outbox
 from tests.helpers.sites import NOW, SITE, question
 
 

@@ -5,7 +5,7 @@ from bot.config import Settings
 from bot.jobs.importing.dump_import import ingest
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store.engine.copying import copy_rows
+from bot.store.copying import copy_rows
 from bot.store.engine.database import open_database
 from tests.helpers.sites import SITE, write_dump
 

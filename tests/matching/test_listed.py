@@ -9,8 +9,8 @@ from bot.jobs.matching.embed import index_site
 from bot.matching import retrievers
 from bot.matching.query import Query
 from bot.reporting import Reporter
-from bot.store.content import posts
-from bot.store.review import lists, verdicts
+from bot.store.content import lists, posts
+from bot.store.review import verdicts
 from bot.triggers import QuestionWords, key_of
 from tests.helpers.sites import NOW, SITE, asked_again, question, rows
 

@@ -10,8 +10,7 @@ from bot.services.accounts.reviewers import Reviewer, operator
 from bot.services.canonicals import lists as service
 from bot.services.canonicals.lists import ListFormat
 from bot.services.errors import NotFound
-from bot.store.content import to_fetch
-from bot.store.review import lists
+from bot.store.content import lists, to_fetch
 from bot.triggers import key_of
 from tests.helpers.sites import SITE, answer, everything, question
 

@@ -17,8 +17,7 @@ from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Clock, PlayedSite, R
 from bot.sandbox.server import ROOM, sandbox_settings
 from bot.store.content import posts, sites
 from bot.store.engine.database import Database
-from bot.store.operating import outbox
-from bot.store.review import matches
+from bot.store.review import matches, outbox
 from tests.helpers.process import BotProcess
 from tests.soak.clock_jumps import ClockJumps
 from tests.soak.evidence import Evidence, LastRun, Verdicts, gather, in_chat

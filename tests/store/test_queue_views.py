@@ -15,8 +15,7 @@ from bot.stackexchange.api.site_api import Page
 from bot.store.content import links, posts, rechecks, removed_posts, sites
 from bot.store.engine.database import open_database
 from bot.store.engine.statements import upsert
-from bot.store.operating import outbox, samples
-from bot.store.review import changed_targets, entries, originals, queue, verdicts
+from bot.store.review import changed_targets, entries, originals, outbox, queue, samples, verdicts
 from bot.store.review.queue import View
 from bot.store.tables import metadata, queue_entries
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows

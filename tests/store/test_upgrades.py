@@ -14,9 +14,9 @@ from bot.domain import Verdict
 from bot.errors import UserError
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
-from bot.store.content import posts
+from bot.store.content import lists, posts
 from bot.store.engine.database import Database, alembic_config, open_database
-from bot.store.review import lists, verdicts
+from bot.store.review import verdicts
 from bot.store.tables import metadata
 from bot.triggers import key_of
 from models.encoder.published import EARLIER_ENCODER

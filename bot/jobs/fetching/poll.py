@@ -11,8 +11,7 @@ from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.store.content import posts, progress, rechecks, sites, to_fetch
 from bot.store.engine.database import Database
-from bot.store.operating import samples
-from bot.store.review import proposals
+from bot.store.review import proposals, samples
 
 _MOST_PROPOSED = 20
 

@@ -16,9 +16,9 @@ from bot.domain import DAY, Answer, Link, LinkKind
 from bot.errors import UserError
 from bot.jobs.importing.data_explorer import QueryResults, Row, Skipped
 from bot.jobs.importing.dump_import import Ingested
-from bot.store.content import links, posts, sites, to_fetch
+from bot.store.content import links, lists, posts, sites, to_fetch
 from bot.store.engine.database import Database
-from bot.store.review import entries, lists
+from bot.store.review import entries
 
 T = TypeVar("T", Row, Answer)
 

@@ -12,9 +12,8 @@ from bot.reporting import Reporter
 from bot.sites import current_name
 from bot.stackexchange.dump import Dump
 from bot.stackexchange.dump.rows import Outline, split_tags
-from bot.store.content import links, posts, progress, removed_posts, sites
+from bot.store.content import links, lists, posts, progress, removed_posts, sites
 from bot.store.engine.database import Database
-from bot.store.review import lists
 
 _COMPARED_QUESTIONS = 500
 # Small transactions, so that a daemon beside the import never waits long.

@@ -5,8 +5,7 @@ import logging
 from bot.app import App
 from bot.domain import Question
 from bot.sites import question_url
-from bot.store.content import sites, vectors
-from bot.store.review import lists
+from bot.store.content import lists, sites, vectors
 
 log = logging.getLogger(__name__)
 

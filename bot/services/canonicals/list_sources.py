@@ -23,8 +23,7 @@ from bot.services.canonicals.originals import make_searchable
 from bot.services.sites import stored_sites
 from bot.sites import names_a_post, post_in_url, site_host
 from bot.stackexchange.http import Client, NoReply
-from bot.store.content import to_fetch
-from bot.store.review import lists
+from bot.store.content import lists, to_fetch
 from bot.wording import counted
 
 # A request may take three times this in all.

@@ -20,10 +20,9 @@ from bot.services.errors import NotFound
 from bot.sites import site_host
 from bot.stackexchange.api.site_api import PAGE_SIZE
 from bot.stackexchange.api.throttle import ApiError
-from bot.store.content import posts, to_fetch
-from bot.store.review import lists
-from bot.store.review.lists import Former as Former
-from bot.store.review.lists import Summary as Summary
+from bot.store.content import lists, posts, to_fetch
+from bot.store.content.lists import Former as Former
+from bot.store.content.lists import Summary as Summary
 from bot.wording import counted
 
 _PAGE_SIZE = 100

@@ -14,8 +14,8 @@ from bot.reporting import Reporter
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.questions import fate, try_reread
 from bot.sites import is_meta
-from bot.store.content import posts, vectors
-from bot.store.review import lists, originals, verdicts
+from bot.store.content import lists, posts, vectors
+from bot.store.review import originals, verdicts
 from bot.wording import counted
 
 CLEARED = "cleared"  # Neither pinned nor blocked.

@@ -13,8 +13,7 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.operating.version_advice import version_advice
 from bot.sites import current_name
 from bot.store.content import links, posts, sites
-from bot.store.operating import outbox
-from bot.store.review import matches, queue
+from bot.store.review import matches, outbox, queue
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from bot.app import App
 from bot.domain import DAY
 from bot.matching.search.coverage import Coverage
 from bot.services.accounts.reviewers import Reviewer
-from bot.store.operating import samples
-from bot.store.review import cleanup, flaggings, queue
+from bot.store.review import cleanup, flaggings, queue, samples
 from bot.store.review.flaggings import Day
 
 Series = list[tuple[int, float]]  # the start of each period that has a value, and the value

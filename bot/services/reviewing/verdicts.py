@@ -14,8 +14,8 @@ from bot.services.questions import stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
 from bot.services.targets import load_one
 from bot.store.content import links, posts, sites
-from bot.store.operating import outbox, site_writes
-from bot.store.review import decisions, queue, verdicts
+from bot.store.operating import site_writes
+from bot.store.review import decisions, outbox, queue, verdicts
 from bot.store.review.decisions import Decision
 from bot.store.review.verdicts import GivenVerdict
 

@@ -27,8 +27,7 @@ from sqlalchemy import (
 from bot.domain import END_OF_TIME, LinkKind
 from bot.store.content.links import TARGET_NEVER_ARRIVED
 from bot.store.content.posts import split_tags
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import IS_NOT_DELETED, AnyRow
+from bot.store.engine.statements import IS_NOT_DELETED, AnyRow, id_list, is_among_ids
 from bot.store.tables import answers, links, questions
 
 Ints = NDArray[np.int64]

@@ -7,8 +7,14 @@ from sqlalchemy import Connection, bindparam, delete, exists, select, text
 
 from bot.domain import Question
 from bot.store.content import posts
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import execute_many, insert, rows_among, upsert
+from bot.store.engine.statements import (
+    execute_many,
+    id_list,
+    insert,
+    is_among_ids,
+    rows_among,
+    upsert,
+)
 from bot.store.tables import question_tokens, questions, token_holders, vectors
 from models.text.rare_tokens import RareTokens
 

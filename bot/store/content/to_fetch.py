@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, delete, exists, select
 
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import count_rows, insert
+from bot.store.engine.statements import count_rows, id_list, insert, is_among_ids
 from bot.store.tables import list_entries
 from bot.store.tables import wanted_questions as wanted
 

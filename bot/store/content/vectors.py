@@ -20,8 +20,7 @@ from sqlalchemy import (
 from bot.domain import Key, Question
 from bot.store.content import posts, sites
 from bot.store.content.links import IS_CLOSURE
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import count_rows, rows_among, upsert
+from bot.store.engine.statements import count_rows, id_list, is_among_ids, rows_among, upsert
 from bot.store.operating import key_values
 from bot.store.tables import links, list_entries, questions, vectors
 from bot.store.tables.content import AWAITS_MATCHING

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
@@ -12,7 +13,37 @@ from sqlalchemy import URL, Connection, Engine, Integer, create_engine, event, f
 from sqlalchemy.exc import OperationalError
 
 from bot.errors import UserError
-from bot.store.engine.planner_statistics import PlannerStatistics
+
+_ROWS_WORTH_IT = 250
+
+
+class PlannerStatistics:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = threading.Lock()
+        self._inserted: Counter[tuple[str, str | None]] = Counter()
+        self._stale: set[str] = set()
+        event.listen(engine, "after_cursor_execute", self._count, named=True)
+
+    def refresh(self) -> None:
+        """For each table where this process has doubled what it had stored of a site."""
+        with self._lock:
+            stale, self._stale = self._stale, set()
+        if stale:
+            # The caller's rows are committed, so it must not be told that they failed.
+            with suppress(OperationalError), self._engine.begin() as connection:
+                connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(stale)}")
+
+    def _count(self, context: Any, **_: object) -> None:
+        if context.isinsert:
+            table, rows = context.compiled.statement.table.name, context.compiled_parameters
+            key = (table, rows[0].get("site"))
+            with self._lock:
+                before = self._inserted[key] // _ROWS_WORTH_IT
+                self._inserted[key] += len(rows)
+                if (self._inserted[key] // _ROWS_WORTH_IT).bit_length() > before.bit_length():
+                    self._stale.add(table)
+
 
 # Defaults for what the URL doesn't say. They notice a server that vanished without a word.
 _CONNECTION = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "120000"}

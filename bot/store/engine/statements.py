@@ -5,26 +5,57 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     Insert,
     Row,
     Select,
     Table,
+    Text,
     and_,
+    bindparam,
     func,
     or_,
     select,
     true,
 )
 from sqlalchemy.dialects import sqlite
-
-# SQLite spells ON CONFLICT the same way, and its compiler takes this statement too.
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from bot.domain import Span
-from bot.store.engine.id_lists import id_list, is_among_ids
 from bot.store.tables import questions, suggestions
+
+
+class _IsAmong(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_IsAmong, "sqlite")
+def _in_sqlite(test: _IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(clause, **options) for clause in test.clauses)
+    return f"{column} IN (SELECT value FROM json_each('[' || {ids} || ']'))"
+
+
+@compiles(_IsAmong, "postgresql")
+def _in_postgresql(test: _IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(clause, **options) for clause in test.clauses)
+    return f"{column} = ANY (CAST(string_to_array({ids}, ',') AS integer[]))"
+
+
+def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
+    """Execute it with the values of `id_list`."""
+    return _IsAmong(column, bindparam("ids", type_=Text)).as_comparison(1, 2)
+
+
+def id_list(ids: Iterable[int]) -> dict[str, str]:
+    """A number too large to be stored is no question's id."""
+    return {"ids": ",".join([str(id_) for id_ in ids if 0 <= id_ < 2**31])}
+
 
 __all__ = [
     "IS_NOT_DELETED",

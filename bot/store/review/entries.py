@@ -19,9 +19,14 @@ from sqlalchemy import (
 
 from bot.domain import Outcome, ReviewState, TargetRule, Verdict
 from bot.store.content.links import IS_CLOSURE
-from bot.store.engine.id_lists import id_list, is_among_ids
-from bot.store.engine.statements import SUGGESTED_FOR_QUESTION, AnyRow, upsert
-from bot.store.operating import outbox
+from bot.store.engine.statements import (
+    SUGGESTED_FOR_QUESTION,
+    AnyRow,
+    id_list,
+    is_among_ids,
+    upsert,
+)
+from bot.store.review import outbox
 from bot.store.tables import (
     links,
     matches,

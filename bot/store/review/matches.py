@@ -25,13 +25,14 @@ from sqlalchemy import (
 
 from bot.domain import Match, Question, Relation, Span, Stage, Suggestion, Verdict
 from bot.store.content import posts
-from bot.store.engine.id_lists import id_list, is_among_ids
 from bot.store.engine.statements import (
     SUGGESTED_FOR_QUESTION,
     AnyRow,
     asked_in,
     count_rows,
     execute_many,
+    id_list,
+    is_among_ids,
 )
 from bot.store.review import entries, queue
 from bot.store.tables import matches, questions, queue_entries, suggestions, verdicts

@@ -11,8 +11,7 @@ from bot.sandbox import MODERATOR
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import import_lists
 from bot.store.content import links
-from bot.store.operating import samples
-from bot.store.review import proposals
+from bot.store.review import proposals, samples
 from bot.web.app import create_app
 from tests.helpers.browser import settle, sign_in, watched_page
 from tests.helpers.sites import NOW, ROOT, SITE, closure, question

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from bot.domain import CanonicalList, ListEntry, Listing
 from bot.store.content import to_fetch
-from bot.store.engine.id_lists import id_list, is_among_ids
+from bot.store.engine.statements import id_list, is_among_ids
 from bot.store.tables import (
     canonical_lists,
     former_lists,

@@ -24,8 +24,7 @@ from benchmarks.large_site.making import SITE, catch_up, made_site
 from benchmarks.large_site.playing import StoredSite, played
 from bot.app import App, open_app
 from bot.config import Settings
-from bot.store import tables
-from bot.store.content import posts
+from bot.store.content import posts, tables
 from bot.store.review import matches, queue
 
 _SECOND = "second"

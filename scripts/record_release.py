@@ -206,7 +206,7 @@ def _rows() -> dict[str, list[dict[str, Any]]]:
 
 def rows_of(database: Any) -> dict[str, list[dict[str, Any]]]:
     """As JSON values, with a checksum in place of bytes."""
-    from bot.store.tables import metadata
+    from bot.store.schema import metadata
 
     with database.read() as connection:
         found = {

@@ -13,9 +13,9 @@ from bot.domain import Question
 from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.server import ROOM as SANDBOX_ROOM
 from bot.sandbox.server import sandbox_settings
-from bot.store import tables
 from bot.store.content import links, posts, sites
 from bot.store.engine.database import Database
+from bot.store.review import tables
 
 CHAT_REVIEWER = 77
 

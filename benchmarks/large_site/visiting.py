@@ -34,6 +34,10 @@ Step = tuple[str, Callable[[], object]]
 MONITOR = "the monitor's token"
 FAMOUS = 1  # The most duplicated question.
 _LIST = "\n".join(f"https://{SITE}.stackexchange.com/q/{30 * n + 61}" for n in range(20))
+_VALUES: dict[str, Any] = {
+    **{"site": SITE, "url": str(FAMOUS), "verdict": "duplicate", "rule": "pinned"},
+    **{"name": "canonical", "text": _LIST, "content": _LIST, "format_": "json"},
+}
 # These read nothing of a site.
 _LEFT_OUT = ("static", "sign_in.")
 # `NONE` is a tag that no question has, and `COMMON` stands for the commonest.
@@ -58,10 +62,6 @@ _FORMS: dict[str, dict[str, dict[str, Any]]] = {
         "unpin": {"question": 61, "rule": "cleared"},
     },
 }
-
-
-class Refused(Exception):
-    pass
 
 
 class Visitor:
@@ -144,27 +144,23 @@ class Visitor:
             lists.import_lists(app, reviewer, SITE, b"61", "removed")
             lists.remove_lists(app, reviewer, SITE, ["removed"])
             former = lists.former_lists(app, reviewer, SITE)
-        last, tokens = (
-            verdicts.last_decision(app, reviewer),
-            personal_tokens.own_tokens(app, reviewer),
-        )
-        return {
-            **{
-                "site": SITE,
-                "question_id": asked.id,
-                "question": asked.id,
+        last = verdicts.last_decision(app, reviewer)
+        ids = dict.fromkeys(("question", "question_id"), asked.id)
+        targets = dict.fromkeys(("target", "target_id"), entry.target_id)
+        return (
+            _VALUES
+            | ids
+            | targets
+            | {
                 "text_hash": asked.text_hash,
-            },
-            **{"target": entry.target_id, "target_id": entry.target_id, "url": str(FAMOUS)},
-            **{"verdict": "duplicate", "rule": "pinned", "decision": last.id if last else ""},
-            **{"q": " ".join(asked.title.split()[:4]), "title": asked.title},
-            "former_id": former[0].id,
-            **{"name": "canonical", "text": _LIST, "content": _LIST, "format_": "json"},
-            **{
+                "title": asked.title,
+                "q": " ".join(asked.title.split()[:4]),
                 "comment": f"This may have been asked before: {asked.title}",
-                "token": tokens[0].hash,
-            },
-        }
+                "decision": last.id if last else "",
+                "former_id": former[0].id,
+                "token": personal_tokens.own_tokens(app, reviewer)[0].hash,
+            }
+        )
 
     def _request(self, method: str, address: str, headers: dict[str, str], **sent: Any) -> None:
         """Raises if it is refused, since a refusal would measure nothing."""
@@ -176,7 +172,9 @@ class Visitor:
         with message_flashed.connected_to(hear):
             reply = self._client.open(address, method=method, headers=headers, **sent)
         if reply.status_code >= 400 or complaints:
-            raise Refused(f"{method} {address}: {reply.status} {complaints or reply.text[-900:]}")
+            raise RuntimeError(
+                f"{method} {address}: {reply.status} {complaints or reply.text[-900:]}"
+            )
 
 
 def _bearer(token: str) -> dict[str, str]:

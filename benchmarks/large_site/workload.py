@@ -25,8 +25,7 @@ from bot.sandbox.server import ROOM
 from bot.services.canonicals import originals
 from bot.services.operating import status
 from bot.stackexchange.dump import Dump
-from bot.store import tables
-from bot.store.content import posts
+from bot.store.content import posts, tables
 from bot.store.review import opinions
 from bot.training.site.labels import Labels
 

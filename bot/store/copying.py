@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, Table, delete, false, func, insert, select
 
-from bot.store.tables import memos, metadata, personal_tokens, sign_ins
+from bot.store.operating.tables import memos, personal_tokens, sign_ins
+from bot.store.schema import metadata
 
 _BATCH = 1000
 # What a command or a page leaves even in a database that holds nothing else.

@@ -7,8 +7,7 @@ from bot.chat.feedback import feedback_in
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault
-from bot.store import tables
-from bot.store.review import decisions
+from bot.store.review import decisions, tables
 from bot.store.review import verdicts as curation
 from tests.helpers.sites import NOW, SITE
 

@@ -7,7 +7,7 @@ import pytest
 from bot.jobs.backup import back_up, restore
 from bot.reporting import Reporter
 from bot.sandbox import ChatUser
-from bot.store.tables import metadata
+from bot.store.schema import metadata
 from tests.helpers.sites import question, rows
 
 

@@ -27,6 +27,8 @@ RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
 FIRST, SECOND = RELEASES[:2]
 # The upgrade has a question matched again if a recalibration may have shifted its chances.
 REOPENED = ("questions.live_hash", "questions.matched_hash")
+# They only summed up other tables, so the upgrade drops them.
+SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over"
 # Another processor, or another release of torch, rounds differently.
 TOLERANCE = 2e-3
 
@@ -122,7 +124,7 @@ def assert_whole(database, recorded, left_out=()):
     found = rows_of(database)
     assert all(recorded[name] for name in ("verdicts", "target_rules", "outbox", "vectors"))
     for table, rows in recorded.items():
-        if rows and table not in left_out:
+        if rows and table not in (*left_out, *SUMMARIES.split()):
             columns = [name for name in rows[0] if f"{table}.{name}" not in left_out]
             now, then = (
                 sorted(json.dumps([row[name] for name in columns], sort_keys=True) for row in some)

@@ -12,9 +12,8 @@ from bot.domain import Match, Relation, Suggestion
 from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.poll import poll
-from bot.store import tables
 from bot.store.content import posts, sites
-from bot.store.review import matches, outbox
+from bot.store.review import matches, outbox, tables
 from tests.helpers.sites import NOW, SITE, question
 
 

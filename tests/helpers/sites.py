@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from bot.domain import DAY, Answer, Link, LinkKind, Question, date_text, timestamp
 from bot.stackexchange.dump import Dump
-from bot.store.tables import metadata
+from bot.store.schema import metadata
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"

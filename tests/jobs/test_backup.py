@@ -14,7 +14,7 @@ from bot.reporting import Reporter
 from bot.store.content import sites
 from bot.store.engine.database import open_database
 from bot.store.operating.key_values import KeyValueStore
-from bot.store.tables import matches
+from bot.store.review.tables import matches
 from tests.helpers.sites import SITE, everything
 from tests.helpers.stored_rows import Meanwhile, fill_every_table
 

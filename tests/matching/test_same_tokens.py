@@ -14,7 +14,8 @@ from bot.matching.query import Query
 from bot.matching.scoring import SHORTLIST, shortlists
 from bot.reporting import Reporter
 from bot.store.content import posts, rare_token_index
-from bot.store.tables import memos, question_tokens, token_holders
+from bot.store.content.tables import question_tokens, token_holders
+from bot.store.operating.tables import memos
 from models.text.rare_tokens import rare_tokens
 from tests.helpers.sites import NOW, SITE, closure, question
 

@@ -13,7 +13,8 @@ from bot.services.canonicals.lists import import_lists
 from bot.services.canonicals.originals import set_rules
 from bot.services.search import search
 from bot.store.content import posts
-from bot.store.tables import memos, token_holders
+from bot.store.content.tables import token_holders
+from bot.store.operating.tables import memos
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.sites import NOW, SITE, closure, question
 

@@ -13,9 +13,10 @@ from bot.sandbox import Sandbox
 from bot.sandbox.api.serving import ApiRequest
 from bot.sandbox.chat.rooms import BOT
 from bot.sandbox.server import ROOM
-from bot.store import tables
 from bot.store.engine.database import Database
+from bot.store.operating.tables import site_writes
 from bot.store.review import matches as results
+from bot.store.review import tables
 
 Verdicts = dict[tuple[int, int], Verdict]
 
@@ -120,7 +121,7 @@ def gather(
     with database.read() as connection:
         matches = results.load(connection, site, ids)
         verdicts = connection.execute(select(tables.verdicts)).all()
-        for row in connection.execute(select(tables.site_writes).filter_by(state="sent")):
+        for row in connection.execute(select(site_writes).filter_by(state="sent")):
             recorded[row.kind].add(row.question_id)
         for row in connection.execute(select(tables.outbox)):
             kind = "chat" if "/rooms/" in row.destination else "webhook"

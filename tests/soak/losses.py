@@ -9,9 +9,10 @@ from bot.domain import END_OF_TIME, LinkKind, Question, ReviewState
 from bot.sandbox import PlayedSite
 from bot.sandbox.api.items import question_item
 from bot.stackexchange.api.items import to_links
-from bot.store import tables
 from bot.store.content import periods, vectors
+from bot.store.content.tables import questions
 from bot.store.engine.database import Database
+from bot.store.review.tables import queue_entries
 from models.manifest import SHIPPED, Manifest
 
 # Its source, target and kind.
@@ -29,7 +30,7 @@ class Losses:
         self._links.update(link for link in self._shown(questions, now) if self._stands(link, now))
 
     def find(self, asked: Collection[int], now: int) -> Mapping[str, Sequence[object]]:
-        site, questions, entries = self._site, tables.questions, tables.queue_entries
+        site, entries = self._site, queue_entries
         visible = {one.id for one in site.visible_questions(site.questions, now)}
         with self._database.read() as connection:
             deleted = select(questions.c.id).where(questions.c.deleted_at.is_not(None))

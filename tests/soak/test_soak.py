@@ -8,8 +8,7 @@ from sqlalchemy import delete
 from bot.daemon.daemon import Daemon
 from bot.domain import Answer, LinkKind, Question, Verdict
 from bot.sandbox import PlayedSite
-from bot.store import tables
-from bot.store.content import posts
+from bot.store.content import posts, tables
 from bot.store.review import entries
 from tests.helpers.sites import NOW, SITE, demo_history, question
 from tests.soak.evidence import Evidence, LastRun

@@ -17,7 +17,8 @@ from bot.store.engine.database import open_database
 from bot.store.engine.statements import upsert
 from bot.store.review import changed_targets, entries, originals, outbox, queue, samples, verdicts
 from bot.store.review.queue import View
-from bot.store.tables import metadata, queue_entries
+from bot.store.review.tables import queue_entries
+from bot.store.schema import metadata
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 from tests.helpers.visitor import store_match
 

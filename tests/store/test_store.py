@@ -8,7 +8,7 @@ from bot.errors import UserError
 from bot.store.content import posts, progress, sites
 from bot.store.content.history import LATEST_LINKS, History
 from bot.store.engine.database import Database
-from bot.store.tables import metadata
+from bot.store.schema import metadata
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 
 

@@ -17,7 +17,7 @@ from bot.reporting import Reporter
 from bot.store.content import lists, posts
 from bot.store.engine.database import Database, alembic_config, open_database
 from bot.store.review import verdicts
-from bot.store.tables import metadata
+from bot.store.schema import metadata
 from bot.triggers import key_of
 from models.encoder.published import EARLIER_ENCODER
 from models.manifest import EARLIER_NAME

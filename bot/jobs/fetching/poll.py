@@ -9,9 +9,9 @@ from bot.domain import DAY, Span
 from bot.jobs.fetching.fetch import fetch_by_id, site_time_now
 from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api
-from bot.store.content import posts, progress, rechecks, sites, to_fetch
+from bot.store.content import progress, rechecks, sites, to_fetch
 from bot.store.engine.database import Database
-from bot.store.review import proposals, samples
+from bot.store.review import proposals, rematching, samples
 
 _MOST_PROPOSED = 20
 
@@ -51,10 +51,12 @@ def reread(
     room = requests * PAGE_SIZE
     with database.read() as connection:
         now = sites.get(connection, site).time(time.time())
-        urgent = posts.to_reread(connection, site, now - settings.reread_days * DAY, tags, room)
+        urgent = rematching.to_reread(
+            connection, site, now - settings.reread_days * DAY, tags, room
+        )
         # The rest of the queue gets what room is left, and at least a fifth.
         spare = max(room // 5, room - len(urgent))
-        others = posts.long_unread(connection, site, now - DAY, tags, spare)
+        others = rematching.long_unread(connection, site, now - DAY, tags, spare)
         # And so does what went missing.
         spare = max(room // 5, room - len(urgent) - len(others))
         missed = rechecks.due(connection, site, now, spare)

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, delete, func, select
 
 from bot.domain import AnswerLink, Link, LinkKind
 from bot.store.content import links
+from bot.store.content.tables import answer_links, answers, questions
 from bot.store.engine.statements import insert, rows_among
-from bot.store.tables import answer_links, answers, questions
 
 
 def save(connection: Connection, site: str, found: Sequence[AnswerLink], seen_at: int) -> None:

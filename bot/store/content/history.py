@@ -27,8 +27,8 @@ from sqlalchemy import (
 from bot.domain import END_OF_TIME, LinkKind
 from bot.store.content.links import TARGET_NEVER_ARRIVED
 from bot.store.content.posts import split_tags
-from bot.store.engine.statements import IS_NOT_DELETED, AnyRow, id_list, is_among_ids
-from bot.store.tables import answers, links, questions
+from bot.store.content.tables import IS_NOT_DELETED, answers, links, questions
+from bot.store.engine.statements import AnyRow, id_list, is_among_ids
 
 Ints = NDArray[np.int64]
 

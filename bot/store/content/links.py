@@ -15,8 +15,8 @@ from sqlalchemy import (
 )
 
 from bot.domain import Link, LinkKind
+from bot.store.content.tables import links, questions, rechecks
 from bot.store.engine.statements import AnyRow, count_rows, insert, rows_among
-from bot.store.tables import links, questions, rechecks
 
 LINK_COLUMNS = [links.c.source_id, links.c.target_id, links.c.kind, links.c.created_at]
 IS_CLOSURE = links.c.kind == LinkKind.DUPLICATE

@@ -20,15 +20,15 @@ from sqlalchemy import (
 
 from bot.domain import CanonicalList, ListEntry, Listing
 from bot.store.content import to_fetch
-from bot.store.engine.statements import id_list, is_among_ids
-from bot.store.tables import (
+from bot.store.content.tables import (
     canonical_lists,
     former_lists,
     questions,
     trigger_keys,
     wanted_questions,
 )
-from bot.store.tables import list_entries as entries
+from bot.store.content.tables import list_entries as entries
+from bot.store.engine.statements import id_list, is_among_ids
 from bot.triggers import key_of
 
 _MOST_FORMER = 50

@@ -6,9 +6,9 @@ from sqlalchemy import ColumnElement, Connection, exists, select, tuple_
 
 from bot.domain import Link, LinkKind, Span
 from bot.store.content.links import LINK_COLUMNS, to_link
+from bot.store.content.tables import IS_NOT_DELETED, asked_in, links, questions
 from bot.store.engine.database import Database
-from bot.store.engine.statements import IS_NOT_DELETED, asked_in, rows_among
-from bot.store.tables import links, questions
+from bot.store.engine.statements import rows_among
 
 _PAGE = 500
 

@@ -1,4 +1,4 @@
-"""Questions and their answers."""
+"""Questions and their answers. No write goes over newer news of a post."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Insert,
-    Select,
     and_,
     bindparam,
     case,
@@ -26,19 +25,21 @@ from sqlalchemy import (
 
 from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store.content import answer_links, sites
-from bot.store.engine.statements import (
+from bot.store.content.tables import (
     IS_NOT_DELETED,
-    AnyRow,
+    answers,
     asked_in,
+    questions,
+    vectors,
+)
+from bot.store.engine.statements import (
+    AnyRow,
     count_rows,
     execute_many,
     id_list,
     insert,
     is_among_ids,
-    tagged,
 )
-from bot.store.tables import answers, questions, suggestions, vectors
-from bot.store.tables.content import IS_WATCHED
 
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
@@ -205,43 +206,6 @@ def count_questions(
 
 def count_answers(connection: Connection, site: str) -> int:
     return count_rows(connection, answers.c.site == site)
-
-
-def to_reread(
-    connection: Connection, site: str, since: int, tags: Collection[str], limit: int
-) -> list[int]:
-    """Recent polled questions, and open flagged ones with their targets: the stalest first."""
-    polled = (questions.c.site == site) & questions.c.live & tagged(tags)
-    recent = select(questions.c.id).where(polled, questions.c.created_at >= since)
-    flagged = _stalest(site, tags, True, limit).subquery()
-    targets = select(suggestions.c.target_id).where(
-        suggestions.c.site == site,
-        suggestions.c.question_id.in_(select(flagged.c.id)),
-        suggestions.c.flagged,
-    )
-    ids = union(recent, select(flagged.c.id), targets)
-    row = questions.alias()
-    stalest = select(row.c.id).where(row.c.site == site, row.c.id.in_(ids)).order_by(row.c.seen_at)
-    return list(connection.scalars(stalest.limit(limit)))
-
-
-def long_unread(
-    connection: Connection, site: str, before: int, tags: Collection[str], limit: int
-) -> list[int]:
-    """Open polled questions that were last read before a time: the stalest first."""
-    unread = (
-        _stalest(site, tags, flagged, limit).where(questions.c.seen_at < before)
-        for flagged in (False, True)
-    )
-    rows = sorted((row.seen_at, row.id) for query in unread for row in connection.execute(query))
-    return [id_ for _, id_ in rows[:limit]]
-
-
-def _stalest(
-    site: str, tags: Collection[str], flagged: bool, limit: int
-) -> Select[*tuple[Any, ...]]:
-    found = select(questions.c.id, questions.c.seen_at).filter_by(site=site, flagged=flagged)
-    return found.where(IS_WATCHED, tagged(tags)).order_by(questions.c.seen_at).limit(limit)
 
 
 Post = TypeVar("Post", Question, Answer)

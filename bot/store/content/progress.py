@@ -6,8 +6,8 @@ Both are kept for each tag. The empty tag stands for the whole site.
 from sqlalchemy import Connection, and_, delete, select
 
 from bot.domain import Span
+from bot.store.content.tables import cursors, spans
 from bot.store.engine.statements import insert, upsert
-from bot.store.tables import cursors, spans
 
 WHOLE_SITE = ""
 _POLL = "poll"

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, select, text
 
 from bot.domain import Question
 from bot.store.content import posts
+from bot.store.content.tables import question_tokens, questions, token_holders, vectors
 from bot.store.engine.statements import (
     execute_many,
     id_list,
@@ -15,7 +16,6 @@ from bot.store.engine.statements import (
     rows_among,
     upsert,
 )
-from bot.store.tables import question_tokens, questions, token_holders, vectors
 from models.text.rare_tokens import RareTokens
 
 # Only a token's latest holders are read, so a common token costs no more on a larger site.

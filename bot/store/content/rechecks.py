@@ -5,8 +5,8 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, exists, select
 
 from bot.domain import DAY
+from bot.store.content.tables import links, questions, rechecks
 from bot.store.engine.statements import insert, upsert
-from bot.store.tables import links, questions, rechecks
 
 FIRST_PAUSE = 600
 # Makes four checks: after 10 minutes, 4 hours, 4 days and 3 months.

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, and_, delete, select
 
 from bot.domain import LinkKind
 from bot.store.content import posts
+from bot.store.content.tables import answers, links, questions
 from bot.store.engine.database import Database
-from bot.store.tables import answers, links, questions
 
 _PAGE = 2000
 

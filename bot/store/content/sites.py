@@ -8,8 +8,8 @@ from sqlalchemy import Connection, select, update
 
 from bot.errors import UserError
 from bot.sites import current_name
+from bot.store.content.tables import sites
 from bot.store.engine.statements import insert
-from bot.store.tables import sites
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, delete, exists, select
 
+from bot.store.content.tables import list_entries
+from bot.store.content.tables import wanted_questions as wanted
 from bot.store.engine.statements import count_rows, id_list, insert, is_among_ids
-from bot.store.tables import list_entries
-from bot.store.tables import wanted_questions as wanted
 
 # The highest priority goes first. An original's is `LACKS_TEXT` plus its number of closures.
 LACKS_ANSWERS, LACKS_TEXT, LISTED = 0, 1, 2**30

@@ -20,10 +20,9 @@ from sqlalchemy import (
 from bot.domain import Key, Question
 from bot.store.content import posts, sites
 from bot.store.content.links import IS_CLOSURE
+from bot.store.content.tables import AWAITS_MATCHING, links, list_entries, questions, vectors
 from bot.store.engine.statements import count_rows, id_list, is_among_ids, rows_among, upsert
 from bot.store.operating import key_values
-from bot.store.tables import links, list_entries, questions, vectors
-from bot.store.tables.content import AWAITS_MATCHING
 
 Vectors = NDArray[np.float32]
 # Half the bytes of float32, for cosines that differ in the fourth decimal.

@@ -18,6 +18,12 @@ _ROWS_WORTH_IT = 250
 
 
 class PlannerStatistics:
+    """Keeps the planner told of a site whose rows are arriving in bulk.
+
+    Its own upkeep comes a minute late, and only once a whole table has grown by a tenth. Until then
+    it takes the site for a single row, and reads all of the site's rows to find each one.
+    """
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = threading.Lock()

@@ -1,6 +1,6 @@
 """Pieces of SQL that several of the store's modules share."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,21 +13,15 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
-    and_,
     bindparam,
     func,
-    or_,
     select,
-    true,
 )
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import insert as insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
-
-from bot.domain import Span
-from bot.store.tables import questions, suggestions
 
 
 class _IsAmong(FunctionElement[bool]):
@@ -48,7 +42,11 @@ def _in_postgresql(test: _IsAmong, compiler: SQLCompiler, **options: Any) -> str
 
 
 def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
-    """Execute it with the values of `id_list`."""
+    """Execute it with the values of `id_list`, in which any number of ids travel as one text.
+
+    As a parameter each, they would cost more to prepare than to look up, and would soon reach the
+    database's limit on parameters.
+    """
     return _IsAmong(column, bindparam("ids", type_=Text)).as_comparison(1, 2)
 
 
@@ -57,28 +55,7 @@ def id_list(ids: Iterable[int]) -> dict[str, str]:
     return {"ids": ",".join([str(id_) for id_ in ids if 0 <= id_ < 2**31])}
 
 
-__all__ = [
-    "IS_NOT_DELETED",
-    "IS_OPEN",
-    "SUGGESTED_FOR_QUESTION",
-    "AnyRow",
-    "asked_in",
-    "count_rows",
-    "execute_many",
-    "insert",
-    "rows_among",
-    "tagged",
-    "upsert",
-]
-
 AnyRow = Row[*tuple[Any, ...]]
-SUGGESTED_FOR_QUESTION = and_(
-    suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
-)
-# For questions that are looked up by their ids. If the index by date held every column that the
-# query names, SQLite would read the whole site from that. `seen_at` is there to prevent it.
-IS_NOT_DELETED = and_(questions.c.deleted_at.is_(None), questions.c.seen_at >= 0)
-IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -122,19 +99,3 @@ def rows_among(
     ids: Iterable[int],
 ) -> Sequence[AnyRow]:
     return connection.execute(query.where(is_among_ids(column)), id_list(ids)).all()
-
-
-def tagged(tags: Collection[str]) -> ColumnElement[bool]:
-    """Questions with any of the tags, or all questions when there are none."""
-    tests = [questions.c.tags.contains(f"|{tag}|", autoescape=True) for tag in tags]
-    return or_(*tests) if tests else true()
-
-
-def asked_in(site: str, span: Span, tags: Collection[str] = ()) -> ColumnElement[bool]:
-    return and_(
-        questions.c.site == site,
-        questions.c.created_at >= span.since,
-        questions.c.created_at < span.until,
-        questions.c.deleted_at.is_(None),
-        tagged(tags),
-    )

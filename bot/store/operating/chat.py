@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select
 from bot.domain import Key
 from bot.store.engine.statements import insert
 from bot.store.operating import key_values
-from bot.store.tables import opt_ins
+from bot.store.operating.tables import opt_ins
 
 # A site, a question and a target.
 Pair = tuple[str, int, int]

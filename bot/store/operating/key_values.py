@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, select
 from bot.domain import Key
 from bot.store.engine.database import Database
 from bot.store.engine.statements import upsert
-from bot.store.tables import memos
+from bot.store.operating.tables import memos
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from bot.store.tables import personal_tokens
+from bot.store.operating.tables import personal_tokens
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from cryptography.fernet import Fernet
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from bot.domain import DAY
-from bot.store.tables import sign_ins
+from bot.store.operating.tables import sign_ins
 
 # Moderator status, badges and reputation are read only when a person signs in.
 _LONGEST_SECONDS = DAY

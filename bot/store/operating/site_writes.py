@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from bot.domain import DAY
 from bot.store.engine.statements import count_rows
-from bot.store.tables import site_writes as writes
+from bot.store.operating.tables import site_writes as writes
 
 
 class Kind(StrEnum):

@@ -10,8 +10,7 @@ from sqlalchemy import Connection, delete, exists, func, select
 
 from bot.store.engine.statements import insert
 from bot.store.review import entries
-from bot.store.tables import queue_entries, stale_targets, suggestions
-from bot.store.tables.reviewing import IS_DISPLACED
+from bot.store.review.tables import IS_DISPLACED, queue_entries, stale_targets, suggestions
 
 AT_ONCE = 50
 

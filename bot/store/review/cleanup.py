@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, exists, func, select, update
 
 from bot.domain import ReviewState, Verdict
+from bot.store.content.tables import questions
 from bot.store.review.queue import View
-from bot.store.tables import decisions, matches, questions, verdicts
-from bot.store.tables import queue_entries as entries
+from bot.store.review.tables import decisions, matches, verdicts
+from bot.store.review.tables import queue_entries as entries
 
 # Over a year of a busy curator's work.
 _LATEST_DECISIONS = 10_000

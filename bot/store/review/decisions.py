@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from bot.domain import Verdict
+from bot.store.review.tables import decisions
 from bot.store.review.verdicts import GivenVerdict
-from bot.store.tables import decisions
 
 
 @dataclass(frozen=True)

@@ -19,24 +19,18 @@ from sqlalchemy import (
 
 from bot.domain import Outcome, ReviewState, TargetRule, Verdict
 from bot.store.content.links import IS_CLOSURE
-from bot.store.engine.statements import (
-    SUGGESTED_FOR_QUESTION,
-    AnyRow,
-    id_list,
-    is_among_ids,
-    upsert,
-)
+from bot.store.content.tables import links, questions
+from bot.store.engine.statements import AnyRow, id_list, is_among_ids, upsert
 from bot.store.review import outbox
-from bot.store.tables import (
-    links,
+from bot.store.review.tables import (
+    IS_DISPLACED,
+    SUGGESTED_FOR_QUESTION,
     matches,
-    questions,
     suggestions,
     target_rules,
     verdicts,
 )
-from bot.store.tables import queue_entries as entries
-from bot.store.tables.reviewing import IS_DISPLACED
+from bot.store.review.tables import queue_entries as entries
 
 _IS_ENTRY = and_(entries.c.site == questions.c.site, entries.c.question_id == questions.c.id)
 

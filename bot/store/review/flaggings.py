@@ -9,8 +9,8 @@ from sqlalchemy import Connection, exists, or_, select
 
 from bot.domain import DAY, Outcome, Verdict
 from bot.store.engine.statements import AnyRow
-from bot.store.tables import queue_entries as entries
-from bot.store.tables import verdicts
+from bot.store.review.tables import queue_entries as entries
+from bot.store.review.tables import verdicts
 
 
 class Day(NamedTuple):

@@ -25,18 +25,16 @@ from sqlalchemy import (
 
 from bot.domain import Match, Question, Relation, Span, Stage, Suggestion, Verdict
 from bot.store.content import posts
-from bot.store.engine.statements import (
-    SUGGESTED_FOR_QUESTION,
-    AnyRow,
-    asked_in,
-    count_rows,
-    execute_many,
-    id_list,
-    is_among_ids,
-)
+from bot.store.content.tables import AWAITS_MATCHING, asked_in, questions
+from bot.store.engine.statements import AnyRow, count_rows, execute_many, id_list, is_among_ids
 from bot.store.review import entries, queue
-from bot.store.tables import matches, questions, queue_entries, suggestions, verdicts
-from bot.store.tables.content import AWAITS_MATCHING
+from bot.store.review.tables import (
+    SUGGESTED_FOR_QUESTION,
+    matches,
+    queue_entries,
+    suggestions,
+    verdicts,
+)
 from models.pairs import Difference
 
 _SHARED_FIELDS = ("as_of", "model", "calibrated", "searched_share", "hindsight", "error")

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import Connection, and_, func, select
 
 from bot.domain import Opinion, Relation, ReviewState
+from bot.store.content.tables import questions
 from bot.store.engine.statements import rows_among, upsert
 from bot.store.review import queue
-from bot.store.tables import matches, opinions, questions, suggestions
-from bot.store.tables import queue_entries as entries
+from bot.store.review.tables import matches, opinions, suggestions
+from bot.store.review.tables import queue_entries as entries
 
 # The chance of `duplicate` from which an unflagged target has come near.
 NEAR = 0.35

@@ -18,10 +18,11 @@ from sqlalchemy import (
 from bot.domain import Verdict
 from bot.store.content import posts
 from bot.store.content.links import IS_CLOSURE, closure_counts
-from bot.store.engine.statements import IS_OPEN, rows_among
+from bot.store.content.tables import IS_OPEN, answers, links, questions
+from bot.store.engine.statements import rows_among
 from bot.store.review import entries, queue
 from bot.store.review.queue import View
-from bot.store.tables import answers, links, questions, queue_entries, verdicts
+from bot.store.review.tables import queue_entries, verdicts
 
 
 def most_duplicated(connection: Connection, site: str, limit: int, offset: int) -> dict[int, int]:

@@ -9,10 +9,11 @@ from sqlalchemy import Connection, and_, exists, func, or_, select, update
 
 from bot.domain import Key, ReviewState
 from bot.store.content.posts import split_tags
+from bot.store.content.tables import questions, sites
 from bot.store.engine.statements import AnyRow, count_rows, insert
 from bot.store.operating import key_values
-from bot.store.tables import outbox, questions, sites
-from bot.store.tables import queue_entries as entries
+from bot.store.review.tables import outbox
+from bot.store.review.tables import queue_entries as entries
 
 
 class State(StrEnum):

@@ -10,12 +10,13 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, exists, select, 
 
 from bot.domain import Proposal, ReviewState, Suggestion
 from bot.store.content import posts
-from bot.store.engine.statements import IS_OPEN, AnyRow, insert, rows_among
+from bot.store.content.tables import IS_OPEN, questions
+from bot.store.engine.statements import AnyRow, insert, rows_among
 from bot.store.operating import site_writes
 from bot.store.review.entries import is_usable
 from bot.store.review.queue import has_tag
-from bot.store.tables import proposals, questions, verdicts
-from bot.store.tables import queue_entries as entries
+from bot.store.review.tables import proposals, verdicts
+from bot.store.review.tables import queue_entries as entries
 
 _MOST_ON_A_QUESTION = 3
 # A faulty reply may leave a target out too, so one miss doesn't show that it is gone.

@@ -21,8 +21,8 @@ from sqlalchemy import (
 
 from bot.domain import Outcome, Relation, ReviewState
 from bot.store.engine.statements import AnyRow
-from bot.store.tables import decisions
-from bot.store.tables import queue_entries as entries
+from bot.store.review.tables import decisions
+from bot.store.review.tables import queue_entries as entries
 
 # Long enough to read a hard one, and short enough that a closed tab holds nobody up.
 CLAIM_SECONDS = 600

@@ -1,12 +1,21 @@
-"""What tells whether a waiting question was matched against less than there is now."""
+"""Which polled questions are due to be read from the site, or matched, again."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, exists, func, select, tuple_
+from sqlalchemy import Connection, Select, and_, exists, func, select, tuple_, union
 
 from bot.domain import Key, ReviewState
-from bot.store.tables import canonical_lists, list_entries, matches, questions, vectors
-from bot.store.tables import queue_entries as entries
+from bot.store.content.tables import (
+    IS_WATCHED,
+    canonical_lists,
+    list_entries,
+    questions,
+    tagged,
+    vectors,
+)
+from bot.store.review.tables import matches, suggestions
+from bot.store.review.tables import queue_entries as entries
 
 # As `lists_now` described the lists, and the last match that was made without them.
 ListsSeen = tuple[list[Any], int]
@@ -65,3 +74,40 @@ def polled(
         found = found.where(tuple_(*order) < (below.created_at, below.id))
     newest = found.order_by(*(key.desc() for key in order)).limit(limit)
     return list(map(Polled._make, connection.execute(newest)))
+
+
+def to_reread(
+    connection: Connection, site: str, since: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Recent polled questions, and open flagged ones with their targets: the stalest first."""
+    polled = (questions.c.site == site) & questions.c.live & tagged(tags)
+    recent = select(questions.c.id).where(polled, questions.c.created_at >= since)
+    flagged = _stalest(site, tags, True, limit).subquery()
+    targets = select(suggestions.c.target_id).where(
+        suggestions.c.site == site,
+        suggestions.c.question_id.in_(select(flagged.c.id)),
+        suggestions.c.flagged,
+    )
+    ids = union(recent, select(flagged.c.id), targets)
+    row = questions.alias()
+    stalest = select(row.c.id).where(row.c.site == site, row.c.id.in_(ids)).order_by(row.c.seen_at)
+    return list(connection.scalars(stalest.limit(limit)))
+
+
+def long_unread(
+    connection: Connection, site: str, before: int, tags: Collection[str], limit: int
+) -> list[int]:
+    """Open polled questions that were last read before a time: the stalest first."""
+    unread = (
+        _stalest(site, tags, flagged, limit).where(questions.c.seen_at < before)
+        for flagged in (False, True)
+    )
+    rows = sorted((row.seen_at, row.id) for query in unread for row in connection.execute(query))
+    return [id_ for _, id_ in rows[:limit]]
+
+
+def _stalest(
+    site: str, tags: Collection[str], flagged: bool, limit: int
+) -> Select[*tuple[Any, ...]]:
+    found = select(questions.c.id, questions.c.seen_at).filter_by(site=site, flagged=flagged)
+    return found.where(IS_WATCHED, tagged(tags)).order_by(questions.c.seen_at).limit(limit)

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Connection, cast, func, select
 from bot.domain import HOUR
 from bot.store.engine.statements import upsert
 from bot.store.review import queue
-from bot.store.tables import samples
+from bot.store.review.tables import samples
 
 # As many as a chart can show.
 _MOST_READ = 120

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, delete, exists, select, update
 
 from bot.domain import Link, LinkKind, Span, TargetRule, Verdict
 from bot.store.content import links
+from bot.store.content.tables import links as links_table
+from bot.store.content.tables import questions
 from bot.store.engine.statements import rows_among, upsert
 from bot.store.review import changed_targets, cleanup, entries
-from bot.store.tables import links as links_table
-from bot.store.tables import matches, questions, suggestions, target_rules, verdicts
+from bot.store.review.tables import matches, suggestions, target_rules, verdicts
 
 # A row of `verdicts`, without its key.
 GivenVerdict = dict[str, Any]

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from sqlalchemy import update
 
 from bot.sandbox import CURATOR
-from bot.store.tables import sign_ins
+from bot.store.operating.tables import sign_ins
 from tests.helpers.browser import press, reload_and_return, sign_in, twice, watched_page
 from tests.helpers.sites import OTHER, SITE, question, rows
 from tests.helpers.visitor import sign_in_settings

@@ -9,8 +9,8 @@ from bot.domain import DAY, HOUR
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import CURATOR, Fault
+from bot.store.operating.tables import sign_ins
 from bot.store.review import samples
-from bot.store.tables import sign_ins
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,

@@ -9,7 +9,7 @@ from bot.jobs.fetching.fetch import connect, fetch_by_id
 from bot.sandbox import CURATOR, MODERATOR
 from bot.store.engine.database import alembic_config
 from bot.store.review import verdicts
-from bot.store.tables import queue_entries, suggestions
+from bot.store.review.tables import queue_entries, suggestions
 from tests.helpers.sites import NOW, SITE, question
 from tests.helpers.visitor import store_match
 

@@ -1,9 +1,13 @@
-"""What the sites hold, and how much of it is stored."""
+"""What the sites hold, how much of it is stored, and the lists of its canonical questions."""
+
+from collections.abc import Collection
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -12,9 +16,12 @@ from sqlalchemy import (
     Text,
     and_,
     false,
+    or_,
+    true,
 )
 
-from bot.store.tables.keys import id_key, metadata, partial_index, site_key
+from bot.domain import Span
+from bot.store.engine.keys import id_key, metadata, partial_index, site_key
 
 sites = Table(
     "sites",
@@ -188,4 +195,89 @@ cursors = Table(
     Column("tag", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
+)
+
+
+# For questions that are looked up by their ids. If the index by date held every column that the
+# query names, SQLite would read the whole site from that. `seen_at` is there to prevent it.
+IS_NOT_DELETED = and_(questions.c.deleted_at.is_(None), questions.c.seen_at >= 0)
+IS_OPEN = and_(questions.c.closed_at.is_(None), questions.c.deleted_at.is_(None))
+
+
+def tagged(tags: Collection[str]) -> ColumnElement[bool]:
+    """Questions with any of the tags, or all questions when there are none."""
+    tests = [questions.c.tags.contains(f"|{tag}|", autoescape=True) for tag in tags]
+    return or_(*tests) if tests else true()
+
+
+def asked_in(site: str, span: Span, tags: Collection[str] = ()) -> ColumnElement[bool]:
+    return and_(
+        questions.c.site == site,
+        questions.c.created_at >= span.since,
+        questions.c.created_at < span.until,
+        questions.c.deleted_at.is_(None),
+        tagged(tags),
+    )
+
+
+canonical_lists = Table(
+    "canonical_lists",
+    metadata,
+    site_key(),
+    Column("name", Text, primary_key=True),
+    # The name of its file, or its address.
+    Column("source", Text, nullable=False),
+    Column("imported_by", Text, nullable=False),
+    Column("imported_at", Double, nullable=False),
+)
+
+list_entries = Table(
+    "list_entries",
+    metadata,
+    site_key(),
+    Column("list_name", Text, primary_key=True),
+    id_key("question_id"),
+    Column("position", Integer, nullable=False),
+    Column("triggers", JSON, nullable=False),
+    Index("list_entries_by_question", "site", "question_id", "list_name"),
+)
+
+# The lists that one removal or import took away, so that they can be brought back.
+former_lists = Table(
+    "former_lists",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    # The first one's name, how many there were, and how many questions they had.
+    Column("name", Text, nullable=False),
+    Column("lists", Integer, nullable=False),
+    Column("questions", Integer, nullable=False),
+    Column("taken_by", Text, nullable=False),
+    Column("taken_at", Double, nullable=False),
+    # Each one's row of `canonical_lists`, with its `entries`.
+    Column("content", JSON, nullable=False),
+    Index("former_lists_by_site", "site", "id"),
+    # An old page's button must never name a newer row.
+    sqlite_autoincrement=True,
+)
+
+# Leads from a word to the entries that have a trigger phrase filed under it.
+trigger_keys = Table(
+    "trigger_keys",
+    metadata,
+    site_key(),
+    Column("list_name", Text, primary_key=True),
+    id_key("question_id"),
+    id_key("key"),
+    Index("trigger_keys_by_key", "site", "key", "list_name", "question_id"),
+)
+
+# Questions that a list or a CSV names. A row goes when its question arrives or proves deleted.
+wanted_questions = Table(
+    "wanted_questions",
+    metadata,
+    site_key(),
+    id_key("question_id"),
+    Column("priority", Integer, nullable=False),
+    Index("wanted_by_priority", "site", "priority", "question_id"),
 )

@@ -1,4 +1,4 @@
-"""What people are shown, and what they decide and do."""
+"""What the matcher found, what people are shown, and what they decide."""
 
 from sqlalchemy import (
     JSON,
@@ -10,11 +10,59 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    UniqueConstraint,
+    and_,
     false,
     literal_column,
 )
 
-from bot.store.tables.keys import id_key, metadata, partial_index, site_key
+from bot.domain import Relation
+from bot.store.content.tables import questions
+from bot.store.engine.keys import id_key, metadata, partial_index, site_key
+
+# One row each time a question is matched, so "nothing found" differs from "not matched yet".
+matches = Table(
+    "matches",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("question_id", Integer, nullable=False),
+    Column("text_hash", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("as_of", BigInteger, nullable=False),
+    Column("matched_at", Double, nullable=False),
+    Column("hindsight", Boolean, nullable=False),
+    Column("calibrated", Boolean, nullable=False),
+    Column("searched_share", Double, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("error", Text),
+    Column("rule", Text),
+)
+partial_index("matches_failed", matches.c.site, where=matches.c.error.is_not(None))
+
+suggestions = Table(
+    "suggestions",
+    metadata,
+    site_key(),
+    id_key("question_id"),
+    id_key("rank"),
+    Column("target_id", Integer, nullable=False),
+    Column("relation", Text, nullable=False),
+    *(Column(f"p_{relation}", Double, nullable=False) for relation in Relation),
+    Column("confidence", Double, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("target_answered", Boolean, nullable=False),
+    Column("target_original_id", Integer),
+    Column("judged_by", Text, nullable=False, server_default="classifier"),
+    # As JSON: a kind, the question's words and the target's for each. Null if there are none.
+    Column("differences", Text),
+)
+
+
+SUGGESTED_FOR_QUESTION = and_(
+    suggestions.c.site == questions.c.site, suggestions.c.question_id == questions.c.id
+)
+
 
 verdicts = Table(
     "verdicts",
@@ -117,47 +165,70 @@ decisions = Table(
     Index("decisions_by_site", "site", "id"),
 )
 
-# The audit log: each flag and comment, written before it is sent.
-site_writes = Table(
-    "site_writes",
+
+outbox = Table(
+    "outbox",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("site", Text, nullable=False),
     Column("question_id", Integer, nullable=False),
-    Column("target_id", Integer),
-    Column("kind", Text, nullable=False),
-    Column("comment", Text),
-    Column("reviewer", Text, nullable=False),
-    Column("reviewer_name", Text, nullable=False),
-    Column("made_at", Double, nullable=False),
+    Column("destination", Text, nullable=False),
     Column("state", Text, nullable=False),
+    Column("changed_at", Double, nullable=False),
+    Column("message_id", BigInteger),
     Column("note", Text),
-    Index("site_writes_by_reviewer", "reviewer", "made_at"),
-    Index("site_writes_by_question", "site", "question_id"),
-    Index("site_writes_by_site", "site", "id"),
+    # The target that the message named. Rematching may since have put another one first.
+    Column("target_id", Integer),
+    UniqueConstraint("site", "question_id", "destination"),
+    Index("outbox_by_state", "state", "id"),
+    Index("outbox_by_change", "destination", "changed_at"),
+    Index("outbox_by_message", "message_id"),
 )
 
-sign_ins = Table(
-    "sign_ins",
+# The last reading of each hour of the site's time, for the statistics page.
+samples = Table(
+    "samples",
     metadata,
-    # A hash of the key in the browser's cookie. Only that key opens the token.
-    Column("id", Text, primary_key=True),
-    Column("profiles", JSON, nullable=False),
-    Column("sealed_token", Text),
-    Column("expires_at", Double, nullable=False),
+    site_key(),
+    Column("at", BigInteger, primary_key=True, autoincrement=False),
+    Column("queue", Integer, nullable=False),
+    Column("quota", Integer, nullable=False),
 )
 
-# For the JSON API.
-personal_tokens = Table(
-    "personal_tokens",
+
+# Apart from `links` and `suggestions`, since matching, training and the figures read those.
+proposals = Table(
+    "proposals",
     metadata,
-    Column("hash", Text, primary_key=True),
-    Column("owner", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("made_at", Double, nullable=False),
-    Column("used_at", Double),
-    # Null for the operator's.
-    Column("profiles", JSON(none_as_null=True)),
-    Column("profiles_read_at", Double, nullable=False),
-    Index("personal_tokens_by_owner", "owner"),
+    site_key(),
+    id_key("question_id"),
+    id_key("target_id"),
+    Column("comment_id", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("author", Text),
+    # The target has yet to be fetched, or the pair to be judged.
+    Column("pending", Boolean, nullable=False),
+    # How often the site was asked for the target, and did not show it.
+    Column("misses", Integer, nullable=False),
+    Column("judgement", JSON(none_as_null=True)),
+    Index("proposals_by_pending", "site", "pending", "created_at"),
+)
+
+
+# Also the cache: its key is all that decides whether a pair must be asked about again.
+opinions = Table(
+    "opinions",
+    metadata,
+    site_key(),
+    id_key("question_id"),
+    id_key("target_id"),
+    Column("question_hash", Text, primary_key=True),
+    Column("target_hash", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    id_key("prompt"),
+    # Both are null while every try has failed.
+    Column("relation", Text),
+    Column("reason", Text),
+    Column("tries", Integer, nullable=False),
+    Column("asked_at", Double, nullable=False),
 )

@@ -223,7 +223,8 @@ def counts(connection: Connection) -> dict[tuple[str, str], int]:
 
 
 def count_unfinished(connection: Connection, site: str) -> int:
-    return count_rows(connection, outbox.c.site == site, _UNFINISHED)
+    # The empty suffix has them found by state, and not among all of the site's.
+    return count_rows(connection, outbox.c.site.concat("") == site, _UNFINISHED)
 
 
 def count_sent(connection: Connection, site: str) -> int:

@@ -37,8 +37,8 @@ class Batch:
     # Each one's best target, which is its original if it is a duplicate. 0 for the very first.
     targets: Ints
     is_duplicate: NDArray[np.bool_]
-    whole_vectors: NDArray[np.float16]
-    title_vectors: NDArray[np.float16]
+    whole_vectors: NDArray[np.float32]
+    title_vectors: NDArray[np.float32]
     questions: list[Question] = field(default_factory=list)
     tokens: list[RareTokens] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
@@ -133,10 +133,10 @@ class Inventor:
             if other not in (0, one.id):
                 batch.links.append(Link(one.id, other, LinkKind.LINKED, one.created_at))
 
-    def _vectors(self, topics: Ints) -> NDArray[np.float16]:
+    def _vectors(self, topics: Ints) -> NDArray[np.float32]:
         noise = self._random.random((len(topics), _WIDTH), np.float32) - 0.5
         near = self._centres[topics] + 3 * noise
-        return (near / np.linalg.norm(near, axis=1, keepdims=True)).astype(np.float16)
+        return np.asarray(near / np.linalg.norm(near, axis=1, keepdims=True), np.float32)
 
     def _zipf(self, choices: int, *shape: int) -> Ints:
         """Numbers below `choices`, of which the nth is drawn about 1/n as often as the first."""

@@ -18,7 +18,7 @@
 #       # This replaces the whole `flagging` section.
 #       flagging: {daily_budget: 20}
 #       # Each setting that you give replaces the one in `history`.
-#       history: {closures: 5000}
+#       history: {limit: 200000}
 #       # These people's verdicts on this site count in chat, besides those of chat.reviewers.
 #       # Give the number in each one's profile on the site's own chat server.
 #       reviewers: [1234]
@@ -123,21 +123,13 @@ polling:
   reread_interval_seconds: 600
 
 history:
-  # Fetch older questions in the background, with the quota that watching leaves over.
+  # Fetch older questions in the background, with the quota that watching leaves over. The
+  # likeliest originals come first.
   fill: true
   # The most questions that history may bring for a site. If this is empty, there is no limit,
   # unless the site or its watched tags have over 500,000 questions. Then it is 100,000. Originals,
   # listed questions, newly asked ones and a dump's come on top. `bot estimate` gives the cost.
   limit:
-  # Of the questions that are fetched by date, take only those of so many recent months.
-  months:
-  # The next three stages come first, for each watched tag, unless a dump was imported. This many
-  # questions come from the tag's FAQ, and then those that its wiki links to. 0 skips both.
-  faq: 6000
-  # Next come this many of the latest closed questions, with their originals.
-  closures: 3000
-  # Then come this many of the highest-scored questions. The rest follow, newest first.
-  best_known: 5000
 
 flagging:
   # The share of likely duplicates that a curator should agree with. A higher value means fewer of

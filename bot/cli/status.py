@@ -72,13 +72,12 @@ def _history(figures: dict[str, Any]) -> str:
     settings, progress = figures["history"], figures["history_progress"]
     if not settings["fill"]:
         return "not fetched, because history.fill is off"
-    months = f"months: {settings['months']}; " if settings["months"] else ""
     if progress:
-        return months + str(progress["summary"])
+        return str(progress["summary"])
     limit = (
         "" if settings["limit"] is None else f"at most {counted(settings['limit'], 'question')}; "
     )
-    return f"{months}{limit}`bot estimate` says what is left to fetch"
+    return f"{limit}`bot estimate` says what is left to fetch"
 
 
 def _reviewers(chat: list[int], pages: dict[str, Any] | None) -> str:

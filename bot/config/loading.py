@@ -19,6 +19,11 @@ from bot.errors import UserError
 
 # Settings that a release had, each with what became of it.
 _REMOVED = {
+    "history.months": "history.limit bounds the history, and the newest questions come first.",
+    **dict.fromkeys(
+        ["history.faq", "history.closures", "history.best_known"],
+        "The likeliest originals always come first, within history.limit.",
+    ),
     "training.recalibrate": "Verdicts no longer adjust the chances.",
     "flagging.precision": "flagging.agreement, by default 0.7, now picks the likely duplicates.",
 }

@@ -14,17 +14,10 @@ _HUGE, _LIMIT_IF_HUGE = 500_000, 100_000
 class HistorySettings(Section):
     fill: bool = True
     limit: int | None = Field(default=None, ge=0)
-    months: PositiveInt | None = None
-    faq: int = Field(default=6000, ge=0)
-    closures: int = Field(default=3000, ge=0)
-    best_known: int = Field(default=5000, ge=0)
 
     def limit_for(self, size: int) -> int | None:
         """`size` counts the questions of the site, or of its watched tags."""
         return _LIMIT_IF_HUGE if self.limit is None and size > _HUGE else self.limit
-
-    def bounds(self, size: int) -> bool:
-        return bool(self.months) or self.limit_for(size) is not None
 
 
 class FlaggingSettings(Section):

@@ -27,7 +27,7 @@ def settings_from(tmp_path):
 
 def test_an_entry_applies_to_its_site_alone(settings_from):
     settings = settings_from(
-        "tags: [apt]\nflagging: {daily_budget: 5}\nhistory: {closures: 7}\nsites:\n"
+        "tags: [apt]\nflagging: {daily_budget: 5}\nhistory: {limit: 7}\nsites:\n"
         "- {name: StackOverflow.com, tags: Python, flagging.agreement: 0.6, history.fill: no}\n"
         "- askubuntu\n- {name: beer, tags: []}"
     )
@@ -36,7 +36,7 @@ def test_an_entry_applies_to_its_site_alone(settings_from):
     assert (own.tags, plain.tags, whole.tags) == (["python"], ["apt"], [])
     assert (own.flagging.agreement, own.flagging.daily_budget) == (0.6, None)
     assert (whole.flagging.agreement, whole.flagging.daily_budget) == (0.7, 5)
-    assert (own.history.fill, own.history.closures, plain.history.fill) == (False, 7, True)
+    assert (own.history.fill, own.history.limit, plain.history.fill) == (False, 7, True)
     assert pickle.loads(pickle.dumps(settings)).for_site("stackoverflow") == own
 
 
@@ -44,10 +44,10 @@ def test_options_and_the_environment_keep_an_entry_but_tag_replaces_its_tags(
     settings_from, monkeypatch
 ):
     monkeypatch.setenv("ASKEDBEFORE_SITES", "superuser stackoverflow")
-    settings = settings_from("sites: [{name: stackoverflow, tags: [c], history.closures: 7}]")
+    settings = settings_from("sites: [{name: stackoverflow, tags: [c], history.limit: 7}]")
     assert settings.sites == ["superuser", "stackoverflow"]
     tagged = settings.with_options(tags=["r"]).for_site("stackoverflow")
-    assert (tagged.tags, tagged.history.closures) == (["r"], 7)
+    assert (tagged.tags, tagged.history.limit) == (["r"], 7)
     assert settings.with_options(["stackoverflow"]).for_site("stackoverflow").tags == ["c"]
 
 
@@ -61,7 +61,8 @@ def test_options_and_the_environment_keep_an_entry_but_tag_replaces_its_tags(
         ("[{name: beer, tags: [c]}, alcohol]", "sites: alcohol is listed twice"),
         ("[{name: a, tag: [c]}]", "tag is not a setting of the entry for a. Did you mean tags?"),
         ("[{name: a, polling: {}}]", "polling is not a setting of the entry for a."),
-        ("[{name: a, history.closure: 1}]", "Did you mean history.closures?"),
+        ("[{name: a, history.limt: 1}]", "Did you mean history.limit?"),
+        ("[{name: a, history.months: 1}]", "history.months is no longer a setting."),
         ("[{name: a, flagging: {agreement: 70}}]", "sites.a.flagging.agreement: "),
         ("[{name: a, tags: [c*]}]", "sites.a.tags: 'c*' is not a tag"),
         ("[{name: a, sign_in: {reputation: 5}}]", "sites.a.sign_in: a rule on who may enter"),

@@ -4,6 +4,8 @@ import json
 import logging
 import threading
 
+import pytest
+
 from bot.daemon.daemon import Daemon
 from bot.daemon.steps import Steps
 from bot.domain import DAY, HOUR
@@ -27,6 +29,11 @@ OTHER, LIMIT = "stackoverflow", 30
 SORTING = "How do I sort a dictionary by value?"
 
 
+@pytest.fixture(autouse=True)
+def _no_stage_of_the_highest_scored(monkeypatch):
+    monkeypatch.setattr("bot.jobs.fetching.plan.BEST_KNOWN", 0)
+
+
 def test_each_site_keeps_to_its_own_settings_and_limit(live, app_for, bot, caplog):
     live.add(question(1, 900, LOCK_AGAIN, body=LOCK_BODY, tags=("apt",)), answer(500, 1, 899))
     live.add(*(question(id_, 100 + id_, tags=("boot",)) for id_ in range(2, 42)), asked_again())
@@ -42,7 +49,7 @@ def test_each_site_keeps_to_its_own_settings_and_limit(live, app_for, bot, caplo
     other.close(209, NOW - DAY, [1])
     other.close(208, NOW - DAY, [2])
     live.sandbox.rules.key_quota = 10_000
-    entry = {"name": OTHER, "tags": ["python"], "history": {"limit": LIMIT, "best_known": 0}}
+    entry = {"name": OTHER, "tags": ["python"], "history": {"limit": LIMIT}}
     settings = {"sites": [entry, SITE], "polling": {"interval_seconds": 60}}
     caplog.set_level(logging.INFO)
 
@@ -77,7 +84,7 @@ def test_the_sites_take_turns_with_a_small_quota_and_leave_enough_for_watching(l
     live.sandbox.sites |= {site: PlayedSite(site, asked) for site in (SITE, OTHER)}
     live.sandbox.rules.keyless_quota = quota = 60
     entries = [{"name": OTHER, "tags": ["python"]}, SITE]
-    app = app_for(sites=entries, api={"key": None}, history={"best_known": 0})
+    app = app_for(sites=entries, api={"key": None})
     steps = Steps(app, connect(app.database, app.settings.api), [], threading.Event())
     for site in app.settings.sites:
         steps.poll(site)

@@ -1,6 +1,5 @@
 """Fetches what a backfill needs and the database lacks, within the spare quota."""
 
-import math
 import time
 from collections.abc import Iterator
 from itertools import chain
@@ -9,13 +8,13 @@ from sqlalchemy import Connection
 
 from bot.config import Settings
 from bot.domain import DAY, Span
-from bot.jobs.fetching.estimate import estimates
+from bot.jobs.fetching.estimate import estimates, requests_by_date
 from bot.jobs.fetching.fetch import count_site, fetch_span
 from bot.jobs.fetching.history import fetch_originals, fetch_planned, fetch_rechecks
 from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.plan import Plan, count_plan
 from bot.reporting import Reporter
-from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
+from bot.stackexchange.api.site_api import Api, Page
 from bot.store.content import progress, sites
 from bot.store.engine.database import Database
 from bot.store.review.matches import Backlog
@@ -23,15 +22,11 @@ from bot.wording import counted
 
 
 def fetch_lacking(
-    database: Database,
-    api: Api,
-    settings: Settings,
-    backlog: Backlog,
-    reporter: Reporter,
+    database: Database, api: Api, settings: Settings, backlog: Backlog, reporter: Reporter
 ) -> bool:
     """The window first, then the rest that its questions are matched against.
 
-    That rest keeps to the history's bounds. False if the quota ran out before the end.
+    That rest keeps to the history's limit. False if the quota ran out before the end.
     """
     site, window = backlog.site, backlog.span
     now = count_site(database, api, site)
@@ -45,12 +40,10 @@ def fetch_lacking(
     with database.read() as connection:
         gaps = _gaps(connection, backlog, parts)
     counts = [api.count(site, tag, gap)[0] for tag, gap in gaps]
-    # Each page begins with the last item of the one before.
-    requests = sum(max(1, math.ceil((count - 1) / (PAGE_SIZE - 1))) for count in counts)
+    requests = sum(max(1, requests_by_date(count - 1)) for count in counts)
     if plan:
         with database.read() as connection:
-            quota = api.throttle.quota()
-            rest = estimates(connection, settings, quota, [plan], {site: older_than})[site]
+            rest = estimates(connection, settings, api.throttle.quota(), [plan])[site]
         counts, requests = [*counts, rest.questions], requests + rest.requests
     if requests:
         reporter.say(
@@ -60,7 +53,7 @@ def fetch_lacking(
         )
     pages: Iterator[Page] = chain(
         *(fetch_span(database, api, site, tag, gap) for tag, gap in gaps),
-        fetch_planned(database, api, plan, older_than) if plan else (),
+        fetch_planned(database, api, plan) if plan else (),
         fetch_rechecks(database, api, site, now),
         fetch_originals(database, api, site),
     )
@@ -80,10 +73,10 @@ def _bounded_plan(
     history = settings.for_site(backlog.site).history
     with database.read() as connection:
         size = sites.get(connection, backlog.site).size or 0
-    if not history.bounds(size):
+    if history.limit_for(size) is None:
         return None
     plan = count_plan(database, api, history, backlog.site, [*backlog.tags], size, until)
-    return plan if history.bounds(plan.size) else None
+    return None if plan.limit is None else plan
 
 
 def _gaps(connection: Connection, backlog: Backlog, parts: list[Span]) -> list[tuple[str, Span]]:

@@ -1,17 +1,16 @@
 """What the rest of a site's history will cost, in requests, days and megabytes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from bot.config import Settings
 from bot.jobs.fetching.frequent import faq_pages_left
-from bot.jobs.fetching.history import BEST_KNOWN, CLOSURES, left_in_stage
-from bot.jobs.fetching.limit import fetched_so_far
+from bot.jobs.fetching.history import BEST_STAGE, CLOSURES_STAGE, left_in_stage
 from bot.jobs.fetching.pacing import Pace
-from bot.jobs.fetching.plan import Plan, stored_plan
+from bot.jobs.fetching.plan import Plan, fetched_so_far, stored_plan
 from bot.stackexchange.api.site_api import PAGE_SIZE
 from bot.stackexchange.api.throttle import Quota
 from bot.wording import counted
@@ -51,14 +50,10 @@ class Estimate:
 
 
 def estimates(
-    connection: Connection,
-    settings: Settings,
-    quota: Quota,
-    plans: Sequence[Plan],
-    until: Mapping[str, int] | None = None,
+    connection: Connection, settings: Settings, quota: Quota, plans: Sequence[Plan]
 ) -> dict[str, Estimate]:
     """By site. They take turns, with the quota that watching `settings.sites` leaves each day."""
-    left = [_left(connection, plan, (until or {}).get(plan.site)) for plan in plans]
+    left = [_left(connection, plan) for plan in plans]
     watched = settings.sites or [plan.site for plan in plans]
     announces = bool(settings.chat.room or settings.announce)
     daily = Pace.of(
@@ -66,7 +61,7 @@ def estimates(
     ).spare_requests
     return {
         plan.site: Estimate(
-            plan.limit.most,
+            plan.limit,
             fetched_so_far(connection, plan.site),
             questions,
             requests,
@@ -90,25 +85,27 @@ def stored_estimates(
     return estimates(connection, settings, quota, list(filter(None, plans)))
 
 
-def _left(connection: Connection, plan: Plan, until: int | None) -> tuple[int, int]:
+def _left(connection: Connection, plan: Plan) -> tuple[int, int]:
     """The questions that are new, and the requests."""
     faq = closed = best = 0
     size = plan.size // len(plan.scopes)
-    for tag in plan.unbegun(connection, until):
+    for tag in plan.unbegun(connection):
         faq += min(size, faq_pages_left(connection, plan, tag) * PAGE_SIZE)
-        closures = left_in_stage(connection, plan.site, tag, CLOSURES, plan.closures)
+        closures = left_in_stage(connection, plan.site, tag, CLOSURES_STAGE, plan.closures)
         closed += min(closures, math.ceil(size * _CLOSED_SHARE))
-        best += min(size, left_in_stage(connection, plan.site, tag, BEST_KNOWN, plan.best_known))
-    staged, dated, fetched = faq + closed + best, 0, fetched_so_far(connection, plan.site)
-    if plan.gaps(connection, until):
-        dated = max(1, plan.lacking - (fetched - plan.fetched))
-    # Where every date is wanted, the dates bring again whatever the stages have brought.
-    new = dated + staged if plan.settings.months else dated
-    new = min(new, max(1, plan.size - fetched))
-    if (room := plan.limit.room(connection)) is not None and room < new:
-        new, dated = room, min(dated, max(0, room - staged))
+        best += min(size, left_in_stage(connection, plan.site, tag, BEST_STAGE, plan.best_known))
+    fetched = fetched_so_far(connection, plan.site)
+    # The dates bring again whatever the stages have brought.
+    dated = max(1, plan.lacking - (fetched - plan.fetched)) if plan.gaps(connection) else 0
+    new = min(dated, max(1, plan.size - fetched))
+    if (room := plan.room(connection)) is not None and room < new:
+        new, dated = room, min(dated, max(0, room - faq - closed - best))
     if not new:
         return 0, 0
-    # Each page of dates begins with the last question of the one before.
-    parts = faq, closed, closed * _ORIGINALS_SHARE, best, dated * PAGE_SIZE / (PAGE_SIZE - 1)
-    return new, sum(math.ceil(part / PAGE_SIZE) for part in parts)
+    stages = faq, closed, closed * _ORIGINALS_SHARE, best
+    return new, sum(math.ceil(stage / PAGE_SIZE) for stage in stages) + requests_by_date(dated)
+
+
+def requests_by_date(questions: int) -> int:
+    """Each page begins with the last question of the one before."""
+    return math.ceil(questions / (PAGE_SIZE - 1))

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 
 from bot.config import ApiSettings
-from bot.domain import DAY, Span
+from bot.domain import Span
 from bot.jobs.fetching.absences import settle_missing
-from bot.jobs.fetching.limit import Limit
+from bot.jobs.fetching.plan import Plan
 from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
 from bot.stackexchange.api.throttle import Throttle
@@ -16,14 +16,9 @@ from bot.store.engine.database import Database
 from bot.store.operating.key_values import KeyValueStore
 
 
-def make_throttle(
-    database: Database, settings: ApiSettings, stop: threading.Event | None = None
-) -> Throttle:
-    return Throttle(KeyValueStore(database), settings.url, has_key=bool(settings.key), stop=stop)
-
-
 def connect(database: Database, settings: ApiSettings, stop: threading.Event | None = None) -> Api:
-    return Api(settings, make_throttle(database, settings, stop))
+    store = KeyValueStore(database)
+    return Api(settings, Throttle(store, settings.url, has_key=bool(settings.key), stop=stop))
 
 
 def count_site(database: Database, api: Api, site: str) -> int:
@@ -33,15 +28,6 @@ def count_site(database: Database, api: Api, site: str) -> int:
         sites.add(connection, site)
         sites.change(connection, site, size=size, sized_at=time.time())
     return site_time
-
-
-def site_time_now(database: Database, api: Api, site: str) -> int:
-    """Costs a request once a day, which also keeps the site's size fresh."""
-    with database.read() as connection:
-        stored = sites.find(connection, site)
-    if stored and stored.polled_at and time.time() - (stored.sized_at or 0) < DAY:
-        return stored.time(time.time())
-    return count_site(database, api, site)
 
 
 def fetch_by_id(
@@ -65,14 +51,14 @@ def fetch_by_id(
 
 
 def fetch_span(
-    database: Database, api: Api, site: str, tag: str, span: Span, limit: Limit | None = None
+    database: Database, api: Api, site: str, tag: str, span: Span, plan: Plan | None = None
 ) -> Iterator[Page]:
     for page in api.newest_first(site, tag, span):
         # The second at which the next page resumes may have more questions in it.
         since = span.since if page.resume_at is None else page.resume_at + 1
         with database.write() as connection:
-            if limit is None:
+            if plan is None:
                 store_page(connection, site, page)
-            if limit is None or limit.store(connection, page):
+            if plan is None or plan.store(connection, page):
                 progress.add_span(connection, site, tag, Span(since, span.until))
         yield page

@@ -39,7 +39,7 @@ def fetch_faq(database: Database, api: Api, plan: Plan, scope: str) -> Iterator[
             numbers[tag] = page.resume_at
         left -= 1
         with database.write() as connection:
-            if plan.limit.store(connection, page):
+            if plan.store(connection, page):
                 progress.set_cursor(connection, site, tag, _NEXT_PAGE, page.resume_at or 0)
                 progress.set_cursor(connection, site, scope, _PAGES, plan.faq_pages - left)
         yield page
@@ -61,7 +61,7 @@ def fetch_wiki_links(database: Database, api: Api, plan: Plan, scope: str) -> It
     for start in range(0, len(ids), PAGE_SIZE):
         page = api.by_id(site, ids[start : start + PAGE_SIZE])
         with database.write() as connection:
-            plan.limit.store(connection, page)
+            plan.store(connection, page)
         yield page
     with database.write() as connection:
         progress.set_cursor(connection, site, scope, _WIKI, 1)

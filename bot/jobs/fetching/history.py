@@ -15,7 +15,7 @@ from bot.stackexchange.api.site_api import PAGE_SIZE, Api, Page
 from bot.store.content import links, progress, rechecks
 from bot.store.engine.database import Database
 
-CLOSURES, BEST_KNOWN = "closures", "best"
+CLOSURES_STAGE, BEST_STAGE = "closures", "best"
 _EXHAUSTED = 2**62
 _WORTH_A_REQUEST = PAGE_SIZE // 2
 _LATE_CLOSURE_DAYS, _LATE_CLOSURE_PAGES = 60, 15
@@ -32,37 +32,39 @@ def fill_history(
     yield from fetch_originals(database, api, site)
 
 
-def fetch_planned(
-    database: Database, api: Api, plan: Plan, until: int | None = None
-) -> Iterator[Page]:
+def fetch_planned(database: Database, api: Api, plan: Plan) -> Iterator[Page]:
     """Up to the plan's limit. Its last closures may still lack their originals."""
-    return plan.limit.bound(database, _in_order(database, api, plan, until))
+    pages = _in_order(database, api, plan)
+    while True:
+        with database.read() as connection:
+            is_full = plan.room(connection) == 0
+        if is_full or (page := next(pages, None)) is None:
+            return
+        yield page
 
 
-def _in_order(database: Database, api: Api, plan: Plan, until: int | None) -> Iterator[Page]:
-    site = plan.site
+def _in_order(database: Database, api: Api, plan: Plan) -> Iterator[Page]:
+    site, closed = plan.site, api.closed_newest_first
     with database.read() as connection:
-        scopes = plan.unbegun(connection, until)
+        scopes = plan.unbegun(connection)
     for tag in scopes:
         yield from fetch_faq(database, api, plan, tag)
         yield from fetch_wiki_links(database, api, plan, tag)
     for tag in scopes:
-        for page in _stage(database, plan, tag, CLOSURES, plan.closures, api.closed_newest_first):
+        for page in _stage(database, plan, tag, CLOSURES_STAGE, plan.closures, closed):
             yield page
             yield from fetch_originals(database, api, site, at_least=_WORTH_A_REQUEST)
     yield from fetch_originals(database, api, site)
     for tag in scopes:
-        yield from _stage(database, plan, tag, BEST_KNOWN, plan.best_known, api.best_first)
-    yield from _by_date(database, api, plan, until)
+        yield from _stage(database, plan, tag, BEST_STAGE, plan.best_known, api.best_first)
+    yield from _by_date(database, api, plan)
 
 
-def _by_date(database: Database, api: Api, plan: Plan, until: int | None) -> Iterator[Page]:
+def _by_date(database: Database, api: Api, plan: Plan) -> Iterator[Page]:
     """Whichever tag has the newest gap goes next, so that a limit leaves each the same months."""
     with database.read() as connection:
-        gaps = plan.gaps(connection, until)
-    walks = {
-        fetch_span(database, api, plan.site, tag, gap, plan.limit): gap.until for tag, gap in gaps
-    }
+        gaps = plan.gaps(connection)
+    walks = {fetch_span(database, api, plan.site, tag, gap, plan): gap.until for tag, gap in gaps}
     while walks:
         walk = max(walks, key=walks.__getitem__)
         page = next(walk)
@@ -130,7 +132,7 @@ def _stage(
         page = next(pages)
         fetched = _EXHAUSTED if page.resume_at is None else fetched + len(page.units)
         with database.write() as connection:
-            if plan.limit.store(connection, page):
+            if plan.store(connection, page):
                 progress.set_cursor(connection, site, tag, name, page.resume_at or 0)
                 progress.set_cursor(connection, site, tag, f"{name} fetched", fetched)
         yield page

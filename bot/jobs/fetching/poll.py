@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bot.config import PollingSettings
 from bot.domain import DAY, Span
-from bot.jobs.fetching.fetch import fetch_by_id, site_time_now
+from bot.jobs.fetching.fetch import count_site, fetch_by_id
 from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.store.content import progress, rechecks, sites, to_fetch
@@ -19,7 +19,12 @@ _MOST_PROPOSED = 20
 def poll(
     database: Database, api: Api, settings: PollingSettings, site: str, tags: Sequence[str]
 ) -> None:
-    site_time = site_time_now(database, api, site)
+    with database.read() as connection:
+        stored = sites.find(connection, site)
+    if stored and stored.polled_at and time.time() - (stored.sized_at or 0) < DAY:
+        site_time = stored.time(time.time())
+    else:  # A request once a day keeps the site's size fresh.
+        site_time = count_site(database, api, site)
     # Anything older is history, which is fetched when there is quota to spare.
     earliest = max(0, site_time - settings.first_poll_days * DAY)
     for tag in tags or [progress.WHOLE_SITE]:

@@ -58,7 +58,7 @@ def _about_the_rest(
     connection: Connection, settings: Settings, site: str, size: int, lacking: int
 ) -> str:
     tags = progress.fetched_tags(connection, site) or settings.tags
-    is_bounded = settings.history.bounds(size)
+    is_bounded = settings.history.limit_for(size) is not None
     if tags and progress.WHOLE_SITE not in tags:
         whole = not any(
             progress.gaps(
@@ -71,7 +71,7 @@ def _about_the_rest(
             return kept
         return f"{kept} `bot import` of a data dump would complete them at once."
     if is_bounded:
-        return "`history.limit` and `history.months` bound the rest; `bot import` has no limit."
+        return "`history.limit` bounds the rest; `bot import` has no limit."
 
     def days(requests_a_day: int) -> str:
         count = math.ceil(lacking / PAGE_SIZE / requests_a_day)

@@ -7,6 +7,8 @@ import pytest
 
 from bot.config import HistorySettings
 from bot.domain import DAY
+from bot.jobs.fetching import plan
+from bot.jobs.fetching.estimate import Estimate
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.history import fill_history
 from bot.jobs.fetching.poll import poll
@@ -31,11 +33,12 @@ def site(live):
 
 
 @pytest.fixture
-def fill(app_for):
+def fill(app_for, monkeypatch):
     """Each call is a new start. It returns each page's ids."""
+    monkeypatch.setattr(plan, "BEST_KNOWN", 0)
 
     def fill_(pages=None, tags=("python",), **history):
-        app = app_for(history={"best_known": 0} | history, polling={"first_poll_days": 1})
+        app = app_for(history=history, polling={"first_poll_days": 1})
         api = connect(app.database, app.settings.api)
         poll(app.database, api, app.settings.polling, SITE, tags)
         found = fill_history(app.database, api, app.settings.history, SITE, tags)
@@ -48,11 +51,11 @@ def stored(database):
     return {id_ for (id_,) in rows(database, "SELECT id FROM questions")}
 
 
-def test_the_faq_comes_first_then_the_wiki_closures_originals_and_the_last_months(site, fill):
-    faq, wiki, closed, originals, recent = fill(months=2)
+def test_the_faq_comes_first_then_the_wiki_closures_originals_and_the_newest(site, fill):
+    faq, wiki, closed, originals, recent, *_ = fill()
     assert (faq, sorted(wiki), closed, originals) == ([2, 1], [3, 4], [1004, 1003, 1002, 1001], [5])
-    assert recent == list(range(1400, 1370, -1))
-    assert fill(months=2) == []
+    assert recent == list(range(1400, 1300, -1))
+    assert fill() == []
 
 
 def test_a_stop_after_any_page_loses_nothing_and_repeats_no_stage(site, fill, database, live):
@@ -80,9 +83,11 @@ def test_a_dump_takes_none_of_the_limit(site, fill, database, live, load):
     assert not live.requests("/tags/{tags}/faq")
 
 
-def test_a_limit_leaves_each_tag_about_the_same_months(site, fill, database, live):
+def test_a_limit_leaves_each_tag_about_the_same_months(site, fill, database, live, monkeypatch):
+    monkeypatch.setattr(plan, "FAQ", 0)
+    monkeypatch.setattr(plan, "CLOSURES", 0)
     live.add(*(question(id_, 2 * (2401 - id_), tags=("c#",)) for id_ in range(2001, 2401)))
-    fill(tags=("python", "c#"), limit=200, faq=0, closures=0)
+    fill(tags=("python", "c#"), limit=200)
     assert stored(database) == {*range(1301, 1401), *range(2301, 2401)}
 
 
@@ -103,9 +108,9 @@ def test_only_a_huge_site_has_a_limit_by_default():
     assert HistorySettings(limit=3_000_000).limit_for(sizes["python"]) == 3_000_000
 
 
-@pytest.mark.parametrize("history", [{}, {"limit": 250}, {"months": 12}])
+@pytest.mark.parametrize("history", [{}, {"limit": 250}])
 def test_the_estimate_stores_nothing_and_is_near_what_follows(site, bot, fill, database, history):
-    settings = {"history": {"best_known": 0} | history, "tags": ["python"]}
+    settings = {"history": history, "tags": ["python"]}
     estimate = json.loads(bot("estimate", "--json", **settings).out)[SITE]
     assert rows(database, "SELECT * FROM sites") == []
     assert abs(estimate["requests"] - len(fill(**history))) <= 2
@@ -126,8 +131,16 @@ def test_the_estimate_counts_days_by_the_quota_and_names_an_empty_tag(site, bot,
     assert "Check the spelling" in bot("estimate", "--tag", "pyhton").out
 
 
-def test_backfill_fetches_its_own_dates_and_keeps_to_the_limit_before_them(site, bot, database):
+def test_backfill_fetches_its_own_dates_and_keeps_to_the_limit_before_them(
+    site, bot, database, monkeypatch
+):
+    monkeypatch.setattr(plan, "BEST_KNOWN", 0)
     dates = "--since", "2025-06-20", "--until", "2025-06-22"
-    settings = {"history": {"limit": 18, "best_known": 0}, "tags": ["python"]}
+    settings = {"history": {"limit": 18}, "tags": ["python"]}
     assert "matched 1 " in bot("backfill", "--site", SITE, *dates, **settings).out
     assert stored(database) == {1, 2, 3, 4, 5, *range(1001, 1005), *range(1386, 1397)}
+
+
+def test_one_of_a_thing_is_not_worded_as_several():
+    last = Estimate(limit=None, fetched=0, questions=1, requests=1, days=1, megabytes=1)
+    assert str(last) == "about 1 question to fetch: 1 request, under a day and 1 MB"

@@ -105,10 +105,11 @@ def test_rereading_learns_of_edits_answers_closure_deletion_and_their_undoing(li
     assert rows(watcher.database, "SELECT * FROM links") == []
 
 
-def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, app_for):
+def test_history_comes_as_originals_then_the_best_known_then_the_rest(live, app_for, monkeypatch):
+    monkeypatch.setattr("bot.jobs.fetching.plan.BEST_KNOWN", 100)
     live.add(*(question(id_, 1000 - id_, score=id_ if id_ < 150 else 0) for id_ in range(1, 501)))
     live.site.close(400, NOW - DAY, [200])
-    settings = {"history": {"best_known": 100}, "api": {"key": None}}
+    settings = {"api": {"key": None}}
     watcher = Watcher(app_for(**settings))
     watcher.poll()
     closed, originals, best = watcher.fill(requests=3)

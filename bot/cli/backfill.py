@@ -8,9 +8,7 @@ from bot.cli.options import Offline, Since, Site, Tags, Until, span_of
 from bot.cli.printing import TerminalReporter
 from bot.cli.signals import exit_on_sigterm
 from bot.errors import UserError
-from bot.services.accounts.reviewers import operator
 from bot.services.operating import backfill as service
-from bot.services.operating.status import site_coverage
 from bot.wording import counted, likely_duplicates
 
 
@@ -56,7 +54,7 @@ def backfill(
     app, reporter = app_of(context, tags=tags), TerminalReporter()
     how = {"offline": offline, "rematch": rematch, "hindsight": hindsight}
     done, fetched_all = service.backfill(app, site, span_of(since, until), reporter, ray=ray, **how)
-    searched = site_coverage(app, operator(app), site)
+    searched = app.coverage(site)
     found = likely_duplicates(done.flagged)
     print(f"{site}: matched {counted(done.matched, 'question')} and found {found}. {searched}")
     if done.set_aside:

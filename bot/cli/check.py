@@ -13,7 +13,6 @@ from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.services import check as service
 from bot.services.accounts.reviewers import operator
 from bot.services.operating.export import suggestion_rows
-from bot.services.operating.status import site_coverage
 from bot.sites import question_url
 
 # Some seconds' work, once after an upgrade. The daemon reads the rest of a large site.
@@ -41,7 +40,7 @@ def check(
     draft = ("", "") if url_or_id else (title or "", body)
     matched = service.check(app, reviewer, site, url_or_id or "", *draft, offline=offline)
     match = matched.match
-    print(site_coverage(app, reviewer, site), *matched.notices, sep="\n", file=sys.stderr)
+    print(app.coverage(site), *matched.notices, sep="\n", file=sys.stderr)
     if as_json:
         verdicts = {one.question.id: one.verdict for one in matched.targets}
         newer = {one.question.id: one.is_newer for one in matched.targets}

@@ -13,7 +13,6 @@ from bot.errors import UserError
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.accounts.reviewers import operator
 from bot.services.operating.model_versions import damaged_versions, list_versions, switch_version
-from bot.services.operating.status import site_coverage
 from bot.services.operating.version_advice import version_advice
 from models.manifest import PairRecord
 
@@ -46,15 +45,12 @@ def models(
     if rollback or use:
         if not site or (rollback and use):
             raise UserError("Give --site, with either --rollback or --use.")
-        has_other_encoder = switch_version(app, reviewer, site, use)
-        if (
-            has_other_encoder
-            and (found := site_coverage(app, reviewer, site)).share < MOSTLY_SEARCHED
-        ):
+        has_other_encoder = switch_version(app, site, use)
+        if has_other_encoder and (found := app.coverage(site)).share < MOSTLY_SEARCHED:
             print(f"This version has another encoder. {found}", file=sys.stderr)
     rows = []
     for one in [site] if site else reviewer.sites:
-        rows += list_versions(app, reviewer, one)
+        rows += list_versions(app, one)
         for warning in damaged_versions(app, one):
             print(warning, file=sys.stderr)
         if advice := version_advice(app, one):

@@ -10,8 +10,7 @@ from bot.cli.heap import keep_heap_small
 from bot.cli.options import Sites, Tags
 from bot.cli.signals import exit_on_sigterm, stop_signal
 from bot.errors import UserError
-from bot.services.accounts.reviewers import operator
-from bot.services.operating.status import site_counts, site_coverage
+from bot.services.operating.status import site_counts
 from bot.serving import serve
 from bot.wording import likely_duplicates
 
@@ -63,7 +62,7 @@ def run(
 
 
 def _print_summary(app: App) -> None:
-    reviewer, counts = operator(app), site_counts(app)
+    counts = site_counts(app)
     for site in app.settings.sites:
-        searched, queued = site_coverage(app, reviewer, site), counts[site].queued_questions
+        searched, queued = app.coverage(site), counts[site].queued_questions
         print(f"{site}: {likely_duplicates(queued)} in the queue. {searched}")

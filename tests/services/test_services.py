@@ -3,14 +3,12 @@
 import pytest
 
 from bot.domain import Span, TargetRule, Verdict
-from bot.errors import UserError
 from bot.services.accounts.reviewers import Reviewer, operator
 from bot.services.canonicals.originals import originals_page, pinned_and_blocked, set_rules
 from bot.services.check import check
 from bot.services.errors import NoLongerSuggested, NotFound
 from bot.services.operating.export import export
-from bot.services.operating.model_versions import list_versions, switch_version
-from bot.services.operating.status import site_coverage, status
+from bot.services.operating.status import status
 from bot.services.questions import stored_or_fetched, stored_question
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.activity import activity
@@ -54,9 +52,6 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (originals_page, SITE),
         (pinned_and_blocked, SITE),
         (statistics, SITE, 30),
-        (site_coverage, SITE),
-        (list_versions, SITE),
-        (switch_version, SITE, "shipped"),
         (stored_question, SITE, "10"),
         (stored_or_fetched, SITE, "99"),
         (lambda *given: list(export(*given)), SITE, Span()),
@@ -74,9 +69,3 @@ def test_a_verdict_needs_a_suggested_target_unless_the_person_chose_it(app, data
         verdicts.decide(app, operator(app), SeenPair(SITE, 10, 99, any_target=True), Verdict.WRONG)
     verdicts.decide(app, operator(app), SeenPair(SITE, 10, 2, any_target=True), Verdict.WRONG)
     assert rows(database, "SELECT target_id FROM decisions") == [(2,)]
-
-
-def test_only_the_operator_switches_versions(app):
-    with pytest.raises(UserError, match="Only the bot's operator"):
-        switch_version(app, Reviewer("account 1", "Ann", (SITE,), (SITE,)), SITE, "shipped")
-    assert switch_version(app, operator(app), SITE, "shipped") is False

@@ -4,13 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from bot.app import App
-from bot.errors import UserError
-from bot.services.accounts.reviewers import Reviewer
 
 
-def list_versions(app: App, reviewer: Reviewer, site: str) -> list[dict[str, Any]]:
+def list_versions(app: App, site: str) -> list[dict[str, Any]]:
     """The manifest of each that can be read."""
-    reviewer.require(site)
     serving = app.models.serving(site)
     return [
         {"site": site, "active": name == serving, "kind": manifest.kind} | asdict(manifest)
@@ -32,18 +29,11 @@ def damaged_versions(app: App, site: str) -> list[str]:
     ]
 
 
-def switch_version(app: App, reviewer: Reviewer, site: str, name: str | None) -> bool:
+def switch_version(app: App, site: str, name: str | None) -> bool:
     """To that one, or else back to the one before. Returns whether the encoder changed."""
-    _require_operator(reviewer, site)
     before = app.encoding(site)
     if name:
         app.models.use(site, name)
     else:
         app.models.roll_back(site)
     return app.encoding(site) != before
-
-
-def _require_operator(reviewer: Reviewer, site: str) -> None:
-    reviewer.require(site)
-    if not reviewer.is_operator:
-        raise UserError("Only the bot's operator may change which version serves a site.")

@@ -8,7 +8,6 @@ from bot.app import App
 from bot.config import Settings
 from bot.errors import UserError
 from bot.jobs.fetching.estimate import Estimate, stored_estimates
-from bot.matching.search.coverage import Coverage
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.operating.version_advice import version_advice
 from bot.sites import current_name
@@ -35,11 +34,6 @@ def status(app: App, reviewer: Reviewer) -> dict[str, dict[str, Any]]:
     return {
         site: _site_report(app, site) | _history_report(left.get(site)) for site in reviewer.sites
     }
-
-
-def site_coverage(app: App, reviewer: Reviewer, site: str) -> Coverage:
-    reviewer.require(site)
-    return app.coverage(site)
 
 
 def last_polls(app: App, reviewer: Reviewer) -> dict[str, float | None]:

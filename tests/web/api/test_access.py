@@ -83,6 +83,7 @@ def test_only_a_sites_own_reviewer_reads_or_changes_anything(
         reply = elsewhere.send(method, path, body, **query)
         assert SITE not in reply.text
         assert reply.status_code == (404 if SITE in path else 200), path
+        assert ("unknown_site" in reply.text) == (SITE in path), path
         assert (everything(database), len(live.sandbox.requests)) == (before, calls), path
         # So those refusals were not for anything else. This also checks each real reply's shape.
         rightful.ok(method, path, body, **query)
@@ -167,6 +168,8 @@ def test_another_website_gets_nothing_through_a_browser_even_on_loopback(ask, ap
         requests.get(f"{api.root}/me", headers=bearer | {"Host": "rebound.example"}, timeout=60),
     ]
     assert [api.refusal_in(reply)[0] for reply in replies] == [401, 405, 400]
+    assert replies[0].headers["WWW-Authenticate"].startswith("Bearer")
+    assert set(replies[1].headers["Allow"].split(", ")) == {"PUT", "DELETE"}
     replies.append(requests.get(f"{api.root}/me", headers=foreign | bearer, timeout=60))
     assert not any("Access-Control" in name for reply in replies for name in reply.headers)
 

@@ -134,7 +134,7 @@ ANOTHER_PROCESS = """
 import sys
 from bot.config import ApiSettings
 from bot.jobs.fetching.fetch import connect
-from bot.store.database import Database
+from bot.store.engine.database import Database
 
 api = connect(Database(sys.argv[1]), ApiSettings(url=sys.argv[2]))
 api.by_id("askubuntu", [1])

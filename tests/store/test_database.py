@@ -23,7 +23,7 @@ from tests.helpers.sites import NOW, ROOT, SITE, closure, rows
 
 HOLD = """
 import sys
-from bot.store.database import Database
+from bot.store.engine.database import Database
 with Database(sys.argv[1]).exclusive("daemon", "taken"):
     print("held", flush=True)
     input()

@@ -24,12 +24,12 @@ KILLED = """
 import itertools, os, signal, sys
 from pathlib import Path
 from sqlalchemy import Engine, event
-from bot.jobs import ingest
+from bot.jobs.importing import dump_import
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
-from bot.store.database import Database
+from bot.store.engine.database import Database
 
-ingest._BATCH_CHARACTERS = int(sys.argv[3])
+dump_import._BATCH_CHARACTERS = int(sys.argv[3])
 for kills in itertools.count():
     if not os.fork():
         commits = itertools.count()
@@ -37,7 +37,7 @@ for kills in itertools.count():
         def die(connection):
             if next(commits) == kills:
                 os.kill(os.getpid(), signal.SIGKILL)
-        ingest.ingest(Database(sys.argv[1]), "askubuntu", Dump.open(Path(sys.argv[2])), Reporter())
+        dump_import.ingest(Database(sys.argv[1]), "askubuntu", Dump.open(Path(sys.argv[2])), Reporter())
         os._exit(0)
     if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
         print(kills)

@@ -16,7 +16,7 @@ from bot.domain import Relation, Span, timestamp
 from bot.services.operating.backfill import backfill
 from bot.store.review import matches as results
 from bot.training.site.judged import read_judged
-from models.evaluation.metrics import Estimate
+from models.evaluation.metrics import Share
 from scripts.shipped.sources import JUDGED
 
 # The dates of crypto are made up, so it is its latest questions that count.
@@ -46,7 +46,7 @@ def main(dumps: Path, work: Path, site: str) -> None:
     )
     pairs = [(flag.question_id, flag.target_id) for flag in flags]
     if labels := Counter(judged[pair] for pair in pairs if pair in judged):
-        agreed = Estimate.of(labels[Relation.DUPLICATE] / labels.total(), labels.total())
+        agreed = Share.of(labels[Relation.DUPLICATE] / labels.total(), labels.total())
         print(
             f"{labels.total()} of the flags are labelled:", *(f"{labels[r]} {r}" for r in Relation)
         )

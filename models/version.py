@@ -34,16 +34,20 @@ class ModelVersion:
         return self.model.classifier(lambda: embedder)
 
     def save(self, folder: Path) -> None:
+        parts = self.model.parts()
+        manifest = replace(self.manifest, judges=self.judgement is not None)
         with whole_folder(folder) as partial:
-            if self.manifest.kind == ASIM:
-                save_tensors(self.model.parts().tensors, partial / _ASIM)
+            if manifest.kind == ASIM:
+                save_tensors(parts.tensors, partial / _ASIM)
+                shape, tokens = parts.settings["shape"], parts.settings["max_tokens"]
+                manifest = replace(manifest, asim_shape=shape, max_tokens=tokens)
             else:
-                self.model.parts().save(partial)
+                parts.save(partial)
             self.ranker.save(partial / _RANKER)
             (partial / _CALIBRATION).write_text(json.dumps(asdict(self.calibration)) + "\n")
             if self.judgement:
                 (partial / _JUDGEMENT).write_text(json.dumps(asdict(self.judgement)) + "\n")
-            replace(self.manifest, judges=self.judgement is not None).save(partial)
+            manifest.save(partial)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "ModelVersion":

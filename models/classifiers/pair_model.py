@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 import torch
@@ -40,8 +40,6 @@ class PairModel(ABC):
     classes = 2
     # Then it works only with the encoder that it was fitted for.
     reads_encoder = True
-    # If not, and it is the only kind trained on a site, it also learns from the latest pairs.
-    needs_validation = True
     # Whether `training.epochs` applies where the recipe names none.
     follows_epochs_setting = False
     # Beyond this many pairs it is trained only when it is asked for alone.
@@ -66,10 +64,6 @@ class PairModel(ABC):
     ) -> Alignment | None:
         """None for a model without attention."""
         return None
-
-    def manifest_fields(self) -> dict[str, Any]:
-        """What a version's manifest says of this model, beyond its recipe."""
-        return {}
 
 
 class WordModel(PairModel):

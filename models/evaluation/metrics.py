@@ -27,13 +27,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Share:
     value: float
     low: float
     high: float
 
     @classmethod
-    def of(cls, share: float, count: float) -> "Estimate":
+    def of(cls, share: float, count: float) -> "Share":
         """Wilson's interval."""
         spread = _Z**2 / count
         middle = (share + spread / 2) / (1 + spread)
@@ -50,9 +50,9 @@ class Flagging:
 
     threshold: float | None
     share_flagged: float
-    precision: Estimate | None
+    precision: Share | None
     # The share of all duplicates that were flagged with the right target.
-    coverage: Estimate
+    coverage: Share
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Band:
     high: float
     questions: int
     mean_confidence: float
-    precision: Estimate | None
+    precision: Share | None
 
 
-def recall(outcomes: Sequence[Outcome], k: int) -> Estimate:
+def recall(outcomes: Sequence[Outcome], k: int) -> Share:
     found = [one.rank is not None and one.rank <= k for one in outcomes if one.is_duplicate]
-    return Estimate.of(sum(found) / len(found), len(found))
+    return Share.of(sum(found) / len(found), len(found))
 
 
 def flagging(outcomes: Sequence[Outcome], flagged: Sequence[Outcome]) -> Flagging:
@@ -75,7 +75,7 @@ def flagging(outcomes: Sequence[Outcome], flagged: Sequence[Outcome]) -> Flaggin
         threshold=min((round(one.score, 4) for one in flagged), default=None),
         share_flagged=round(_weight(flagged) / _weight(outcomes), 4),
         precision=_precision(flagged, _Sample.of(outcomes)),
-        coverage=Estimate.of(sum(one.rank == 1 for one in flagged) / duplicates, duplicates),
+        coverage=Share.of(sum(one.rank == 1 for one in flagged) / duplicates, duplicates),
     )
 
 
@@ -138,17 +138,17 @@ class _Sample:
         """The fewest and the most questions that these may stand for, had all been matched."""
         if (unmatched := self.population - self.drawn) <= 0:
             return len(some), len(some)
-        share = Estimate.of(sum(not one.is_duplicate for one in some) / self.drawn, self.drawn)
+        share = Share.of(sum(not one.is_duplicate for one in some) / self.drawn, self.drawn)
         return len(some) + share.low * unmatched, len(some) + share.high * unmatched
 
 
-def _precision(flagged: Sequence[Outcome], sample: _Sample) -> Estimate | None:
+def _precision(flagged: Sequence[Outcome], sample: _Sample) -> Share | None:
     """A sample that holds no wrong flag doesn't show that the other questions hold none."""
     if not flagged:
         return None
     right = sum(one.rank == 1 for one in flagged)
-    best, worst = (Estimate.of(right / count, count) for count in sample.stood_for(flagged))
-    return Estimate(round(right / _weight(flagged), 4), worst.low, best.high)
+    best, worst = (Share.of(right / count, count) for count in sample.stood_for(flagged))
+    return Share(round(right / _weight(flagged), 4), worst.low, best.high)
 
 
 def _surest_first(outcomes: Sequence[Outcome]) -> list[Outcome]:

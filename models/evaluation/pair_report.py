@@ -9,7 +9,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, r
 
 from models.classifiers.classifier import Example, classified
 from models.classifiers.pair_model import Embedder, PairModel
-from models.evaluation.metrics import Estimate
+from models.evaluation.metrics import Share
 from models.pairs import DIRECT, DUPLICATE, RELATIONS
 from models.ranking.calibration import Floats
 
@@ -51,7 +51,7 @@ class PairReport:
         *each, counts = precision_recall_fscore_support(
             truth, said, labels=labels, average=None, zero_division=0
         )
-        right = Estimate.of(float(np.mean(said == truth)), len(truth))
+        right = Share.of(float(np.mean(said == truth)), len(truth))
         precision, recall, f1 = (round(float(values[counts > 0].mean()), 4) for values in each)
         rows = zip(_NAMES[classes], np.round(each, 4).T.tolist(), counts.tolist(), strict=True)
         return cls(
@@ -92,7 +92,7 @@ class Bin:
     high: float
     pairs: int
     mean_chance: float
-    observed: Estimate
+    observed: Share
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class JudgedReport:
     cosine_auc: float | None
     # Of the pairs that were called `duplicate`. None if there are none.
     called_duplicate: int
-    labelled_duplicate_or_direct: Estimate | None
+    labelled_duplicate_or_direct: Share | None
     # Of the chance of `duplicate`. The error is the mean gap, with each bin weighed by its pairs.
     calibration: list[Bin]
     calibration_error: float
@@ -131,8 +131,8 @@ def _auc(truth: NDArray[np.bool_], scores: Floats) -> float | None:
     return round(float(roc_auc_score(truth, scores)), 4) if 0 < truth.sum() < len(truth) else None
 
 
-def _share(truth: NDArray[np.bool_]) -> Estimate:
-    return Estimate.of(float(truth.mean()), len(truth))
+def _share(truth: NDArray[np.bool_]) -> Share:
+    return Share.of(float(truth.mean()), len(truth))
 
 
 def _bins(chances: Floats, truth: NDArray[np.bool_]) -> list[Bin]:

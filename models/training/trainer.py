@@ -81,19 +81,15 @@ class Trainer:
         return kind.from_parts(Parts.load(fitted), self._device)
 
     def choose(
-        self,
-        recipes: Sequence[Recipe],
-        data: TrainingData,
-        base: PairModel | None,
-        score: Callable[[PairModel], float],
+        self, recipes: Sequence[Recipe], data: TrainingData, base: PairModel | None
     ) -> Chosen:
-        """The recipe whose model scores best. The earlier one wins a tie."""
+        """The recipe whose model is most accurate on validation. The earlier one wins a tie."""
         if len(recipes) == 1:
             return Chosen(recipes[0], self.fit(recipes[0], data, base))
         scores: dict[str, float] = {}
         for recipe in recipes:
             model = self.fit(recipe, data, base)
-            figure = round(score(model), 4)
+            figure = self.report(model, data.validation, data.classes).accuracy
             self.progress.say(f"{recipe.label} scores {figure:.4f} on validation.")
             if figure > max(scores.values(), default=-1):
                 best = Chosen(recipe, model, scores)

@@ -51,7 +51,6 @@ def add_version(app, load, tiny):
 
     def add(name="tiny", **fields):
         fields = {"name": name, "encoder": tiny, "preparation": 1, "tuning": ""} | fields
-        fields |= model.manifest_fields()
         version = replace(shipped, manifest=replace(shipped.manifest, **fields), model=model)
         app.models.save(SITE, version, serve=False)
 

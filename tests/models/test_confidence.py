@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from models.evaluation import metrics
-from models.evaluation.metrics import Estimate, Outcome
+from models.evaluation.metrics import Outcome, Share
 from models.ranking.calibration import Calibration, Observed
 
 
@@ -87,4 +87,4 @@ def test_the_intervals_of_a_sample_hold_the_whole_replays_figures(drawn):
 
 
 def test_intervals_are_wilsons():
-    assert Estimate.of(0.5, 100) == Estimate(0.5, 0.4038, 0.5962)
+    assert Share.of(0.5, 100) == Share(0.5, 0.4038, 0.5962)

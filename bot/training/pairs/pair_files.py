@@ -17,7 +17,6 @@ from bot.training.trainers import recipes_to_try, resumable, shipped_classifier
 from bot.wording import counted
 from models.classifiers.classifier import Example
 from models.classifiers.kinds import Recipe
-from models.classifiers.pair_model import PairModel
 from models.evaluation.pair_report import PairReport, decisions
 from models.files import whole_folder
 from models.manifest import PairRecord
@@ -78,12 +77,8 @@ def train(
     run = f"pairs-{data.fingerprint}-{'-'.join(parts)}"
     refusal = f"That model is already being trained on {file}. Wait for that to end."
     with resumable(app, run, encoding, reporter, refusal) as trainer:
-
-        def accuracy(model: PairModel) -> float:
-            return trainer.report(model, data.validation, data.classes).accuracy
-
         recipes = recipes_to_try(app, recipes, data, reporter)
-        chosen = trainer.choose(recipes, data, shipped_classifier(encoding), accuracy)
+        chosen = trainer.choose(recipes, data, shipped_classifier(encoding))
         report = None
         if data.validation:
             report = trainer.report(chosen.model, data.validation, data.classes)

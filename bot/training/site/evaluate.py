@@ -18,7 +18,7 @@ from bot.training.site.labels import Labels
 from bot.training.site.replay import PRODUCT, replay
 from bot.wording import counted
 from models.evaluation import metrics
-from models.evaluation.metrics import Band, Estimate, Flagging, Outcome
+from models.evaluation.metrics import Band, Flagging, Outcome, Share
 from models.evaluation.pair_report import JudgedReport
 from models.version import ModelVersion
 
@@ -29,7 +29,7 @@ _WANTED_AGREEMENTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 @dataclass(frozen=True)
 class SystemFigures:
-    recall: dict[int, Estimate]
+    recall: dict[int, Share]
     # By the share of all questions that is flagged.
     flagging: dict[float, Flagging]
 

@@ -169,7 +169,6 @@ def make_manifest(
         replaces=None,
         figures=measured,
         recipe=asdict(fitted.classifier.recipe),
-        **fitted.classifier.model.manifest_fields(),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import torch
 
@@ -30,8 +30,6 @@ _PAIR_FILE_PENALTY = 0.03
 
 
 class AsimModel(PairModel):
-    # Its penalty keeps it from overfitting, and it needs the latest pairs most.
-    needs_validation = False
     follows_epochs_setting = True
 
     def __init__(self, asim: Asim, max_tokens: int = MAX_TOKENS) -> None:
@@ -68,9 +66,6 @@ class AsimModel(PairModel):
         asim = Asim(Shape(**parts.settings["shape"]))
         asim.load_state_dict(parts.tensors)
         return cls(asim.to(device).eval(), parts.settings["max_tokens"])
-
-    def manifest_fields(self) -> dict[str, Any]:
-        return {"asim_shape": asdict(self.asim.shape), "max_tokens": self.max_tokens}
 
     def classifier(self, embedder: Callable[[], Embedder]) -> Classifier:
         return PairClassifier(self.asim, embedder(), self.max_tokens)

@@ -27,6 +27,14 @@ def test_a_delay_runs_from_when_the_question_was_asked(announcer, database_url):
     assert announcer.received() == [[10], [11]]
 
 
+def test_a_threshold_is_on_the_chance_that_messages_show(announcer):
+    announcer.to(threshold=0.7)
+    announcer.flag(10, chance=0.65)
+    announcer.flag(11, chance=0.75)
+    announcer.deliver()
+    assert announcer.received() == [[11]]
+
+
 @pytest.mark.parametrize(
     "meanwhile", ["closed", "deleted", "target deleted", "blocked", "judged", "old", "unwanted"]
 )
@@ -122,8 +130,8 @@ def test_one_request_rereads_all_that_is_due_and_nothing_goes_without_it(
 
 def test_a_cap_lets_the_most_confident_through_and_outlives_a_restart(announcer, database_url):
     announcer.to(hourly_cap=2)
-    for id_, confidence in [(10, 0.5), (11, 0.9), (12, 0.7)]:
-        announcer.flag(id_, confidence)
+    for id_, chance in [(10, 0.5), (11, 0.9), (12, 0.7)]:
+        announcer.flag(id_, chance)
     announcer.deliver()
     announcer.wait(HOUR - 600)
     announcer.to(hourly_cap=2).deliver()

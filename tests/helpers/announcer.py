@@ -41,15 +41,15 @@ class Announcer:
 
     timeout = 30
 
-    def flag(self, id_, confidence=0.6, targets=(1, 2), minutes_ago=1, **fields):
+    def flag(self, id_, chance=0.6, targets=(1, 2), minutes_ago=1, **fields):
         if id_ not in self._live.site.questions:
             days_ago = (NOW - self._live.sandbox.clock.now()) / 86400 + minutes_ago / 1440
             self._live.add(question(id_, days_ago, **fields))
         self._live.sandbox.clock.advance(60)
         poll(self.database, self._api, self._settings.polling, SITE, ())
-        chances = dict.fromkeys(Relation, 0.25)
+        chances = dict.fromkeys(Relation, (1 - chance) / 3) | {Relation.DUPLICATE: chance}
         suggestions = tuple(
-            Suggestion(id_, target, rank, Relation.DUPLICATE, chances, confidence, True, True, None)
+            Suggestion(id_, target, rank, Relation.DUPLICATE, chances, 0.1, True, True, None)
             for rank, target in enumerate(targets, 1)
         )
         with self.database.write() as connection:

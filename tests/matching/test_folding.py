@@ -26,14 +26,14 @@ QUERY = Query.when_asked(ASKED)
 def reader(app, load):
     """It proposes only the nearest question, and those that are pinned or asked about."""
 
-    def searcher_(closures=CHAIN):
+    def reader_(closures=CHAIN):
         load([ORIGINAL, MIDDLE, NEAREST, ASKED], closures)
         index_site(app, SITE, Reporter())
         return replace(
             app.reader(SITE), retrievers=(partial(retrievers.nearest, count=1), retrievers.pinned)
         )
 
-    return searcher_
+    return reader_
 
 
 def offered(reader, query=QUERY):

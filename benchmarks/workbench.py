@@ -23,7 +23,8 @@ from bot.stackexchange.dump import Dump
 from bot.training.site.labels import Labels
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED
-from models.text.preparation import what_matters
+from models.text.differences.compare import _readings
+from models.text.post_parts import _read
 from models.version import ModelVersion
 
 CPU = torch.device("cpu")
@@ -45,7 +46,7 @@ class Workbench:
 
 
 def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> Matcher:
-    """The shipped model, with an encoder of its own that has read nothing yet.
+    """The shipped model, with an encoder of its own, and with no text read yet.
 
     It runs as a CPU serves it by default. With `exact_on`, it reads every pair there, without int8.
     """
@@ -54,7 +55,8 @@ def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> M
     settings = Settings(model=ModelSettings(read_every_pair=exact_on is not None))
     encoder = SentenceEncoder(encoding.encoder, device, int8, encoding.tuning_file)
     encoder.token_states(["Loads the tuned layers."], 8)
-    what_matters.cache.clear()
+    _read.clear()
+    _readings.clear()
     reader = SiteReader(app.database, site, app.index(site), encoder, encoding)
     return Matcher(reader, ModelVersion.load(SHIPPED, device), settings)
 

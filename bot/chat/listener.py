@@ -9,8 +9,7 @@ from functools import partial
 from bot.announcing.destinations import Room
 from bot.app import App
 from bot.chat.answers import Answers, ChatAnswer, Refusal, acknowledgement, question_back
-from bot.chat.feedback import Feedback, feedback_in
-from bot.chat.parsing import Command, Name, command_in
+from bot.chat.parsing import Command, Feedback, Name, command_in, feedback_in
 from bot.chat.replying import Replier
 from bot.domain import CHAT_USER, DAY
 from bot.errors import UserError

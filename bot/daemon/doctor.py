@@ -20,6 +20,7 @@ from bot.matching.index.snapshot import Snapshot
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.operating.opinions import opinion_status
 from bot.services.operating.version_advice import version_advice
+from bot.services.sites import stored_sites
 from bot.store.content import sites
 from bot.store.engine.integrity import RESTORE, damage
 from bot.wording import counted
@@ -88,7 +89,7 @@ def _disk(app: App) -> Remarks:
 
 
 def _device(app: App) -> Remarks:
-    used = [app.encoding(site) for site in (*app.settings.sites, *_stored_sites(app))]
+    used = [app.encoding(site) for site in (*app.settings.sites, *stored_sites(app))]
     for encoding in {one.encoder: one for one in used or [app.models.encoding()]}.values():
         encoder = app.models.encoder(encoding)
         device, precision = encoder.device, ", in int8" if encoder.is_int8 else ""
@@ -103,7 +104,7 @@ def _device(app: App) -> Remarks:
 
 
 def _models(app: App) -> Remarks:
-    stored = _stored_sites(app)
+    stored = stored_sites(app)
     for site in dict.fromkeys([*app.settings.sites, *stored]):
         try:
             manifest = app.models.load_serving(site).manifest
@@ -116,7 +117,7 @@ def _models(app: App) -> Remarks:
 
 
 def _indexes(app: App) -> Remarks:
-    for site in _stored_sites(app):
+    for site in stored_sites(app):
         snapshot = Snapshot(app.data / "indexes", site, app.encoding(site).key)
         with app.database.read() as connection:
             owner = sites.get(connection, site)
@@ -128,7 +129,7 @@ def _indexes(app: App) -> Remarks:
 
 def _api(app: App) -> Remarks:
     settings = app.settings
-    watched = settings.sites or _stored_sites(app)
+    watched = settings.sites or stored_sites(app)
     if not watched:
         yield Grade.NOTE, "Not tried, for want of a site. Give --site, or set `sites`."
         return
@@ -171,8 +172,3 @@ def _daemon(app: App) -> Remarks:
         yield from ((Grade.FAIL, line) for line in found)
     else:
         yield Grade.OK, "Polling and matching are up to date."
-
-
-def _stored_sites(app: App) -> list[str]:
-    with app.database.read() as connection:
-        return [site.name for site in sites.every(connection)]

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from bot.chat.feedback import feedback_in
+from bot.chat.parsing import feedback_in
 from bot.domain import HOUR, Verdict
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault

@@ -9,8 +9,7 @@ from lxml import html
 
 from bot.announcing.markup import MAX_LENGTH
 from bot.chat import answers, replying
-from bot.chat.feedback import feedback_in
-from bot.chat.parsing import Command, Name, command_in
+from bot.chat.parsing import Command, Name, command_in, feedback_in
 from bot.domain import HOUR
 from bot.errors import UserError
 from bot.sandbox import ChatUser, Fault

@@ -37,7 +37,7 @@ def test_a_sound_set_up_passes_and_nothing_is_posted(live, indexed_history, app,
     assert {subject for subject, _ in said} == {
         *("settings", "database", "disk", "device", "model", "index", "api", "chat", "daemon")
     }
-    assert "bot train" in said["model", "note"]
+    assert "loads" in said["model", "ok"]
 
 
 def test_each_fault_is_named_with_its_cure_in_one_run(indexed_history, app, data, doctor):

@@ -27,6 +27,8 @@ from tests.helpers.stored_rows import fill_every_table
 _, *EARLIER = (
     script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()
 )
+# They only summed up other tables, so the upgrade drops them.
+SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over"
 
 
 @contextmanager
@@ -47,7 +49,8 @@ def make_old(url, revision):
 def assert_whole(database, given):
     with database.read() as connection:
         assert verdicts.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
-        for name, row in given.items():
+        for name in given.keys() - SUMMARIES.split():
+            row = given[name]
             found = connection.execute(select(*metadata.tables[name].c[tuple(row)])).mappings()
             assert row in found.all()
 

@@ -23,7 +23,7 @@ from bot.services.canonicals import lists
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store.content import posts
-from bot.store.content.lists import has_any
+from bot.store.content.lists import has_any, sources
 from bot.store.operating import sign_ins
 from bot.store.review import queue
 from bot.web.app import create_app
@@ -85,6 +85,11 @@ class Visitor:
     def steps(self) -> Iterator[Step]:
         yield from self._page_steps()
         yield from self._api_steps()
+        # A new list would have the next round match three months of questions again.
+        with self._app.database.read() as connection:
+            names = list(sources(connection, SITE))
+        if names:
+            lists.remove_lists(self._app, self.reviewer, SITE, names)
 
     def _page_steps(self) -> Iterator[Step]:
         addresses, headers = self._pages.url_map.bind("localhost"), _bearer(MONITOR)

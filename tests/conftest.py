@@ -16,6 +16,7 @@ from bot.sandbox import Clock, PlayedSite, Rules, Sandbox
 from bot.sandbox.server import sandbox_settings
 from bot.stackexchange.api import throttle
 from bot.stackexchange.dump import Dump
+from bot.store.engine.database import open_database
 from tests.helpers.indexed import copy_database, indexed_database
 from tests.helpers.process import BotProcess
 from tests.helpers.sites import NOW, SITE, demo_history, write_dump
@@ -64,14 +65,19 @@ class Live:
 
 
 @pytest.fixture
-def live(monkeypatch, request):
+def _named_url(request):
+    """None, unless the test runs on both databases."""
     on_both = "database_url" in request.fixturenames
-    database_url = request.getfixturevalue("database_url") if on_both else None
+    return request.getfixturevalue("database_url") if on_both else None
+
+
+@pytest.fixture
+def live(monkeypatch, _named_url):
     monkeypatch.setattr(throttle, "_SECONDS_BETWEEN_REQUESTS", 0)
     rules = Rules(key_quota=10**8, requests_per_second=10_000, chat_seconds_between_messages=0)
     sandbox = Sandbox([PlayedSite(SITE, [])], Clock(NOW), rules)
     with sandbox.serve() as url:
-        yield Live(sandbox, url, database_url)
+        yield Live(sandbox, url, _named_url)
 
 
 @pytest.fixture
@@ -94,8 +100,9 @@ def app_for(data, live, make_sqlite):
 
 
 @pytest.fixture
-def database(app_for):
-    return app_for().database
+def database(_named_url, make_sqlite):
+    with open_database(_named_url or make_sqlite()) as opened:
+        yield opened
 
 
 @pytest.fixture

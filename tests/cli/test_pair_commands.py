@@ -18,6 +18,9 @@ from tests.helpers.pair_tasks import (
     write_pairs,
 )
 
+# So that no command begins by migrating a new one.
+pytestmark = pytest.mark.usefixtures("database")
+
 
 @pytest.fixture
 def training(tmp_path):

@@ -1,13 +1,10 @@
 """Whole cycles of the daemon, with the real encoder and the shipped model."""
 
 import signal
-import subprocess
-import sys
 import time
 
 import pytest
 import requests
-import yaml
 
 from bot.daemon.daemon import Daemon
 from bot.domain import DAY, HOUR
@@ -159,26 +156,19 @@ def test_a_site_added_later_gets_its_history_before_it_is_matched(live, cycle, a
     assert rows(database, "SELECT site, target_id FROM suggestions") == [("superuser", 1)]
 
 
-def test_bot_run_fills_its_own_history_posts_serves_and_stops_cleanly(live, tmp_path, data, bot):
+def test_bot_run_fills_its_own_history_posts_serves_and_stops_cleanly(live, start, bot):
     posts, links = demo_history()
     live.add(*posts, asked_again())
     for link in links:
         if link.kind == "duplicate":
             live.site.close(link.source_id, link.created_at, [link.target_id])
     live.sandbox.fail_next(Fault.UNAVAILABLE)
-    config = tmp_path / "run.yaml"
-    config.write_text(yaml.safe_dump(live.values(web={"port": 0})))
-    command = [sys.executable, "-m", "bot", "--config", config, "--data", data, "run"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            address = process.stdout.readline().split()[-1]
-            wait_until(live.room)
-            assert LOCK_AGAIN in requests.get(address, timeout=30).text
-            assert "Another daemon" in bot("run", "--once").err
-            live.site.close(NEW, NOW + 1)
-            live.sandbox.clock.advance(DAY)
-            wait_until(lambda: LOCK_AGAIN not in requests.get(address, timeout=30).text)
-        finally:
-            process.send_signal(signal.SIGTERM)
-    assert process.returncode == 0
+    process = start("run")
+    wait_until(lambda: process.address and live.room())
+    assert LOCK_AGAIN in requests.get(process.address, timeout=30).text
+    assert "Another daemon" in bot("run", "--once").err
+    live.site.close(NEW, NOW + 1)
+    live.sandbox.clock.advance(DAY)
+    wait_until(lambda: LOCK_AGAIN not in requests.get(process.address, timeout=30).text)
+    assert process.end(signal.SIGTERM) == 0
     assert len(live.room()) == 1

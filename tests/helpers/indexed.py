@@ -1,5 +1,9 @@
 """A site that is imported and embedded once, and copied for each test."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 from bot.app import open_app
 from bot.config import Settings
 from bot.jobs.importing.dump_import import ingest
@@ -22,6 +26,13 @@ def indexed_database(folder, posts, links):
 
 
 def copy_database(file, database):
+    if (copy := Path(str(database))).is_file():  # SQLite's pages are quicker to copy than rows.
+        with (
+            closing(sqlite3.connect(file)) as source,
+            closing(sqlite3.connect(copy)) as target,
+        ):
+            source.backup(target)
+        return
     with (
         open_database(f"sqlite:///{file}") as original,
         original.read() as source,

@@ -14,14 +14,15 @@ from tests.helpers.sites import NOW, OTHER, answer, question
 from tests.helpers.visitor import Visitor, sign_in_settings, store_match
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     if not (program := shutil.which("chromium")):
         missing("Chromium")
     # No name resolves, so a link to the real site leads nowhere.
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=offline)
+        # Or it would imitate a graphics card on the CPU.
+        yield playwright.chromium.launch(executable_path=program, args=[*offline, "--disable-gpu"])
 
 
 @pytest.fixture(scope="session")

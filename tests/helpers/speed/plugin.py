@@ -12,12 +12,13 @@ from werkzeug.routing import Rule
 from tests.helpers.speed import shortcuts
 
 # These start first, so that no worker is left alone with one at the end.
-LONGEST = ("tests/end_to_end/", "tests/training/", "tests/web/browser/", "tests/daemon/")
+LONGEST = ("jobs/matching", "end_to_end", "training", "models", "cli", "web/browser", "daemon")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: run by `make test-slow`, and not by `make test`")
     shortcuts.never_wait_for_the_disk()
+    shortcuts.parse_each_ranker_once()
     if not hasattr(config, "workerinput"):  # Workers inherit the variable.
         folder = tempfile.TemporaryDirectory(prefix="askedbefore-encoded-")
         config.add_cleanup(folder.cleanup)
@@ -36,7 +37,7 @@ def pytest_collection():
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in LONGEST])
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{one}/") for one in LONGEST])
 
 
 def pytest_collection_finish():

@@ -12,6 +12,10 @@ os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_DEACTI
 gc.disable()
 for module in ("bot.cli.main", "bot.daemon.daemon", "bot.web.app", "bot.training.site.train"):
     import_module(module)
+# Training imports these late.
+import_module("torch._dynamo")
+import_module("lightgbm")
+shortcuts.parse_each_ranker_once()
 shortcuts.never_wait_for_the_disk()
 shortcuts.encode_each_text_once()
 # This downloads the encoder and makes its int8 copy, so that no fork is killed while it does.
@@ -19,6 +23,7 @@ encoders, manifest = import_module("bot.matching.encoders"), import_module("mode
 settings = import_module("bot.config").ModelSettings(device="cpu")
 encoders.load_encoder(manifest.Manifest.load(manifest.SHIPPED).encoding, settings)
 encoders._load.cache_clear()
+import_module("models.version").load_ranker(manifest.SHIPPED)
 import_module("huggingface_hub.constants").HF_HUB_OFFLINE = True
 gc.freeze()
 gc.enable()

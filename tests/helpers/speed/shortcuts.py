@@ -5,12 +5,14 @@ import os
 import sqlite3
 import threading
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Engine, event
+
+from models.ranking import ranker
 
 OUTPUTS_VARIABLE = "TEST_ENCODER_OUTPUTS"
 
@@ -23,6 +25,11 @@ def never_wait_for_the_disk():
         if isinstance(connection, sqlite3.Connection):
             with suppress(sqlite3.Error):  # The product must be first to find a damaged file.
                 connection.execute("PRAGMA synchronous = OFF")
+
+
+def parse_each_ranker_once():
+    """Its file is still read and checked each time."""
+    ranker.Trees = lru_cache(8)(ranker.Trees)
 
 
 def encode_each_text_once():

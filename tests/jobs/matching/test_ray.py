@@ -127,10 +127,8 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
 
 
 @pytest.mark.slow
-def test_the_command_works_on_postgresql(nodes, postgresql_url, live, request, bot):
-    live.database_url = postgresql_url
-    request.getfixturevalue("indexed_history")
-    database = request.getfixturevalue("database")
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_the_command_works_on_postgresql(nodes, database_url, indexed_history, database, bot):
     command = ("backfill", "--site", SITE, "--offline", "--rematch", "--since", SINCE)
     assert "Ray workers on CPUs: 2." in bot(*command, "--ray", nodes.address).err
     on_ray = stored(database)

@@ -1,13 +1,15 @@
 import random
 from collections import Counter
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import conv1d
 
+from bot.config import ModelSettings
+from bot.matching.encoders import load_encoder
 from bot.reporting import Reporter
 from models.classifiers.baselines import dcnn
 from models.classifiers.baselines.asim_paper import PaperNetwork
@@ -18,7 +20,6 @@ from models.classifiers.kinds import KINDS, Recipe
 from models.classifiers.pair_model import model_class
 from models.classifiers.words.vectors import WordVectors
 from models.encoder.published import DEFAULT_ENCODER
-from models.encoder.sentence_encoder import SentenceEncoder
 from models.evaluation.pair_report import PairReport
 from models.manifest import SHIPPED, Manifest
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
@@ -30,8 +31,7 @@ from tests.helpers.pair_tasks import topic_pairs
 from tests.helpers.sites import SHARED
 
 CPU = torch.device("cpu")
-TUNING = Manifest.load(SHIPPED).encoding.tuning_file
-encoder = cache(lambda: SentenceEncoder(DEFAULT_ENCODER, CPU, tuning=TUNING))
+encoder = partial(load_encoder, Manifest.load(SHIPPED).encoding, ModelSettings(device="cpu"))
 EPOCHS = {"asim": 2, "asim-paper": 3, "dcnn": 8, "dotbilstm": 8}
 
 

@@ -13,6 +13,17 @@ from tests.helpers.programs import missing
 from tests.helpers.sites import NOW, OTHER, answer, question
 from tests.helpers.visitor import Visitor, sign_in_settings, store_match
 
+_FEATURES_OFF = (
+    # These build an address bar for each test, and a frame for each page, which doubles the cost.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "RenderDocument"),
+    *("SpareRendererForSitePerProcess", "ProactivelySwapBrowsingInstance"),
+    # From Playwright's own list, which this one replaces.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "ThirdPartyStoragePartitioning"),
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch"),
+    *("LensOverlay", "AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect"),
+)
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -20,9 +31,9 @@ def browser():
         missing("Chromium")
     # No name resolves, so a link to the real site leads nowhere.
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    lean = ["--disable-gpu", f"--disable-features={','.join(_FEATURES_OFF)}"]
     with sync_playwright() as playwright:
-        # Or it would imitate a graphics card on the CPU.
-        yield playwright.chromium.launch(executable_path=program, args=[*offline, "--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=program, args=offline + lean)
 
 
 @pytest.fixture(scope="session")

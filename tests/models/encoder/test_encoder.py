@@ -40,10 +40,11 @@ def encoder(_shared):
 def test_a_text_cut_before_tokenising_gives_the_tokens_of_the_whole(encoder, limit):
     random, whole = np.random.default_rng(0), encoder.network.plain.tokenizer
     parts = ["a ", "the  ", "apt-get\n", "0x80070005", "日本語 ", "ändere\t", "?", " "]
+    tokeniser = Tokeniser(encoder.network.rules)
     for _ in range(100):
         text = "".join(random.choice(parts, random.integers(3 * limit))).strip()
         expected = whole(text, truncation=True, max_length=limit)["input_ids"]
-        assert list(ids_of(*Tokeniser(encoder.network.rules).tokens([text], limit))) == expected
+        assert list(ids_of(*tokeniser.tokens([text], limit))) == expected
 
 
 def test_it_gives_what_sentence_transformers_gives(encoder):

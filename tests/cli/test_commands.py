@@ -193,7 +193,7 @@ def test_evaluate_reports_what_backfill_stores(bot, indexed_history, tmp_path):
     assert figures["systems"]["bm25"]["recall"]["10"]["value"] > 0.5
     assert figures["warning"] is None
     assert plot.read_bytes().startswith(b"\x89PNG")
-    assert "Wanted precision 0.4" in bot("evaluate", *ON_SITE, *SINCE, "--others", "5").out
+    assert "Wanted agreement 0.7" in bot("evaluate", *ON_SITE, *SINCE, "--others", "5").out
 
 
 def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(

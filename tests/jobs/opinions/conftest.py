@@ -6,9 +6,9 @@ import pytest
 from bot.domain import Relation
 from bot.jobs.opinions import asking
 from bot.store.review import matches, opinions
-from tests.helpers.language_model import LanguageModel
 from tests.helpers.sites import SITE, answer, question
 from tests.helpers.visitor import store_match
+from tests.jobs.opinions.language_model import LanguageModel
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from bot.errors import UserError
 from bot.jobs.opinions import prompt
 from bot.store.content import posts
 from bot.store.review import opinions
-from tests.helpers.language_model import REASON, error, says
 from tests.helpers.sites import NOW, SITE, answer, everything, question
+from tests.jobs.opinions.language_model import REASON, error, says
 
 
 def edit(database, asked):

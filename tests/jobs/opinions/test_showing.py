@@ -20,9 +20,9 @@ from bot.stackexchange.webhook import Webhook
 from bot.store.review import matches
 from bot.web.app import create_app
 from tests.helpers.announcer import Announcer
-from tests.helpers.language_model import REASON, error, says
 from tests.helpers.sites import SITE, question
 from tests.helpers.visitor import HOSTILE_TITLE, Visitor
+from tests.jobs.opinions.language_model import REASON, error, says
 
 
 @pytest.fixture

@@ -15,8 +15,15 @@ from bot.daemon.health import problems
 from bot.domain import Relation
 from bot.jobs.opinions import usage
 from bot.jobs.opinions.prompt import LONGEST_REASON, read_answer
-from tests.helpers.language_model import HANGS, TRICKLES, LanguageModel, completion, error, says
 from tests.helpers.sites import NEW, asked_again, demo_history, everything, rows, wait_until
+from tests.jobs.opinions.language_model import (
+    HANGS,
+    TRICKLES,
+    LanguageModel,
+    completion,
+    error,
+    says,
+)
 
 KEY = "sk-hunter2hunter2"
 ANSWER = '{"reason": "A {brace}.", "relation": "direct"}'

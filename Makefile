@@ -17,10 +17,12 @@ demo: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python -m scripts.command_reference
 
-# A process for each core beats threads within one, on work this small.
+# A process for each core beats threads within one, on work this small. One more fills
+# the time that tests spend waiting for servers and timeouts.
 # Without kept bytecode, every process that a test starts would compile the project again.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
-	--numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	--numprocesses=$$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses=4 \
+	--dist=loadfile --no-loadscope-reorder
 
 test: $(INSTALLED)
 	$(PYTEST) -m 'not slow'

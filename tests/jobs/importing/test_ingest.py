@@ -10,7 +10,7 @@ from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 from tests.helpers.sites import NOW, SITE, answer, closure, everything, question, rows, write_dump
 
-pytestmark = pytest.mark.usefixtures("database_url")
+on_both_databases = pytest.mark.usefixtures("database_url")
 
 POSTS = [
     answer(2, 1, 29),
@@ -23,6 +23,7 @@ LINKS = [closure(3, 1, 10), closure(3, 1, 9), closure(4, 99, 9)]
 PRESENT = "SELECT id FROM questions WHERE deleted_at IS NULL ORDER BY id"
 
 
+@on_both_databases
 def test_a_dump_becomes_units_and_dated_links(load, database):
     done = load(POSTS, LINKS)
     assert rows(database, PRESENT) == [(1,), (3,), (4,)]
@@ -33,6 +34,7 @@ def test_a_dump_becomes_units_and_dated_links(load, database):
     assert done.skipped == {"deleted posts": 1, "links to missing posts": 1}
 
 
+@on_both_databases
 def test_the_order_of_rows_does_not_matter_and_invented_posts_move_no_cursor(load, database):
     load(POSTS, LINKS)
     load([question(1000000010), *reversed(POSTS)], LINKS[::-1], site="superuser")
@@ -75,6 +77,7 @@ def test_damage_in_a_newer_dump_deletes_nothing(load, database, tmp_path, table,
     assert rows(database, "SELECT position FROM cursors") == [(NOW - DAY + 1,)]
 
 
+@on_both_databases
 def test_a_damaged_link_does_not_keep_a_deleted_question(load, database, tmp_path):
     load(POSTS, LINKS)
     file = write_dump(tmp_path / "newer", [*POSTS[:3], question(6, 1)], LINKS) / "PostLinks.xml"
@@ -82,6 +85,7 @@ def test_a_damaged_link_does_not_keep_a_deleted_question(load, database, tmp_pat
     assert ingest(database, SITE, Dump.open(file), Reporter()).deleted == 1
 
 
+@on_both_databases
 def test_importing_twice_changes_nothing(load, database):
     load(POSTS, LINKS)
     load(POSTS, LINKS, site="superuser")
@@ -90,6 +94,7 @@ def test_importing_twice_changes_nothing(load, database):
     assert everything(database) == before
 
 
+@on_both_databases
 def test_a_newer_dump_updates_and_an_older_one_does_not_undo_it(load, database):
     load(POSTS, LINKS)
     newer = [replace(POSTS[1], title="Edited"), replace(POSTS[2], closed_at=None), question(6, 1)]
@@ -100,12 +105,14 @@ def test_a_newer_dump_updates_and_an_older_one_does_not_undo_it(load, database):
     assert rows(database, "SELECT title FROM questions WHERE id = 1") == [("Edited",)]
 
 
+@on_both_databases
 def test_a_tag_keeps_its_originals_from_outside_it(load, database):
     load(POSTS, LINKS, tags=["apt"])
     assert rows(database, PRESENT) == [(1,), (3,)]
     assert rows(database, "SELECT id FROM answers") == [(2,)]
 
 
+@on_both_databases
 def test_until_gives_the_site_as_it_then_was(load, database):
     load(POSTS, LINKS, until=NOW - 11 * DAY)
     assert rows(database, PRESENT) == [(1,), (3,), (4,), (5,)]
@@ -113,6 +120,7 @@ def test_until_gives_the_site_as_it_then_was(load, database):
     assert rows(database, "SELECT * FROM links") == []
 
 
+@on_both_databases
 def test_sites_with_the_same_ids_stay_apart(load, database):
     load(POSTS, LINKS)
     load([question(1, 3, "Another site's")], site="superuser")
@@ -121,6 +129,7 @@ def test_sites_with_the_same_ids_stay_apart(load, database):
 
 
 @pytest.mark.parametrize("table", ["Posts.xml", "PostLinks.xml"])
+@on_both_databases
 def test_a_dump_that_breaks_late_changes_nothing(load, database, tmp_path, table):
     load(POSTS, LINKS)
     before = everything(database)

@@ -37,7 +37,8 @@ for kills in itertools.count():
         def die(connection):
             if next(commits) == kills:
                 os.kill(os.getpid(), signal.SIGKILL)
-        dump_import.ingest(Database(sys.argv[1]), "askubuntu", Dump.open(Path(sys.argv[2])), Reporter())
+        dump = Dump.open(Path(sys.argv[2]))
+        dump_import.ingest(Database(sys.argv[1]), "askubuntu", dump, Reporter())
         os._exit(0)
     if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
         print(kills)

@@ -94,6 +94,8 @@ def test_its_training_ends_when_it_is_killed(daemon, database, tmp_path):
     (config,) = tmp_path.glob("*.yaml")
     config.unlink()
     os.mkfifo(config)
+    # The daemon notes its own start, and could write that over the date set here.
+    wait_until(lambda: KeyValueStore(database).get(f"last retraining {SITE}"))
     KeyValueStore(database).put(f"last retraining {SITE}", 0)
     with config.open("wb", buffering=0) as pipe:
         daemon.end(signal.SIGKILL)

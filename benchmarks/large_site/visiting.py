@@ -54,7 +54,6 @@ _QUERIES = {
     "lists.page": ("", "name=canonical"),
 }
 _FORMS: dict[str, dict[str, dict[str, Any]]] = {
-    "check.submit": {"": {"url": ""}},
     "originals.set_rule": {
         "block": {"question": FAMOUS, "rule": "blocked"},
         "unblock": {"question": FAMOUS, "rule": "cleared"},

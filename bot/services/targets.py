@@ -163,7 +163,7 @@ class MatchedQuestion:
 
 def load_one(connection: Connection, site: str, id_: int) -> MatchedQuestion:
     if (matched := load_many(connection, site, [id_]).get(id_)) is None:
-        raise NotFound("That question is not stored. The Check page can fetch it.")
+        raise NotFound("That question is not stored. Search for its address to fetch it.")
     return matched
 
 

@@ -23,7 +23,6 @@ from bot.web.monitoring import monitoring
 from bot.web.pages import (
     actions,
     activity,
-    check,
     cleanup,
     lists,
     originals,
@@ -73,7 +72,6 @@ def create_app(app: App) -> Flask:
         review,
         actions,
         cleanup,
-        check,
         search,
         originals,
         lists,

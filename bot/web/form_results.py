@@ -59,9 +59,9 @@ def keep_typed(form: Mapping[str, str]) -> dict[str, str]:
         return {"outcome": keep("review.page", **typed)}
     if request.endpoint == "lists.add" and (typed := fields("name", "text")):
         return {"outcome": keep("lists.page", typed=typed)}
-    if request.endpoint == "check.submit" and (typed := fields("url", "title", "body")):
-        # The address may still name the site and the question of an earlier check.
-        return {"outcome": keep("check.page", typed=typed), "question": "", **fields("site")}
+    if request.endpoint == "search.draft" and (typed := fields("title", "body")):
+        # The address may still name the site and the words of an earlier search.
+        return {"outcome": keep("search.page", typed=typed), "q": "", **fields("site")}
     # A row's button sends `shown`, and nothing that was typed.
     if request.endpoint == "originals.set_rule" and "shown" not in form:
         return {"outcome": keep("originals.page", **fields("question"))}

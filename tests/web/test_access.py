@@ -170,7 +170,7 @@ def test_a_mistyped_address_gets_a_refusal_and_never_a_crash(ask, operator):
         page = operator.get(address)
         assert (page.status in (400, 404), bool(page.alert)) == (True, True), address
     assert (
-        "over 300,000" in operator.press(operator.get("/check"), "Check", body="x" * 300_001).alert
+        "over 300,000" in operator.press(operator.get("/search"), "draft", body="x" * 300_001).alert
     )
 
 
@@ -191,5 +191,5 @@ def test_an_oversized_request_is_refused_before_it_is_read(operator):
     with closing(
         HTTPConnection(operator.address.removeprefix("http://"), timeout=60)
     ) as connection:
-        connection.request("POST", "/check", headers={"Content-Length": str(10**9)})
+        connection.request("POST", "/search", headers={"Content-Length": str(10**9)})
         assert connection.getresponse().status == 413

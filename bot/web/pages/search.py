@@ -1,13 +1,16 @@
-"""Search, by itself or for a review's target."""
+"""Search by words, an address or a draft, and for a review's target. No suggestion is stored."""
 
-from flask import Blueprint, render_template, request
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from bot.domain import Question
 from bot.errors import UserError
+from bot.services.check import check
 from bot.services.questions import site_of, stored_question
-from bot.services.search import NOTHING_FOUND, RESULTS, search
+from bot.services.search import NOTHING_FOUND, RESULTS, is_address, search
 from bot.web.context import app, chosen_site, number, reviewer
+from bot.web.form_results import form_results
 from bot.web.pages.filters import Filters
 from bot.web.pages.review import QUESTION
 
@@ -18,30 +21,57 @@ _ON_THE_PAGE = 25
 
 @pages.get("/search")
 def page() -> ResponseReturnValue:
-    if site := chosen_site():
-        site = site_of(reviewer(), request.args.get("q", ""), site)
-    return _results_page("search.html", site)
+    site, shown = chosen_site(), form_results().of_request()
+    if site and not shown:
+        site = site_of(reviewer(), _words(), site)
+        if is_address(_words()):
+            return _check(site, url_or_id=_words())
+        shown = _found(site) | {"is_lost": "outcome" in request.args}
+    return _draw("search.html", site, {"typed": {}} | shown)
+
+
+@pages.post("/search")
+def draft() -> ResponseReturnValue:
+    if (site := chosen_site()) is None:
+        return redirect(url_for("search.page"), 303)
+    return _check(site, **{name: request.form.get(name, "").strip() for name in ("title", "body")})
 
 
 @pages.get(f"{QUESTION}/search")
 def for_target(site: str, question_id: int) -> ResponseReturnValue:
     """There is a digit for each result. The address carries what the review had shown."""
     question = stored_question(app(), reviewer(), site, str(question_id))
-    review = {"filters": Filters.of_request(), "target_id": number("target")}
-    return _results_page("search_for_target.html", site, question, **review)
+    shown = _found(site)
+    others = [one for one in shown["results"] if question.id not in (one.id, one.target_id)]
+    shown |= {"question": question, "results": others[:RESULTS]}
+    shown |= {"filters": Filters.of_request(), "target_id": number("target")}
+    return _draw("search_for_target.html", site, shown)
 
 
-def _results_page(
-    template: str, site: str | None, question: Question | None = None, **shown: object
-) -> ResponseReturnValue:
-    words, results = request.args.get("q", "").strip(), []
+def _words() -> str:
+    return request.args.get("q", "").strip()
+
+
+def _found(site: str) -> dict[str, Any]:
     try:
-        if site and words:
-            results = search(app(), site, words, _ON_THE_PAGE)
+        return {"results": search(app(), site, _words(), _ON_THE_PAGE) if _words() else []}
+    except UserError as error:
+        return {"results": [], "refusal": str(error)}
+
+
+def _check(site: str, url_or_id: str = "", title: str = "", body: str = "") -> ResponseReturnValue:
+    """The result is kept, so that Back and reload spend no quota."""
+    shown: dict[str, Any] = {"typed": {} if url_or_id else {"title": title, "body": body}}
+    try:
+        shown["matched"] = check(app(), reviewer(), site, url_or_id, title, body)
     except UserError as error:
         shown["refusal"] = str(error)
-    if question:
-        results = [one for one in results if question.id not in (one.id, one.target_id)][:RESULTS]
-    shown |= {"question": question, "results": results, "nothing_found": NOTHING_FOUND}
-    drawn = render_template(template, site=site, words=words, **shown)
+    key = form_results().keep("search.page", **shown)
+    return redirect(url_for("search.page", site=site, q=url_or_id or None, outcome=key), 303)
+
+
+def _draw(template: str, site: str | None, shown: dict[str, Any]) -> ResponseReturnValue:
+    drawn = render_template(
+        template, site=site, words=_words(), nothing_found=NOTHING_FOUND, **shown
+    )
     return drawn, 400 if "refusal" in shown else 200

@@ -20,12 +20,11 @@ from tests.helpers.visitor import path_of, sign_in_settings
 SCREENS = {"laptop": (1280, 720, "light"), "phone": (360, 740, "dark")}
 # For pages that need parameters, or show much else with them.
 QUERIES = {
-    "check.page": [{"question": 10}],
     "lists.page": [{}, {"name": "canon"}],
     "queue.page": [{}, {"state": "all"}],
     "review.page": [{"target": 1}],
     "search.for_target": [{"q": "question"}],
-    "search.page": [{"q": "question"}],
+    "search.page": [{"q": "question"}, {"q": "askubuntu.com/q/10"}],
 }
 BODY = (
     '<p>See <a href="/q/1">this</a>, <kbd>Tab</kbd> and <code>ls</code>.</p><h2>Tried</h2>'
@@ -72,7 +71,8 @@ def every_path(app):
 
 
 def is_a_page(page, path):
-    reply = page.request.get(path, max_redirects=0)
+    """A check leads on to the address of its result."""
+    reply = page.request.get(path, max_redirects=int(path.startswith("/search")))
     return "text/html" in reply.headers["content-type"] and "location" not in reply.headers
 
 

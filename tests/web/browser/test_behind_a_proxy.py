@@ -61,6 +61,7 @@ def test_a_curator_signs_in_and_reviews(browser, live, database, ask, address):
         expect(page.get_by_role("alert")).to_contain_text("nothing was undone")
         page.get_by_role("link", name="Go back").click()
         settle(page)
+        page.locator(".who summary").click()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("link", name="Sign in with Stack Exchange")).to_be_visible()
         assert all(url.startswith((f"{address}/", f"{live.url}/")) for url in requested)

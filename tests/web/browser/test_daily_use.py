@@ -144,6 +144,7 @@ def test_signing_in_again_brings_back_the_place_and_the_comment(page, live, data
     page.go_back()  # To the site's own form, whose approval has been used.
     page.get_by_role("button", name=CURATOR.name).click()
     expect(page.locator("article")).to_have_count(4)
+    page.locator(".who summary").press("Enter")
     page.get_by_role("button", name="Sign out").focus()
     twice(page, "Enter")
     for move in (page.reload, page.go_back):

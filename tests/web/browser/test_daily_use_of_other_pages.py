@@ -1,4 +1,4 @@
-"""In a real browser, with two sites: Back, reload and a repeated key on each form of Check,
+"""In a real browser, with two sites: Back, reload and a repeated key on each form of
 Search, Originals, Lists, Clean-up, Statistics and Tokens, and on "Read it closely". The sites share
 their ids, so no form may mix them up."""
 
@@ -41,13 +41,12 @@ def follow(page, name):
         page.get_by_role("link", name=name, exact=True).click()
 
 
-def test_check(page, app, live, serve):
+def test_checking_an_address_or_a_draft(page, app, live, serve):
     for site in (SITE, OTHER):
         index_site(app, site, Reporter())
-    heading, named = page.locator("#targets h2"), page.get_by_label("address or id")
-    page.goto(f"/check?site={SITE}")
-    page.get_by_label("Site").last.select_option(OTHER)
-    named.fill("10")
+    heading, named = page.locator("#targets h2"), page.get_by_label("or an address")
+    page.goto(f"/search?site={SITE}")
+    named.fill("physics.stackexchange.com/q/10")
     twice(page, "Enter")
     expect(heading).to_have_text("Old 10")
     expect(page.locator("#targets .title").first).to_contain_text("Older")
@@ -63,15 +62,16 @@ def test_check(page, app, live, serve):
     expect(heading).to_have_text("Old 10")
     assert len(live.sandbox.requests) == requests
 
+    page.get_by_text("Or check a draft").click()
     page.get_by_label("draft's title").fill("An older matter")
     press(page, "Enter")
     reload_and_return(page)
     expect(page.locator("#targets")).to_contain_text(f"checked against {OTHER}")
 
     restarted = serve()
-    page.goto(f"{restarted}/check?{page.url.split('?')[1]}")
+    page.goto(f"{restarted}/search?{page.url.split('?')[1]}")
     expect(page.get_by_role("status")).to_contain_text("no longer kept")
-    page.goto(f"{restarted}/check?{first.split('?')[1]}")
+    page.goto(f"{restarted}/search?{first.split('?')[1]}")
     expect(heading).to_have_text("Old 10")
 
 
@@ -80,18 +80,18 @@ def test_search_and_searching_for_a_target(page, app, database):
         index_site(app, site, Reporter())
     box, best = page.get_by_label("Words to search for"), page.locator(".results .title").first
     page.goto("/search")
-    page.get_by_label("Site").select_option(OTHER)
+    page.get_by_label("Site").first.select_option(OTHER)
     box.fill("older 2")
     twice(page, "Enter")
     reload_and_return(page)
     expect(best).to_have_text("Older 2")
-    page.get_by_label("Site").select_option(SITE)
+    page.get_by_label("Site").first.select_option(SITE)
     box.fill("question 3")
     press(page, "Enter")
     expect(best).to_have_text("Question 3")
     page.go_back()
     expect(best).to_have_text("Older 2")
-    expect(page.get_by_label("Site")).to_have_value(OTHER)
+    expect(page.get_by_label("Site").first).to_have_value(OTHER)
     expect(box).to_have_value("older 2")
 
     page.goto(f"/review/{OTHER}/10?target=1")
@@ -160,7 +160,9 @@ def test_lists_and_one_list(page):
 
 def test_tokens(page):
     tokens, secret = page.locator(".tokens li"), page.locator("#new-token")
-    page.goto("/tokens")
+    page.goto("/")
+    page.locator(".who summary").click()
+    follow(page, "Tokens and the userscript")
     for name in ("One", "Two"):
         page.get_by_label("What it is for").fill(name)
         twice(page, "Enter")

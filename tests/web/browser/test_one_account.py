@@ -104,7 +104,7 @@ class Askers:
         return lead, standing(listed(page)[lead]), set(listed(page))
 
     def check(self, id_):
-        found = listed(self.operator.get(f"/check?site={SITE}&question={id_}"))
+        found = listed(self.operator.get(f"/search?q=askubuntu.com/q/{id_}"))
         lead = min(found, key=lambda one: (standing(found[one]) == "open", "judged" in found[one]))
         return lead, standing(found[lead]), set(found)
 
@@ -193,7 +193,7 @@ def test_everything_gives_the_same_account(
 
 def test_a_question_that_was_never_matched_can_be_judged_on_its_review(site, database, operator):
     site(asking(20, WIFI, 20))
-    checked = operator.get(f"/check?site={SITE}&question=20")
+    checked = operator.get("/search?q=askubuntu.com/q/20")
     operator.press(operator.get(checked.all("//a[.='Review it']/@href")[0]), "Duplicate")
     assert rows(database, "SELECT question_id, target_id FROM verdicts") == [(20, WIFI)]
 

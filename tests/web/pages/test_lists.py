@@ -62,7 +62,7 @@ def test_a_list_may_be_larger_than_other_requests_and_one_too_large_is_told_so(o
     fields = dict(operator.get("/lists").all("//form[@enctype]")[0].form_values())
     assert "Imported the list" in upload(f"/lists/{SITE}", 3).text
     assert "is over 10 MB" in upload(f"/lists/{SITE}", 11).alert
-    for page in (upload("/check", 3), upload(f"/lists/{SITE}", 21)):
+    for page in (upload("/search", 3), upload(f"/lists/{SITE}", 21)):
         assert page.status == 413 and page.all("//main") and "nothing was changed" in page.text
 
 

@@ -26,23 +26,26 @@ from tests.helpers.sites import (
 
 def test_a_draft_or_any_url_is_checked(live, indexed_history, database, operator):
     live.add(*demo_history()[0], question(9001, 0.01, LOCK_AGAIN, body=LOCK_BODY))
-    form = operator.get("/check")
-    for typed in ({"title": LOCK_AGAIN}, {"url": "https://askubuntu.com/questions/9001/x"}):
-        page = operator.press(form, "Check", **typed)
-        assert "lock" in page.all("//li//a[@class='title']/text()")[0]
-    draft = operator.press(operator.press(form, "Check", url="1"), "the draft", title=LOCK_AGAIN)
-    assert (draft.alert, draft.all("//h2/text()")) == ("", [LOCK_AGAIN])
-    assert operator.press(draft, "Check", url="1").alert == ""
-    refused = operator.press(form, "Check", url="9001", body="My draft")
-    assert (refused.status, refused.all("//textarea/text()")) == (400, ["My draft"])
+    form = operator.get("/search")
+    by_id = operator.get("/search?q=9001").all("//a[.='Check question 9001 instead']/@href")
+    for page in (
+        operator.press(form, "the draft", title=LOCK_AGAIN),
+        operator.get("/search?q=https://askubuntu.com/questions/9001/x"),
+        operator.get(*by_id),
+    ):
+        assert (page.alert, page.all("//h2/text()")) == ("", [LOCK_AGAIN])
+        assert "lock" in page.all("//*[@id='targets']//a[@class='title']/text()")[0]
+    assert operator.press(page, "the draft", body=LOCK_BODY).all("//h2/text()") == ["Your draft"]
+    refused = operator.get("/search?q=superuser.com/q/1")
+    assert (refused.status, "URL on askubuntu.com" in refused.alert) == (400, True)
+    assert refused.all("//input[@name='q']/@value") == ["superuser.com/q/1"]
     assert rows(database, "SELECT * FROM suggestions") == []
-    assert operator.press(form, "Check", body=LOCK_BODY).all("//h2/text()") == ["Your draft"]
 
 
 def test_check_says_what_the_site_and_its_people_have_done(live, app, ask, operator):
     def checked():
         live.sandbox.clock.advance(60)
-        page = operator.get("/check?question=10")
+        page = operator.get("/search?q=askubuntu.com/q/10")
         return page, " ".join(page.all("//*[@id='targets']/*[@role='status']/text()"))
 
     ask(10, days_ago=2)
@@ -84,7 +87,8 @@ def test_pages_use_curators_words(app, ask, operator):
     operator.press(operator.get("/lists"), "Import", name="canon", text="1")
     operator.press(operator.get("/tokens"), "Make a token", name="Mine")
     for path in (
-        *("/", "/?tab=other", "/review", "/cleanup", "/cleanup/judged", "/check?question=10"),
+        *("/", "/?tab=other", "/review", "/cleanup", "/cleanup/judged"),
+        "/search?q=askubuntu.com/q/10",
         *("/search?q=question", f"/review/{SITE}/10/search?q=question", "/originals", "/lists"),
         *("/lists?name=canon", "/statistics", "/activity", "/tokens"),
     ):
@@ -98,7 +102,7 @@ def test_signing_in_again_brings_back_what_was_typed(originals, database, signed
     curator = signed_in(CURATOR)
     for path, button, typed in (
         ("/lists", "Import", {"name": "Mine", "text": "1\ntrigger: a <lock>"}),
-        ("/check", "Check", {"title": "My draft", "body": "At some length."}),
+        ("/search", "the draft", {"title": "My draft", "body": "At some length."}),
         ("/originals", "Pin", {"question": "askubuntu.com/q/2"}),
     ):
         form = curator.get(path)
@@ -160,7 +164,7 @@ def test_every_empty_page_says_what_to_do_next(operator, load):
         "/statistics": "bot run",
         "/activity": "Start reviewing",
     }
-    for address in (*advice, "/check"):
+    for address in (*advice, "/search"):
         assert "bot run --site" in operator.get(address).text
     load([question(1)])
     for address, words in advice.items():

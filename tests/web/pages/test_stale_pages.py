@@ -100,7 +100,7 @@ def test_no_page_is_drawn_at_a_forms_address(curator):
     assert script.status_code == 400
     curator.session.headers["Accept"] = "text/html"
     acts = [f"{REVIEW}/{act}" for act in ("verdict", "original", "comment", "flag")]
-    for path in [*acts, "/undo", "/check", f"/originals/{SITE}", "/nowhere"]:
+    for path in [*acts, "/undo", "/search", f"/originals/{SITE}", "/nowhere"]:
         for fields in (form, {}):
             reply = curator.session.post(curator.address + path, fields, timeout=60)
             assert (reply.request.method, 'role="alert"' in reply.text) == ("GET", True), path

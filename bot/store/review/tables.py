@@ -232,3 +232,45 @@ opinions = Table(
     Column("tries", Integer, nullable=False),
     Column("asked_at", Double, nullable=False),
 )
+
+
+audits = Table(
+    "audits",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    # The version whose chances it tests.
+    Column("model", Text, nullable=False),
+    Column("reviewer", Text, nullable=False),
+    Column("reviewer_name", Text, nullable=False),
+    # The questions that it draws from, newest first: an id, a date, a target and a chance for each.
+    Column("offers", JSON, nullable=False),
+    # How many of those it has had to match itself.
+    Column("matched", Integer, nullable=False),
+    # In the site's time, like the periods of the report.
+    Column("finished_at", BigInteger),
+    # Once its advice is taken: how far the site's line then lies from the version's, in log-odds.
+    Column("shift", Double),
+    Column("undone", Boolean, nullable=False),
+    Index("audits_by_site", "site", "id"),
+    # An old page's button must never name a newer row.
+    sqlite_autoincrement=True,
+)
+
+# Apart from `verdicts`: an audit takes nothing off the queue, and trains nothing.
+audited_pairs = Table(
+    "audited_pairs",
+    metadata,
+    id_key("audit_id"),
+    id_key("place"),
+    Column("question_id", Integer, nullable=False),
+    Column("target_id", Integer, nullable=False),
+    Column("chance", Double, nullable=False),
+    # Whether the bot alone made it a likely duplicate, at the line of that time.
+    Column("flagged", Boolean, nullable=False),
+    # A verdict, or that the reviewer could not tell.
+    Column("answer", Text),
+    # The language model that read it, and whether it is a likely duplicate with that one's word.
+    Column("judge", Text),
+    Column("flagged_by_judge", Boolean),
+)

@@ -87,6 +87,7 @@ class Question:
     edited_at: int | None = None
     closed_at: int | None = None
     deleted_at: int | None = None
+    views: int = 0  # 0 where they are not known
 
     @property
     def text_hash(self) -> str:

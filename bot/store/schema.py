@@ -3,5 +3,6 @@
 # Each folder's tables enter `metadata` as they are imported.
 import bot.store.content.tables
 import bot.store.operating.tables
-import bot.store.review.tables  # noqa: F401
+import bot.store.review.tables
+import bot.store.topics.tables  # noqa: F401
 from bot.store.engine.keys import metadata as metadata

@@ -63,6 +63,7 @@ def _post_row(post):
     if isinstance(post, Answer):
         return _row(PostTypeId=2, ParentId=post.question_id, **common)
     tags = "".join(f"<{tag}>" for tag in post.tags)
+    common |= {"ViewCount": post.views, "AcceptedAnswerId": post.accepted_answer_id}
     return _row(
         PostTypeId=1, Title=post.title, Tags=tags, ClosedDate=_date(post.closed_at), **common
     )

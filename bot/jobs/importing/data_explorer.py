@@ -31,7 +31,7 @@ _DATES = ("CreationDate", "ClosedDate", "LastEditDate", "DeletionDate")
 _OF_POSTS = ("PostTypeId", "Title", "Body", "Tags", "Score", "AnswerCount", "ClosedDate")
 _COLUMNS = (
     *("Id", "PostId", _LINK, _ORIGINAL, "LinkTypeId", "ParentId", "AcceptedAnswerId"),
-    *("OwnerUserId", "OwnerDisplayName", "ContentLicense", *_OF_POSTS, *_DATES),
+    *("OwnerUserId", "OwnerDisplayName", "ContentLicense", "ViewCount", *_OF_POSTS, *_DATES),
 )
 _NAMES = {name.lower().replace(" ", ""): name for name in _COLUMNS} | {
     "questionid": "Id",
@@ -159,6 +159,7 @@ class QueryResults:
             return
         tags = (get("Tags", _tags) or ()) if "Tags" in named else None
         post["accepted_answer_id"] = get("AcceptedAnswerId", csv_cells.post_id)
+        post["views"] = get("ViewCount", csv_cells.number) or 0
         post |= {"tags": tags or (), "edited_at": edited_at, "closed_at": closed_at}
         question = None
         if created_at and title and body:

@@ -21,7 +21,7 @@ def question_item(site: PlayedSite, question: Question, now: int) -> Item:
         "comments": [comment_item(site, question.id, comment) for comment in comments] or None,
         "owner": user_item(site, question.author_id, question.author),
         "is_answered": accepted_id is not None or any(answer.score > 0 for answer in answers),
-        "view_count": 1,
+        "view_count": question.views,
         "accepted_answer_id": accepted_id,
         "answer_count": len(answers),
         "score": question.score,

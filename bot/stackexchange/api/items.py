@@ -40,6 +40,7 @@ def to_unit(item: Item) -> KnowledgeUnit:
         accepted_answer_id=item.get("accepted_answer_id"),
         edited_at=item.get("last_edit_date"),
         closed_at=item.get("closed_date") or item.get("migrated_to", {}).get("on_date"),
+        views=item.get("view_count", 0),
         **_post_fields(item),
     )
     answers = (

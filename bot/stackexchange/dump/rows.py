@@ -58,6 +58,7 @@ def to_post(row: Row) -> Question | Answer | None:
         edited_at,
         closed_at,
         deleted_at,
+        _number(text) if (text := get("ViewCount")) else 0,
     )
 
 

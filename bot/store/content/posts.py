@@ -212,8 +212,8 @@ Post = TypeVar("Post", Question, Answer)
 
 _OF_QUESTION = (
     *("site", "id", "created_at", "edited_at", "closed_at", "deleted_at", "seen_at", "revision"),
-    *("imported", "text_hash", "score", "accepted_answer_id", "author", "author_id", "license"),
-    *("tags", "title", "body"),
+    *("imported", "text_hash", "score", "views", "accepted_answer_id", "author", "author_id"),
+    *("license", "tags", "title", "body"),
 )
 _OF_ANSWER = (
     *("site", "id", "question_id", "created_at", "seen_at"),
@@ -235,8 +235,8 @@ def write_questions(
     rows = [
         (
             site, q.id, q.created_at, q.edited_at, q.closed_at, q.deleted_at, seen_at, revision,
-            imported, q.text_hash, q.score, q.accepted_answer_id, q.author, q.author_id, q.license,
-            f"|{'|'.join(q.tags)}|", q.title, q.body,
+            imported, q.text_hash, q.score, q.views, q.accepted_answer_id, q.author, q.author_id,
+            q.license, f"|{'|'.join(q.tags)}|", q.title, q.body,
         )
         # XML can hold nothing that a database can't.
         for q in (found if imported else map(_storable, found))

@@ -62,6 +62,7 @@ questions = Table(
     # By that match.
     Column("flagged", Boolean, nullable=False, server_default=false()),
     Column("score", Integer, nullable=False),
+    Column("views", Integer, nullable=False, server_default="0"),
     Column("accepted_answer_id", Integer),
     Column("author", Text),
     Column("author_id", Integer),

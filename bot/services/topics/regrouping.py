@@ -1,0 +1,138 @@
+"""Groups a site's questions again, or some of them, and stores their topics."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain
+
+import numpy as np
+from more_itertools import chunked, constrained_batches
+from sqlalchemy import Connection
+
+from bot.app import App
+from bot.domain import Key, Verdict
+from bot.services.topics.grouping import CUT, Known, group
+from bot.services.topics.placing import move
+from bot.store.content import sites, vectors
+from bot.store.operating import key_values
+from bot.store.topics import evidence, members
+from bot.store.topics.members import Place
+from models.manifest import Encoding
+
+_READ_AT_ONCE, _WRITTEN_AT_ONCE, _MATCHES_AT_ONCE = 10_000, 300, 5000
+# The judge's log-odds of `duplicate` as a line in the similarity of the two vectors.
+_SLOPE, _INTERCEPT = 18.0, -15.2
+
+
+def regroup(app: App, site: str, *tags: str | None) -> None:
+    """The questions with any of the tags, or all. Their topics may reach into other tags."""
+    named = [tag for tag in tags if tag]
+    with app.database.read() as connection:
+        sites.get(connection, site)
+        last = evidence.last_match_id(connection)
+        ids = evidence.tagged_ids(connection, site, named)
+    _regroup_around(app, site, ids)
+    if not named:
+        with app.database.write() as connection:
+            key_values.put(connection, _grouped_through(site), last)
+
+
+def regroup_newly_matched(app: App, site: str) -> None:
+    """One step, for the daemon."""
+    with app.database.read() as connection:
+        after = key_values.get(connection, _grouped_through(site)) or 0
+        last = min(after + _MATCHES_AT_ONCE, evidence.last_match_id(connection))
+        ids = evidence.matched_between(connection, site, after, last)
+    if last != after:
+        _regroup_around(app, site, ids)
+        with app.database.write() as connection:
+            key_values.put(connection, _grouped_through(site), last)
+
+
+def _grouped_through(site: str) -> Key[int]:
+    return Key(f"grouped through {site}")
+
+
+def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
+    encoding = app.encoding(site)
+    with app.database.read() as connection:
+        ids = _within_reach(connection, site, seeds)
+        known = _known(connection, site, encoding, ids)
+    topics, placed = group(known), known.placed or {}
+    # The largest first, so that each is summed up only once.
+    ordered = sorted(topics.values(), key=len, reverse=True)
+    for batch in constrained_batches(ordered, _WRITTEN_AT_ONCE, strict=False):
+        with app.database.write() as connection:
+            _store(connection, site, batch, placed)
+    for some in chunked(ids.difference(*ordered), _WRITTEN_AT_ONCE):
+        with app.database.write() as connection:
+            left = members.places(connection, site, some)
+            move(connection, site, {id_: None for id_, one in left.items() if not one.is_placed})
+
+
+def _store(
+    connection: Connection, site: str, topics: Collection[dict[int, Place]], placed: Collection[int]
+) -> None:
+    now = members.places(connection, site, chain(*topics))
+
+    def is_edited_since(id_: int, place: Place) -> bool:
+        stands = now.get(id_)
+        if stands and stands.is_placed:
+            return id_ not in placed or stands.canonical_id != place.canonical_id
+        return id_ in placed
+
+    kept = (one for one in topics if not any(is_edited_since(*both) for both in one.items()))
+    new = {id_: place for one in kept for id_, place in one.items()}
+    former = members.places_under(connection, site, new)
+    move(connection, site, {id_: None for id_, one in former.items() if not one.is_placed} | new)
+
+
+def _within_reach(connection: Connection, site: str, seeds: Collection[int]) -> set[int]:
+    """The seeds that could be in a topic, what they lead to, and all of those ones' topics."""
+    ids: set[int] = set()
+    for some in chunked(seeds, _READ_AT_ONCE):
+        chances = evidence.chances(connection, site, some)
+        ids.update(*(both for both, chance in chances.items() if chance >= CUT))
+    ids.update(*_ties(connection, site, {*seeds, *ids}))
+    places = members.places(connection, site, {*seeds, *ids})
+    heads = {one.canonical_id for one in places.values() if one.canonical_id}
+    return ids.union(members.places_under(connection, site, heads))
+
+
+def _ties(connection: Connection, site: str, ids: Collection[int]) -> Iterator[tuple[int, int]]:
+    yield from evidence.closures(connection, site, ids)
+    verdicts = evidence.verdicts_touching(connection, site, ids)
+    yield from (both for both, verdict in verdicts.items() if verdict is Verdict.DUPLICATE)
+
+
+def _known(connection: Connection, site: str, encoding: Encoding, ids: set[int]) -> Known:
+    standings, chances = {}, {}
+    for some in chunked(sorted(ids), _READ_AT_ONCE):
+        standings |= evidence.standings(connection, site, some, bodies=False)
+        for both, chance in evidence.chances(connection, site, some).items():
+            if ids.issuperset(both):
+                chances[both] = min(chance, chances.get(both, 1))
+    places = members.places(connection, site, ids)
+    return Known(
+        standings,
+        chances,
+        _estimator(connection, site, encoding, ids),
+        evidence.closures(connection, site, ids),
+        evidence.verdicts_touching(connection, site, ids),
+        {id_: one for id_, one in places.items() if one.is_placed},
+    )
+
+
+def _estimator(
+    connection: Connection, site: str, encoding: Encoding, ids: Collection[int]
+) -> Callable[[int, int], float | None]:
+    stored = {}
+    for some in chunked(ids, _READ_AT_ONCE):
+        stored |= dict(zip(*vectors.wholes(connection, site, encoding.key, some), strict=True))
+
+    def estimate(one: int, other: int) -> float | None:
+        if one not in stored or other not in stored:
+            return None
+        similarity = encoding.similarity(float(np.dot(stored[one], stored[other])))
+        return 1 / (1 + math.exp(-_SLOPE * similarity - _INTERCEPT))
+
+    return estimate

@@ -1,0 +1,277 @@
+"""The one account of a topic, for the pages, the JSON API and `bot topics`.
+
+Only its questions' places are stored. Verdicts, closures, deletions and scores are joined to them
+here, so those show at once.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection
+
+from bot.domain import Verdict
+from bot.services.topics import canonical as choosing
+from bot.sites import question_url
+from bot.store.content import links
+from bot.store.topics import evidence, members
+from bot.store.topics.evidence import Standing as Standing
+from bot.store.topics.members import Place, Summary
+
+_FIRST_MEMBERS = 5
+_OFTEN = 3
+
+
+class MemberState(StrEnum):
+    PROPOSED = "proposed"
+    CONFIRMED = "confirmed"
+    # By the site, for any reason.
+    CLOSED = "closed"
+
+
+class Lack(StrEnum):
+    ANSWER = "answer"
+    MERGE = "merge"
+    REDIRECT = "redirect"
+
+
+LACK_HEADINGS = {
+    Lack.ANSWER: "Often asked, with no good answer",
+    Lack.MERGE: "Duplicates whose answers are worth merging",
+    Lack.REDIRECT: "Closures that point at a weaker original",
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    standing: Standing
+    state: MemberState
+    # Of `duplicate`, against the canonical itself.
+    chance: float | None
+    # The judge has not read this pair, so the chance is from their vectors.
+    is_estimate: bool
+    closed_against: tuple[int, ...]
+    is_worth_merging: bool
+    has_weaker_original: bool
+
+    @property
+    def id(self) -> int:
+        return self.standing.question.id
+
+
+@dataclass(frozen=True)
+class Topic:
+    site: str
+    canonical: Standing
+    # The proposed ones first, and the likeliest of those first.
+    members: list[Member]
+    reasons: list[str]
+    # By a curator.
+    is_chosen: bool
+    # These four are of the whole topic, even where `members` is cut short.
+    gain: float
+    size: int  # with the canonical
+    waiting_count: int
+    lacks: set[Lack]
+
+    @property
+    def id(self) -> int:
+        return self.canonical.question.id
+
+    @property
+    def warning(self) -> str | None:
+        return choosing.warning(self.canonical)
+
+    @property
+    def waiting(self) -> list[Member]:
+        return [one for one in self.members if one.state is MemberState.PROPOSED]
+
+
+def list_topics(
+    connection: Connection,
+    site: str,
+    tag: str | None = None,
+    lack: Lack | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+    brief: bool = False,
+) -> list[Topic]:
+    """Those with the most to gain first. A `brief` one has only its first few members."""
+    listed = members.summaries(connection, site, tag, lack, limit, offset)
+    if brief:
+        ids = (id_ for one in listed for id_ in (one.canonical_id, *one.first_member_ids))
+        places = members.places(connection, site, ids)
+    else:
+        places = members.places_under(connection, site, (one.canonical_id for one in listed))
+    found = _topics(connection, site, places)
+    return [
+        _as_summed_up(found[one.canonical_id], one) if brief else found[one.canonical_id]
+        for one in listed
+        if one.canonical_id in found
+    ]
+
+
+def count_topics(
+    connection: Connection, site: str, tag: str | None = None, lack: Lack | None = None
+) -> int:
+    return members.count(connection, site, tag, lack)
+
+
+def topic_of(connection: Connection, site: str, question_id: int) -> Topic | None:
+    """The one that has the question as its canonical, or as a member."""
+    place = members.places(connection, site, [question_id]).get(question_id)
+    if not (place and place.canonical_id):
+        return None
+    places = members.places_under(connection, site, [place.canonical_id])
+    topic = _topics(connection, site, places).get(place.canonical_id)
+    return topic if topic and question_id in (topic.id, *(m.id for m in topic.members)) else None
+
+
+def summaries(connection: Connection, site: str, places: Mapping[int, Place]) -> list[Summary]:
+    """Of the topics that these places would make."""
+    return list(map(_summary, _topics(connection, site, places, bodies=False).values()))
+
+
+def topic_row(topic: Topic) -> dict[str, Any]:
+    """As JSON."""
+    return {
+        "site": topic.site,
+        "canonical_id": topic.id,
+        "member_ids": [one.id for one in topic.members],
+        "gain": round(topic.gain, 2),
+        "reasons": topic.reasons,
+        "warning": topic.warning,
+        "chosen_by_a_curator": topic.is_chosen,
+        "lacks": sorted(map(str, topic.lacks)),
+        "canonical": _question_row(topic.site, topic.canonical),
+        "members": [
+            _question_row(topic.site, one.standing)
+            | {
+                "state": str(one.state),
+                "chance": one.chance and round(one.chance, 4),
+                "chance_is_estimate": one.is_estimate,
+                "closed_against": list(one.closed_against),
+                "worth_merging": one.is_worth_merging,
+                "weaker_original": one.has_weaker_original,
+            }
+            for one in topic.members
+        ],
+    }
+
+
+def _question_row(site: str, standing: Standing) -> dict[str, Any]:
+    question = standing.question
+    return {
+        "id": question.id,
+        "url": question_url(site, question.id),
+        "title": question.title,
+        "author": question.author,
+        "license": question.license,
+        "score": question.score,
+        "views": question.views or None,
+        "answers": standing.answers,
+        "has_good_answer": standing.has_good_answer,
+    }
+
+
+def _topics(
+    connection: Connection, site: str, places: Mapping[int, Place], bodies: bool = True
+) -> dict[int, Topic]:
+    """One is left out if its canonical is deleted, or has no member."""
+    standings = evidence.standings(connection, site, places, bodies)
+    closed = links.originals_among(connection, site, places)
+    judged = evidence.verdicts_touching(connection, site, places)
+    found = defaultdict(list)
+    for id_, place in places.items():
+        head = place.canonical_id or id_
+        if id_ == head or not (id_ in standings and head in standings):
+            continue
+        verdict = judged.get((id_, head)) or judged.get((head, id_))
+        if verdict in (None, Verdict.DUPLICATE) or head in closed[id_]:
+            is_confirmed = judged.get((id_, head)) is Verdict.DUPLICATE
+            found[head].append(
+                _member(standings[id_], standings[head], place, closed[id_], is_confirmed)
+            )
+    return {
+        id_: _topic(site, standings[id_], some, places[id_].is_placed)
+        for id_, some in found.items()
+    }
+
+
+def _member(
+    own: Standing, canonical: Standing, place: Place, originals: Collection[int], is_confirmed: bool
+) -> Member:
+    state = MemberState.CONFIRMED if is_confirmed else MemberState.PROPOSED
+    best, rival = own.best_answer_score or 0, canonical.best_answer_score or 0
+    if canonical.question.id in originals:
+        is_weaker = best > max(rival, 0) and own.question.score > canonical.question.score
+    else:
+        is_weaker = bool(originals)
+    return Member(
+        own,
+        MemberState.CLOSED if own.question.closed_at or originals else state,
+        place.chance,
+        place.is_estimate,
+        tuple(originals),
+        is_worth_merging=own.has_good_answer
+        and (not canonical.has_good_answer or best >= max(2, rival / 2)),
+        has_weaker_original=is_weaker,
+    )
+
+
+def _topic(site: str, canonical: Standing, found: list[Member], is_chosen: bool) -> Topic:
+    found.sort(key=lambda one: (list(MemberState).index(one.state), -_chance(one), one.id))
+    waiting = [one for one in found if one.state is MemberState.PROPOSED]
+    others = [one.standing for one in found]
+    is_answered = any(one.has_good_answer for one in (canonical, *others))
+    lacks = {
+        Lack.ANSWER: len(found) + 1 >= _OFTEN and not is_answered,
+        Lack.MERGE: any(one.is_worth_merging for one in found),
+        Lack.REDIRECT: any(one.has_weaker_original for one in found),
+    }
+    # The duplicates that are likely to be closed. One with 1,000 views counts as two.
+    gain = sum(_chance(m) * (1 + math.log10(1 + m.standing.question.views) / 3) for m in waiting)
+    return Topic(
+        site,
+        canonical,
+        found,
+        choosing.reasons(canonical, others),
+        is_chosen,
+        gain,
+        size=len(found) + 1,
+        waiting_count=len(waiting),
+        lacks={lack for lack, holds in lacks.items() if holds},
+    )
+
+
+def _chance(member: Member) -> float:
+    return 0.5 if member.chance is None else member.chance
+
+
+def _summary(topic: Topic) -> Summary:
+    every = topic.canonical, *(one.standing for one in topic.members)
+    tags = sorted({tag for one in every for tag in one.question.tags})
+    return Summary(
+        topic.id,
+        topic.gain,
+        topic.size,
+        topic.waiting_count,
+        lacks=f"|{'|'.join(sorted(topic.lacks))}|",
+        tags=f"|{'|'.join(tags)}|",
+        reasons=topic.reasons,
+        first_member_ids=[one.id for one in topic.members[:_FIRST_MEMBERS]],
+    )
+
+
+def _as_summed_up(cut: Topic, whole: Summary) -> Topic:
+    return replace(
+        cut,
+        reasons=whole.reasons,
+        gain=whole.gain,
+        size=whole.size,
+        waiting_count=whole.waiting,
+        lacks={lack for lack in Lack if f"|{lack}|" in whole.lacks},
+    )

@@ -25,6 +25,7 @@ from bot.jobs.fetching.pacing import Pace
 from bot.jobs.opinions.asking import OpinionAsker
 from bot.jobs.refreshing import refresh_all, refresh_some
 from bot.services.operating.version_advice import version_advice
+from bot.services.topics.regrouping import regroup_newly_matched
 from bot.stackexchange.api.throttle import ApiUnavailable
 from bot.store.review import outbox
 
@@ -126,6 +127,7 @@ class Daemon:
             yield Job("listen", key, 2 * tick, listener.listen)
         for site in sites:
             yield Job("move", site, tick, self._movers[site].advance)
+        yield Job("topics", None, minute, partial(self._regroup, attempt))
         yield Job("tidy", None, HOUR, partial(self._tidy, attempt))
         if asker := self._asker:
             ask = partial(asker.ask, _OPINION_SECONDS_IN_A_CYCLE) if once else asker.ask
@@ -174,6 +176,10 @@ class Daemon:
         self._steps.poll(site, sweep)
         if sweep:
             self._last_runs.note(f"last sweep {site}")
+
+    def _regroup(self, attempt: Attempt) -> None:
+        for site in self._steps.settled:
+            attempt(f"topics {site}", regroup_newly_matched, self._app, site)
 
     def _tidy(self, attempt: Attempt) -> None:
         self._steps.save_indexes(attempt)

@@ -12,6 +12,7 @@ from bot.jobs.fetching.fetch import connect
 from bot.jobs.matching.reopening import reopen
 from bot.reporting import Reporter
 from bot.services.sites import require_stored
+from bot.services.topics.regrouping import regroup
 from bot.store.review.matches import Backlog
 
 if TYPE_CHECKING:
@@ -56,4 +57,6 @@ def backfill(
             workers = stack.enter_context(local_workers(app, site))
         if rematch:
             reopen(database, backlog)
-        return job.backfill(app, backlog, reporter, workers), fetched_all
+        done = job.backfill(app, backlog, reporter, workers)
+    regroup(app, site, *backlog.tags)
+    return done, fetched_all

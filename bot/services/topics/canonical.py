@@ -49,9 +49,9 @@ def reasons(canonical: Standing, others: Sequence[Standing]) -> list[str]:
     if canonical.answers == 1:
         kind = "accepted answer" if canonical.is_accepted else "answer"
         said = [f"Its {kind} has a score of {canonical.best_answer_score:,}."]
-    if question.score > 0 and all(question.score >= one.question.score for one in others):
-        said.append(f"No other has a higher score than its {question.score:,}.")
-    if question.views and all(question.views >= one.question.views for one in others):
+    if question.score > 0 and all(question.score > one.question.score for one in others):
+        said.append(f"It has the highest score, {question.score:,}.")
+    if question.views and all(question.views > one.question.views for one in others):
         said.append(f"It is the most read, with {counted(question.views, 'view')}.")
     if canonical.closures:
         said.append(f"The site has closed {counted(canonical.closures, 'question')} against it.")

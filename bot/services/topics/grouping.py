@@ -59,10 +59,12 @@ class _Grouping:
             self._gather(head, [*self._topics[head]])
         for seed in sorted(self._free, key=lambda id_: (-sum(self._near[id_].values()), id_)):
             if seed in self._free and (near := self._free.intersection(self._near[seed])):
-                head = best_first([self._known.standings[id_] for id_ in (seed, *near)])[0]
-                self._free.remove(head.question.id)
-                self._topics[head.question.id][head.question.id] = Place(head.question.id)
-                self._gather(head.question.id, [head.question.id])
+                head = best_first([self._known.standings[id_] for id_ in (seed, *near)])[
+                    0
+                ].question.id
+                self._free.remove(head)
+                self._topics[head][head] = Place(head)
+                self._gather(head, [head])
         return {head: places for head, places in self._topics.items() if len(places) > 1}
 
     def _gather(self, head: int, found: Iterable[int]) -> None:

@@ -36,7 +36,7 @@ def place(connection: Connection, site: str, wanted: Mapping[int, int | None]) -
         for id_, one in left.items()
     }
     changes |= {id_: moved(id_, to, True) for id_, to in wanted.items()}
-    _move(connection, site, changes)
+    move(connection, site, changes)
     return {str(id_): list(now[id_]) if id_ in now else None for id_ in changes}
 
 
@@ -44,7 +44,7 @@ def restore(connection: Connection, site: str, before: Before) -> None:
     """Undoes `place`, for any part of what it returned."""
     changes = {int(id_): Place(*row) if row else None for id_, row in before.items()}
     # Those that have since come under a canonical that will be one no longer.
-    demoted = [id_ for id_, one in changes.items() if one and one.canonical_id not in (id_, None)]
+    demoted = [id_ for id_, one in changes.items() if not one or one.canonical_id != id_]
     changes = {**members.places_under(connection, site, demoted), **changes}
     heads = {one.canonical_id for one in changes.values() if one and one.canonical_id}
     stands = members.places(connection, site, heads) | changes
@@ -57,7 +57,7 @@ def restore(connection: Connection, site: str, before: Before) -> None:
             changes[head] = Place(head)
         elif its.canonical_id is None:  # It has been taken out of every topic.
             changes[id_] = None
-    _move(connection, site, changes)
+    move(connection, site, changes)
 
 
 def refresh(connection: Connection, site: str, question_ids: Iterable[int]) -> None:
@@ -69,7 +69,7 @@ def _head(places: Mapping[int, Place | None], id_: int) -> int:
     return (one.canonical_id if (one := places.get(id_)) else None) or id_
 
 
-def _move(connection: Connection, site: str, changes: dict[int, Place | None]) -> None:
+def move(connection: Connection, site: str, changes: dict[int, Place | None]) -> None:
     before = members.places(connection, site, changes)
     members.put(connection, site, changes)
     _sum_up(connection, site, [*before.values(), *filter(None, changes.values())])

@@ -12,9 +12,11 @@ from bot.app import App
 from bot.domain import Key, Verdict
 from bot.services.topics.grouping import CUT, Known, group
 from bot.services.topics.placing import move
+from bot.services.topics.topic import Topic, list_topics
 from bot.store.content import sites, vectors
 from bot.store.operating import key_values
 from bot.store.topics import evidence, members
+from bot.store.topics.evidence import Pair, Standing
 from bot.store.topics.members import Place
 from models.manifest import Encoding
 
@@ -34,6 +36,13 @@ def regroup(app: App, site: str, *tags: str | None) -> None:
     if not named:
         with app.database.write() as connection:
             key_values.put(connection, _grouped_through(site), last)
+
+
+def fresh_topics(app: App, site: str, tag: str | None) -> tuple[list[Topic], int]:
+    """Groups first. Also returns how many of the questions have yet to be matched."""
+    regroup(app, site, tag)
+    with app.database.read() as connection:
+        return list_topics(connection, site, tag), evidence.count_unmatched(connection, site, tag)
 
 
 def regroup_newly_matched(app: App, site: str) -> None:
@@ -105,7 +114,7 @@ def _ties(connection: Connection, site: str, ids: Collection[int]) -> Iterator[t
 
 
 def _known(connection: Connection, site: str, encoding: Encoding, ids: set[int]) -> Known:
-    standings, chances = {}, {}
+    standings, chances = dict[int, Standing](), dict[Pair, float]()
     for some in chunked(sorted(ids), _READ_AT_ONCE):
         standings |= evidence.standings(connection, site, some, bodies=False)
         for both, chance in evidence.chances(connection, site, some).items():
@@ -125,7 +134,7 @@ def _known(connection: Connection, site: str, encoding: Encoding, ids: set[int])
 def _estimator(
     connection: Connection, site: str, encoding: Encoding, ids: Collection[int]
 ) -> Callable[[int, int], float | None]:
-    stored = {}
+    stored = dict[int, vectors.Vectors]()
     for some in chunked(ids, _READ_AT_ONCE):
         stored |= dict(zip(*vectors.wholes(connection, site, encoding.key, some), strict=True))
 

@@ -122,7 +122,8 @@ def mark_deleted_where(
 
 
 def to_question(row: AnyRow) -> Question:
-    values = {name: row._mapping[name] for name in _QUESTION_FIELDS}
+    cells = row._mapping
+    values = {name: cells[name] for name in _QUESTION_FIELDS}
     values["tags"] = split_tags(values["tags"])
     return Question(**values)
 

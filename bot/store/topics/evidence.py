@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, literal, select
 from bot.domain import Question, Span, Verdict
 from bot.store.content import lists, posts
 from bot.store.content.tables import IS_NOT_DELETED, answers, asked_in, links, questions
-from bot.store.engine.statements import rows_among
+from bot.store.engine.statements import count_rows, rows_among
 from bot.store.review import entries
 from bot.store.review.tables import matches, suggestions, verdicts
 
@@ -51,7 +51,7 @@ def standings(
         scores[id_][answer_id] = score
     counts = select(links.c.target_id, func.count()).where(links.c.site == site, _IS_CLOSURE)
     counted = rows_among(connection, counts.group_by(links.c.target_id), links.c.target_id, ids)
-    closures = {id_: count for id_, count in counted}
+    closures = {row[0]: row[1] for row in counted}
     listings = lists.listings(connection, site, ids)
     blocked = entries.unusable_among(connection, site, ids)
     columns = (
@@ -102,6 +102,11 @@ def chances(connection: Connection, site: str, ids: Collection[int]) -> dict[Pai
 
 def tagged_ids(connection: Connection, site: str, tags: Collection[str]) -> list[int]:
     return list(connection.scalars(select(questions.c.id).where(asked_in(site, Span(), tags))))
+
+
+def count_unmatched(connection: Connection, site: str, tag: str | None) -> int:
+    asked = asked_in(site, Span(), [tag] if tag else [])
+    return count_rows(connection, asked, questions.c.match_id.is_(None))
 
 
 def last_match_id(connection: Connection) -> int:

@@ -213,6 +213,7 @@ def test_its_token_and_its_list_still_work(old_data, app, bot, expected):
 
 
 def test_its_backup_restores_whole(database_url, database, data, unpacked, expected, read):
+    data.mkdir(exist_ok=True)
     restore(database, data, unpacked / "backup.zip", Reporter())
     # A restored site is another one to an index, and a backup leaves secrets behind.
     assert_whole(

@@ -27,6 +27,7 @@ from tests.helpers.stored_rows import fill_every_table
 _, *EARLIER = (
     script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()
 )
+RELEASED = "0003", "0014"
 # They only summed up other tables, so the upgrade drops them.
 SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over"
 
@@ -55,7 +56,12 @@ def assert_whole(database, given):
             assert row in found.all()
 
 
-@pytest.mark.parametrize("revision", EARLIER)
+# On PostgreSQL too, the way from the first revision and from each release's takes every migration.
+@pytest.mark.parametrize(
+    ("unmigrated_url", "revision"),
+    [("sqlite", one) for one in EARLIER] + [("postgresql", one) for one in ("0001", *RELEASED)],
+    indirect=["unmigrated_url"],
+)
 def test_a_database_from_each_earlier_revision_opens_whole(unmigrated_url, revision):
     given = make_old(unmigrated_url, revision)
     with open_database(unmigrated_url) as database:

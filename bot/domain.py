@@ -36,6 +36,8 @@ class Stage(StrEnum):
     CLASSIFIER = "classifier"
     # From the ranker's features alone, for a pair that is plainly no duplicate.
     SCREEN = "screen"
+    # It overruled the relation that the chances give.
+    LANGUAGE_MODEL = "language model"
 
 
 class LinkKind(StrEnum):
@@ -187,6 +189,16 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
+class OwnView:
+    """What the bot made of a target before a language model had the last word."""
+
+    target_id: int
+    relation: Relation
+    judged_by: Stage
+    flagged: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """What one version of a question's text was matched to."""
 
@@ -198,10 +210,28 @@ class Match:
     suggestions: tuple[Suggestion, ...] = ()
     hindsight: bool = False
     error: str | None = None
+    # The language model that has the last word on it.
+    judge: str | None = None
+    # In the bot's own order. There are none until that model has read the targets.
+    own_views: tuple[OwnView, ...] = ()
 
     @property
     def flagged(self) -> bool:
         return any(suggestion.flagged for suggestion in self.suggestions)
+
+    @property
+    def awaits_judge(self) -> bool:
+        return bool(self.judge and not self.own_views)
+
+    def alone(self) -> "Match":
+        """As the bot had it without a language model."""
+        ruled, own = {one.target_id: one for one in self.suggestions}, []
+        for rank, view in enumerate(self.own_views, 1):
+            if one := ruled.get(view.target_id):
+                if one.judged_by is Stage.LANGUAGE_MODEL:
+                    one = replace(one, relation=view.relation, judged_by=view.judged_by)
+                own.append(replace(one, rank=rank, flagged=view.flagged))
+        return replace(self, suggestions=tuple(own) or self.suggestions, judge=None, own_views=())
 
     def unflagged(self) -> "Match":
         suggestions = tuple(replace(one, flagged=False) for one in self.suggestions)

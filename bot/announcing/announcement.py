@@ -101,7 +101,8 @@ class Announcement:
 
     def _second_opinion(self, length: int) -> list[Part]:
         if not (opinion := self.target.opinion):
-            return []
+            is_own = self.match.awaits_judge and not self.is_proposed
+            return [Part(f" {self.matched.last_word}")] if is_own else []
         said = f" A language model says {RELATION_NAMES[opinion.relation]}"
         if not length:
             return [Part(f"{said}.")]

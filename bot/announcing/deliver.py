@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -35,8 +35,14 @@ class OutboxSender:
     """Serves one destination."""
 
     def __init__(
-        self, database: Database, api: Api, destination: Destination, public_url: str | None
+        self,
+        database: Database,
+        api: Api,
+        destination: Destination,
+        public_url: str | None,
+        judge_is_reading: Callable[[Connection], bool] | None = None,
     ) -> None:
+        self._judge_is_reading = judge_is_reading
         self._database, self._api = database, api
         self.destination, self._public_url = destination, public_url
 
@@ -151,6 +157,8 @@ class OutboxSender:
             elif not timing.is_too_old(one, times[one.site]):
                 kept.append(one)
         waiting = [one for one in kept if one.state is State.WAITING]
+        if self._judge_is_reading and self._judge_is_reading(connection):
+            waiting = [one for one in waiting if not timing.waits_for_judge(one)]
         released = timing.newly_due(connection, destination, waiting, times)
         outbox.move(connection, released, State.DUE)
         due = [one for one in kept if one.state is State.DUE] + released

@@ -12,6 +12,7 @@ from bot.store.review.outbox import OutboxRow
 
 # A digest leaves early sooner than let a question turn a day old, with an hour for retries.
 _LAST_CALL = DAY - HOUR
+JUDGE_SECONDS = 120
 NO_TARGET = "its target is blocked or deleted"
 
 
@@ -21,7 +22,12 @@ def is_too_old(one: OutboxRow, now: int) -> bool:
 
 def is_wanted(one: OutboxRow, destination: Destination) -> bool:
     """For the bot's own target."""
-    return destination.wants(one.site, one.tags, one.chance, one.flagged)
+    return not one.is_vetoed and destination.wants(one.site, one.tags, one.chance, one.flagged)
+
+
+def waits_for_judge(one: OutboxRow) -> bool:
+    is_fresh = abs(time.time() - one.changed_at) < JUDGE_SECONDS
+    return one.awaits_judge and is_fresh and not one.is_proposed
 
 
 def reason_to_stay_quiet(one: OutboxRow, destination: Destination, now: int) -> str | None:

@@ -118,7 +118,7 @@ class Answers:
 
     def _check(self, command: Command) -> ChatAnswer:
         site, question, is_fresh = self._question(command, afresh=True)
-        matched = as_it_stands(self.app, self.reader, site, question.id, offline=not is_fresh)
+        matched = as_it_stands(self.app, self.reader, site, question.id, not is_fresh, ask=True)
         lead = matched.original or matched.likely
         useful = [one for one in matched.targets if one.is_worth_a_look]
         # Its own best, then what people propose, then its other targets.

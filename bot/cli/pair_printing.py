@@ -5,7 +5,7 @@ from bot.cli.printing import print_table
 from bot.wording import counted
 
 if TYPE_CHECKING:
-    from bot.training.site.evaluate import JudgedEvaluation
+    from bot.training.site.evaluate import JudgedEvaluation, LastWord
     from models.evaluation.pair_report import PairReport
 
 
@@ -37,6 +37,8 @@ def print_judged(found: "JudgedEvaluation") -> None:
         print("No pair was called duplicate.")
     for reason, count in found.unscored.items():
         print(f"Not scored, because {reason}: {count:,}.")
+    if found.last_word:
+        _print_last_word(found.last_word)
     print()
     _print_classes(report.relations)
     print()
@@ -52,6 +54,20 @@ def print_judged(found: "JudgedEvaluation") -> None:
         print("This version learned from links alone, not from judged pairs.")
     if found.warning:
         print(f"\n{found.warning}")
+
+
+def _print_last_word(found: "LastWord") -> None:
+    print(f"\n{found.model} has read {counted(found.read, 'pair')} near or above the threshold.")
+    if found.unread:
+        print(
+            f"Another {found.unread:,} are left out, because of its cap or a failure, which "
+            "`bot status` shows. A later run goes on with them."
+        )
+    rows = []
+    for name, one in (("The bot alone", found.alone), ("With the model", found.with_model)):
+        agreement = f"{one.duplicate / one.pairs:.0%}" if one.pairs else ""
+        rows.append([name, *(f"{n:,}" for n in (one.pairs, one.duplicate, one.direct)), agreement])
+    print_table(["", "Likely duplicates", "Labelled duplicate", "Direct", "Agreement"], rows)
 
 
 def _print_classes(report: "PairReport") -> None:

@@ -1,4 +1,4 @@
-"""The language model that gives second opinions."""
+"""The language model that has the last word."""
 
 import re
 from typing import Annotated, Self

@@ -22,6 +22,7 @@ from bot.domain import DAY, HOUR
 from bot.jobs.attempts import Attempt, NoRetry, Retrying
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.fetching.pacing import Pace
+from bot.jobs.matching.match import follow_the_judge
 from bot.jobs.opinions.asking import OpinionAsker
 from bot.jobs.refreshing import refresh_all, refresh_some
 from bot.services.operating.version_advice import version_advice
@@ -47,8 +48,11 @@ class Daemon:
         self._last_runs = LastRuns(database)
         self._api = connect(database, settings.api, self._stop)
         all_destinations = destinations(settings, app.data, self._stop)
+        wants_opinions = settings.second_opinion.url
+        self._asker = OpinionAsker(database, settings, self._stop) if wants_opinions else None
+        is_reading = self._asker.is_reading if self._asker else None
         self._senders = {
-            one.key: OutboxSender(database, self._api, one, settings.web.public_url)
+            one.key: OutboxSender(database, self._api, one, settings.web.public_url, is_reading)
             for one in all_destinations
         }
         self._listeners = {
@@ -58,8 +62,6 @@ class Daemon:
         }
         self._steps = Steps(app, self._api, all_destinations, self._stop)
         self._movers = {site: Mover(app, site, self._stop) for site in settings.sites}
-        wants_opinions = settings.second_opinion.url
-        self._asker = OpinionAsker(database, settings, self._stop) if wants_opinions else None
         self._pause = min(_FAILURE_PAUSE_SECONDS, settings.polling.interval_seconds)
         self._attempt = Retrying(self._pause, self._stop)
         self._heartbeat = HeartbeatWriter(
@@ -121,6 +123,10 @@ class Daemon:
         yield Job("match", None, tick, partial(steps.match, attempt, settled))
         refresh = refresh_all if once else refresh_some
         yield Job("refresh", None, tick, partial(refresh, self._database))
+        yield Job("ruling", None, minute, self._follow_the_judge)
+        if asker := self._asker:
+            ask = partial(asker.ask, _OPINION_SECONDS_IN_A_CYCLE) if once else asker.ask
+            yield Job("second opinion", None, tick, ask)
         for key, sender in self._senders.items():
             yield Job("announce", key, tick, partial(sender.deliver, attempt, self._stop))
         for key, listener in self._listeners.items():
@@ -129,9 +135,6 @@ class Daemon:
             yield Job("move", site, tick, self._movers[site].advance)
         yield Job("topics", None, minute, partial(self._regroup, attempt))
         yield Job("tidy", None, HOUR, partial(self._tidy, attempt))
-        if asker := self._asker:
-            ask = partial(asker.ask, _OPINION_SECONDS_IN_A_CYCLE) if once else asker.ask
-            yield Job("second opinion", None, tick, ask)
         if not once:
             yield Job("second chances", None, HOUR, steps.give_second_chances)
             yield Job("pulse", None, pulse, self._heartbeat.beat)
@@ -180,6 +183,10 @@ class Daemon:
     def _regroup(self, attempt: Attempt) -> None:
         for site in self._steps.settled:
             attempt(f"topics {site}", regroup_newly_matched, self._app, site)
+
+    def _follow_the_judge(self) -> None:
+        for site in self._settings.sites:
+            follow_the_judge(self._database, self._settings, site)
 
     def _tidy(self, attempt: Attempt) -> None:
         self._steps.save_indexes(attempt)

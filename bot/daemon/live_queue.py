@@ -78,7 +78,9 @@ def _is_for(destination: Destination, site: str, match: Match) -> bool:
     question = match.question
     if not match.suggestions or question.closed_at or match.as_of - question.created_at > DAY:
         return False
-    return destination.wants(site, question.tags, match.suggestions[0].chance, match.flagged)
+    # A near miss is dropped from the outbox, and waits there again if it is promoted.
+    may_be_likely = match.flagged or match.awaits_judge
+    return destination.wants(site, question.tags, match.suggestions[0].chance, may_be_likely)
 
 
 def _report(site: str, match: Match) -> None:

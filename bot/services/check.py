@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from bot.app import App
-from bot.domain import Question
+from bot.domain import Question, ReviewState
 from bot.errors import UserError
 from bot.jobs.matching.isolating import Isolator
 from bot.jobs.matching.match import store_matches
+from bot.jobs.matching.ruling import with_last_word
 from bot.matching.query import Query
 from bot.services.accounts.reviewers import Reviewer
+from bot.services.last_word import read_match
 from bot.services.questions import (
     TRUSTED_SECONDS,
     Reading,
@@ -61,20 +63,28 @@ def check(
         reading = Reading(stored_question(app, reviewer, site, url_or_id))
     else:
         reading = read_afresh(app, reviewer, site, url_or_id)
-    find = partial(_matched_now, app, site, reading.question)
+    find = partial(_matched_now, app, site, reading.question, ask=not offline)
     was_read = url_or_id and not (offline or reading.failure)
     matched = _read_again(app, find, TRUSTED_SECONDS) if was_read else find()
     with app.database.read() as connection:
-        notices = _freshness(reading), fate(connection, site, reading.question)
+        notices = _freshness(reading), fate(connection, site, reading.question), matched.last_word
     return replace(matched, notices=tuple(filter(None, notices)))
 
 
 def as_it_stands(
-    app: App, reviewer: Reviewer, site: str, question_id: int, offline: bool = False
+    app: App,
+    reviewer: Reviewer,
+    site: str,
+    question_id: int,
+    offline: bool = False,
+    ask: bool = False,
 ) -> MatchedQuestion:
-    """A stored question's account for its present text, which a review shows."""
+    """A stored question's account for its present text, which a review shows.
+
+    With `ask`, it waits for a language model, if there is one that has yet to read the question.
+    """
     reviewer.require(site)
-    find = partial(_stored_or_matched, app, site, question_id)
+    find = partial(_stored_or_matched, app, site, question_id, ask)
     return find() if offline else _read_again(app, find, TRUSTED_SECONDS)
 
 
@@ -92,7 +102,7 @@ def as_on_the_site(app: App, reviewer: Reviewer, site: str, question_id: int) ->
         stored_or_fetched(app, reviewer, site, str(question_id))
     # Polling follows the edits to its own questions.
     seconds = TRUSTED_SECONDS if entry and entry.live else _JUST_READ_SECONDS
-    return _read_again(app, partial(_stored_or_matched, app, site, question_id), seconds)
+    return _read_again(app, partial(_stored_or_matched, app, site, question_id, ask=True), seconds)
 
 
 def match_again(app: App, site: str, ids: Collection[int]) -> None:
@@ -116,24 +126,30 @@ def match_again(app: App, site: str, ids: Collection[int]) -> None:
             store_matches(connection, app.settings, site, found)
 
 
-def _stored_or_matched(app: App, site: str, question_id: int) -> MatchedQuestion:
+def _stored_or_matched(app: App, site: str, question_id: int, ask: bool) -> MatchedQuestion:
     """One that was never matched gets no stored match, so a look at it puts it in no queue."""
+
+    def load() -> MatchedQuestion:
+        with app.database.read() as connection:
+            return load_one(connection, site, question_id)
+
     with app.database.read() as connection:
-        stored = load_one(connection, site, question_id)
         entry = queue.find(connection, site, question_id)
-    if stored.is_current:
-        return stored
-    if not entry:
-        return _matched_now(app, site, stored.match.question)
-    match_again(app, site, [question_id])
-    with app.database.read() as connection:
-        return load_one(connection, site, question_id)
+    if not (stored := load()).is_current:
+        if not entry:
+            return _matched_now(app, site, stored.match.question, ask)
+        match_again(app, site, [question_id])
+        stored = load()
+    waits = entry and entry.state is ReviewState.WAITING
+    return load() if ask and waits and read_match(app, site, stored.match) else stored
 
 
-def _matched_now(app: App, site: str, question: Question) -> MatchedQuestion:
-    (match,) = app.matcher(site).match([Query(question, app.site_time(site) + 1)])
+def _matched_now(app: App, site: str, question: Question, ask: bool) -> MatchedQuestion:
+    found = app.matcher(site).match([Query(question, app.site_time(site) + 1)])
+    given = read_match(app, site, found[0]) if ask else {}
     with app.database.read() as connection:
-        return of_matches(connection, site, [match])[question.id]
+        ruled = with_last_word(connection, app.settings, site, found, given)
+        return of_matches(connection, site, ruled, unstored=given)[question.id]
 
 
 def _read_again(app: App, find: Callable[[], MatchedQuestion], seconds: int) -> MatchedQuestion:

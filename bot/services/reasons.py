@@ -11,6 +11,7 @@ from bot.services.accounts.reviewers import Reviewer
 from bot.services.reviewing.review import PastClosures, past_closures
 from bot.services.targets import MatchedQuestion, Target
 from bot.store.content import rare_token_index
+from bot.wording import RELATION_NAMES
 from models.text.rare_tokens import (
     ABOUT,
     CODE_SHAPE,
@@ -38,6 +39,8 @@ def reasons_for(app: App, reviewer: Reviewer, matched: MatchedQuestion) -> dict[
             reasons[target.question.id] = list(_reasons(own, words, target, past)) or [
                 "The models picked it from the whole text, with no telling word in common."
             ]
+    if matched.last_word and matched.targets and not matched.original:
+        reasons[matched.targets[0].question.id].append(matched.last_word)
     return reasons
 
 
@@ -70,7 +73,8 @@ def _reasons(
     if codes_conflict(own, theirs):
         yield "They name different error codes or devices."
     if target.opinion:
-        yield f"A language model's second opinion: {target.opinion.reason}"
+        relation = RELATION_NAMES[target.opinion.relation]
+        yield f"A language model says {relation}: {target.opinion.reason}"
 
 
 def _rarest_first(connection: Connection, site: str, title: str) -> list[str]:

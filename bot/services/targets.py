@@ -17,6 +17,7 @@ from bot.domain import (
     Proposal,
     Question,
     Relation,
+    Stage,
     Suggestion,
     Verdict,
     percent,
@@ -71,6 +72,11 @@ class Target:
         return self.verdict is not None and not self.is_original
 
     @property
+    def is_overruled(self) -> bool:
+        """A language model gave it another relation than the bot had."""
+        return bool(self.suggestion and self.suggestion.judged_by is Stage.LANGUAGE_MODEL)
+
+    @property
     def relation(self) -> Relation:
         if self.suggestion:
             return self.suggestion.relation
@@ -81,15 +87,15 @@ class Target:
         """One of `GROUPS`. The likeliest relation may still be less likely than not."""
         if self.triggers and self.relation is not Relation.DUPLICATE and not self.is_rejected:
             return _TRIGGERED
-        is_isolated = self.relation is Relation.ISOLATED
+        is_isolated = self.relation is Relation.ISOLATED and not self.is_overruled
         if is_isolated and self.suggestion and self.suggestion.probabilities[self.relation] < 0.5:
             return _UNSURE
         return RELATION_NAMES[self.relation]
 
     @property
     def chance(self) -> float | None:
-        """Of its relation. The models know nothing of triggers, so theirs would mislead."""
-        if not self.suggestion or self.group == _TRIGGERED:
+        """Of its relation. It would mislead where that is a trigger's or a language model's."""
+        if not self.suggestion or self.group == _TRIGGERED or self.is_overruled:
             return None
         return self.suggestion.chance_of_relation
 
@@ -134,6 +140,25 @@ class MatchedQuestion:
         """What makes it a likely duplicate, unless that has been settled."""
         flagged = (one for one in self.targets if one.suggestion and one.suggestion.flagged)
         return None if self.original else next((one for one in flagged if not one.verdict), None)
+
+    @property
+    def last_word(self) -> str | None:
+        """A sentence, where a language model has overruled the bot, or has yet to read it."""
+        if self.match.awaits_judge:
+            return "The language model has not read it, so this is the bot's own judgement."
+        own, ruled = (
+            match.suggestions[0].target_id if match.flagged else None
+            for match in (self.match.alone(), self.match)
+        )
+        if not self.match.judge or own == ruled:
+            return None
+        if not own:
+            return "A language model made it a likely duplicate, which the bot alone did not."
+        if ruled:
+            return "A language model chose another target than the bot did."
+        if not any(one.relation is Relation.DUPLICATE for one in self.match.suggestions[:1]):
+            return "The bot took it for a likely duplicate, and a language model overruled that."
+        return None  # The day's budget is spent, or the target is blocked.
 
     @property
     def verdict_marks(self) -> list[str]:
@@ -182,14 +207,21 @@ def load_many(
 
 
 def of_matches(
-    connection: Connection, site: str, matches: Sequence[Match], limit: int | None = None
+    connection: Connection,
+    site: str,
+    matches: Sequence[Match],
+    limit: int | None = None,
+    unstored: Mapping[tuple[int, int], Opinion] | None = None,
 ) -> dict[int, MatchedQuestion]:
-    """By question. `limit` cuts only the targets that nobody but the models has named."""
+    """By question. `limit` cuts only the targets that nobody but the models has named.
+
+    `unstored` has the opinions on a draft.
+    """
     ids = [match.question.id for match in matches]
     judged = verdicts.verdicts_among(connection, site, ids)
     closed = links.originals_among(connection, site, ids)
     proposed = proposals.on(connection, site, ids)
-    given = opinions.current(connection, site, ids)
+    given = opinions.current(connection, site, ids) | dict(unstored or {})
     named = {
         *(one.target_id for match in matches for one in match.suggestions),
         *(one.target_id for some in proposed.values() for one in some),

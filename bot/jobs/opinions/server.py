@@ -11,7 +11,7 @@ from requests import PreparedRequest
 
 from bot.config import SecondOpinionSettings
 from bot.domain import HOUR, Opinion
-from bot.jobs.opinions.prompt import one_line, read_answer
+from bot.jobs.opinions.prompt import one_line, read_answer, schema
 from bot.stackexchange.http import Client, NoReply, Received
 
 _LARGEST_REPLY = 1_000_000
@@ -38,8 +38,12 @@ _CHECK_ADDRESS = "Check second_opinion.url."
 class NoOpinion(Exception):
     """Its text is one line, and holds neither the key nor the address."""
 
-    def __init__(self, reason: str, may_be_the_pair: bool = True, retry_in: float = 0) -> None:
+    def __init__(
+        self, reason: str, may_be_the_pair: bool = True, retry_in: float = 0, answered: bool = False
+    ) -> None:
+        """`answered` is for a server that works, whose model said nothing of use."""
         super().__init__(reason)
+        self.answered = answered
         self.may_be_the_pair, self.retry_in = may_be_the_pair, retry_in
 
 
@@ -57,11 +61,17 @@ class Server:
         self._secrets = [self._key or "", *dict(parse_qsl(urlsplit(self._url).query)).values()]
         self._limits = settings.timeout_seconds, _LARGEST_REPLY, stop
 
-    def ask(self, messages: list[dict[str, str]], refused: Collection[str]) -> Opinion:
-        """Leaves out the options that the server has refused before."""
+    def ask(
+        self, messages: list[dict[str, str]], targets: int, refused: Collection[str]
+    ) -> list[Opinion]:
+        """An opinion on each target. Leaves out the options that the server has refused before."""
         options: dict[str, Any] = {
             "temperature": 0,
-            "response_format": {"type": "json_object"},
+            # A small model keeps to the form only where the server makes it.
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "relations", "strict": True, "schema": schema(targets)},
+            },
             # Ollama would let a model think until it ran out of tokens or time.
             "reasoning_effort": "none",
         }
@@ -88,7 +98,7 @@ class Server:
                     raise OptionRefused(name)
         if not reply.ok:
             raise self._failure(reply)
-        return self._opinion(reply)
+        return self._opinions(reply, targets)
 
     def _sign(self, request: PreparedRequest) -> PreparedRequest:
         # Given as a plain header, it would be replaced by a login from ~/.netrc.
@@ -112,7 +122,7 @@ class Server:
             retry_in=min(float(named[0]), HOUR) if named else 0,
         )
 
-    def _opinion(self, reply: Received) -> Opinion:
+    def _opinions(self, reply: Received, targets: int) -> list[Opinion]:
         try:
             choice = reply.json()["choices"][0]
             content = choice["message"].get("content")
@@ -121,11 +131,13 @@ class Server:
         except (TypeError, LookupError, AttributeError):
             detail = self._quote(reply) or _CHECK_ADDRESS
             raise NoOpinion(f"The server's reply is not a chat completion. {detail}") from None
-        if isinstance(content, str) and (answer := read_answer(content, self._secrets)):
-            return Opinion(*answer, self.model)
+        if isinstance(content, str) and (said := read_answer(content, targets, self._secrets)):
+            return [Opinion(relation, reason, self.model) for relation, reason in said]
         if choice.get("finish_reason") == "length":
-            raise NoOpinion("The model ran out of tokens. Choose one that thinks less at length.")
-        raise NoOpinion("The model's answer did not give one relation and a reason.")
+            fault = "The model ran out of tokens. Choose one that thinks less at length."
+        else:
+            fault = "The model's answer did not give one relation and a reason for each target."
+        raise NoOpinion(fault, answered=True)
 
     def _quote(self, reply: Received) -> str:
         said = one_line(_complaint(reply.json()), self._secrets)

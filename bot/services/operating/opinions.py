@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.app import App
 from bot.domain import date_text
+from bot.jobs.matching.ruling import deciding_model
 from bot.jobs.opinions import usage
 from bot.wording import counted
 
@@ -17,6 +18,8 @@ class OpinionStatus:
     failing: bool
     last_failure: str | None
     failed_at: int | None
+    # The sites whose audits it did worse in than the bot alone.
+    only_advises: list[str]
 
     def lines(self) -> list[str]:
         lines = [
@@ -27,6 +30,8 @@ class OpinionStatus:
             when = date_text(self.failed_at, "%Y-%m-%d at %H:%M UTC")
             since = "" if self.failing else ", and it has answered since"
             lines.append(f"The last failure was on {when}{since}. {self.last_failure}")
+        for site in self.only_advises:
+            lines.append(f"On {site} it only advises, since it did worse than the bot in audits.")
         return lines
 
 
@@ -37,7 +42,8 @@ def opinion_status(app: App) -> OpinionStatus | None:
         return None
     with app.database.read() as connection:
         used = usage.today(connection)
+        sites = app.settings.sites
+        stopped = [site for site in sites if not deciding_model(connection, app.settings, site)]
     failed_at = round(used.failed_at) if used.failed_at else None
-    return OpinionStatus(
-        settings.model, used.asked, settings.daily_cap, used.failing, used.last_failure, failed_at
-    )
+    failure = used.failing, used.last_failure, failed_at
+    return OpinionStatus(settings.model, used.asked, settings.daily_cap, *failure, stopped)

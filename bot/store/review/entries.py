@@ -12,6 +12,7 @@ from sqlalchemy import (
     and_,
     bindparam,
     exists,
+    func,
     or_,
     select,
     update,
@@ -124,6 +125,17 @@ def note_flagging(connection: Connection, site: str, question_id: int, at: int) 
     connection.execute(first.values(flagged_at=at, flagged_target_id=entries.c.target_id))
 
 
+def revise_flagging(connection: Connection, site: str, question_id: int, at: int) -> None:
+    """A language model's word counts as the bot's, unless the question has been announced."""
+    if outbox.has_left(connection, site, question_id):
+        return
+    its = update(entries).filter_by(site=site, question_id=question_id, live=True)
+    connection.execute(its.filter_by(flagged=False).values(flagged_at=None, flagged_target_id=None))
+    at_first = func.coalesce(entries.c.flagged_at, at)
+    flagged = its.filter_by(flagged=True)
+    connection.execute(flagged.values(flagged_at=at_first, flagged_target_id=entries.c.target_id))
+
+
 def settled_by(
     connection: Connection, site: str, question_id: int, target_id: int
 ) -> dict[str, Any]:
@@ -149,9 +161,11 @@ def _changes(
 
 
 def _is_back(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
-    """A deletion, closure, verdict or block that kept it from being announced has been undone."""
+    """What kept it from being announced is undone, or it has become a likely duplicate."""
     if not (before and after["live"] and after["state"] == ReviewState.WAITING):
         return False
+    if after["flagged"] and not before["flagged"]:
+        return True
     return bool(before["state"] != ReviewState.WAITING or before["rank"] != after["rank"] == 1)
 
 

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import groupby
 from typing import Any
 
@@ -23,7 +23,7 @@ from sqlalchemy import (
     update,
 )
 
-from bot.domain import Match, Question, Relation, Span, Stage, Suggestion, Verdict
+from bot.domain import Match, OwnView, Question, Relation, Span, Stage, Suggestion, Verdict
 from bot.store.content import posts
 from bot.store.content.tables import AWAITS_MATCHING, asked_in, questions
 from bot.store.engine.statements import AnyRow, count_rows, execute_many, id_list, is_among_ids
@@ -63,12 +63,12 @@ def save(connection: Connection, site: str, found: Sequence[Match], live: bool) 
         return
     rows: list[dict[str, Any]] = [
         {name: getattr(match, name) for name in _SHARED_FIELDS}
+        | _last_word(match)
         | {
             "site": site,
             "question_id": match.question.id,
             "text_hash": match.question.text_hash,
             "matched_at": time.time(),
-            "flagged": match.flagged,
         }
         for match in found
     ]
@@ -85,15 +85,34 @@ def save(connection: Connection, site: str, found: Sequence[Match], live: bool) 
     ]
     marked = and_(questions.c.site == site, questions.c.id == bindparam("question"))
     connection.execute(update(questions).where(marked), marks)
+    _replace_suggestions(connection, site, found)
+    for match in found:
+        if live and match.flagged:
+            entries.note_flagging(connection, site, match.question.id, match.as_of)
+
+
+def revise(connection: Connection, site: str, match: Match) -> None:
+    """A question's stored match, with another last word on it."""
+    its = and_(questions.c.site == site, questions.c.id == match.question.id)
+    latest = matches.c.id == select(questions.c.match_id).where(its).scalar_subquery()
+    connection.execute(update(matches).where(latest).values(_last_word(match)))
+    connection.execute(update(questions).where(its).values(flagged=match.flagged))
+    _replace_suggestions(connection, site, [match])
+    entries.revise_flagging(connection, site, match.question.id, match.as_of)
+
+
+def _last_word(match: Match) -> dict[str, Any]:
+    own_views = [astuple(one) for one in match.own_views] or None
+    return {"flagged": match.flagged, "judge": match.judge, "own_views": own_views}
+
+
+def _replace_suggestions(connection: Connection, site: str, found: Sequence[Match]) -> None:
     ids = [match.question.id for match in found]
     earlier = and_(suggestions.c.site == site, is_among_ids(suggestions.c.question_id))
     connection.execute(delete(suggestions).where(earlier), id_list(ids))
     new = [_suggestion_row(site, one) for match in found for one in match.suggestions]
     execute_many(connection, _ADD_SUGGESTIONS, tuple(suggestions.c.keys()), new)
     entries.refresh(connection, site, ids)
-    for match in found:
-        if live and match.flagged:
-            entries.note_flagging(connection, site, match.question.id, match.as_of)
 
 
 def save_relation(connection: Connection, site: str, one: Suggestion) -> None:
@@ -240,6 +259,7 @@ def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[Stor
     )
     found = (
         select(*posts.QUESTION_COLUMNS, *matches.c[_SHARED_FIELDS], suggestions, verdicts.c.verdict)
+        .add_columns(*matches.c["judge", "own_views"])
         .join_from(questions, matches, _LATEST_MATCH)
         .outerjoin(suggestions, SUGGESTED_FOR_QUESTION)
         .outerjoin(verdicts, of_pair)
@@ -252,6 +272,11 @@ def _stored(connection: Connection, which: ColumnElement[bool]) -> Iterator[Stor
         match = Match(
             posts.to_question(rows[0]),
             suggestions=tuple(_suggestion(row) for row in rows if row.rank),
+            judge=rows[0].judge,
+            own_views=tuple(
+                OwnView(id_, Relation(relation), Stage(stage), flagged)
+                for id_, relation, stage, flagged in rows[0].own_views or ()
+            ),
             **{name: getattr(rows[0], name) for name in _SHARED_FIELDS},
         )
         yield StoredMatch(match, {r.target_id: Verdict(r.verdict) for r in rows if r.verdict})

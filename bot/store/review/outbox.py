@@ -7,12 +7,12 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, and_, exists, func, or_, select, update
 
-from bot.domain import Key, ReviewState
+from bot.domain import Key, Relation, ReviewState
 from bot.store.content.posts import split_tags
 from bot.store.content.tables import questions, sites
 from bot.store.engine.statements import AnyRow, count_rows, insert
 from bot.store.operating import key_values
-from bot.store.review.tables import outbox
+from bot.store.review.tables import matches, outbox
 from bot.store.review.tables import queue_entries as entries
 
 
@@ -46,6 +46,9 @@ class OutboxRow:
     chance: float
     flagged: bool
     awaits_matching: bool
+    awaits_judge: bool
+    # A language model with the last word calls the target no duplicate.
+    is_vetoed: bool
     # The target is one that a comment proposes, in place of the bot's own.
     is_proposed: bool = False
 
@@ -78,17 +81,25 @@ def wait_again(connection: Connection, site: str, question_ids: Collection[int])
     connection.execute(dropped.values(state=State.WAITING, changed_at=time.time(), note=None))
 
 
+def has_left(connection: Connection, site: str, question_id: int) -> bool:
+    """Whether any destination has, or may have, been told of the question."""
+    states = select(outbox.c.state).filter_by(site=site, question_id=question_id)
+    return not {State.SENDING, State.SENT, State.UNKNOWN}.isdisjoint(connection.scalars(states))
+
+
 def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
     site, question_id = outbox.c.site, outbox.c.question_id
     found = (
         select(*outbox.c["id", "site", "question_id", "state", "changed_at", "note"])
         .add_columns(*entries.c["asked_at", "tags", "target_id", "flagged"])
         .add_columns(*entries.c["live", "rank", "chance"], entries.c.state.label("review_state"))
-        .add_columns(*questions.c["text_hash", "live_hash"])
+        .add_columns(*questions.c["text_hash", "live_hash"], *matches.c["judge", "own_views"])
+        .add_columns(entries.c.relation)
         .join_from(
             outbox, entries, and_(entries.c.site == site, entries.c.question_id == question_id)
         )
         .join(questions, and_(questions.c.site == site, questions.c.id == question_id))
+        .join(matches, matches.c.id == questions.c.match_id)
         # The empty suffix keeps SQLite from reading all that the destination was ever sent.
         .where(_UNFINISHED, outbox.c.destination.concat("") == destination)
     )
@@ -107,6 +118,8 @@ def unfinished(connection: Connection, destination: str) -> list[OutboxRow]:
             chance=row.chance,
             flagged=row.flagged,
             awaits_matching=row.text_hash != row.live_hash,
+            awaits_judge=bool(row.judge and not row.own_views),
+            is_vetoed=bool(row.own_views) and row.relation != Relation.DUPLICATE,
         )
         for row in connection.execute(found)
     ]

@@ -37,6 +37,8 @@ matches = Table(
     Column("flagged", Boolean, nullable=False),
     Column("error", Text),
     Column("rule", Text),
+    Column("judge", Text),
+    Column("own_views", JSON(none_as_null=True)),
 )
 partial_index("matches_failed", matches.c.site, where=matches.c.error.is_not(None))
 

@@ -1,25 +1,30 @@
 """Measures a model version on a period of a site, beside the baselines, or on judged pairs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.app import App
-from bot.domain import END_OF_TIME, Span, date_text
+from bot.domain import END_OF_TIME, Opinion, Relation, Span, date_text
 from bot.errors import UserError
 from bot.jobs.matching.embed import index_site
+from bot.jobs.matching.ruling import picks
 from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.opinions import usage
+from bot.jobs.opinions.judge import opinions_on
 from bot.matching import flagging
 from bot.reporting import Reporter
 from bot.sites import current_name
+from bot.store.review.opinions import NEAR
 from bot.training.site.bm25 import Bm25
-from bot.training.site.judged import JudgedPair, read_judged, score_judged
+from bot.training.site.judged import JudgedPair, ScoredPairs, read_judged, score_judged
 from bot.training.site.labels import Labels
 from bot.training.site.replay import PRODUCT, replay
 from bot.wording import counted
 from models.evaluation import metrics
 from models.evaluation.metrics import Band, Flagging, Outcome, Share
 from models.evaluation.pair_report import JudgedReport
+from models.pairs import DUPLICATE
 from models.version import ModelVersion
 
 RANKS = (1, 5, 10)
@@ -59,6 +64,28 @@ class JudgedEvaluation:
     report: JudgedReport
     # How many pairs were left out, by the reason.
     unscored: dict[str, int]
+    # None without a language model.
+    last_word: "LastWord | None"
+
+
+@dataclass(frozen=True)
+class Picked:
+    """The pairs that would be likely duplicates, and how many of them have each label."""
+
+    pairs: int
+    duplicate: int
+    direct: int
+
+
+@dataclass(frozen=True)
+class LastWord:
+    """Over the pairs that the language model has read, of those near or above the threshold."""
+
+    model: str
+    read: int
+    unread: int
+    alone: Picked
+    with_model: Picked
 
 
 def evaluate(
@@ -127,8 +154,9 @@ def evaluate_judged(
     pairs = _of_site(every, site, file)
     version = app.models.load(site, model)
     index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
+    matcher = app.matcher_for(site, version)
     with reporter.task(f"Scoring {counted(len(pairs), 'pair')}", len(pairs)) as advance:
-        scored = score_judged(app.matcher_for(site, version), pairs, advance)
+        scored = score_judged(matcher, pairs, advance)
     unscored = {reason: len(some) for reason, some in scored.unscored.items()}
     if others := len(every) - len(pairs):
         unscored["the row names another site"] = others
@@ -145,7 +173,30 @@ def evaluate_judged(
         warning=_learned_warning(version, (site, pairs[0].site)),
         report=JudgedReport.of(scored.labels, scored.relations, scored.chances, scored.cosines),
         unscored=unscored,
+        last_word=_last_word(app, site, scored, matcher.threshold, reporter),
     )
+
+
+def _last_word(
+    app: App, site: str, scored: ScoredPairs, threshold: float, reporter: Reporter
+) -> LastWord | None:
+    if not (app.settings.second_opinion.url and (model := app.settings.second_opinion.model)):
+        return None
+    chances = scored.chances[:, DUPLICATE]
+    flagged = (scored.relations == DUPLICATE) & (chances >= threshold)
+    near = {
+        (pair.question_id, pair.target_id): (pair.relation, chance, is_flagged)
+        for pair, chance, is_flagged in zip(scored.pairs, chances, flagged, strict=True)
+        if is_flagged or chance >= NEAR
+    }
+    reporter.say(f"Asking {model} about up to {counted(len(near), 'pair')}.")
+    given = opinions_on(app, site, near, share=usage.FOR_NEAR_MISSES, as_asked=True)
+
+    def picked(opinions: Mapping[tuple[int, int], Opinion]) -> Picked:
+        labels = [near[pair][0] for pair in given if picks(*near[pair][1:], opinions.get(pair))]
+        return Picked(len(labels), labels.count(Relation.DUPLICATE), labels.count(Relation.DIRECT))
+
+    return LastWord(model, len(given), len(near) - len(given), picked({}), picked(given))
 
 
 def _of_site(pairs: list[JudgedPair], site: str, file: Path) -> list[JudgedPair]:

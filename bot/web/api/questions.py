@@ -46,7 +46,7 @@ class Target(Post):
     chance: float | None = Field(description="Of this relation, or if it is related, a closer one.")
     probabilities: dict[Relation, float] | None
     confidence: float | None = Field(description="That the site closes the question against it.")
-    judged_by: Stage | None = Field(description="The stage that gave the relation and the chances.")
+    judged_by: Stage | None = Field(description="The stage that gave the relation.")
     flagged: bool = Field(description="It makes the question a likely duplicate.")
     answered: bool | None = Field(description="The site refuses a target that has no answer.")
     newer: bool = Field(description="It was asked after the question, as a pinned one may be.")
@@ -64,7 +64,7 @@ class Target(Post):
             target.question,
             relation=target.relation,
             label=RELATION_NAMES[target.relation],
-            chance=one and round(one.chance_of_relation, 6),
+            chance=None if target.is_overruled else one and round(one.chance_of_relation, 6),
             probabilities=one and {name: round(p, 6) for name, p in one.probabilities.items()},
             confidence=one and round(one.confidence, 6),
             judged_by=one and one.judged_by,

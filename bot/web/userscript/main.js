@@ -18,7 +18,7 @@ class Session {
   async load() {
     const reply = await ask("GET", `/sites/${this.site}/questions/${this.question}/suggestions`);
     this.seen = reply.seen;
-    const best = reply.targets.filter((one) => one.chance !== null && !isUnrelated(one)).slice(0, BEST_SHOWN);
+    const best = reply.targets.filter((one) => one.probabilities !== null && !isUnrelated(one)).slice(0, BEST_SHOWN);
     const unread = (one) => ({ ...one, title: `Question ${one.id}`, reasons: ["The bot has not read it yet."] });
     const isLikely = (one) => best.includes(one) || one.proposed || one.triggers.length || isOriginal(one);
     const likely = [...reply.targets.filter(isLikely), ...reply.unjudged.map(unread)];

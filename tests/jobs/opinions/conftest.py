@@ -46,8 +46,10 @@ def match(database, load):
 
 @pytest.fixture
 def given(database):
+    """The opinions on target 1."""
+
     def given_():
         with database.read() as connection:
-            return opinions.current(connection, SITE)
+            return {k: v for k, v in opinions.current(connection, SITE).items() if k[1] == 1}
 
     return given_

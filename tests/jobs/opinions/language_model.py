@@ -14,8 +14,10 @@ def completion(content, finish_reason="stop"):
     return 200, {"id": "chatcmpl-1", "object": "chat.completion", "choices": [choice]}
 
 
-def says(relation="duplicate", reason=REASON):
-    return completion(json.dumps({"reason": reason, "relation": relation}))
+def says(relation="duplicate", reason=REASON, b="isolated", c="isolated"):
+    """`relation` is that of the target with the lowest id."""
+    said = {"a": relation, "b": b, "c": c}
+    return completion(json.dumps({k: {"reason": reason, "relation": v} for k, v in said.items()}))
 
 
 def error(status, message="No.", **headers):
@@ -39,8 +41,8 @@ class LanguageModel:
         return [json.loads(body["messages"][-1]["content"]) for body in self.requests]
 
     def asked(self):
-        """The ids that end the new questions' titles."""
-        return [int(pair["new_question"]["title"].split()[-1]) for pair in self.pairs()]
+        """The ids that end the questions' titles."""
+        return [int(pair["question"]["title"].split()[-1]) for pair in self.pairs()]
 
     @contextmanager
     def serve(self):

@@ -1,6 +1,5 @@
 """Which pairs are asked about, in which words, and how often."""
 
-import json
 import time
 
 import pytest
@@ -11,7 +10,7 @@ from bot.errors import UserError
 from bot.jobs.opinions import prompt
 from bot.store.content import posts
 from bot.store.review import opinions
-from tests.helpers.sites import NOW, SITE, answer, everything, question
+from tests.helpers.sites import NOW, SITE, answer, question
 from tests.jobs.opinions.language_model import REASON, error, says
 
 
@@ -20,8 +19,8 @@ def edit(database, asked):
         posts.save_questions(connection, SITE, [asked], NOW + 10**9, imported=False)
 
 
-def test_waiting_pairs_near_the_line_are_read_surest_and_newest_first(
-    database_url, database, match, asker, model, given, bot
+def test_waiting_pairs_near_the_line_are_read_likely_ones_and_newest_first(
+    database_url, match, asker, model, given, bot
 ):
     match(10, 0.61, days_ago=2)
     match(11, 0.59, days_ago=1)
@@ -32,13 +31,11 @@ def test_waiting_pairs_near_the_line_are_read_surest_and_newest_first(
     match(16, closed_at=NOW)
     match(17)
     assert bot("verdict", "--site", SITE, 17, 1, "wrong").code == 0
-    before = everything(database)
     asker().ask()
-    assert model.asked() == [12, 11, 10, 13]
+    assert model.asked() == [11, 10, 12, 13]
     opinion = Opinion(Relation.DUPLICATE, REASON, "reader-1")
     assert given() == {(id_, 1): opinion for id_ in (10, 11, 12, 13)}
-    changed = {name for name, rows in everything(database).items() if rows != before[name]}
-    assert changed == {"opinions", "memos"}
+    assert [list(pair["targets"]) for pair in model.pairs()] == [["a", "b", "c"]] * 4
 
 
 def test_an_old_flag_is_read_although_many_questions_are_newer(match, asker, model, monkeypatch):
@@ -95,7 +92,7 @@ def test_the_cap_counts_failures_and_lasts_the_day_over_restarts_and_sites(
 ):
     load([question(id_, 100) for id_ in (1, 2, 3)], site="unix")
     for id_, site in enumerate([SITE, "unix", SITE, "unix"], 10):
-        match(id_, 0.9 - (id_ - 10) / 10, site=site)
+        match(id_, days_ago=id_, site=site)
     noon = time.time() // DAY * DAY + DAY / 2
     monkeypatch.setattr(time, "time", lambda: noon)
     for model.reply in (error(503), says(), says()):
@@ -106,13 +103,13 @@ def test_the_cap_counts_failures_and_lasts_the_day_over_restarts_and_sites(
     assert model.asked()[3:] == [12, 13]
 
 
-def test_unflagged_pairs_leave_half_of_the_cap_to_later_flags(match, asker, model):
-    for id_ in (10, 11, 12):
+def test_unflagged_pairs_leave_a_quarter_of_the_cap_to_later_flags(match, asker, model):
+    for id_ in (9, 10, 11, 12):
         match(id_, 0.4, days_ago=id_)
     asker(daily_cap=4).ask()
     match(13)
     asker(daily_cap=4).ask()
-    assert model.asked() == [10, 11, 13]
+    assert model.asked() == [9, 10, 11, 13]
 
 
 def test_posts_are_sent_as_bounded_data_that_gives_nothing_away(database, match, asker, model):
@@ -130,10 +127,11 @@ def test_posts_are_sent_as_bounded_data_that_gives_nothing_away(database, match,
     assert "Ignore" not in system["content"]
     assert len(user["content"]) < 3000
     assert not [word for word in ("<", "giveaway", "future", "Zoë") if word in user["content"]]
-    new, older = (json.loads(user["content"])[name] for name in ("new_question", "older_question"))
+    (shown,) = model.pairs()
+    new, older = shown["question"], shown["targets"]["a"]
     assert new["title"] == "Lock"
     assert new["body"].startswith(order) and new["body"].endswith("E: at last")
-    assert older == {"title": "Question 1", "body": "", "answers": "Try this."}
+    assert older == {"title": "Question 1", "body": "", "answer": "Try this."}
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,9 @@ from bot.serving import serve_on_loopback
 from bot.stackexchange.webhook import Webhook
 from bot.store.review import matches
 from bot.web.app import create_app
-from tests.helpers.announcer import Announcer
 from tests.helpers.sites import SITE, question
 from tests.helpers.visitor import HOSTILE_TITLE, Visitor
-from tests.jobs.opinions.language_model import REASON, error, says
+from tests.jobs.opinions.language_model import error, says
 
 
 @pytest.fixture
@@ -43,17 +42,16 @@ def announcement(database, match):
 
 def test_the_pages_show_it_as_text_beside_its_own_pair(app, match, asker, model):
     match(10)
-    model.reply = says("indirect", HOSTILE_TITLE)
+    model.reply = says("duplicate", HOSTILE_TITLE)
     asker().ask()
     with serve_on_loopback(create_app(app)) as address:
         paths = ["/", *(f"/review/{SITE}/10?target={id_}" for id_ in (1, 2))]
         queue, review, other = map(Visitor(address).get, paths)
-    (mark,) = queue.all("//*[@class='mark opinion']")
-    assert (mark.text, mark.get("title")) == ("language model: loosely related", HOSTILE_TITLE)
-    assert (
-        f"A language model's opinion Loosely related. {HOSTILE_TITLE} From reader-1." in review.text
-    )
-    assert not review.all("//main//img | //main//script") + other.all("//*[@id='opinion']")
+    mark, *_ = queue.all("//*[@class='mark opinion']")
+    assert (mark.text, mark.get("title")) == ("language model: duplicate", HOSTILE_TITLE)
+    assert f"A language model's opinion Duplicate. {HOSTILE_TITLE} From reader-1." in review.text
+    assert not review.all("//main//img | //main//script")
+    assert "A language model's opinion Unrelated." in other.text
 
 
 @pytest.mark.parametrize(
@@ -67,9 +65,9 @@ def test_export_has_it_and_no_cell_is_a_formula(bot, match, asker, model, reason
     names = ("opinion_relation", "opinion_reason", "opinion_model")
     first, second, _ = map(json.loads, bot("export", "--site", SITE).out.splitlines())
     assert [first[name] for name in names] == ["direct", reason.strip(), "reader-1"]
-    assert [second[name] for name in names] == [None] * 3
+    assert second["opinion_relation"] == "isolated"
     table = csv.DictReader(bot("export", "--site", SITE, "--format", "csv").out.splitlines())
-    assert [row["opinion_reason"] for row in table] == [cell, "", ""]
+    assert [row["opinion_reason"] for row in table] == [cell] * 3
 
 
 def test_status_and_the_doctor_say_how_it_goes(bot, match, asker, model):
@@ -86,21 +84,6 @@ def test_status_and_the_doctor_say_how_it_goes(bot, match, asker, model):
     model.reply = says()
     asker().ask()
     assert re.search(r"2 of today's 7 .*\n.*answered since.*HTTP 401", bot("status", **on).out)
-
-
-def test_an_announcement_has_it_only_if_it_has_arrived(live, app_for, asker):
-    announcer = Announcer(live, app_for).to()
-    announcer.flag(10)
-    announcer.deliver()
-    announcer.flag(11)
-    asker().ask()
-    announcer.deliver()
-    early, late = live.sandbox.webhooks.received["team"]
-    assert early["duplicates"][0]["second_opinion"] is None
-    assert "language model" not in early["text"]
-    said = {"relation": "duplicate", "reason": REASON, "model": "reader-1"}
-    assert late["duplicates"][0]["second_opinion"] == said
-    assert f"A language model says duplicate: “{REASON}”" in late["text"]
 
 
 def test_a_reason_pings_nobody_and_links_nowhere(announcement):

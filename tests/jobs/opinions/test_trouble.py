@@ -10,6 +10,7 @@ from hypothesis import given as for_any
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from bot.announcing import timing
 from bot.daemon.daemon import Daemon
 from bot.daemon.health import problems
 from bot.domain import Relation
@@ -26,7 +27,8 @@ from tests.jobs.opinions.language_model import (
 )
 
 KEY = "sk-hunter2hunter2"
-ANSWER = '{"reason": "A {brace}.", "relation": "direct"}'
+ENTRY = '{"reason": "A {brace}.", "relation": "direct"}'
+ANSWER = f'{{"a": {ENTRY}, "b": {ENTRY}, "c": {ENTRY}}}'
 OTHER = ANSWER.replace("direct", "isolated")
 
 
@@ -47,7 +49,7 @@ def used(database):
     ],
 )
 def test_an_answer_is_found_in_its_wrappings(content):
-    assert read_answer(content) == (Relation.DIRECT, "A {brace}.")
+    assert read_answer(content, 3) == [(Relation.DIRECT, "A {brace}.")] * 3
 
 
 @pytest.mark.parametrize(
@@ -58,19 +60,23 @@ def test_an_answer_is_found_in_its_wrappings(content):
         ANSWER + OTHER,
         f"<think>Perhaps {ANSWER}",
         ANSWER.replace("direct", "not a duplicate"),
-        '{"relation": "direct", "reason": ["x"]}',
-        '{"relation": "direct", "reason": " "}',
+        ENTRY,
+        ANSWER.replace('"c"', '"d"'),
+        ANSWER.replace(ENTRY, '"direct"'),
+        ANSWER.replace('"A {brace}."', '["x"]'),
+        ANSWER.replace("A {brace}.", " "),
         pytest.param('{"a":' * 50_000, id="deep"),
     ],
 )
 def test_a_doubtful_answer_is_no_opinion(content):
-    assert read_answer(content) is None
+    assert read_answer(content, 3) is None
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @for_any(st.text(st.characters()), st.integers(1, 60), st.sampled_from(Relation))
 def test_any_reason_becomes_one_short_printable_line(text, repeats, relation):
-    found, reason = read_answer(json.dumps({"reason": f"x{text * repeats}", "relation": relation}))
+    said = {"a": {"reason": f"x{text * repeats}", "relation": relation}}
+    ((found, reason),) = read_answer(json.dumps(said), 1)
     assert found is relation
     assert reason.isprintable() and len(reason) <= LONGEST_REASON
 
@@ -82,7 +88,7 @@ def test_refused_options_are_learned_once(database, match, asker, model, given):
         if "temperature" in body:
             return error(400, "Unsupported value: 'temperature' does not support 0.")
         if "response_format" in body:
-            return 400, {"error": "'response_format.type' must be 'json_schema' or 'text'"}
+            return 400, {"error": "'response_format.type' must be 'json_object' or 'text'"}
         if "reasoning_effort" in body:
             return 400, [{"error": {"message": "Request contains an invalid argument."}}]
         return completion([{"type": "text", "text": ANSWER}])
@@ -195,7 +201,7 @@ def test_a_poisonous_pair_holds_up_no_other_and_is_given_up(
     match, asker, model, given, monkeypatch, status, tries
 ):
     model.reply = lambda body: error(status) if "Question 10" in str(body) else says()
-    match(10, 0.9)
+    match(10, days_ago=0.001)
     running, real, later = asker(), time.monotonic, 0
     monkeypatch.setattr(time, "monotonic", lambda: real() + later)
     for id_ in range(11, 17):
@@ -242,8 +248,9 @@ def test_the_key_goes_to_the_server_and_nowhere_else(
 
 
 def test_a_hanging_server_holds_up_neither_matching_announcing_nor_stopping(
-    live, app_for, indexed_history, database, model
+    live, app_for, indexed_history, database, model, monkeypatch
 ):
+    monkeypatch.setattr(timing, "JUDGE_SECONDS", 1)
     model.reply = HANGS
     live.add(*demo_history()[0], asked_again())
     app = app_for(second_opinion=model.settings(timeout_seconds=3600), history={"fill": False})
@@ -253,6 +260,7 @@ def test_a_hanging_server_holds_up_neither_matching_announcing_nor_stopping(
         live.sandbox.clock.advance(60)
         wait_until(lambda: len(live.room()) == 2)
         assert problems(database, app.settings) == []
+    assert all("so this is the bot's own judgement" in text for text in live.room())
     assert len(model.requests) == 1
     assert rows(database, "SELECT * FROM opinions") == []
     assert used(database).last_failure is None

@@ -70,6 +70,8 @@ class Outcome(StrEnum):
 
 
 class TargetRule(StrEnum):
+    """The names of the two built-in lists."""
+
     PINNED = "pinned"
     BLOCKED = "blocked"
 
@@ -251,6 +253,9 @@ class Opinion:
 class ListEntry:
     question_id: int
     triggers: tuple[str, ...] = ()
+    # Phrases that keep it from making a question that contains one a likely duplicate.
+    not_for: tuple[str, ...] = ()
+    note: str = ""  # plain text, for reviewers
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,10 +266,19 @@ class CanonicalList:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """A question's place on a list: the list's name, and the trigger phrases that it has there."""
+    """A question's place on a list: the list's name, and what its entry there says."""
 
     name: str
     triggers: tuple[str, ...] = ()
+    not_for: tuple[str, ...] = ()
+    note: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.name in tuple(TargetRule) else f"list: {self.name}"
+
+    def entry(self, question_id: int) -> ListEntry:
+        return ListEntry(question_id, self.triggers, self.not_for, self.note)
 
 
 def timestamp(iso_date: str) -> int:

@@ -1,4 +1,4 @@
-"""Trigger phrases, which bring a listed question into the shortlist of a question that has them.
+"""An entry's phrases: a trigger brings it into a question's shortlist, and "not for" rules it out.
 
 A phrase is compared word by word, so capitals, quotes and other punctuation make no difference.
 In a script without spaces, each character counts as a word.
@@ -6,6 +6,7 @@ In a script without spaces, each character counts as a word.
 
 import re
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
 
 from bot.domain import Question
@@ -41,6 +42,10 @@ class QuestionWords:
 
     def contains(self, phrase: str) -> bool:
         return f" {' '.join(words_of(phrase))} " in self._text
+
+    def found(self, phrases: Iterable[str]) -> tuple[str, ...]:
+        """Those that it contains, each once."""
+        return tuple(filter(self.contains, dict.fromkeys(phrases)))
 
     @cached_property
     def _text(self) -> str:

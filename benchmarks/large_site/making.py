@@ -20,7 +20,7 @@ from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
 from bot.jobs.refreshing import refresh_all
 from bot.services.accounts.reviewers import Reviewer, operator
-from bot.services.canonicals import originals
+from bot.services.canonicals.entries import Change, change_entries
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store.content import links, posts, progress, rare_token_index, sites, vectors
@@ -65,7 +65,7 @@ def make_site(app: App, size: int, polled_share: float = _POLLED_SHARE) -> None:
     with app.database.write() as connection:
         maker.finish(connection, size)
         blocked = posts.by_id(connection, SITE, [BLOCKED])[BLOCKED]
-    originals.set_rules(app, operator(app), SITE, {blocked.id: TargetRule.BLOCKED})
+    change_entries(app, operator(app), SITE, [Change(blocked.id, TargetRule.BLOCKED)])
     refresh_all(app.database)
     catch_up(app, SITE)
 

@@ -20,6 +20,7 @@ from bot.sandbox import MODERATOR, Sandbox
 from bot.sandbox.people import Grant
 from bot.services.accounts import personal_tokens, sign_in
 from bot.services.canonicals import lists
+from bot.services.canonicals.entries import Ranking
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store.content import posts
@@ -51,14 +52,14 @@ _QUERIES = {
     "review.next_question": ("", "tag=NONE", "state=closed", f"tab=cleanup&original={FAMOUS}"),
     "cleanup.page": ("", "tag=COMMON"),
     "statistics.page": ("", "days=36500"),
-    "lists.page": ("", "name=canonical"),
+    "canonicals.page": ("", "list=canonical", *(f"tab={one}" for one in ("lists", *Ranking))),
 }
 _FORMS: dict[str, dict[str, dict[str, Any]]] = {
-    "originals.set_rule": {
-        "block": {"question": FAMOUS, "rule": "blocked"},
-        "unblock": {"question": FAMOUS, "rule": "cleared"},
-        "pin": {"question": 61, "rule": "pinned"},
-        "unpin": {"question": 61, "rule": "cleared"},
+    "canonicals.change": {
+        "block": {"question": FAMOUS, "name": "blocked"},
+        "unblock": {"question": FAMOUS, "name": "blocked", "takes_off": ""},
+        "pin": {"question": 61, "name": "pinned", "note": "For the first release only."},
+        "unpin": {"question": 61, "name": "pinned", "takes_off": ""},
     },
 }
 
@@ -120,7 +121,7 @@ class Visitor:
                 values, body = self._values(to_undo=method == "delete"), None
                 if "requestBody" in operation:
                     shape = operation["requestBody"]["content"]["application/json"]["schema"]
-                    needed = shapes[shape["$ref"].rpartition("/")[2]]["required"]
+                    needed = shapes[shape["$ref"].rpartition("/")[2]].get("required", ())
                     body = {name: values[name] for name in needed}
                 query = {
                     one["name"]: values[one["name"]]

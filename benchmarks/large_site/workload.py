@@ -22,7 +22,7 @@ from bot.jobs.refreshing import refresh_all
 from bot.reporting import Reporter
 from bot.sandbox import CLIENT_ID, CLIENT_SECRET, ChatUser, Sandbox
 from bot.sandbox.server import ROOM
-from bot.services.canonicals import originals
+from bot.services.canonicals.entries import Change, change_entries
 from bot.services.operating import status
 from bot.stackexchange.dump import Dump
 from bot.store.content import posts, tables
@@ -97,7 +97,7 @@ class Workload:
         self._site.ask(self._batch, self._sandbox.clock.now() - 60)
 
     def _rule(self, rule: TargetRule | None) -> None:
-        originals.set_rules(self.app, self._visitor.reviewer, SITE, {FAMOUS: rule})
+        change_entries(self.app, self._visitor.reviewer, SITE, [Change.to_rule(FAMOUS, rule)])
 
     def _choose_pairs(self) -> None:
         with self.app.database.read() as connection:

@@ -17,7 +17,7 @@ from bot.services.targets import load_many, load_one
 from bot.sites import question_url
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.stackexchange.posting import MaybePosted, PostingError, Throttled
-from bot.store.content import sites
+from bot.store.content import lists, posts, sites
 from bot.store.engine.database import Database
 from bot.store.operating import chat
 from bot.store.review import originals, outbox
@@ -168,6 +168,11 @@ class OutboxSender:
 
     def _with_its_target(self, connection: Connection, one: OutboxRow) -> OutboxRow:
         """The bot's own target if that is wanted here, or else one that a comment proposes."""
+        if one.target_id and not one.flagged:
+            # A destination with a threshold of its own goes by the chance alone.
+            asked = posts.by_id(connection, one.site, [one.question_id])[one.question_id]
+            if lists.ruled_out(connection, one.site, asked, [one.target_id]):
+                one = replace(one, chance=0)
         is_own = one.target_id and timing.is_wanted(one, self.destination)
         if not is_own and self.destination.wants_proposed(one.site, one.tags):
             for target in load_one(connection, one.site, one.question_id).targets:

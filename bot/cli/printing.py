@@ -72,7 +72,9 @@ def print_targets(site: str, targets: Sequence[Target]) -> None:
             marks.append("the site's original")
         if target.verdict:
             marks.append(f"judged {target.verdict}")
-        marks += [f"list: {listing.name}" for listing in target.listings]
+        marks += [listing.label for listing in target.listings]
+        marks += [f"not for “{phrase}”" for phrase in target.not_for[:1]]
+        marks += [f"note: {note}" for note in target.notes]
         if target.is_newer:
             marks.append("newer than the question")
         if target.proposal:

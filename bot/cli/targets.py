@@ -9,7 +9,7 @@ from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import TargetRule
 from bot.jobs.refreshing import refresh_all
 from bot.services.accounts.reviewers import operator
-from bot.services.canonicals.originals import pinned_and_blocked, set_rules
+from bot.services.canonicals.entries import Change, change_entries, pinned_and_blocked
 from bot.services.questions import stored_or_fetched, stored_question
 
 
@@ -37,7 +37,8 @@ def targets(
         for rule, given in ((TargetRule.PINNED, pin), (TargetRule.BLOCKED, block), (None, clear))
         for text in given or ()
     }
-    for warning in set_rules(app, reviewer, site, rules, offline=offline).warnings:
+    changes = [Change.to_rule(id_, rule) for id_, rule in rules.items()]
+    for warning in change_entries(app, reviewer, site, changes, offline).warnings:
         print(warning, file=sys.stderr)
     refresh_all(app.database)
     ruled = pinned_and_blocked(app, reviewer, site)

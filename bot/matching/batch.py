@@ -18,7 +18,6 @@ from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
 from bot.store.content import lists, rare_token_index
 from bot.store.content.history import LATEST_LINKS, History, LinkTable
 from bot.store.content.vectors import Vectors
-from bot.store.review import verdicts
 from bot.triggers import QuestionWords
 from models.manifest import Encoding
 from models.text.rare_tokens import RareTokens, rare_tokens
@@ -161,6 +160,18 @@ class Batch:
                 found += [(row, id_) for id_ in ids[:_MOST_TRIGGERED]]
         return Pairs.union(Pairs.of(found))
 
+    def is_ruled_out(self, pairs: Pairs) -> Bools:
+        """Whether the query heeds curation, and contains a "not for" phrase of the target."""
+        heeded, found = self.curated[pairs.query], np.zeros(len(pairs.id), bool)
+        if not heeded.any():
+            return found
+        asked = distinct(pairs.id[heeded]).tolist()
+        phrases = lists.not_for(self.history.connection, self.history.site, asked)
+        words = [QuestionWords(query.question) for query in self.queries]
+        for row in np.flatnonzero(heeded & np.isin(pairs.id, list(phrases))).tolist():
+            found[row] = bool(words[pairs.query[row]].found(phrases[pairs.id.item(row)]))
+        return found
+
     def asked_before(self, pairs: Pairs) -> Ints:
         """The time before which each must have been asked, to be offered."""
         pinned = Pairs.union(self.ruled(TargetRule.PINNED)).rows_of(pairs) >= 0
@@ -198,4 +209,4 @@ class Batch:
 
     @cached_property
     def _rules(self) -> dict[int, TargetRule]:
-        return verdicts.rules(self.history.connection, self.history.site)
+        return lists.rules(self.history.connection, self.history.site)

@@ -25,6 +25,7 @@ class Candidates:
     pinned: Bools
     listed: Bools
     triggered: Bools  # by one of its trigger phrases
+    ruled_out: Bools  # by one of its "not for" phrases
     # The end of the target's chain of closures, or `NO_ORIGINAL` if it is no duplicate.
     original: Ints
 
@@ -52,6 +53,7 @@ def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
         # A listed duplicate gives way to its original, and so must its favour.
         listed=evidence.most_in_group(batch.is_listed(evidence.pairs).astype(float)) > 0,
         triggered=batch.triggered.rows_of(evidence.pairs) >= 0,
+        ruled_out=batch.is_ruled_out(evidence.pairs),
         original=evidence.originals,
     )
     asked_about = batch.asked_about.rows_of(evidence.pairs) >= 0

@@ -17,8 +17,8 @@ def threshold(version: ModelVersion, agreement: float) -> float:
 
 
 def eligible(site: str, scored: Scored) -> Bools:
-    """The targets that the site would accept, and that don't name another error code."""
+    """The targets that the site would accept, and that no error code or curator rules out."""
     shortlist = scored.shortlist
     # Some dumps hold no answers at all, and then the lack of one says nothing.
     accepted: Bools = shortlist.answered | np.isnan(shortlist.features["answers"]) | is_meta(site)
-    return accepted & ~conflicting(shortlist.features, len(shortlist))
+    return accepted & ~shortlist.ruled_out & ~conflicting(shortlist.features, len(shortlist))

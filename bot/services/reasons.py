@@ -53,6 +53,8 @@ def _reasons(
         yield "A person named it as the original." if target.is_original else "It was rejected."
     for trigger in target.triggers[:1]:
         yield f"The question has its list's trigger phrase “{trigger}”."
+    for phrase in target.not_for[:1]:
+        yield f"Curators say that it is not for questions that contain “{phrase}”."
     if past.closures:
         were = "question was" if past.closures == 1 else "questions were"
         alike = f", {past.alike:,} much like this one" if past.alike else ""

@@ -6,15 +6,15 @@ from itertools import islice
 from typing import Any
 
 from bot.app import App
-from bot.domain import TargetRule
+from bot.domain import Listing, TargetRule
 from bot.errors import UserError
 from bot.jobs.matching.search_words import index_words
 from bot.matching.search.terms import Hit, SearchTerms
 from bot.services.questions import named_question
-from bot.services.targets import load_one
+from bot.services.targets import load_one, notes_of
 from bot.sites import names_a_post, question_url
 from bot.store.content import lists, posts
-from bot.store.review import originals, verdicts
+from bot.store.review import originals
 from models.text.preparation import plain_text
 
 RESULTS, MOST_RESULTS = 10, 50
@@ -27,7 +27,15 @@ NOTHING_FOUND = (
 @dataclass(frozen=True)
 class SearchResult(Hit):
     closures: int  # How many questions have been closed against it.
-    lists: tuple[str, ...]  # the names of the canonical lists that have it
+    listings: tuple[Listing, ...]
+
+    @property
+    def lists(self) -> tuple[str, ...]:
+        return tuple(one.name for one in self.listings)
+
+    @property
+    def notes(self) -> list[str]:
+        return notes_of(self.listings)
 
     @property
     def id(self) -> int:
@@ -49,7 +57,7 @@ class SearchResult(Hit):
     @property
     def marks(self) -> list[str]:
         """What a curator weighs besides the title, in a few words each."""
-        marks = [f"list: {name}" for name in self.lists] + ["pinned"] * self.pinned
+        marks = [one.label for one in self.listings]
         if self.closures:
             marks.append(f"{self.closures:,} duplicate{'s' * (self.closures > 1)}")
         if self.original_id:
@@ -89,9 +97,7 @@ def search(
         closures = originals.count_closures(connection, site, ids)
         listed = lists.listings(connection, site, ids)
     return [
-        SearchResult(
-            closures=closures[id_], lists=tuple(one.name for one in listed[id_]), **vars(hit)
-        )
+        SearchResult(closures=closures[id_], listings=listed[id_], **vars(hit))
         for id_, hit in zip(ids, hits, strict=True)
     ]
 
@@ -109,7 +115,7 @@ def _at_address(app: App, site: str, address: str, offline: bool) -> Hit:
     with app.database.read() as connection:
         original = load_one(connection, site, question.id).original
         answered = bool(posts.answered(connection, site, [question.id]))
-        pinned = verdicts.rules(connection, site).get(question.id) is TargetRule.PINNED
+        pinned = lists.rules(connection, site).get(question.id) is TargetRule.PINNED
     return Hit(question, answered, pinned, original.question.id if original else None, via=None)
 
 

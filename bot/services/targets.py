@@ -61,6 +61,12 @@ class Target:
     proposal: Proposal | None = None
     # The site has closed the question against it.
     closed_against: bool = False
+    # Those of its "not for" phrases that the question contains. With any, it is not flagged.
+    not_for: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        return notes_of(self.listings)
 
     @property
     def is_original(self) -> bool:
@@ -186,6 +192,11 @@ class MatchedQuestion:
         return next((one for one in listed[listed.index(target) + 1 :] if not one.verdict), None)
 
 
+def notes_of(listings: Sequence[Listing]) -> list[str]:
+    """What curators want a target's reviewers to know."""
+    return list(dict.fromkeys(one.note for one in listings if one.note))
+
+
 def load_one(connection: Connection, site: str, id_: int) -> MatchedQuestion:
     if (matched := load_many(connection, site, [id_]).get(id_)) is None:
         raise NotFound("That question is not stored. Search for its address to fetch it.")
@@ -246,7 +257,6 @@ def of_matches(
             view = views.get(id_)
             # Two questions that are no duplicates one way round are none the other way.
             reverse = judged_in_reverse[id_].get(asked.id)
-            phrases = dict.fromkeys(phrase for one in listings[id_] for phrase in one.triggers)
             target = Target(
                 question,
                 # It may have got its first answer since the match.
@@ -254,7 +264,8 @@ def of_matches(
                 judged[asked.id].get(id_, reverse if reverse in _AS_JUDGED else None),
                 given.get((asked.id, id_)),
                 listings[id_],
-                triggers=tuple(filter(words.contains, phrases)),
+                triggers=words.found(phrase for one in listings[id_] for phrase in one.triggers),
+                not_for=words.found(phrase for one in listings[id_] for phrase in one.not_for),
                 is_newer=question.created_at > asked.created_at,
                 proposal=comments.get(id_),
                 closed_against=id_ in closed[asked.id],
@@ -271,14 +282,24 @@ def of_matches(
             site, match, _in_order(targets, limit), unjudged, judged[id_], closed[id_]
         )
 
-    return {match.question.id: account(_without(match, unusable)) for match in matches}
+    return {match.question.id: account(_heeding(match, unusable, listings)) for match in matches}
 
 
-def _without(match: Match, unusable: set[int]) -> Match:
+def _heeding(match: Match, unusable: set[int], listings: Mapping[int, Sequence[Listing]]) -> Match:
     """As in the queue, a question is a likely duplicate for its first target or not at all."""
-    if match.suggestions and match.suggestions[0].target_id in unusable:
+    words = QuestionWords(match.question)
+    barred = unusable | {
+        one.target_id
+        for one in match.suggestions
+        if one.flagged and any(words.found(listing.not_for) for listing in listings[one.target_id])
+    }
+    if match.suggestions and match.suggestions[0].target_id in barred:
         match = match.unflagged()
-    kept = tuple(one for one in match.suggestions if one.target_id not in unusable)
+    kept = tuple(
+        replace(one, flagged=False) if one.target_id in barred else one
+        for one in match.suggestions
+        if one.target_id not in unusable
+    )
     return replace(match, suggestions=kept)
 
 

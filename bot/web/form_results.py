@@ -57,12 +57,12 @@ def keep_typed(form: Mapping[str, str]) -> dict[str, str]:
     keep = form_results().keep
     if request.blueprint == "actions" and (typed := fields("comment", "url")):
         return {"outcome": keep("review.page", **typed)}
-    if request.endpoint == "lists.add" and (typed := fields("name", "text")):
-        return {"outcome": keep("lists.page", typed=typed)}
+    if request.endpoint == "canonicals.add" and (typed := fields("name", "text")):
+        return {"outcome": keep("canonicals.page", typed=typed)}
     if request.endpoint == "search.draft" and (typed := fields("title", "body")):
         # The address may still name the site and the words of an earlier search.
         return {"outcome": keep("search.page", typed=typed), "q": "", **fields("site")}
-    # A row's button sends `shown`, and nothing that was typed.
-    if request.endpoint == "originals.set_rule" and "shown" not in form:
-        return {"outcome": keep("originals.page", **fields("question"))}
+    # A row's button sends `seen`, and nothing that was typed.
+    if request.endpoint == "canonicals.change" and ("seen" not in form or "edit" in request.args):
+        return {"outcome": keep("canonicals.page", typed=dict(form))}
     return {}

@@ -21,7 +21,7 @@ _POLICY = (
     f"img-src 'self' {' '.join(f'https://{host}' for host in IMAGE_HOSTS)}; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_TAKE_A_LIST = ("lists.add", "lists.import_lists")
+_TAKE_A_LIST = ("canonicals.add", "canonicals.import_lists")
 _PROXYS_HEADER = re.compile(r"forwarded|^via$|-ip$|^cdn-loop$|^x-original-", re.IGNORECASE)
 
 

@@ -14,6 +14,7 @@ from bot.sandbox import Fault
 from bot.stackexchange.api import throttle
 from bot.store.review import outbox, verdicts
 from tests.helpers.sites import NOW, SITE
+from tests.helpers.stored_rows import set_rule
 
 
 def test_a_delay_runs_from_when_the_question_was_asked(announcer, database_url):
@@ -48,7 +49,7 @@ def test_what_goes_stale_during_a_delay_is_dropped(announcer, live, meanwhile):
             case "deleted" | "target deleted":
                 live.site.delete(10 if meanwhile == "deleted" else 1, NOW + 99)
             case "blocked":
-                verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+                set_rule(connection, SITE, 1, TargetRule.BLOCKED)
             case "judged":
                 verdicts.give_verdict(connection, SITE, 10, 1, Verdict.WRONG, "Ann", NOW)
     if meanwhile == "unwanted":
@@ -185,7 +186,7 @@ def test_a_long_digest_takes_several_messages_and_survives_a_failure_between_the
 def test_a_rejected_or_blocked_further_target_is_not_mentioned(announcer, live):
     announcer.to(room=1).flag(10, targets=(1, 2, 3))
     with announcer.database.write() as connection:
-        verdicts.set_rule(connection, SITE, 2, TargetRule.BLOCKED)
+        set_rule(connection, SITE, 2, TargetRule.BLOCKED)
     announcer.deliver()
     assert "Also: [3](https://askubuntu.com/q/3) (duplicate). Stack" in live.room()[0]
 

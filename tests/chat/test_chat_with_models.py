@@ -13,7 +13,6 @@ from bot.daemon.daemon import Daemon
 from bot.domain import TargetRule
 from bot.sandbox import ChatUser, Fault
 from bot.sandbox.chat.rooms import BOT
-from bot.store.review import verdicts
 from tests.helpers.sites import (
     NEW,
     NOW,
@@ -25,6 +24,7 @@ from tests.helpers.sites import (
     rows,
     wait_until,
 )
+from tests.helpers.stored_rows import set_rule
 
 ANN = ChatUser(7, "Ann", owns_rooms=(1,))
 NAME_IN_MANUAL = "askedbefore"
@@ -111,7 +111,7 @@ def test_check_marks_a_newer_target_and_says_when_it_read_the_stored_copy(live, 
     live.add(asked_again())
     Daemon(app).run_once()
     with app.database.write() as connection:
-        verdicts.set_rule(connection, SITE, NEW, TargetRule.PINNED)
+        set_rule(connection, SITE, NEW, TargetRule.PINNED)
     check = f"@{BOT.name} check 1"
     fresh = answer_to(check)
     assert (", newer than the question)" in fresh, "stored copy" in fresh) == (True, False)

@@ -32,7 +32,7 @@ STEPS_A_TICK = 20
 COUNTING = {
     *("posts.count_questions", "posts.count_answers", "links.count", "vectors.count"),
     *("matches.count_matched", "queue.count_flagged", "links.missing_originals"),
-    *("originals.most_duplicated", "originals.count_closures", "originals.most_suggested"),
+    *("originals.ranked", "originals.counts", "originals.most_suggested"),
     *("originals.group_size", "flaggings.since", "changed_targets._wrong_about"),
     *("outbox.counts", "outbox.count_sent", "outbox.destinations"),
 }
@@ -131,7 +131,7 @@ def test_no_page_or_job_needlessly_reads_more_of_a_larger_site(tmp_path, monkeyp
     monkeypatch.setattr(labels, "MOST_DUPLICATES", 40)
     small, large = (steps_on(size, tmp_path / str(size)) for size in (SMALL, LARGE))
 
-    assert {"GET /originals", "GET /api/v1/status", "job: reread"} < set(large)
+    assert {"GET /canonicals", "GET /api/v1/status", "job: reread"} < set(large)
     anywhere = dearest(run for runs in small.values() for run in runs.values())
     grown = [
         f"{name}: {before.steps} steps became {after.steps} in {sql}"

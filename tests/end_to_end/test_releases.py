@@ -16,6 +16,7 @@ from bot.jobs.backup import restore
 from bot.reporting import Reporter
 from bot.sandbox import PlayedSite
 from bot.stackexchange.dump import Dump
+from bot.store.content import lists
 from bot.web.app import create_app
 from models.pairs import DUPLICATE, ISOLATED
 from scripts.record_release import READINGS, SITE, parsed, predictions, rows_of
@@ -123,8 +124,14 @@ def log_odds(predictions):
 def assert_whole(database, recorded, left_out=()):
     found = rows_of(database)
     assert all(recorded[name] for name in ("verdicts", "target_rules", "outbox", "vectors"))
+    # Pins and blocks have become the entries of two lists.
+    rules = {(row["site"], row["question_id"], row["rule"]) for row in recorded["target_rules"]}
+    with database.read() as connection:
+        assert {(SITE, *one) for one in lists.rules(connection, SITE).items()} == rules
+    for table, name in (("canonical_lists", "name"), ("list_entries", "list_name")):
+        found[table] = [row for row in found[table] if row[name] not in ("pinned", "blocked")]
     for table, rows in recorded.items():
-        if rows and table not in (*left_out, *SUMMARIES.split()):
+        if rows and table not in (*left_out, *SUMMARIES.split(), "target_rules"):
             columns = [name for name in rows[0] if f"{table}.{name}" not in left_out]
             now, then = (
                 sorted(json.dumps([row[name] for name in columns], sort_keys=True) for row in some)

@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from alembic import command
 from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, MetaData, create_engine, insert
 
+from bot.domain import Listing, TargetRule
 from bot.reporting import Reporter
+from bot.store.content import lists
 from bot.store.engine.database import alembic_config
+from bot.store.review import changed_targets
 from tests.helpers.sites import SITE
 
 _TEXTS = {"site": SITE, "name": SITE, "verdict": "duplicate"}
@@ -21,6 +24,15 @@ class Meanwhile(Reporter):
     @contextmanager
     def task(self, description, total):
         yield lambda amount: description.startswith("Checking") or self._act()
+
+
+def set_rule(connection, site, question_id, rule):
+    """Pins, blocks or clears a question, without reading the site or embedding anything."""
+    for name in TargetRule:
+        lists.take_off(connection, site, question_id, name)
+    if rule:
+        lists.put(connection, site, question_id, Listing(rule), "me")
+    changed_targets.refresh(connection, site, [question_id])
 
 
 def _value(column, number):
@@ -55,6 +67,7 @@ def set_back(connection, revision):
         command.upgrade(config, revision)
         then.reflect(earlier)
     now.reflect(connection)
+    then.create_all(connection)  # Those that have since been dropped.
     for name, table in now.tables.items():
         if name not in then.tables:
             table.drop(connection)

@@ -15,6 +15,7 @@ from bot.store.content import links
 from bot.store.content.history import LATEST_LINKS
 from bot.store.review import verdicts
 from tests.helpers.sites import NOW, SITE, answer, closure, demo_history, question
+from tests.helpers.stored_rows import set_rule
 
 
 def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
@@ -29,8 +30,8 @@ def test_a_querys_candidates_and_features_do_not_depend_on_its_batch(
             for one in chance.choices(asked, k=200)
         ]
         links.save(connection, SITE, extra, NOW)
-        verdicts.set_rule(connection, SITE, ids[3], TargetRule.PINNED)
-        verdicts.set_rule(connection, SITE, ids[4], TargetRule.BLOCKED)
+        set_rule(connection, SITE, ids[3], TargetRule.PINNED)
+        set_rule(connection, SITE, ids[4], TargetRule.BLOCKED)
         verdicts.give_verdict(connection, SITE, ids[-1], ids[0], Verdict.WRONG, "mod", NOW)
     queries = [
         *map(Query.replayed, [asked[0], *chance.sample(asked, 8)]),

@@ -13,6 +13,7 @@ from bot.store.content import links, posts
 from bot.store.review import verdicts
 from bot.training.site.labels import Labels
 from tests.helpers.sites import NOW, SITE, closure, question
+from tests.helpers.stored_rows import set_rule
 
 ASKED = question(100, 1, "My laptop's screen stays black after I log in")
 ORIGINAL = question(1, 90, "How do I install the proprietary NVIDIA driver?")
@@ -53,17 +54,17 @@ def test_a_pinned_or_asked_about_duplicate_stays_beside_its_original(reader, dat
     reader = reader()
     assert offered(reader, replace(QUERY, asked_about=(3,))) == {1: NO_ORIGINAL, 3: 1}
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 2, TargetRule.PINNED)
+        set_rule(connection, SITE, 2, TargetRule.PINNED)
     assert offered(reader) == {1: NO_ORIGINAL, 2: 1}
 
 
 def test_a_blocked_or_rejected_original_is_not_offered_through_its_duplicate(reader, database):
     reader = reader()
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+        set_rule(connection, SITE, 1, TargetRule.BLOCKED)
     assert offered(reader) == {}
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 1, None)
+        set_rule(connection, SITE, 1, None)
         verdicts.give_verdict(connection, SITE, ASKED.id, 1, Verdict.WRONG, "mod", NOW)
     assert offered(reader) == {}
     assert offered(reader, Query.replayed(ASKED)) == {1: NO_ORIGINAL}

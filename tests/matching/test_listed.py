@@ -4,15 +4,15 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bot.domain import CanonicalList, ListEntry, TargetRule
+from bot.domain import CanonicalList, ListEntry, Listing, TargetRule
 from bot.jobs.matching.embed import index_site
 from bot.matching import retrievers
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.store.content import lists, posts
-from bot.store.review import verdicts
 from bot.triggers import QuestionWords, key_of
 from tests.helpers.sites import NOW, SITE, asked_again, question, rows
+from tests.helpers.stored_rows import set_rule
 
 ASKED = asked_again()
 
@@ -79,8 +79,29 @@ def test_a_trigger_brings_its_entry_into_the_shortlist_but_not_to_the_top(matche
     others = [Query(question(9002, 0, "Unable to print"), NOW), Query(ASKED, NOW)]
     assert [far in one.shortlist.target for one in matcher.score(others)] == [False, True]
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, far, TargetRule.BLOCKED)
+        set_rule(connection, SITE, far, TargetRule.BLOCKED)
     assert far not in suggested(matcher)
+
+
+def test_not_for_keeps_a_target_from_being_likely_but_not_in_a_replay(matcher, put):
+    before = suggested(matcher)
+    best = next(iter(before))
+    assert before[best].flagged
+    put(ListEntry(best, not_for=("snap", "frontend lo")))
+    assert suggested(matcher)[best].flagged
+    put(ListEntry(best, not_for=("snap", "DPKG")))
+    after = suggested(matcher)[best]
+    assert not after.flagged and after.chance == pytest.approx(before[best].chance)
+    assert suggested(matcher, Query.replayed(ASKED))[best].flagged
+
+
+def test_a_pin_is_favoured_only_as_a_pin_and_has_triggers_too(matcher, database):
+    far = by_likeness(matcher)[-1]
+    with database.write() as connection:
+        lists.put(connection, SITE, far, Listing(TargetRule.PINNED, ("could not get lock",)), "me")
+    found = matcher.reader.candidates([Query(ASKED, NOW)])
+    assert found.target[found.pinned & found.triggered].tolist() == [far]
+    assert not found.listed.any()
 
 
 def test_the_replay_sees_no_list_and_no_trigger(matcher, put):

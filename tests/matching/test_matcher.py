@@ -14,6 +14,7 @@ from bot.store.content import links, posts
 from bot.store.review import verdicts
 from tests.helpers.judging import serve
 from tests.helpers.sites import NOW, SITE, answer, closure, demo_history, question
+from tests.helpers.stored_rows import set_rule
 
 ASKED = question(100, 1, "My laptop's screen stays black after I log in")
 ORIGINAL = question(1, 90, "How do I install the proprietary NVIDIA driver?")
@@ -113,8 +114,8 @@ def test_a_pinned_question_is_considered_and_a_blocked_one_is_not(load, match, d
     load(SMALL_SITE)
     assert match().keys() == {3, 4}
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 1, TargetRule.PINNED)
-        verdicts.set_rule(connection, SITE, 3, TargetRule.BLOCKED)
+        set_rule(connection, SITE, 1, TargetRule.PINNED)
+        set_rule(connection, SITE, 3, TargetRule.BLOCKED)
     assert match().keys() == {1, 4}
     assert match(Query.replayed(ASKED)).keys() == {3, 4}
 

@@ -11,7 +11,7 @@ from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sandbox import Fault
 from bot.services.accounts.reviewers import Reviewer, operator
-from bot.services.canonicals.originals import set_rules
+from bot.services.canonicals.entries import Change, change_entries
 from bot.services.check import check
 from bot.services.questions import site_of, stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
@@ -26,7 +26,7 @@ TITLES = {
     4: "My printer is not found",
 }
 ASKED = {id_: question(id_, 100 - id_, title) for id_, title in TITLES.items()}
-RULES = "SELECT question_id, rule FROM target_rules ORDER BY 1"
+RULES = "SELECT question_id, list_name FROM list_entries ORDER BY 1"
 
 
 @pytest.fixture
@@ -37,6 +37,10 @@ def reviewer(live, load, app):
     load(posts)
     index_site(app, SITE, Reporter())
     return operator(app)
+
+
+def set_rules(app, reviewer, site, rules):
+    return change_entries(app, reviewer, site, [Change.to_rule(*one) for one in rules.items()])
 
 
 def offered(checked):
@@ -75,7 +79,7 @@ def test_a_pinned_original_is_offered_to_an_older_question_but_not_in_a_replay(a
     set_rules(app, reviewer, SITE, {ASKED[3].id: PINNED})
     assert offered(check(app, reviewer, SITE, "2")) == {3: True, 1: False}
     assert offered(check(app, reviewer, SITE, "1")) == {3: True}  # Nothing is older than it.
-    assert "(newer than the question)" in bot("check", "--site", SITE, "2").out
+    assert "(pinned; newer than the question)" in bot("check", "--site", SITE, "2").out
     printed = json.loads(bot("check", "--site", SITE, "2", "--json").out)
     assert {row["target_id"]: row["target_newer"] for row in printed} == {3: True, 1: False}
     unaware = (
@@ -90,7 +94,7 @@ def test_a_pinned_original_is_offered_to_an_older_question_but_not_in_a_replay(a
 def test_a_pinned_question_that_was_not_stored_is_suggested_at_once(app, live, reviewer):
     live.add(question(9, 5, "No sound from the headphones"), answer(109, 9, 4))
     ruled = set_rules(app, reviewer, SITE, {stored_or_fetched(app, reviewer, SITE, "9").id: PINNED})
-    assert (ruled.done, ruled.warnings) == (["Question 9 is pinned."], [])
+    assert (ruled.sentences, ruled.warnings) == (["Question 9 is pinned."], [])
     assert check(app, reviewer, SITE, title="Headphones are silent").targets[0].question.id == 9
 
 
@@ -107,7 +111,7 @@ def test_a_pin_is_refused_if_deleted_and_warned_of_if_closed_or_unanswered(
     assert closed.startswith("Question 3 is closed as a duplicate of https://askubuntu.com/q/2.")
     assert unanswered.startswith("Question 4 has no stored answer.")
     assert rows(database, RULES) == [(1, "blocked"), (3, "pinned"), (4, "pinned")]
-    assert set_rules(app, reviewer, SITE, dict.fromkeys((1, 2, 3))).done == [
+    assert set_rules(app, reviewer, SITE, dict.fromkeys((1, 2, 3))).sentences == [
         "Question 1 is unblocked.",
         "Question 2 is neither pinned nor blocked.",
         "Question 3 is unpinned.",

@@ -8,6 +8,7 @@ from bot.jobs.fetching.named_questions import fetch_wanted
 from bot.jobs.importing import list_files
 from bot.services.accounts.reviewers import Reviewer, operator
 from bot.services.canonicals import lists as service
+from bot.services.canonicals.entries import on_list
 from bot.services.canonicals.lists import ListFormat
 from bot.services.errors import NotFound
 from bot.store.content import lists, to_fetch
@@ -17,6 +18,8 @@ from tests.helpers.sites import SITE, answer, everything, question
 TWO_LISTS = b"""list: apt
 https://askubuntu.com/q/2
   trigger: Could not get lock
+  not for: snap
+  note: Only while [another](/q/5) process runs. # Ask first.
 https://askubuntu.com/a/11
 https://askubuntu.com/a/13
 404
@@ -24,6 +27,7 @@ list: boot
 1
 1
 """
+NOTE = "Only while [another](/q/5) process runs. # Ask first."
 
 
 @pytest.fixture
@@ -47,18 +51,18 @@ def test_lists_are_imported_fetched_exported_replaced_and_removed(database_url, 
     assert counts(app, me) == {"apt": (4, 1, 3, 0), "boot": (1, 0, 0, 0)}
     assert len(list(fetch_wanted(app.database, app.api, SITE))) == 1
     assert counts(app, me) == {"apt": (4, 1, 0, 1), "boot": (1, 0, 0, 0)}
-    entries = service.list_page(app, me, SITE, "apt").entries
+    entries = on_list(app, me, SITE, "apt").rows
     assert [(one.id, bool(one.question)) for one in entries] == [(2, 1), (1, 1), (3, 1), (404, 0)]
     with app.database.read() as connection:
         assert lists.listings(connection, SITE, [1, 2, 9]) == {
             1: (Listing("apt"), Listing("boot")),
-            2: (Listing("apt", ("Could not get lock",)),),
+            2: (Listing("apt", ("Could not get lock",), ("snap",), NOTE),),
             9: (),
         }
 
     for format_ in ListFormat:
         exported = service.export_lists(app, me, SITE, format_=format_)
-        assert "Locked" in exported and "Could not get lock" in exported
+        assert all(one in exported for one in ("Locked", "Could not get lock", "snap", NOTE))
         assert service.remove_lists(app, me, SITE, ["mine.txt"], True).names == ["apt", "boot"]
         service.import_lists(app, me, SITE, exported.encode(), "mine.txt")
         assert service.export_lists(app, me, SITE, format_=format_) == exported
@@ -87,7 +91,7 @@ def test_a_wrong_list_or_name_or_person_changes_nothing(app, me):
     for act, *arguments in (
         (service.import_lists, b"1", "apt.txt"),
         (service.remove_lists, ["apt"]),
-        (service.list_page, "apt"),
+        (on_list, "apt"),
         (service.export_lists,),
         (service.former_lists,),
         (service.restore_lists, 1),
@@ -118,7 +122,7 @@ def test_a_removal_and_each_import_over_a_list_can_be_undone(database_url, app, 
     restored = service.restore_lists(app, me, SITE, first.former_id)
     assert state() == before and before[2]
     service.restore_lists(app, me, SITE, restored.former_id)
-    assert [one.id for one in service.list_page(app, me, SITE, "apt").entries] == [3]
+    assert [one.id for one in on_list(app, me, SITE, "apt").rows] == [3]
 
 
 @pytest.mark.parametrize(

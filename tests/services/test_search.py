@@ -9,8 +9,8 @@ from bot.errors import UserError
 from bot.jobs.matching import search_words
 from bot.matching.search import sources
 from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.entries import Change, change_entries
 from bot.services.canonicals.lists import import_lists
-from bot.services.canonicals.originals import set_rules
 from bot.services.search import search
 from bot.store.content import posts
 from bot.store.content.tables import token_holders
@@ -102,7 +102,7 @@ def test_a_pin_raises_a_question_and_a_block_hides_it_with_its_duplicates(found,
     words = "The store fails with an error"
     lowly = found(words)[5]
     rules = {lowly: TargetRule.PINNED, CANONICAL.id: TargetRule.BLOCKED}
-    set_rules(app, operator(app), SITE, rules, offline=True)
+    change_entries(app, operator(app), SITE, [Change(*one) for one in rules.items()], offline=True)
     assert found(words).index(lowly) < found(words, as_of=NOW).index(lowly) == 5
     assert found("[apt] could not get lock") == [2]
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain import Span, TargetRule, Verdict
 from bot.services.accounts.reviewers import Reviewer, operator
-from bot.services.canonicals.originals import originals_page, pinned_and_blocked, set_rules
+from bot.services.canonicals import entries
 from bot.services.check import check
 from bot.services.errors import NoLongerSuggested, NotFound
 from bot.services.operating.export import export
@@ -39,7 +39,7 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (verdicts.undo_on_pair, PAIR, verdicts.ChatMessage("room", 1, 1)),
         (flag, PAIR),
         (comment, PAIR, "This may have been asked before."),
-        (set_rules, SITE, {1: TargetRule.BLOCKED}),
+        (entries.change_entries, SITE, [entries.Change(1, TargetRule.BLOCKED)]),
         (check, SITE, "10"),
         (queue_page, VIEW),
         (claim_next, VIEW),
@@ -49,8 +49,9 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (open_review, SITE, 10, 1),
         (aligned_words, SITE, 10, 1),
         (activity, SITE),
-        (originals_page, SITE),
-        (pinned_and_blocked, SITE),
+        (entries.ranked, SITE, entries.Ranking.REJECTED),
+        (entries.canonical, SITE, 1),
+        (entries.pinned_and_blocked, SITE),
         (statistics, SITE, 30),
         (stored_question, SITE, "10"),
         (stored_or_fetched, SITE, "99"),

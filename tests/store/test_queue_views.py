@@ -20,6 +20,7 @@ from bot.store.review.queue import View
 from bot.store.review.tables import queue_entries
 from bot.store.schema import metadata
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
+from tests.helpers.stored_rows import set_rule
 from tests.helpers.visitor import store_match
 
 SITES, IDS, TAGS = (SITE, "travel"), range(1, 13), ("apt", 'odd"\\%', "grub")
@@ -70,7 +71,7 @@ class Life:
             verdicts.put_verdict(connection, *pair, None)
 
     def rule(self, connection, site, id_):
-        verdicts.set_rule(connection, site, id_ % 4 + 1, self.chance.choice([*TargetRule, None]))
+        set_rule(connection, site, id_ % 4 + 1, self.chance.choice([*TargetRule, None]))
 
     def announce(self, connection, site, id_):
         outbox.add(connection, site, id_, room := self.chance.choice(["a room", "another"]))
@@ -141,8 +142,11 @@ def assert_originals_agree(connection):
             key=lambda one: (-one[1], one[0]),
         )
         for offset in (0, 1):
-            found = originals.most_duplicated(connection, site, 1, offset)
-            assert list(found.items()) == most[offset : offset + 1]
+            found = originals.ranked(connection, site, originals.Ranking.CLOSURES, 1, offset)
+            assert (
+                list(originals.count_closures(connection, site, found).items())
+                == most[offset : offset + 1]
+            )
 
 
 def test_the_queue_follows_whatever_happens(database, monkeypatch):
@@ -178,12 +182,12 @@ def test_a_block_takes_the_live_queue_first_and_the_rest_in_steps(database, monk
     for id_ in range(10, 15):
         store_match(database, question(id_), confidence=id_ / 20, live=id_ < 12)
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 1, TargetRule.BLOCKED)
+        set_rule(connection, SITE, 1, TargetRule.BLOCKED)
     assert still_on_it() == [12, 13, 14]
     assert refresh_some(database)
     assert still_on_it() == [12]
     with database.write() as connection:
-        verdicts.set_rule(connection, SITE, 1, None)
+        set_rule(connection, SITE, 1, None)
     refresh_all(database)
     assert still_on_it() == [10, 11, 12, 13, 14]
     assert not refresh_some(database)

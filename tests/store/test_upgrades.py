@@ -10,7 +10,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, NullPool, create_engine, insert, make_url, select
 
-from bot.domain import Verdict
+from bot.domain import Listing, Verdict
 from bot.errors import UserError
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
@@ -50,7 +50,7 @@ def make_old(url, revision):
 def assert_whole(database, given):
     with database.read() as connection:
         assert verdicts.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
-        for name in given.keys() - SUMMARIES.split():
+        for name in given.keys() - {*SUMMARIES.split(), "target_rules"}:
             row = given[name]
             found = connection.execute(select(*metadata.tables[name].c[tuple(row)])).mappings()
             assert row in found.all()
@@ -156,6 +156,34 @@ def test_escaped_tags_and_triggers_without_spaces_are_mended(unmigrated_url):
         assert lists.filed_under(connection, SITE, [key_of(phrase)]) == [(phrase, 8)]
         assert "&#" not in str(everything(database))
         assert "words indexed" not in str(rows(database, "SELECT key FROM memos"))
+
+
+def test_pins_and_blocks_become_lists_and_a_list_of_such_a_name_makes_way(unmigrated_url):
+    given = make_old(unmigrated_url, "0019")
+    former = given["canonical_lists"] | {"name": "blocked", "entries": [[5, ["a phrase"]]]}
+    with plain_connection(unmigrated_url) as connection:
+        schema = MetaData()
+        schema.reflect(connection)
+        for name, changes in (
+            ("target_rules", {"question_id": 1, "rule": "pinned"}),
+            ("target_rules", {"question_id": 2, "rule": "blocked"}),
+            ("target_rules", {"site": "travel", "question_id": 2, "rule": "pinned"}),
+            ("canonical_lists", {"name": "pinned"}),
+            ("list_entries", {"list_name": "pinned", "question_id": 3, "triggers": ["a lock"]}),
+            ("trigger_keys", {"list_name": "pinned", "question_id": 3, "key": key_of("a lock")}),
+            ("former_lists", {"id": 8, "name": "blocked", "content": [former]}),
+        ):
+            connection.execute(insert(schema.tables[name]), given[name] | changes)
+    with open_database(unmigrated_url) as database, database.write() as connection:
+        lists.restore(connection, SITE, 8, "me")
+        assert lists.rules(connection, SITE) == {1: "pinned", 2: "blocked"}
+        assert lists.rules(connection, "travel") == {2: "pinned"}
+        assert lists.listings(connection, SITE, [3, 5]) == {
+            3: (Listing("pinned 2", ("a lock",)),),
+            5: (Listing("blocked 2", ("a phrase",)),),
+        }
+        assert lists.filed_under(connection, SITE, [key_of("a lock")]) == [("a lock", 3)]
+        assert [one.questions for one in lists.summaries(connection, SITE, ["pinned"])] == [1]
 
 
 @pytest.mark.parametrize(

@@ -127,8 +127,10 @@ def test_signing_in_leads_back_only_to_these_pages(live, originals, serve, wante
 def test_a_form_from_elsewhere_changes_nothing(ask, operator, app_for):
     ask(10)
     app = app_for()
-    elsewhere = Visitor(operator.address).get("/originals").all("//*[@name='csrf_token']/@value")[0]
-    operator.get("/originals")
+    elsewhere = (
+        Visitor(operator.address).get("/canonicals").all("//*[@name='csrf_token']/@value")[0]
+    )
+    operator.get("/canonicals")
     before = everything(app.database)
     for address in addresses(app, "POST"):
         for token in ("", elsewhere):

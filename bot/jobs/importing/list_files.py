@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.domain import CanonicalList
+from bot.domain import CanonicalList, ListEntry
 from bot.errors import UserError
 from bot.jobs.importing.list_pages import Line, bare_addresses, markdown_lines, page_links
 from bot.sites import other_host, post_in_url, question_in_url, question_url, site_host
@@ -17,8 +17,11 @@ from bot.triggers import words_of
 LARGEST_FILE = 10_000_000
 MOST_ENTRIES, MOST_LISTS = 50_000, 5000
 _MOST_MARKDOWN_LINES = 100_000
-_LONGEST_NAME, _LONGEST_SOURCE, _LONGEST_TRIGGER = 100, 500, 300
-_MOST_UNDER_ONE_TRIGGER = 10
+_LONGEST_NAME, _LONGEST_SOURCE, _LONGEST_PHRASE, LONGEST_NOTE = 100, 500, 300, 1000
+_MOST_ON_ONE_LINE = 10
+# What an entry may have: its keyword in lines, and its key in JSON.
+_KEYS = {"trigger": "triggers", "not for": "not_for", "note": "note"}
+_LIKE_A_KEY = {"triggers": "(?i).*trig.*", "not_for": "(?i)not.?for", "note": "(?i)notes?"}
 
 _PAGE = re.compile(r"\s*<(?:[!?]|[a-z][a-z0-9]*[\s>])", re.IGNORECASE)
 _WHOLE_PAGE = re.compile(
@@ -30,9 +33,11 @@ _FORM = 'The form is [["a name", [{"qid": 123}]]].'
 # People also copy hammer-with-list's and SE-duplicate-manager's values from their script manager.
 _STORAGE_KEYS = ("_sowhl_lists", "_duplicates")
 _LINE_END = re.compile(r"\r\n?|\n")
-_KEYWORD = re.compile(r"\s*(?P<bullet>[-*+]\s+)?(?P<word>list|trigger)\s*:(?P<rest>.*)", re.I)
+_KEYWORD = re.compile(
+    r"\s*(?P<bullet>[-*+]\s+)?(?P<word>list|trigger|not[ _-]?for|note)\s*:(?P<rest>.*)", re.I
+)
 # As an export writes them. Their text may hold anything.
-_EXPORTED_KEYWORD = re.compile(r"\s*(?:list|trigger): ")
+_EXPORTED_KEYWORD = re.compile(r"\s*(?:list|trigger|not for|note): ")
 _COMMENT = re.compile(r"(?:^|\s)#(?![0-9]+$).*")
 _MARKDOWN_LINK = re.compile(r"\](?:\(|: *)<?(?:https?:)?/")
 # A bullet, a numbered item, a table's row or a heading.
@@ -50,6 +55,8 @@ class Entry:
     # Its address is an answer's, or may be.
     may_be_answer: bool = False
     triggers: list[str] = field(default_factory=list)
+    not_for: list[str] = field(default_factory=list)
+    note: list[str] = field(default_factory=list)  # Its lines.
     # Given only where nothing else shows which site the id is from.
     title: str = ""
 
@@ -106,21 +113,46 @@ def list_name(text: str) -> str:
         raise UserError(f"Can't name the list: {wrong}") from None
 
 
+def merged(question_id: int, entries: Sequence[Entry]) -> ListEntry:
+    """A list has a question once, with all that was said of it."""
+    triggers, not_for, lines = (
+        tuple(dict.fromkeys(text for one in entries for text in getattr(one, key)))
+        for key in _KEYS.values()
+    )
+    if len(note := " ".join(lines)) > LONGEST_NOTE:
+        raise UserError(f"Question {question_id}'s note has over {LONGEST_NOTE:,} characters.")
+    return ListEntry(question_id, triggers, not_for, note)
+
+
+def typed_entry(
+    question_id: int, triggers: Iterable[str], not_for: Iterable[str], note: str
+) -> ListEntry:
+    """It is held to the rules of a file, so that its export can be imported."""
+    entry = Entry(question_id)
+    try:
+        for word, texts in zip(_KEYS, (triggers, not_for, [note]), strict=True):
+            for text in filter(str.strip, texts):
+                _add([entry], word, text)
+    except _Wrong as wrong:
+        raise UserError(f"Can't save the entry: {wrong}") from None
+    return merged(question_id, [entry])
+
+
 def source_name(text: str) -> str:
     """As it is stored and shown."""
     return _one_line(text[:_LONGEST_SOURCE])
 
 
 def as_json(site: str, lists: Sequence[CanonicalList], titles: Mapping[int, str]) -> str:
-    """hammer-with-list's own form, which has ids as text. It ignores `site` and `triggers`."""
+    """hammer-with-list's own form, which has ids as text. It reads only `qid` and `title`."""
     host = site_host(site)
 
     def entries(one: CanonicalList) -> Iterator[str]:
         for entry in one.entries:
             id_ = entry.question_id
-            triggers = {"triggers": entry.triggers} if entry.triggers else {}
+            said = {key: value for key in _KEYS.values() if (value := getattr(entry, key))}
             fields = {"qid": str(id_), "title": titles.get(id_, ""), "site": host}
-            yield json.dumps(fields | triggers, ensure_ascii=False)
+            yield json.dumps(fields | said, ensure_ascii=False)
 
     groups = (
         f"\n  [{json.dumps(one.name)}, [\n    " + ",\n    ".join(entries(one)) + "\n  ]]"
@@ -137,6 +169,8 @@ def as_lines(site: str, lists: Sequence[CanonicalList], titles: Mapping[int, str
             title = _one_line(titles.get(entry.question_id, ""))
             lines.append(question_url(site, entry.question_id) + (title and f"  # {title}"))
             lines += [f"  trigger: {phrase}" for phrase in entry.triggers]
+            lines += [f"  not for: {phrase}" for phrase in entry.not_for]
+            lines += [f"  note: {entry.note}"] * bool(entry.note)
     return "".join(f"{line}\n" for line in lines[1:])
 
 
@@ -159,11 +193,11 @@ def _read_lines(
     for line in lines:
         entries, foreign = _entries(site, line.addresses)
         try:
-            match _keyword(line, bool(entries), is_markdown):
+            match _keyword(line, bool(entries), bool(above), is_markdown):
                 case "list", text:
                     name, above = _name(text), []
-                case "trigger", text:
-                    _add_trigger(above, text)
+                case word, text:
+                    _add(above, word, text)
                 case _:
                     above = entries or _id_alone(line, is_markdown)
                     if foreign and not is_markdown:
@@ -171,8 +205,8 @@ def _read_lines(
                     if not above and not is_markdown:
                         raise _Wrong(
                             f"{_quoted(line.text)} is not a question's address or id. Begin a "
-                            'comment with "#", a name with "list:", or a trigger phrase with '
-                            '"trigger:".'
+                            'comment with "#", a name with "list:", or what belongs to a question '
+                            'with "trigger:", "not for:" or "note:".'
                         )
                     found.foreign += len(foreign)
                     found.lists.setdefault(name, []).extend(above)
@@ -183,14 +217,17 @@ def _read_lines(
     return found
 
 
-def _keyword(line: Line, has_entries: bool, is_markdown: bool) -> tuple[str, str] | None:
-    """List and trigger are also plain words, as in "- List: [sort one](/q/1)"."""
+def _keyword(
+    line: Line, has_entries: bool, follows_entries: bool, is_markdown: bool
+) -> tuple[str, str] | None:
+    """The keywords are also plain words, as in "- List: [sort one](/q/1)" or "Note: see below"."""
     if line.is_code or not (found := _KEYWORD.match(line.text)):
         return None
-    word = found["word"].lower()
+    word = re.sub("not.?for", "not for", found["word"].lower())
     is_prose = has_entries and (is_markdown or not _EXPORTED_KEYWORD.match(line.text))
-    is_item = is_markdown and word == "list" and found["bullet"]
-    return None if is_prose or is_item else (word, found["rest"])
+    is_item = word == "list" and found["bullet"]
+    is_remark = word == "note" and not (follows_entries and found["word"].islower())
+    return None if is_prose or (is_markdown and (is_item or is_remark)) else (word, found["rest"])
 
 
 def _id_alone(line: Line, is_markdown: bool) -> list[Entry]:
@@ -274,29 +311,40 @@ def _json_entry(site: str, given: Any) -> Entry:
     if host and not post_in_url(site, f"//{host}/q/1"):
         raise _Wrong(f"this list is from {_quoted(host)}, not from {site_host(site)}.")
     if isinstance(title, str) and not host:
-        entry.title = _one_line(title[:_LONGEST_TRIGGER])
-    if misspelt := [key for key in given if key != "triggers" and "trig" in key.lower()]:
-        raise _Wrong(f'{_quoted(misspelt[0])} must be spelled "triggers".')
-    phrases = given.get("triggers") or []
-    for phrase in phrases if isinstance(phrases, list) else [phrases]:
-        if not isinstance(phrase, str):
-            raise _Wrong(f"the trigger {_quoted(phrase)} is not text.")
-        _add_trigger([entry], phrase)
+        entry.title = _one_line(title[:_LONGEST_PHRASE])
+    for word, key in _KEYS.items():
+        if misspelt := [one for one in given if one != key and re.fullmatch(_LIKE_A_KEY[key], one)]:
+            raise _Wrong(f'{_quoted(misspelt[0])} must be spelled "{key}".')
+        texts = given.get(key) or []
+        for text in texts if isinstance(texts, list) else [texts]:
+            if not isinstance(text, str):
+                raise _Wrong(f"the {_called(word)} {_quoted(text)} is not text.")
+            _add([entry], word, text)
     return entry
 
 
-def _add_trigger(entries: Sequence[Entry], text: str) -> None:
-    if not 0 < len(entries) <= _MOST_UNDER_ONE_TRIGGER:
+def _add(entries: Sequence[Entry], word: str, given: str) -> None:
+    """`word` is one of `_KEYS`."""
+    called, text = _called(word), _stored_text(given)
+    if not 0 < len(entries) <= _MOST_ON_ONE_LINE:
         raise _Wrong(
-            "a trigger goes on the line below its question's address. That line may name up to "
-            f"{_MOST_UNDER_ONE_TRIGGER} questions."
+            f"a {called} goes on the line below its question's address. That line may name up to "
+            f"{_MOST_ON_ONE_LINE} questions."
         )
-    if len(phrase := _stored_text(text)) > _LONGEST_TRIGGER:
-        raise _Wrong(f"a trigger has over {_LONGEST_TRIGGER} characters. Keep its telling part.")
-    if len("".join(words_of(phrase))) < 3:
-        raise _Wrong(f"the trigger {_quoted(phrase)} needs at least three letters or digits.")
-    for entry in entries:
-        entry.triggers.append(phrase)
+    if len(text) > (longest := LONGEST_NOTE if word == "note" else _LONGEST_PHRASE):
+        raise _Wrong(f"a {called} has over {longest:,} characters. Keep its telling part.")
+    # A short trigger would bring its question to every shortlist, but "not for C" is sensible.
+    letters = len("".join(words_of(text)))
+    if word == "trigger" and letters < 3:
+        raise _Wrong(f"the trigger {_quoted(text)} needs at least three letters or digits.")
+    if word == "not for" and not letters:
+        raise _Wrong(f"the {called} {_quoted(text)} needs a letter or a digit.")
+    for entry in entries if text else ():
+        getattr(entry, _KEYS[word]).append(text)
+
+
+def _called(word: str) -> str:
+    return "“not for” phrase" if word == "not for" else word
 
 
 def _name(text: str) -> str:

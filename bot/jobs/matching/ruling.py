@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from bot.config import Settings
 from bot.domain import Match, Opinion, OwnView, Relation, Stage, Suggestion
 from bot.sites import is_meta
+from bot.store.content import lists
 from bot.store.review import audits, opinions
 from bot.store.review.opinions import NEAR, TARGETS_READ
 
@@ -44,10 +45,16 @@ def with_last_word(
         return alone
     given = opinions.current(connection, site, [match.question.id for match in found], model)
     given |= unstored or {}
-    return [_ruled(site, match, model, given) if to_read(match) else match for match in alone]
+    return [_ruled(connection, site, one, model, given) if to_read(one) else one for one in alone]
 
 
-def _ruled(site: str, match: Match, model: str, given: Mapping[tuple[int, int], Opinion]) -> Match:
+def _ruled(
+    connection: Connection,
+    site: str,
+    match: Match,
+    model: str,
+    given: Mapping[tuple[int, int], Opinion],
+) -> Match:
     said = {
         one.target_id: opinion.relation
         for one in to_read(match)
@@ -55,11 +62,12 @@ def _ruled(site: str, match: Match, model: str, given: Mapping[tuple[int, int], 
     }
     if match.suggestions[0].target_id not in said:
         return replace(match, judge=model)
+    ruled_out = lists.ruled_out(connection, site, match.question, said)
 
     def as_said(one: Suggestion) -> Suggestion:
         if (relation := said.get(one.target_id)) is None:
             return replace(one, flagged=False)
-        flagged = relation is Relation.DUPLICATE and _may_lead(site, one)
+        flagged = relation is Relation.DUPLICATE and _may_lead(site, one, ruled_out)
         stage = one.judged_by if relation is one.relation else Stage.LANGUAGE_MODEL
         return replace(one, relation=relation, judged_by=stage, flagged=flagged)
 
@@ -80,6 +88,6 @@ def _ruled(site: str, match: Match, model: str, given: Mapping[tuple[int, int], 
     )
 
 
-def _may_lead(site: str, one: Suggestion) -> bool:
-    """The site refuses a closure against a target without an answer."""
-    return one.flagged or one.target_answered or is_meta(site)
+def _may_lead(site: str, one: Suggestion, ruled_out: set[int]) -> bool:
+    """The site refuses a target without an answer, and curators say what one is not for."""
+    return one.target_id not in ruled_out and (one.flagged or one.target_answered or is_meta(site))

@@ -18,9 +18,8 @@ from bot.matching.rows import Floats
 from bot.matching.search.sources import WordUse, nearest
 from bot.matching.search.terms import Hit, SearchTerms, count_held
 from bot.matching.site_reader import SiteReader
-from bot.store.content import posts
+from bot.store.content import lists, posts
 from bot.store.content.history import History
-from bot.store.review import verdicts
 from models.ranking.ranker import Ranker
 
 # Each is added to the ranker's log-odds. docs/results.md says how they were chosen.
@@ -43,7 +42,7 @@ def best_first(
         batch = Batch(asked, embedded, history, reader.index, reader.encoding)
         found = gather(batch, reader.retrievers)
         stored = posts.by_id(connection, reader.site, found.target.tolist())
-        rules = verdicts.rules(connection, reader.site) if curated else {}
+        rules = lists.rules(connection, reader.site) if curated else {}
     if not stored:
         return []
     questions = [stored[id_] for id_ in found.target.tolist()]

@@ -18,8 +18,8 @@ from bot.jobs.importing.list_pages import page_links
 from bot.redacting import public_address
 from bot.reporting import Reporter
 from bot.services.accounts.reviewers import operator
+from bot.services.canonicals.entries import make_searchable
 from bot.services.canonicals.lists import Imported, name_from, read_lists, save_lists
-from bot.services.canonicals.originals import make_searchable
 from bot.services.sites import stored_sites
 from bot.sites import names_a_post, post_in_url, site_host
 from bot.stackexchange.http import Client, NoReply

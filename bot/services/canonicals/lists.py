@@ -1,21 +1,23 @@
-"""Curators' lists of canonical questions: importing, showing, exporting and removing them."""
+"""Curators' lists of canonical questions: importing, exporting and removing them whole."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import starmap
 from pathlib import PurePosixPath
 
 from more_itertools import chunked
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import CanonicalList, ListEntry, Question
+from bot.domain import CanonicalList, Question, TargetRule
 from bot.errors import UserError
 from bot.jobs.importing import list_files
-from bot.jobs.importing.list_files import LARGEST_FILE, MOST_ENTRIES, MOST_LISTS, ListFile
+from bot.jobs.importing.list_files import LARGEST_FILE, MOST_ENTRIES, MOST_LISTS, Entry, ListFile
 from bot.matching.search.terms import telling_words
 from bot.services.accounts.reviewers import Reviewer
+from bot.services.canonicals.entries import check_pins, follow_phrases
 from bot.services.errors import NotFound
 from bot.sites import site_host
 from bot.stackexchange.api.site_api import PAGE_SIZE
@@ -75,20 +77,6 @@ class ListsPage:
     has_more: bool
 
 
-@dataclass(frozen=True)
-class ListedQuestion:
-    id: int
-    triggers: tuple[str, ...]
-    question: Question | None  # None unless it is stored and on the site.
-
-
-@dataclass(frozen=True)
-class ListPage:
-    summary: Summary
-    entries: list[ListedQuestion]
-    has_more: bool
-
-
 def import_lists(
     app: App, reviewer: Reviewer, site: str, content: bytes, source: str, name: str | None = None
 ) -> Imported:
@@ -119,15 +107,16 @@ def save_lists(
     reviewer.require(site)
     _check_titles(app, site, file, source)
     question_of = _questions_of_answers(app, site, file)
-    merged: dict[str, dict[int, list[str]]] = {}
+    named: dict[str, dict[int, list[Entry]]] = {}
     for own_name, entries in file.lists.items():
-        held = merged.setdefault(list_files.list_name(name or own_name), {})
+        held = named.setdefault(list_files.list_name(name or own_name), {})
         for entry in entries:
-            id_ = question_of.get(entry.post_id, entry.post_id)
-            held.setdefault(id_, []).extend(entry.triggers)
+            held.setdefault(question_of.get(entry.post_id, entry.post_id), []).append(entry)
+    if TargetRule.BLOCKED in named:
+        raise UserError("The list “blocked” is built in, and can't be imported. Give another name.")
     found = [
-        CanonicalList(key, tuple(ListEntry(id_, (*dict.fromkeys(t),)) for id_, t in held.items()))
-        for key, held in merged.items()
+        CanonicalList(key, tuple(starmap(list_files.merged, held.items())))
+        for key, held in named.items()
     ]
     about = list_files.source_name(source), reviewer.signature
     return _put(app, site, found, lambda to: lists.save(to, site, found, *about), file.foreign)
@@ -169,18 +158,6 @@ def lists_page(app: App, reviewer: Reviewer, site: str, page: int = 1) -> ListsP
     return ListsPage(shown, len(names) > _PAGE_SIZE)
 
 
-def list_page(app: App, reviewer: Reviewer, site: str, name: str, page: int = 1) -> ListPage:
-    reviewer.require(site)
-    with app.database.read() as connection:
-        names = _chosen(connection, site, [name])
-        (summary,) = lists.summaries(connection, site, names)
-        (found,) = lists.load(connection, site, names)
-        shown = found.entries[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
-        stored = _on_the_site(connection, site, [entry.question_id for entry in shown])
-    entries = [ListedQuestion(e.question_id, e.triggers, stored.get(e.question_id)) for e in shown]
-    return ListPage(summary, entries, len(found.entries) > page * _PAGE_SIZE)
-
-
 def export_lists(
     app: App,
     reviewer: Reviewer,
@@ -209,7 +186,10 @@ def remove_lists(
     reviewer.require(site)
     with app.database.write() as connection:
         chosen = _chosen(connection, site, names, or_sources) if names else []
-        return Removed(chosen, lists.remove(connection, site, chosen, reviewer.signature))
+        before = lists.load(connection, site, chosen)
+        former_id = lists.remove(connection, site, chosen, reviewer.signature)
+    follow_phrases(app, site, before, [])
+    return Removed(chosen, former_id)
 
 
 def _put(
@@ -223,12 +203,15 @@ def _put(
     ids = {entry.question_id for one in new for entry in one.entries}
     with app.database.read() as connection:
         lacking = ids - posts.by_id(connection, site, ids).keys()
-        others = lists.load(connection, site, lists.sources(connection, site).keys() - names)
-    _check_room(site, [*others, *new])
+        stored = lists.load(connection, site, lists.sources(connection, site))
+    before = [one for one in stored if one.name in names]
+    _check_room(site, [*(one for one in stored if one.name not in names), *new])
+    check_pins(sum(len(one.entries) for one in new if one.name == TargetRule.PINNED))
     with app.database.write() as connection:
-        replaced = [one for one in lists.sources(connection, site) if one in names]
         former_id = store(connection)
         to_fetch.add(connection, site, dict.fromkeys(lacking, to_fetch.LISTED))
+    follow_phrases(app, site, before, new)
+    replaced = [one.name for one in before]
     with app.database.read() as connection:
         return Imported(lists.summaries(connection, site, names), replaced, foreign, former_id)
 

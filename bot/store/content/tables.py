@@ -232,6 +232,7 @@ canonical_lists = Table(
     Column("imported_at", Double, nullable=False),
 )
 
+# Pins and blocks are the entries of the lists that `TargetRule` names.
 list_entries = Table(
     "list_entries",
     metadata,
@@ -240,6 +241,8 @@ list_entries = Table(
     id_key("question_id"),
     Column("position", Integer, nullable=False),
     Column("triggers", JSON, nullable=False),
+    Column("not_for", JSON, nullable=False, server_default="[]"),
+    Column("note", Text, nullable=False, server_default=""),
     Index("list_entries_by_question", "site", "question_id", "list_name"),
 )
 

@@ -1,7 +1,7 @@
 """Keeps each question's queue entry in step with its match, its verdicts and the site."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
@@ -19,19 +19,20 @@ from sqlalchemy import (
 )
 
 from bot.domain import Outcome, ReviewState, TargetRule, Verdict
+from bot.store.content import lists, posts
 from bot.store.content.links import IS_CLOSURE
-from bot.store.content.tables import links, questions
-from bot.store.engine.statements import AnyRow, id_list, is_among_ids, upsert
+from bot.store.content.tables import links, list_entries, questions
+from bot.store.engine.statements import AnyRow, id_list, is_among_ids, rows_among, upsert
 from bot.store.review import outbox
 from bot.store.review.tables import (
     IS_DISPLACED,
     SUGGESTED_FOR_QUESTION,
     matches,
     suggestions,
-    target_rules,
     verdicts,
 )
 from bot.store.review.tables import queue_entries as entries
+from bot.triggers import QuestionWords
 
 _IS_ENTRY = and_(entries.c.site == questions.c.site, entries.c.question_id == questions.c.id)
 
@@ -50,9 +51,9 @@ def is_usable(site: Any, target_id: Any) -> ColumnElement[bool]:
     return ~exists().where(
         _target.c.site == site, _target.c.id == target_id, _target.c.deleted_at.is_not(None)
     ) & ~exists().where(
-        target_rules.c.site == site,
-        target_rules.c.question_id == target_id,
-        target_rules.c.rule == TargetRule.BLOCKED,
+        list_entries.c.site == site,
+        list_entries.c.question_id == target_id,
+        list_entries.c.list_name == TargetRule.BLOCKED,
     )
 
 
@@ -118,6 +119,21 @@ def open_to_a_dump(connection: Connection, site: str, after_id: int, limit: int)
     return list(connection.scalars(found.order_by(id_).limit(limit)))
 
 
+def led_by(connection: Connection, site: str, target_ids: Collection[int]) -> list[int]:
+    """The waiting questions that the matcher called likely duplicates of those. Live ones first."""
+    is_flagged = exists().where(
+        suggestions.c.site == site,
+        suggestions.c.question_id == entries.c.question_id,
+        suggestions.c.rank == 1,
+        suggestions.c.flagged,
+    )
+    found = select(entries.c.live, entries.c.question_id).where(
+        entries.c.site == site, entries.c.state.concat("") == ReviewState.WAITING, is_flagged
+    )
+    rows = rows_among(connection, found, entries.c.target_id, target_ids)
+    return [id_ for _, id_ in sorted(map(tuple, rows), reverse=True)]
+
+
 def note_flagging(connection: Connection, site: str, question_id: int, at: int) -> None:
     first = update(entries).filter_by(
         site=site, question_id=question_id, flagged_at=None, state=ReviewState.WAITING
@@ -156,8 +172,20 @@ def _changes(
     if not (matched := connection.execute(_MATCHED, values).all()):
         return []
     given, closures = (_by_question(connection, query, values) for query in (_VERDICTS, _CLOSURES))
-    both = ((_stored(one), _entry(one, given[one.id], closures[one.id])) for one in matched)
+    barred = _ruled_out(connection, site, {one.id: one.target_id for one in matched if one.flagged})
+    both = (
+        (_stored(one), _entry(one, given[one.id], closures[one.id], one.id in barred))
+        for one in matched
+    )
     return [(before, after) for before, after in both if before != after]
+
+
+def _ruled_out(connection: Connection, site: str, targets: Mapping[int, int]) -> set[int]:
+    """The questions that contain a "not for" phrase of their target."""
+    if not (phrases := targets and lists.not_for(connection, site, set(targets.values()))):
+        return set()
+    asked = posts.by_id(connection, site, [id_ for id_, of in targets.items() if of in phrases])
+    return {id_ for id_, one in asked.items() if QuestionWords(one).found(phrases[targets[id_]])}
 
 
 def _is_back(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
@@ -183,7 +211,9 @@ def _by_question(
     return grouped
 
 
-def _entry(question: AnyRow, given: list[AnyRow], closures: list[AnyRow]) -> dict[str, Any]:
+def _entry(
+    question: AnyRow, given: list[AnyRow], closures: list[AnyRow], is_ruled_out: bool
+) -> dict[str, Any]:
     target_id = question.target_id
     if question.deleted_at is not None:
         state = ReviewState.DELETED
@@ -197,7 +227,7 @@ def _entry(question: AnyRow, given: list[AnyRow], closures: list[AnyRow]) -> dic
         state = ReviewState.WAITING
     originals = [closure.target_id for closure in closures]
     # A question is flagged for its first target or not at all.
-    flagged = question.rank == 1 and question.flagged
+    flagged = question.rank == 1 and question.flagged and not is_ruled_out
     is_for_cleanup = question.hindsight and flagged and state is ReviewState.WAITING
     return {
         "question_id": question.id,

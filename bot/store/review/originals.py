@@ -1,6 +1,7 @@
 """Questions seen as originals: what was closed against them, and what could be."""
 
 from collections.abc import Callable, Collection
+from enum import StrEnum
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Result,
+    Select,
     and_,
     exists,
     func,
@@ -17,7 +19,7 @@ from sqlalchemy import (
 
 from bot.domain import Verdict
 from bot.store.content import posts
-from bot.store.content.links import IS_CLOSURE, closure_counts
+from bot.store.content.links import IS_CLOSURE
 from bot.store.content.tables import IS_OPEN, answers, links, questions
 from bot.store.engine.statements import rows_among
 from bot.store.review import entries, queue
@@ -25,18 +27,39 @@ from bot.store.review.queue import View
 from bot.store.review.tables import queue_entries, verdicts
 
 
-def most_duplicated(connection: Connection, site: str, limit: int, offset: int) -> dict[int, int]:
-    """How many closures each has received."""
+class Ranking(StrEnum):
+    """What is counted of each original."""
+
+    CLOSURES = "closures"  # The questions that were closed against it.
+    SUGGESTED = "suggested"  # Those whose best target it is.
+    REJECTED = "rejected"  # Those for which it was judged related or wrong.
+
+
+# An index of each table begins with the site and the target.
+_COUNTED = {
+    Ranking.CLOSURES: (links, IS_CLOSURE),
+    Ranking.SUGGESTED: (queue_entries, queue_entries.c.target_id.is_not(None)),
+    Ranking.REJECTED: (verdicts, verdicts.c.verdict != Verdict.DUPLICATE),
+}
+
+
+def ranked(connection: Connection, site: str, by: Ranking, limit: int, offset: int) -> list[int]:
+    """The most first, of those that are stored and not deleted."""
 
     def stored(ids: Collection[int]) -> set[int]:
         return {one.id for one in posts.by_id(connection, site, ids).values() if not one.deleted_at}
 
-    return _page(connection.execute(closure_counts(site)), stored, limit, offset)
+    most = _counts(site, by).order_by(func.count().desc(), "target_id")
+    return list(_page(connection.execute(most), stored, limit, offset))
+
+
+def counts(connection: Connection, site: str, by: Ranking, ids: Collection[int]) -> dict[int, int]:
+    found = rows_among(connection, _counts(site, by), _COUNTED[by][0].c.target_id, ids)
+    return dict.fromkeys(ids, 0) | {row[0]: row[1] for row in found}
 
 
 def count_closures(connection: Connection, site: str, ids: Collection[int]) -> dict[int, int]:
-    found = rows_among(connection, closure_counts(site), links.c.target_id, ids)
-    return dict.fromkeys(ids, 0) | {row[0]: row[1] for row in found}
+    return counts(connection, site, Ranking.CLOSURES, ids)
 
 
 def latest_duplicates(connection: Connection, site: str, target_id: int, limit: int) -> list[int]:
@@ -82,6 +105,12 @@ def _is_fit(site: str, id_: ColumnElement[int]) -> ColumnElement[bool]:
         # A large group takes a while to break up after its original is blocked.
         entries.is_usable(site, id_),
     )
+
+
+def _counts(site: str, by: Ranking) -> Select[int, int]:
+    table, counts = _COUNTED[by]
+    found = select(table.c.target_id, func.count()).where(table.c.site == site, counts)
+    return found.group_by(table.c.site, table.c.target_id)
 
 
 def _page(

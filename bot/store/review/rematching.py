@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, and_, exists, func, select, tuple_, union
 
-from bot.domain import Key, ReviewState
+from bot.domain import Key, ReviewState, TargetRule
+from bot.store.content.lists import IS_ORDINARY
 from bot.store.content.tables import (
     IS_WATCHED,
     canonical_lists,
@@ -14,6 +15,7 @@ from bot.store.content.tables import (
     tagged,
     vectors,
 )
+from bot.store.operating import key_values
 from bot.store.review.tables import matches, suggestions
 from bot.store.review.tables import queue_entries as entries
 
@@ -34,8 +36,12 @@ def lists_key(site: str) -> Key[ListsSeen]:
 
 
 def lists_now(connection: Connection, site: str, encoder: str) -> list[Any]:
-    """Differs whenever a list is saved or removed, or another listed question can be found."""
+    """Differs whenever a list is saved or removed, or another listed question can be found.
+
+    Pins and blocks come one at a time, which is too often to match everything again.
+    """
     saved = select(*canonical_lists.c["name", "imported_at"]).filter_by(site=site).order_by("name")
+    saved = saved.where(canonical_lists.c.name.not_in(list(TargetRule)))
     if not (found := [list(row) for row in connection.execute(saved)]):
         return []
     is_indexed = exists().where(
@@ -44,7 +50,12 @@ def lists_now(connection: Connection, site: str, encoder: str) -> list[Any]:
         vectors.c.question_id == list_entries.c.question_id,
     )
     indexed = select(func.count()).where(list_entries.c.site == site, is_indexed)
-    return [*found, connection.scalar(indexed)]
+    return [*found, connection.scalar(indexed.where(IS_ORDINARY))]
+
+
+def note_new_phrases(connection: Connection, site: str) -> None:
+    """No lists are described like this, so the daemon takes them to have changed."""
+    key_values.put(connection, lists_key(site), (["new phrases"], last_match_id(connection)))
 
 
 def last_match_id(connection: Connection) -> int:

@@ -85,15 +85,6 @@ verdicts = Table(
     Index("verdicts_by_kind", "site", "on_old_question", "given_at", "verdict"),
 )
 
-# Originals that the operator has pinned or blocked.
-target_rules = Table(
-    "target_rules",
-    metadata,
-    site_key(),
-    id_key("question_id"),
-    Column("rule", Text, nullable=False),
-)
-
 # A row for each matched question. It repeats what the queue is filtered and ordered by, so that
 # an index answers each view.
 queue_entries = Table(

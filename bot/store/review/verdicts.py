@@ -1,17 +1,17 @@
-"""What people have told the bot: verdicts on pairs, and pinned or blocked targets."""
+"""What people have told the bot: verdicts on pairs."""
 
 from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, select, update
 
-from bot.domain import Link, LinkKind, Span, TargetRule, Verdict
+from bot.domain import Link, LinkKind, Span, Verdict
 from bot.store.content import links
 from bot.store.content.tables import links as links_table
 from bot.store.content.tables import questions
 from bot.store.engine.statements import rows_among, upsert
-from bot.store.review import changed_targets, cleanup, entries
-from bot.store.review.tables import matches, suggestions, target_rules, verdicts
+from bot.store.review import cleanup, entries
+from bot.store.review.tables import matches, suggestions, verdicts
 
 # A row of `verdicts`, without its key.
 GivenVerdict = dict[str, Any]
@@ -130,15 +130,3 @@ def verdicts_within(
     found = select(verdicts).where(verdicts.c.site == site, given)
     rows = sorted((r.question_id, r.target_id, r.verdict) for r in connection.execute(found))
     return {(question_id, target_id): Verdict(verdict) for question_id, target_id, verdict in rows}
-
-
-def set_rule(connection: Connection, site: str, question_id: int, rule: TargetRule | None) -> None:
-    connection.execute(delete(target_rules).filter_by(site=site, question_id=question_id))
-    if rule:
-        upsert(connection, target_rules, [{"site": site, "question_id": question_id, "rule": rule}])
-    changed_targets.refresh(connection, site, [question_id])
-
-
-def rules(connection: Connection, site: str) -> dict[int, TargetRule]:
-    found = select(target_rules).filter_by(site=site).order_by("question_id")
-    return {row.question_id: TargetRule(row.rule) for row in connection.execute(found)}

@@ -54,6 +54,8 @@ class Target(Post):
     closed_against: bool = Field(description="The site has closed the question against it.")
     triggers: list[str] = Field(description="Its lists' trigger phrases that the question has.")
     lists: list[str] = Field(description="The canonical lists that it is on.")
+    not_for: list[str] = Field(description="Its “not for” phrases that the question has.")
+    notes: list[str] = Field(description="What curators want its reviewers to know. Plain text.")
     proposed: Comment | None = Field(description="A comment that proposes it as the original.")
 
     @classmethod
@@ -75,6 +77,8 @@ class Target(Post):
             closed_against=target.closed_against,
             triggers=list(target.triggers),
             lists=[listing.name for listing in target.listings],
+            not_for=list(target.not_for),
+            notes=target.notes,
             proposed=target.proposal and Comment.of(site, target.proposal),
             **more,
         )
@@ -185,6 +189,7 @@ class SearchQuery(Paging):
 class Found(Post):
     closures: int = Field(description="How many questions were closed against it.")
     lists: list[str] = Field(description="The names of the canonical lists that have it.")
+    notes: list[str] = Field(description="What those lists say of it. Plain text.")
     answered: bool
     pinned: bool
     target_id: int = Field(description="Its own id, or its original's if it is a duplicate.")
@@ -200,6 +205,7 @@ def search_questions(site: str, query: SearchQuery) -> Paged[Found]:
             one.question,
             closures=one.closures,
             lists=list(one.lists),
+            notes=one.notes,
             answered=one.answered,
             pinned=one.pinned,
             target_id=one.target_id,

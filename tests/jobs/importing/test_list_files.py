@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.domain import CanonicalList, ListEntry
 from bot.errors import UserError
-from bot.jobs.importing.list_files import as_json, as_lines, read_lists
+from bot.jobs.importing.list_files import as_json, as_lines, merged, read_lists
 from bot.jobs.importing.list_pages import page_links
 from tests.helpers.sites import SITE
 
@@ -142,24 +142,39 @@ _MARKS = st.lists(
     st.sampled_from([*"#[]\"'\\<|,é:", "list:", "](/q/5)", "https://askubuntu.com/q/3", "a b"]),
     max_size=4,
 ).map(lambda parts: "".join(parts))
-_ENTRIES = st.dictionaries(
-    st.integers(1, 999_999_999),
-    st.lists(_MARKS.map(lambda text: f"{text}word"), max_size=2),
+_TEXTS = _MARKS.map(lambda text: f"{text}word")
+_PHRASES = st.lists(_TEXTS, max_size=2, unique=True).map(tuple)
+_ENTRIES = st.lists(
+    st.builds(ListEntry, st.integers(1, 999_999_999), _PHRASES, _PHRASES, st.just("") | _TEXTS),
     min_size=1,
     max_size=3,
-)
+    unique_by=lambda entry: entry.question_id,
+).map(tuple)
+
+
+def entries_in(text, source="f"):
+    found = read_lists(SITE, text.encode(), source, "f").lists
+    return {name: tuple(merged(one.post_id, [one]) for one in some) for name, some in found.items()}
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.dictionaries(_MARKS.filter(bool), _ENTRIES, min_size=1, max_size=3), _MARKS | st.text())
 def test_what_is_written_reads_back_the_same(held, title):
-    lists = [
-        CanonicalList(name, tuple(ListEntry(id_, tuple(some)) for id_, some in entries.items()))
-        for name, entries in held.items()
-    ]
-    titles = {id_: title for entries in held.values() for id_ in entries}
-    expected = {name: [(i, *some) for i, some in one.items()] for name, one in held.items()}
-    assert read(as_json(SITE, lists, titles)) == read(as_lines(SITE, lists, titles)) == expected
+    lists = [CanonicalList(*one) for one in held.items()]
+    titles = {entry.question_id: title for entries in held.values() for entry in entries}
+    for write in (as_json, as_lines):
+        assert entries_in(write(SITE, lists, titles)) == held
+
+
+def test_notes_and_not_for_phrases_are_read_as_people_type_them():
+    said = {"f": (ListEntry(1, (), ("C", "snap"), "One. Two."),)}
+    assert (
+        entries_in("1\r\n Not For : C\r\nnot_for:snap\r\nNote: One.\r\nnote:Two.\r\nnote:") == said
+    )
+    page = "Note: prose.\n\n- [A](/q/1)\n  - not for: C\n  - Not-for: snap\n  - note: One. Two.\n"
+    assert entries_in(f"{page}\nNote: more prose.", "f.md") == said
+    with pytest.raises(UserError, match='“notFor” must be spelled "not_for"'):
+        entries_in('[["a", [{"qid": 1, "notFor": "C"}]]]')
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

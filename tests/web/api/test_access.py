@@ -23,6 +23,7 @@ VALUES = {"site": SITE, "question_id": NEW, "target_id": 1, "q": "lock", "name":
 BODIES = {
     "Draft": {"title": LOCK_AGAIN},
     "NewVerdict": {"verdict": "wrong"},
+    "NewEntry": {"note": "A note"},
     "NewRule": {"rule": "blocked"},
     "NewLists": {"content": "1", "name": "apt"},
     "Restoring": {"former_id": 1},

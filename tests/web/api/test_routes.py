@@ -98,6 +98,19 @@ def test_originals_and_lists_are_managed(database, ask, api):
     assert (first["lists"], second["lists"], second["id"]) == (["apt/dpkg"], [], 3)
     assert "“question 10”" in " ".join(first["reasons"])
 
+    said = {"triggers": [], "not_for": ["question 10"], "note": "Only <b>apt</b>."}
+    for _ in range(2):
+        api.ok("PUT", f"{HERE}/lists/entries/1", said, name="apt/dpkg")
+    assert (
+        said.items() < api.ok("GET", f"{HERE}/lists/entries", name="apt/dpkg")["items"][0].items()
+    )
+    first, _ = api.ok("GET", f"{HERE}/questions/10/suggestions")["targets"]
+    assert (first["flagged"], first["not_for"]) == (False, said["not_for"])
+    assert first["notes"] == [said["note"]]
+    assert api.ok("GET", f"{HERE}/originals", by="suggested")["items"][0]["suggested"] == 1
+    assert "was not on" in api.ok("DELETE", f"{HERE}/lists/entries/2", name="pinned")["done"]
+    assert "is off the" in api.ok("DELETE", f"{HERE}/lists/entries/1", name="apt/dpkg")["done"]
+
     # This one is named after its source, which is also the other's. A repeat must not remove that.
     api.ok("POST", f"{HERE}/lists", {"content": "2"})
     gone = api.ok("DELETE", f"{HERE}/lists", name="canonical")

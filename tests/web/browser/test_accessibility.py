@@ -20,7 +20,7 @@ from tests.helpers.visitor import path_of, sign_in_settings
 SCREENS = {"laptop": (1280, 720, "light"), "phone": (360, 740, "dark")}
 # For pages that need parameters, or show much else with them.
 QUERIES = {
-    "lists.page": [{}, {"name": "canon"}],
+    "canonicals.page": [{}, {"list": "canon"}, {"edit": 2}, {"tab": "lists"}, {"tab": "closures"}],
     "queue.page": [{}, {"state": "all"}],
     "review.page": [{"target": 1}],
     "search.for_target": [{"q": "question"}],
@@ -54,7 +54,7 @@ def address(app, live, database, ask, ask_on_other_site, serve, signed_in):
         (f"/review/{SITE}/11", "Post the comment", {}),
         (f"/review/{SITE}/20", "Duplicate", {}),
         (f"/review/{SITE}/21", "Skip", {}),
-        ("/originals", "Pin", {"question": "2"}),
+        ("/canonicals", "Pin", {"question": "2"}),
         ("/tokens", "Make a token", {"name": "My script"}),
     ):
         assert not person.press(person.get(path), button, **typed).alert

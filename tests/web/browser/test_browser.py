@@ -154,7 +154,7 @@ def test_an_outsider_reads_and_changes_nothing(page, daemon, person):
     if person:
         sign_in(page, review, person)
         expect(page.get_by_role("alert")).to_contain_text("may not review")
-    for address in ("/", review, f"{review}/words", "/originals"):
+    for address in ("/", review, f"{review}/words", "/canonicals"):
         page.goto(address)
         expect(page.get_by_role("link", name="Sign in with Stack Exchange")).to_be_visible()
         assert "dpkg" not in page.content()

@@ -1,5 +1,5 @@
 """In a real browser, with two sites: Back, reload and a repeated key on each form of
-Search, Originals, Lists, Clean-up, Statistics and Tokens, and on "Read it closely". The sites share
+Search, Canonicals, Clean-up, Statistics and Tokens, and on "Read it closely". The sites share
 their ids, so no form may mix them up."""
 
 import re
@@ -9,10 +9,12 @@ from playwright.sync_api import expect
 
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
-from tests.helpers.browser import press, reload_and_return, settle, twice, watched_page
+from bot.sandbox import MODERATOR
+from tests.helpers.browser import press, reload_and_return, settle, sign_in, twice, watched_page
 from tests.helpers.sites import OTHER, SITE, question, rows
+from tests.helpers.visitor import HOSTILE_TITLE, sign_in_settings
 
-RULES = "SELECT site, question_id, rule FROM target_rules ORDER BY 1, 2"
+RULES = "SELECT site, question_id, list_name FROM list_entries ORDER BY 1, 2"
 DECIDED = "SELECT site, question_id, verdict FROM decisions WHERE undone_at IS NULL ORDER BY id"
 
 
@@ -130,7 +132,7 @@ def test_lists_and_one_list(page):
         page.get_by_label("A name").fill(name)
         twice(page, "Enter")
 
-    page.goto("/lists")
+    page.goto("/canonicals?tab=lists")
     paste("canon")
     choose(page, "Site", OTHER)
     expect(names).to_have_count(0)
@@ -154,7 +156,7 @@ def test_lists_and_one_list(page):
     expect(names).to_have_text(["more"])
     page.go_back()
     expect(page.get_by_role("alert")).to_contain_text("has no list named")
-    page.goto(f"/lists?site={SITE}")
+    page.goto(f"/canonicals?tab=lists&site={SITE}")
     expect(names).to_have_text(["canon"])
 
 
@@ -180,35 +182,69 @@ def test_tokens(page):
     expect(tokens).to_have_text([re.compile("Two")])
 
 
-def test_originals(page, database):
-    named, ruled = page.get_by_label("address or id"), page.locator("#ruled .title")
-    page.goto("/originals")
+def test_pinning_blocking_and_undoing(page, database):
+    named, titles = page.get_by_label("address or id"), page.locator("#entries .title")
+    page.goto("/canonicals")
     named.fill("https://physics.stackexchange.com/q/2")
     twice(page, "Enter")
     expect(page.get_by_role("status")).to_have_text("Question 2 is pinned.")
     expect(page.get_by_label("Site")).to_have_value(OTHER)
     reload_and_return(page)
-    expect(ruled).to_have_text("Older 2")
+    expect(titles).to_have_text("Older 2")
     page.go_back()
     expect(page.get_by_label("Site")).to_have_value(SITE)
-    expect(ruled).to_have_count(0)
+    expect(titles).to_have_count(0)
 
+    follow(page, "Most suggested")
     choose(page, "Site", OTHER)
-    named.fill("3")
-    page.get_by_role("button", name="Block").focus()
-    twice(page, "Enter")
-    assert rows(database, RULES) == [(OTHER, 2, "pinned"), (OTHER, 3, "blocked")]
-
-    # The next row's button takes the place of the first, under a second click.
+    expect(titles).to_have_text(["Older 1", "Older 2", "Older 3"])
+    # Another row's button takes the place of the first, under a second click.
     settle(page)
     with page.expect_navigation():
-        page.get_by_role("button", name="Unpin").click()
-    page.get_by_role("button", name="Unblock").click(force=True)
+        page.get_by_role("button", name="Block").first.click()
+    page.get_by_role("button", name="Block").click(force=True)
     reload_and_return(page)
-    assert rows(database, RULES) == [(OTHER, 3, "blocked")]
-    page.get_by_role("button", name="Unblock").focus()
-    press(page, "Enter")
-    expect(page.get_by_role("status")).to_have_text("Question 3 is unblocked.")
+    assert rows(database, RULES) == [(OTHER, 1, "blocked"), (OTHER, 2, "pinned")]
+    expect(titles).to_have_text(["Older 2", "Older 3"])
+    twice(page, "u")
+    expect(page.get_by_role("status")).to_have_text("Question 1 is unblocked.")
+    expect(titles).to_have_count(3)
+    assert rows(database, RULES) == [(OTHER, 2, "pinned")]
+
+
+def test_two_reviewers_edit_one_canonical(browser, ask, serve, live, database):
+    def edit(page, note, not_for=""):
+        page.get_by_label("A note").fill(note)
+        page.get_by_label("Not for").fill(not_for)
+        page.get_by_label("A note").focus()
+        press(page, "Enter")
+
+    ask(10, title="Installing a snap fails")
+    address = serve(sign_in=sign_in_settings(live, reputation=3000))
+    with watched_page(browser, address) as ann, watched_page(browser, address) as bo:
+        sign_in(ann, "/canonicals")
+        ann.get_by_label("address or id").fill("1")
+        press(ann, "Enter")
+        follow(ann, "Edit")
+        sign_in(bo, ann.url, MODERATOR)
+        edit(ann, HOSTILE_TITLE, "SNAP\nflatpak")
+        edit(bo, "Mine")
+        expect(bo.get_by_role("alert")).to_contain_text("was changed since you opened this")
+        expect(bo.locator("#edited")).to_contain_text(HOSTILE_TITLE)
+        reload_and_return(bo)
+        expect(bo.get_by_label("A note")).to_have_value("Mine")
+
+        bo.goto(f"/review/{SITE}/10")
+        expect(bo.locator("#target")).to_contain_text(HOSTILE_TITLE)
+        expect(bo.locator("#target")).to_contain_text("not for “SNAP”")
+        bo.goto("/canonicals")
+        bo.get_by_role("button", name="Unpin").focus()
+        press(bo, "Enter")
+        press(ann, "u")
+        expect(ann.get_by_role("alert")).to_contain_text("was taken off since")
+        press(bo, "u")
+    said = "SELECT note, not_for FROM list_entries"
+    assert rows(database, said) == [(HOSTILE_TITLE, '["SNAP", "flatpak"]')]
 
 
 def test_clean_up_and_statistics(page, database):

@@ -21,11 +21,11 @@ from bot.sandbox.chat.rooms import BOT
 from bot.services.accounts.reviewers import operator as as_operator
 from bot.services.canonicals.lists import import_lists
 from bot.store.content import sites
-from bot.store.review import verdicts
 from bot.store.review.matches import Backlog
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.browser import watched_page
 from tests.helpers.sites import NOW, SITE, answer, question, rows, wait_until
+from tests.helpers.stored_rows import set_rule
 
 LOCK, WIFI, PRINTER, SOUND, GRUB = 1, 2, 3, 4, 5
 TITLES = {
@@ -153,7 +153,7 @@ def test_everything_gives_the_same_account(
     Daemon(app).run_once()
 
     with app.database.write() as connection:
-        verdicts.set_rule(connection, SITE, GRUB, TargetRule.BLOCKED)
+        set_rule(connection, SITE, GRUB, TargetRule.BLOCKED)
     api.ok("PUT", f"{HERE}/{judged}/verdicts/{PRINTER}", {"verdict": "wrong"})
     api.ok("PUT", f"{HERE}/{judged}/verdicts/{sound_again}", {"verdict": "duplicate"})
     new_text = asking(edited, PRINTER, 10)

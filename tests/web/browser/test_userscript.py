@@ -147,7 +147,7 @@ def test_it_shows_text_as_text_and_takes_only_its_own_keys(
     live.add(hostile)
     store_match(database, hostile, ())
     ask(10, targets=(6, 2, 3), days_ago=60, title=HOSTILE_TITLE, body=HOSTILE_BODY)
-    import_lists(app, as_operator(app), SITE, b"6", "", "<i>apt</i>")
+    import_lists(app, as_operator(app), SITE, b"6\nnote: <b>Ask</b> first", "", "<i>apt</i>")
     with database.write() as connection:
         said = [Proposal(10, target, target, NOW, "Ann") for target in (2, 4)]
         proposals.save(connection, SITE, [10], said)
@@ -159,6 +159,7 @@ def test_it_shows_text_as_text_and_takes_only_its_own_keys(
     expect(first.locator(".title")).to_have_text(HOSTILE_TITLE)
     marks = ["duplicate 60%", "<i>apt</i>", "newer than the question"]
     expect(first.locator(".mark")).to_have_text(marks)
+    expect(first.locator(".note")).to_have_text("Curators' note: <b>Ask</b> first")
     expect(second.locator(".mark")).to_have_text(["related 65%", "proposed in a comment"])
     expect(targets(page).nth(2).locator(".mark")).to_have_text(["possibly related"])
     expect(targets(page).last).to_contain_text("Question 4proposed in a comment")

@@ -1,4 +1,4 @@
-"""Check, originals and statistics, and what holds for several pages."""
+"""Checks, rankings of targets and statistics, and what holds for several pages."""
 
 import re
 
@@ -9,6 +9,7 @@ from bot.domain import DAY, HOUR
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import CURATOR, Fault
+from bot.store.content import links
 from bot.store.operating.tables import sign_ins
 from bot.store.review import samples
 from tests.helpers.sites import (
@@ -50,7 +51,7 @@ def test_check_says_what_the_site_and_its_people_have_done(live, app, ask, opera
 
     ask(10, days_ago=2)
     ask(11, days_ago=1)
-    operator.press(operator.get("/originals"), "Pin", question="11")
+    operator.press(operator.get("/canonicals"), "Pin", question="11")
     index_site(app, SITE, Reporter())
     live.add(question(77, 90))
     live.site.propose(10, NOW, 77, "Bo")
@@ -84,13 +85,18 @@ def test_pages_use_curators_words(app, ask, operator):
     ask(13, match={"live": False})
     index_site(app, SITE, Reporter())
     operator.press(operator.get(f"/review/{SITE}/13"), "Related")
-    operator.press(operator.get("/lists"), "Import", name="canon", text="1")
+    operator.press(operator.get("/canonicals?tab=lists"), "Import", name="canon", text="1")
     operator.press(operator.get("/tokens"), "Make a token", name="Mine")
     for path in (
         *("/", "/?tab=other", "/review", "/cleanup", "/cleanup/judged"),
         "/search?q=askubuntu.com/q/10",
-        *("/search?q=question", f"/review/{SITE}/10/search?q=question", "/originals", "/lists"),
-        *("/lists?name=canon", "/statistics", "/activity", "/tokens"),
+        *(
+            "/search?q=question",
+            f"/review/{SITE}/10/search?q=question",
+            "/canonicals",
+            "/canonicals?tab=lists",
+        ),
+        *("/canonicals?list=canon", "/statistics", "/activity", "/tokens"),
     ):
         page = operator.get(path)
         words = " ".join(page.all("//text() | //@title | //@aria-label | //@placeholder"))
@@ -101,9 +107,9 @@ def test_pages_use_curators_words(app, ask, operator):
 def test_signing_in_again_brings_back_what_was_typed(originals, database, signed_in):
     curator = signed_in(CURATOR)
     for path, button, typed in (
-        ("/lists", "Import", {"name": "Mine", "text": "1\ntrigger: a <lock>"}),
+        ("/canonicals?tab=lists", "Import", {"name": "Mine", "text": "1\ntrigger: a <lock>"}),
         ("/search", "the draft", {"title": "My draft", "body": "At some length."}),
-        ("/originals", "Pin", {"question": "askubuntu.com/q/2"}),
+        ("/canonicals", "Pin", {"question": "askubuntu.com/q/2"}),
     ):
         form = curator.get(path)
         with database.write() as connection:
@@ -119,21 +125,29 @@ def test_signing_in_again_brings_back_what_was_typed(originals, database, signed
 
 
 @pytest.mark.usefixtures("database_url")
-def test_originals_are_ranked_by_closures_and_can_be_pinned(live, load, database, operator):
-    posts = [question(id_, 9) for id_ in range(1, 7)]
-    live.add(*posts)
-    load(posts, [closure(3, 1), closure(4, 2), closure(5, 2)])
-    page = operator.get("/originals")
-    assert page.all("//li/span/text() | //li//a[@class='title']/text()") == [
-        *("2", "Question 2", "1", "Question 1")
-    ]
-    page = operator.press(page, "Pin", question="askubuntu.com/q/6")
-    assert page.all("//*[@id='ruled']//a[@class='title']/text()") == ["Question 6"]
-    assert ("has no stored answer" in page.alert, "#6" in page.text) == (True, True)
-    refused = operator.press(page, "Block", question="x")
+def test_targets_are_ranked_by_closures_suggestions_and_rejections(ask, database, operator):
+    def ranked(tab):
+        page = operator.get(f"/canonicals?tab={tab}")
+        return page.all("//li//a[@class='title']/text() | //li//b/text()")
+
+    for id_, targets in {10: (3, 4), 11: (3, 4), 12: (4, 3), 13: (1,)}.items():
+        ask(id_, targets=targets)
+    for id_, target, label in ((10, 4, "Wrong"), (11, 4, "Related"), (13, 1, "Duplicate")):
+        operator.press(operator.get(f"/review/{SITE}/{id_}?target={target}"), label)
+    with database.write() as connection:
+        links.save(connection, SITE, [closure(3, 1), closure(4, 2), closure(5, 2)], NOW)
+    assert ranked("closures")[::2] == ["Question 2", "Question 1"]
+    assert ranked("suggested")[:2] == ["Question 3", "2 with it as their best target"]
+    assert ranked("rejected") == ["Question 4", "2 rejected it"]
+    assert "This list ends before page 2" in operator.get("/canonicals?tab=rejected&page=2").text
+    assert operator.get("/canonicals?tab=x").status == 400
+
+    page = operator.press(operator.get("/canonicals"), "Pin", question="askubuntu.com/q/5")
+    assert page.all("//li//a[@class='title']/text()") == ["Question 5"]
+    assert "has no stored answer" in page.alert
+    refused = operator.press(page, "Pin", question="x")
     assert ("not a question" in refused.alert, refused.all("//label/input/@value")) == (True, ["x"])
-    assert "This list ends before page 2" in operator.get("/originals?page=2").text
-    assert rows(database, "SELECT question_id, rule FROM target_rules") == [(6, "pinned")]
+    assert rows(database, "SELECT question_id, list_name FROM list_entries") == [(5, "pinned")]
 
 
 @pytest.mark.usefixtures("database_url")
@@ -160,7 +174,8 @@ def test_every_empty_page_says_what_to_do_next(operator, load):
     advice = {
         "/": "bot run",
         "/cleanup": "bot backfill",
-        "/originals": "bot import",
+        "/canonicals?tab=closures": "bot import",
+        "/canonicals?tab=suggested": "bot backfill",
         "/statistics": "bot run",
         "/activity": "Start reviewing",
     }

@@ -11,6 +11,7 @@ from bot.store.engine.database import alembic_config
 from bot.store.review import verdicts
 from bot.store.review.tables import queue_entries, suggestions
 from tests.helpers.sites import NOW, SITE, question
+from tests.helpers.stored_rows import set_rule
 from tests.helpers.visitor import store_match
 
 pytestmark = pytest.mark.usefixtures("database_url")
@@ -215,12 +216,12 @@ def test_a_newer_dump_takes_what_it_closes_off_the_queue(ask, load, operator):
 def test_a_blocked_or_deleted_target_unflags_its_questions(live, ask, operator, reread):
     ask(10)
     ask(11, targets=(2, 3))
-    operator.press(operator.get("/originals"), "Block", question="1")
+    operator.press(operator.get("/canonicals?list=blocked"), "Block", question="1")
     live.site.delete(2, NOW)
     reread(2)
     assert operator.get("/").listed == []
     assert operator.get("/?tab=other").all("//li//a[@class='title']/text()") == ["Question 3"] * 2
-    operator.press(operator.get("/originals"), "Unblock")
+    operator.press(operator.get("/canonicals?list=blocked"), "Unblock")
     assert operator.get("/").listed == [10]
 
 
@@ -237,7 +238,7 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
     entries = select(*(c for c in queue_entries.c if c.name not in later)).order_by("question_id")
     with database.write() as connection:
         verdicts.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)
-        verdicts.set_rule(connection, SITE, 4, TargetRule.BLOCKED)
+        set_rule(connection, SITE, 4, TargetRule.BLOCKED)
         expected = connection.execute(entries).all()
         for table in ("queue_entries", "decisions", "site_writes", "sign_ins", "samples"):
             connection.exec_driver_sql(f"DROP TABLE {table}")

@@ -88,10 +88,10 @@ def test_a_closing_vote_is_known_by_its_reply_and_outlasts_the_cache(
 
 
 def test_a_stale_unpin_leaves_a_colleagues_block(database, operator, originals):
-    pinned = operator.press(operator.get("/originals"), "Pin", question="1")
-    operator.press(pinned, "Block", question="1")
+    pinned = operator.press(operator.get("/canonicals"), "Pin", question="1")
+    operator.press(operator.get("/canonicals?list=blocked"), "Block", question="1")
     assert "was blocked" in operator.press(pinned, "Unpin").alert
-    assert rows(database, "SELECT rule FROM target_rules") == [("blocked",)]
+    assert rows(database, "SELECT list_name FROM list_entries") == [("blocked",)]
 
 
 def test_no_page_is_drawn_at_a_forms_address(curator):
@@ -100,7 +100,7 @@ def test_no_page_is_drawn_at_a_forms_address(curator):
     assert script.status_code == 400
     curator.session.headers["Accept"] = "text/html"
     acts = [f"{REVIEW}/{act}" for act in ("verdict", "original", "comment", "flag")]
-    for path in [*acts, "/undo", "/search", f"/originals/{SITE}", "/nowhere"]:
+    for path in [*acts, "/undo", "/search", f"/canonicals/{SITE}/entry", "/nowhere"]:
         for fields in (form, {}):
             reply = curator.session.post(curator.address + path, fields, timeout=60)
             assert (reply.request.method, 'role="alert"' in reply.text) == ("GET", True), path
@@ -108,6 +108,6 @@ def test_no_page_is_drawn_at_a_forms_address(curator):
 
 def test_an_answers_address_names_its_question_on_every_page(database, curator):
     curator.press(curator.get(REVIEW), "Record it", url="https://askubuntu.com/a/104")
-    curator.press(curator.get("/originals"), "Pin", question="askubuntu.com/a/103")
+    curator.press(curator.get("/canonicals"), "Pin", question="askubuntu.com/a/103")
     assert rows(database, VERDICTS) == [(4, "duplicate")]
-    assert rows(database, "SELECT question_id FROM target_rules") == [(3,)]
+    assert rows(database, "SELECT question_id FROM list_entries") == [(3,)]

@@ -8,7 +8,7 @@ import pytest
 
 from bot.announcing.deliver import OutboxSender
 from bot.daemon.daemon import Daemon
-from bot.domain import Relation
+from bot.domain import Listing, Relation
 from bot.jobs.attempts import NoRetry
 from bot.jobs.fetching.fetch import connect
 from bot.jobs.matching.match import follow_the_judge, rule_again, store_matches
@@ -18,6 +18,7 @@ from bot.services import last_word
 from bot.services.accounts.reviewers import operator
 from bot.services.check import as_on_the_site, check
 from bot.services.targets import load_one
+from bot.store.content import lists
 from bot.store.review import audits, matches, queue
 from tests.helpers.announcer import Announcer
 from tests.helpers.sites import (
@@ -78,6 +79,15 @@ def test_it_vetoes_promotes_and_chooses(
     assert after.match.alone() == before
     flagging = rows(database, "SELECT flagged_target_id FROM queue_entries WHERE question_id = 10")
     assert flagging == [(order[0] if likely else None,)]
+
+
+def test_it_promotes_no_target_that_is_not_for_the_question(database, match, asker, account):
+    match(10, 0.4)
+    with database.write() as connection:
+        lists.put(connection, SITE, 1, Listing("mine", not_for=("question 10",)), "me")
+    asker().ask()
+    assert rows(database, "SELECT * FROM suggestions WHERE flagged AND target_id = 1") == []
+    assert account().find(1).relation is Relation.DUPLICATE
 
 
 def test_it_promotes_no_target_that_the_site_would_refuse(database, match, asker, account):

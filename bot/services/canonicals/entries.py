@@ -227,7 +227,7 @@ def _apply(
             lists.take_off(connection, site, id_, other)
     if new:
         lists.put(connection, site, id_, new, reviewer.signature)
-    if name in BUILT_IN:
+    if any(one and one.name == TargetRule.BLOCKED for one in (old, new)):
         changed_targets.refresh(connection, site, [id_])
     return old, new
 

@@ -39,7 +39,7 @@ def main(cases: Path) -> None:
                 Answer(id_ + len(asked), id_, _ASKED, t["answer"]) for id_, t in targets.items()
             ]
             posts.write_questions(connection, SITE, asked, _NOW, imported=True, revision=revision)
-            posts.write_answers(connection, SITE, answers, _NOW)
+            posts.save_answers(connection, SITE, answers, _NOW)
         index_site(app, SITE, REPORTER)
         for id_, case in written.items():
             for side in ("near", "same"):

@@ -26,7 +26,7 @@ from bot.store.operating.key_values import KeyValueStore
 from models.manifest import Encoding
 
 if TYPE_CHECKING:
-    from bot.matching.index.site_index import SiteIndex
+    from bot.matching.index.site_index import AnswerIndex, SiteIndex
     from bot.matching.matcher import Matcher
     from bot.matching.site_reader import SiteReader
     from models.encoder.sentence_encoder import SentenceEncoder
@@ -40,6 +40,7 @@ class App:
         self.models = ModelStore(database, data, settings.model)
         self._lock = threading.RLock()
         self._indexes: dict[tuple[str, str], SiteIndex] = {}
+        self._answer_indexes: dict[tuple[str, str], AnswerIndex] = {}
         self._matchers: dict[str, tuple[str | None, Matcher]] = {}
         self._rankers: dict[str, tuple[str | None, Ranker]] = {}
 
@@ -80,6 +81,17 @@ class App:
                 self._indexes[site, encoding.key] = index
             return self._indexes[site, encoding.key]
 
+    def answer_index(self, site: str, encoding: Encoding | None = None) -> "AnswerIndex":
+        from bot.matching.index.site_index import AnswerIndex
+
+        key = (encoding or self.encoding(site)).key
+        with self._lock:
+            if (site, key) not in self._answer_indexes:
+                folder, limit = self.data / "indexes", self.settings.index.exact_limit
+                index = AnswerIndex(self.database, site, key, folder, limit)
+                self._answer_indexes[site, key] = index
+            return self._answer_indexes[site, key]
+
     def active_version(self, site: str) -> str | None:
         """The name of the site's version. Raises if its manifest shows that it can't serve."""
         self.models.check(site, name := self.models.serving(site))
@@ -94,7 +106,8 @@ class App:
                 return last
             matcher = self.matcher_for(site, self.models.load(site, name))
             if last and last.reader.encoding.key != matcher.reader.encoding.key:
-                self._indexes.pop((site, last.reader.encoding.key), None)  # It may be large.
+                for kept in (self._indexes, self._answer_indexes):  # They may be large.
+                    kept.pop((site, last.reader.encoding.key), None)
             self._matchers[site] = name, matcher
             return matcher
 

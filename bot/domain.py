@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Generic, TypeVar
@@ -38,6 +38,8 @@ class Stage(StrEnum):
     SCREEN = "screen"
     # It overruled the relation that the chances give.
     LANGUAGE_MODEL = "language model"
+    # One of the target's answers makes it related, although its question asks something else.
+    ANSWER = "answer"
 
 
 class LinkKind(StrEnum):
@@ -162,6 +164,10 @@ class Suggestion:
     judged_by: Stage = Stage.CLASSIFIER
     # Only a pair that the classifier reads is searched for them.
     differences: tuple[Difference, ...] = ()
+    # Of the target's answers, the likeliest to help.
+    answer_id: int | None = None
+    # The part of that answer that matters. It is not stored, since an edit would outdate it.
+    passage: str = field(default="", compare=False)
 
     @property
     def chance(self) -> float:

@@ -48,6 +48,11 @@ class Encoding:
         """What its vectors and indexes are stored under."""
         return f"{self.encoder}#{self.preparation}"
 
+    @classmethod
+    def of_key(cls, key: str) -> "Encoding":
+        encoder, _, preparation = key.rpartition("#")
+        return cls(encoder, int(preparation))
+
     def similarity(self, cosine: Cosine) -> Cosine:
         """On a scale where unrelated questions have about 0.2 and duplicates about 0.7."""
         # A site may have chosen this encoder by itself before, and fitted its ranker to cosines.

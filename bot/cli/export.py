@@ -29,7 +29,7 @@ _CSV_COLUMNS = [
     *("confidence", "flagged", "verdict", "model", "calibrated", "searched_share", "hindsight"),
     *("target_answered", "target_original_id"),
     *("opinion_relation", "opinion_reason", "opinion_model"),
-    *("proposed_in_comment", "judged_by", "differences"),
+    *("proposed_in_comment", "judged_by", "differences", "answer_id"),
 ]
 # Where a spreadsheet would begin a formula. In some countries it splits cells at semicolons.
 _FORMULA = re.compile(r"""(?:^|(?<=;))(?=[ "]*[=+@-])""")

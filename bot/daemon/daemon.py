@@ -119,7 +119,7 @@ class Daemon:
             yield Job("settle", site, tick, partial(steps.settle_in, attempt, site, at_once=once))
         requests = FIRST_REQUESTS if once else math.inf
         yield Job("history", None, minute, partial(steps.fetch_history, attempt, settled, requests))
-        yield Job("index", None, tick, partial(steps.embed_history, attempt, settled))
+        yield Job("index", None, tick, partial(steps.embed_posts, attempt, settled))
         yield Job("match", None, tick, partial(steps.match, attempt, settled))
         refresh = refresh_all if once else refresh_some
         yield Job("refresh", None, tick, partial(refresh, self._database))

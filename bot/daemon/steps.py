@@ -21,6 +21,7 @@ from bot.jobs.fetching.pacing import Pace
 from bot.jobs.fetching.plan import current_plan
 from bot.jobs.fetching.poll import poll, reread
 from bot.jobs.matching.embed import embed_history
+from bot.jobs.matching.embed_answers import embed_answers_gently
 from bot.jobs.matching.isolating import Isolator
 from bot.stackexchange.api.site_api import Api, Page
 from bot.store.content import sites, vectors
@@ -30,6 +31,7 @@ from models.manifest import Encoding
 # On a first start matching waits for this much history, or it would have nothing to find.
 FIRST_REQUESTS = 20
 _FIRST_BATCHES = 64
+_ANSWER_BATCHES = 32
 _FIRST_HISTORY_PATIENCE_SECONDS = 600
 _SWEEP_MINUTES = 3 * 24 * 60
 
@@ -109,6 +111,12 @@ class Steps:
         for site in watched:
             attempt(f"index {site}", self._embed_history, site, batches)
 
+    def embed_posts(self, attempt: Attempt, watched: Sequence[str]) -> None:
+        """Every site's questions, and then some answers, so that no question waits for long."""
+        self.embed_history(attempt, watched)
+        for site in watched:
+            attempt(f"answers {site}", self._embed_answers, site)
+
     def match(self, attempt: Attempt, watched: Sequence[str]) -> None:
         """The sites take turns, a batch each."""
         while sum(attempt(f"match {site}", self._match, site) or 0 for site in watched):
@@ -123,7 +131,11 @@ class Steps:
 
     def save_indexes(self, attempt: Attempt) -> None:
         for site in self.polled_sites():
-            attempt(f"snapshot {site}", lambda name: self._app.index(name).save(), site)
+            attempt(f"snapshot {site}", self._save_indexes, site)
+
+    def _save_indexes(self, site: str) -> None:
+        self._app.index(site).save()
+        self._app.answer_index(site).save()
 
     def _history(self, site: str) -> Iterator[Page]:
         """What a list or a CSV has named comes first, whatever the site's tags and limits."""
@@ -166,6 +178,14 @@ class Steps:
             self._embedded_through[site, encoding] = revision
             if after == complete < revision:
                 self._note_if_complete(site, encoding.key, revision)
+
+    def _embed_answers(self, site: str) -> None:
+        if self._app.models.is_superseded(site):  # Its encoder is about to be replaced.
+            return
+        work = embed_answers_gently(self._app, self._isolator, site, self._app.encoding(site))
+        for _ in islice(work, 0 if self._stop.is_set() else _ANSWER_BATCHES):
+            if self._stop.is_set():
+                return
 
     def _note_if_complete(self, site: str, encoder: str, revision: int) -> None:
         """So that the next start need not search the site. It tries again what was left out."""

@@ -7,6 +7,7 @@ import numpy as np
 from bot.config import Settings
 from bot.domain import Match, Relation, Stage, Suggestion
 from bot.matching import flagging
+from bot.matching.answers.choosing import Chosen
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.rows import Bools, Floats, Ints
@@ -42,6 +43,9 @@ class Matcher:
         site = self.reader.site
         with self.reader.database.read() as connection:
             size = sites.get(connection, site).size
+        helping = self.reader.helping(
+            [(one.query, one.shortlist.target.tolist()) for one in scored]
+        )
         return [
             Match(
                 question=one.query.question,
@@ -49,11 +53,11 @@ class Matcher:
                 model=self.version.manifest.name,
                 calibrated=self.version.manifest.calibrated_for == site,
                 searched_share=searched_share(len(self.reader.index), size),
-                suggestions=tuple(self._suggestions(one, chances)),
+                suggestions=tuple(self._suggestions(one, chances, chosen)),
                 hindsight=one.query.hindsight,
                 error=None if one.query.has_text else "the question has no text",
             )
-            for one, chances in zip(scored, self.chances(scored), strict=True)
+            for one, chances, chosen in zip(scored, self.chances(scored), helping, strict=True)
         ]
 
     def chances(self, scored: Sequence[Scored]) -> list[Floats]:
@@ -75,7 +79,7 @@ class Matcher:
         judgement = self.version.judgement
         return relations_of(chances, judgement.cuts if judgement else None)
 
-    def _suggestions(self, scored: Scored, chances: Floats) -> Iterator[Suggestion]:
+    def _suggestions(self, scored: Scored, chances: Floats, chosen: Chosen) -> Iterator[Suggestion]:
         shortlist, relations, screened = scored.shortlist, self.relations(chances), scored.screened
         passes = self.flaggable(scored, chances) & (chances[:, DUPLICATE] >= self.threshold)
         # The confidence orders the targets. It puts the real original first more often than the
@@ -102,4 +106,6 @@ class Matcher:
                 target_original_id=None if original == NO_ORIGINAL else original,
                 judged_by=Stage.SCREEN if screened.item(row) else Stage.CLASSIFIER,
                 differences=scored.differences[row],
+                answer_id=chosen[target].answer.id if target in chosen else None,
+                passage=chosen[target].passage if target in chosen else "",
             )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bot.domain import KnowledgeUnit
+from bot.matching.answers.choosing import Chosen, choose
 from bot.matching.batch import Batch, LinkFilter
 from bot.matching.candidates import Candidates, gather
 from bot.matching.index.site_index import SiteIndex
@@ -52,6 +53,13 @@ class SiteReader:
         both = np.array([known or next(embedded) for known in stored], np.float32)
         both = both.reshape(len(queries), 2, self.encoder.width)
         return both[:, 0].copy(), both[:, 1].copy()
+
+    def helping(self, wanted: Sequence[tuple[Query, Sequence[int]]]) -> list[Chosen]:
+        """For each query, the likeliest answer of each of its targets."""
+        asked = list(self.vectors([query for query, _ in wanted])[0])
+        each = [(query.question, targets, query.as_of) for query, targets in wanted]
+        with self.database.read() as connection:
+            return choose(connection, self.site, self.encoding, each, asked)
 
     def units(self, wanted: Sequence[tuple[Query, Sequence[int]]]) -> list[UnitPair]:
         """Each query beside each of its targets, with the answers that the target had by then.

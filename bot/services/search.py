@@ -1,6 +1,7 @@
 """Finds a site's questions from a person's words. `bot.matching.search.ordering` orders them."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -24,7 +25,7 @@ NOTHING_FOUND = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchResult(Hit):
     closures: int  # How many questions have been closed against it.
     listings: tuple[Listing, ...]
@@ -100,6 +101,12 @@ def search(
         SearchResult(closures=closures[id_], listings=listed[id_], **vars(hit))
         for id_, hit in zip(ids, hits, strict=True)
     ]
+
+
+def inexact_notice(results: Sequence[SearchResult]) -> str | None:
+    if results and not any(one.exact for one in results):
+        return "No result holds all of those words. These are the nearest in meaning."
+    return None
 
 
 def is_address(words: str) -> bool:

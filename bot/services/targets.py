@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from bot.domain import (
+    END_OF_TIME,
+    Answer,
     Listing,
     Match,
     Opinion,
@@ -22,6 +24,7 @@ from bot.domain import (
     Verdict,
     percent,
 )
+from bot.matching.answers.choosing import Chosen, Helping, choose_stored
 from bot.services.errors import NotFound
 from bot.store.content import links, lists, posts
 from bot.store.review import entries, matches, opinions, proposals, verdicts
@@ -61,6 +64,9 @@ class Target:
     proposal: Proposal | None = None
     # The site has closed the question against it.
     closed_against: bool = False
+    # Of its answers as they stand, the likeliest to help, and the part of its text that matters.
+    answer: Answer | None = None
+    passage: str = ""
     # Those of its "not for" phrases that the question contains. With any, it is not flagged.
     not_for: tuple[str, ...] = ()
 
@@ -282,7 +288,39 @@ def of_matches(
             site, match, _in_order(targets, limit), unjudged, judged[id_], closed[id_]
         )
 
-    return {match.question.id: account(_heeding(match, unusable, listings)) for match in matches}
+    accounts = [account(_heeding(match, unusable, listings)) for match in matches]
+    helping = _helping(connection, site, accounts)
+    return {
+        one.match.question.id: replace(one, targets=[_helped(t, chosen) for t in one.targets])
+        for one, chosen in zip(accounts, helping, strict=True)
+    }
+
+
+def _helping(
+    connection: Connection, site: str, accounts: Sequence[MatchedQuestion]
+) -> list[Chosen]:
+    """Chosen afresh, since answers come, change and go. Only a match just made has its passages."""
+    wanted = [
+        (one.match.question, [target.question.id for target in one.targets], END_OF_TIME)
+        for one in accounts
+    ]
+    every = choose_stored(connection, site, wanted)
+    for account, chosen in zip(accounts, every, strict=True):
+        fresh = [one for one in account.match.suggestions if one.passage]
+        answers = (
+            posts.answers_to(connection, site, [one.target_id for one in fresh]) if fresh else {}
+        )
+        for one in fresh:
+            for answer in answers[one.target_id]:
+                if answer.id == one.answer_id:
+                    chosen[one.target_id] = Helping(answer, one.passage, 0)
+    return every
+
+
+def _helped(target: Target, chosen: Chosen) -> Target:
+    answer, passage, _ = chosen.get(target.question.id) or (None, "", 0)
+    view = target.suggestion and replace(target.suggestion, answer_id=answer.id if answer else None)
+    return replace(target, suggestion=view, answer=answer, passage=passage)
 
 
 def _heeding(match: Match, unusable: set[int], listings: Mapping[int, Sequence[Listing]]) -> Match:

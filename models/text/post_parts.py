@@ -153,14 +153,14 @@ def _parts_of(body: str) -> PostParts:
     words = [line for line in lines_of(root) if not is_frame(line)]
     errors += filter(None, map(thrown_in, words))
     text = _ADDRESS.sub(r"\1", " ".join(words))
-    sentences = [one for one in _SENTENCE_END.split(text) if one and not _is_courtesy(one)]
+    sentences = [one for one in _SENTENCE_END.split(text) if one and not is_courtesy(one)]
     errors = _without_own_names(errors, every_line)
     code = _pointed_at([line for line in long_code if line not in shown], text, errors)
     examples = tuple(line for line, is_code in shown.items() if is_code)
     return PostParts(tuple(sentences), tuple(errors), code, examples, descriptions, pictures, cited)
 
 
-def _is_courtesy(sentence: str) -> bool:
+def is_courtesy(sentence: str) -> bool:
     words = re.findall(r"\w+", sentence.lower()) if _GREETING.match(sentence) else None
     return words is not None and _POLITE_WORDS.issuperset(words)
 

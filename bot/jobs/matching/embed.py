@@ -8,6 +8,7 @@ from itertools import chain
 from bot.app import App
 from bot.domain import Question
 from bot.errors import UserError
+from bot.jobs.matching.embed_answers import index_answers
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
@@ -35,7 +36,7 @@ def index_site(app: App, site: str, reporter: Reporter, workers: Workers | None 
 def index_readable(
     app: App, site: str, reporter: Reporter, workers: Workers | None
 ) -> tuple[int, Reasons]:
-    """Embeds whatever has no vector yet, and saves the index. Also returns what was left out."""
+    """Embeds whatever has no vector yet, with answers last. Also returns the questions left out."""
     workers = workers or ThisProcess(app, site)
     encoding = workers.encoding
     if older := sum(read_older_tokens(app.database, site)):
@@ -71,6 +72,7 @@ def index_readable(
                         "more. Known originals go first, and it resumes if you stop it."
                     )
     app.index(site, encoding).save()
+    index_answers(app, site, reporter, workers)
     return done, unreadable
 
 

@@ -22,12 +22,15 @@ from bot.domain import Match, Question
 from bot.errors import UserError
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.workers import (
+    AnswerBatch,
     Batch,
     Embedded,
+    EmbeddedAnswers,
     Result,
     ThisProcess,
     Workers,
     embed_each,
+    embed_passages,
     in_order,
     match_each,
     workers_for_a_gpu,
@@ -75,6 +78,9 @@ class Processes:
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         return self._map(partial(_embed, self.site, self.encoding), batches)
 
+    def embed_answers(self, batches: Iterable[AnswerBatch]) -> Iterator[EmbeddedAnswers]:
+        return self._map(partial(_embed_answers, self.site, self.encoding), batches)
+
     def match(
         self, batches: Iterable[Sequence[Query]], unreadable: Reasons
     ) -> Iterator[list[Match]]:
@@ -101,6 +107,10 @@ def _end_with_the_command() -> None:
 
 def _embed(site: str, encoding: Encoding, asked: Sequence[Question]) -> tuple[Embedded, Reasons]:
     return embed_each(_app, Isolator(None), site, encoding, asked)
+
+
+def _embed_answers(site: str, encoding: Encoding, batch: AnswerBatch) -> EmbeddedAnswers:
+    return embed_passages(_app, Isolator(None), site, encoding, batch)
 
 
 def _match(

@@ -1,24 +1,27 @@
 """Who does a site's embedding and matching. They only read: the caller stores what they return."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from bot.app import App
-from bot.domain import Match, Question
+from bot.domain import Answer, Match, Question
 from bot.errors import UserError
 from bot.garbage import safe_for_threads
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
+from bot.store.content.answer_vectors import Place
 from bot.store.content.vectors import Vectors
 from models.devices import pick_device
 from models.manifest import Encoding
+from models.text.passages import texts_to_embed
 from models.text.rare_tokens import RareTokens, rare_tokens
 
 Batch = TypeVar("Batch")
@@ -31,6 +34,20 @@ class Embedded(NamedTuple):
     titles: Vectors
     tokens: Sequence[RareTokens]
 
+
+class AnswerBatch(NamedTuple):
+    answers: Mapping[Place, Answer]
+    characters: int  # of each, at most
+
+
+class EmbeddedAnswer(NamedTuple):
+    created_at: int
+    vectors: Vectors  # a row for each passage
+    tokens: frozenset[str]
+    problem: str | None  # why the encoder could not read it
+
+
+EmbeddedAnswers = dict[Place, EmbeddedAnswer]
 
 # While a GPU works on one batch, the others are read from the database, cleaned and tokenised.
 BATCHES_FOR_A_GPU = 3
@@ -52,6 +69,8 @@ class Workers(Protocol):
         self, batches: Iterable[Sequence[Question]]
     ) -> Iterator[tuple[Embedded, Reasons]]: ...
 
+    def embed_answers(self, batches: Iterable[AnswerBatch]) -> Iterator[EmbeddedAnswers]: ...
+
     def match(
         self, batches: Iterable[Sequence[Query]], unreadable: Reasons
     ) -> Iterator[list[Match]]: ...
@@ -65,6 +84,10 @@ class ThisProcess:
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         work = partial(embed_each, self._app, self._isolator, self.site, self.encoding)
+        return self._map(work, batches)
+
+    def embed_answers(self, batches: Iterable[AnswerBatch]) -> Iterator[EmbeddedAnswers]:
+        work = partial(embed_passages, self._app, self._isolator, self.site, self.encoding)
         return self._map(work, batches)
 
     def match(
@@ -98,6 +121,29 @@ def embed_each(
     encoded, reasons = isolator.each_that_works(site, encode, questions)
     whole, titles, tokens = zip(*encoded.values(), strict=True) if encoded else ((), (), ())
     return Embedded(list(encoded), np.array(whole), np.array(titles), tokens), reasons
+
+
+def embed_passages(
+    app: App, isolator: Isolator, site: str, encoding: Encoding, batch: AnswerBatch
+) -> EmbeddedAnswers:
+    encoder = app.models.encoder(encoding)
+
+    def encode(some: Sequence[Question]) -> list[tuple[Vectors, frozenset[str]]]:
+        each = [texts_to_embed(one.body, batch.characters) for one in some]
+        vectors = np.asarray_chkfinite(encoder.vectors(list(chain(*each))))
+        parts = np.split(vectors, np.cumsum([len(texts) for texts in each])[:-1])
+        return list(zip(parts, [rare_tokens("", one.body).tokens for one in some], strict=True))
+
+    # To the isolator, an answer is a question without a title.
+    posts = {
+        at: Question(one.id, one.created_at, "", one.body) for at, one in batch.answers.items()
+    }
+    encoded, reasons = isolator.each_that_works(site, encode, list(posts.values()))
+    nothing = encoder.vectors([]), frozenset[str]()
+    return {
+        place: EmbeddedAnswer(one.created_at, *encoded.get(one, nothing), reasons.get(one))
+        for place, one in posts.items()
+    }
 
 
 def match_each(

@@ -3,6 +3,7 @@
 import logging
 import threading
 from pathlib import Path
+from types import ModuleType
 
 import faiss
 import numpy as np
@@ -18,7 +19,7 @@ from bot.matching.index.faiss_indexes import (
     nothing_found,
 )
 from bot.matching.index.snapshot import Snapshot
-from bot.store.content import sites, vectors
+from bot.store.content import answer_vectors, sites, vectors
 from bot.store.content.vectors import Vectors
 from bot.store.engine.database import Database
 
@@ -34,6 +35,10 @@ _SPARE, _FEWEST_RESCORED = 40, 110
 class SiteIndex:
     """Exact up to `exact_limit` vectors, and compact beyond."""
 
+    # The module that reads its vectors, and what its snapshot's name ends with.
+    _stored: ModuleType = vectors
+    _ending = ""
+
     def __init__(
         self,
         database: Database,
@@ -44,13 +49,13 @@ class SiteIndex:
     ) -> None:
         self._database, self._site, self.encoder = database, site, encoder
         self._exact_limit = max(exact_limit, _FEWEST_TO_COMPRESS)
-        self._snapshot = Snapshot(folder, site, encoder)
+        self.snapshot = Snapshot(folder, site + self._ending, encoder)
         self._lock = threading.RLock()
         self._index: Index | None = None  # Made when the first vector gives its width.
         self._revision = self._saved_revision = 0
         with database.read() as connection:
             self._owner = sites.get(connection, site)
-        if loaded := self._snapshot.load(self._owner):
+        if loaded := self.snapshot.load(self._owner):
             index = from_faiss(loaded[0])
             if isinstance(index, CompactIndex) == (index.faiss.ntotal > self._exact_limit):
                 self._index = index
@@ -90,7 +95,7 @@ class SiteIndex:
         ids, cosines = nothing_found(len(queries), count)
         with self._database.read() as connection:
             for query, some in enumerate(rough):
-                found, stored = vectors.wholes(connection, self._site, self.encoder, some)
+                found, stored = self._stored.wholes(connection, self._site, self.encoder, some)
                 scores = stored @ queries[query] if found else np.empty(0)
                 rows = np.argsort(-scores, kind="stable")[:count]
                 ids[query, : len(rows)] = np.array(found)[rows]
@@ -116,7 +121,7 @@ class SiteIndex:
     def _apply_changes(self, connection: Connection) -> bool:
         """False, and unfinished, when they are too many for an exact index."""
         may_hold_them = self._index is not None
-        for batch in vectors.changes(connection, self._site, self.encoder, self._revision):
+        for batch in self._stored.changes(connection, self._site, self.encoder, self._revision):
             labels = labels_of(batch.ids, batch.dates)
             if may_hold_them and self._index:
                 self._index.remove(labels)  # FAISS would keep both old and new.
@@ -133,15 +138,15 @@ class SiteIndex:
         log.info("Building a compact index of %s's %s vectors.", self._site, f"{size:,}")
         share = CompactIndex.training_size(size) / size
         index = CompactIndex.trained(
-            vectors.sample(connection, self._site, self.encoder, share), size
+            self._stored.sample(connection, self._site, self.encoder, share), size
         )
-        for batch in vectors.changes(connection, self._site, self.encoder, after_revision=0):
+        for batch in self._stored.changes(connection, self._site, self.encoder, after_revision=0):
             if batch.present.any():
                 index.add(labels_of(batch.ids, batch.dates)[batch.present], batch.vectors)
         return index
 
     def _count(self, connection: Connection) -> int:
-        return vectors.count(connection, self._site, self.encoder)
+        return int(self._stored.count(connection, self._site, self.encoder))
 
     def _write(self) -> None:
         with self._lock:
@@ -150,9 +155,19 @@ class SiteIndex:
             content = faiss.serialize_index(self._index.faiss)
             owner, revision = self._owner, self._revision
         try:
-            self._snapshot.save(content, owner, revision)
+            self.snapshot.save(content, owner, revision)
             self._saved_revision = revision
         except OSError as error:  # It is only a cache.
-            log.warning(
-                "Can't save %s, so the next start is slower: %s", self._snapshot.file, error
-            )
+            log.warning("Can't save %s, so the next start is slower: %s", self.snapshot.file, error)
+
+
+class AnswerIndex(SiteIndex):
+    """Of passages, each under its answer's id and date. So a search may give an id twice."""
+
+    _stored = answer_vectors
+    _ending = "-answers"
+
+    def _write(self) -> None:
+        # An exact one is quickly rebuilt, and would take four times the room of its rows.
+        if isinstance(self._index, CompactIndex):
+            super()._write()

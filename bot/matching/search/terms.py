@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from bot.domain import Question
+from bot.domain import Answer, Question
 from bot.errors import UserError
 from bot.words import SPACED_LETTER, UNSPACED_LETTER
+from models.caching import BoundedCache
 from models.text.error_messages import errors_in
 from models.text.preparation import UnitText, plain_text
 from models.text.rare_tokens import ERROR_CODE, ERROR_NUMBER, error_tokens, rare_tokens, shape
@@ -35,6 +36,9 @@ _HEX_CODE = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}")
 # By its form alone, CS0246 could as well be a laptop.
 _NAMED_AN_ERROR = re.compile(r"\berror(?: code)?\W+([a-z]{1,4}-?\d{3,5})\b", re.I | re.ASCII)
 _HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
+
+_STEM = 6
+_stems: BoundedCache[str, frozenset[str]] = BoundedCache(16 << 20, lambda some: 120 * len(some))
 
 Phrases = tuple[tuple[str, ...], ...]
 
@@ -107,12 +111,27 @@ class Hit:
     original_id: int | None
     # A duplicate of it that fits the words better than it does itself.
     via: Question | None
+    # It holds all of the search's words, or its duplicate or its answer does.
+    exact: bool = False
+    # Where one of its answers is why it was found, with the passage that matters.
+    answer: Answer | None = None
+    passage: str = ""
 
 
 def telling_words(text: str) -> tuple[str, ...]:
     """Each once. A change to them needs a migration that forgets how far titles were indexed."""
     words = (word for word in _words_and_pairs(text) if word not in STOP_WORDS)
     return tuple(dict.fromkeys(word for word in words if len(word) <= _LONGEST_WORD))[:_MOST_WORDS]
+
+
+def stems(text: str) -> frozenset[str]:
+    """Of all its telling words. Their first letters stand for them, unless they hold a digit."""
+    return _stems.fetch_one(text, _stems_of)
+
+
+def _stems_of(text: str) -> frozenset[str]:
+    words = (word for word in _words_and_pairs(text) if word not in STOP_WORDS)
+    return frozenset(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
 
 
 def count_held(phrases: Phrases, question: Question) -> int:

@@ -1,12 +1,17 @@
 """Suggestions as rows of plain values, for JSON and CSV."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
+
+from sqlalchemy import Connection
 
 from bot.app import App
 from bot.domain import Match, Opinion, Proposal, Span, Verdict
+from bot.matching.answers.choosing import choose_stored
 from bot.services.accounts.reviewers import Reviewer
 from bot.sites import comment_url
+from bot.store.content import posts
 from bot.store.review import matches, opinions, proposals
 
 
@@ -16,9 +21,29 @@ def export(app: App, reviewer: Reviewer, site: str, span: Span) -> Generator[dic
     with app.database.read() as connection:
         given, proposed = opinions.current(connection, site), proposals.on(connection, site)
         for stored in matches.every(connection, site, span, app.settings.for_site(site).tags):
-            comments = proposed.get(stored.match.question.id, ())
-            for row in suggestion_rows(site, stored.match, stored.verdicts, comments):
+            match = _with_answers(connection, site, stored.match)
+            comments = proposed.get(match.question.id, ())
+            for row in suggestion_rows(site, match, stored.verdicts, comments):
                 yield row | _opinion_fields(given.get((row["question_id"], row["target_id"])))
+
+
+def _with_answers(connection: Connection, site: str, match: Match) -> Match:
+    """Chooses again where the answer has been deleted, or where an earlier release named none."""
+    named = [one.answer_id for one in match.suggestions if one.answer_id]
+    stored = posts.questions_of(connection, site, named)
+    lacking = [
+        one.target_id
+        for one in match.suggestions
+        if one.target_answered and stored.get(one.answer_id or 0) != one.target_id
+    ]
+    if not lacking:
+        return match
+    (chosen,) = choose_stored(connection, site, [(match.question, lacking, match.as_of)])
+    ids = dict.fromkeys(lacking) | {id_: one.answer.id for id_, one in chosen.items()}
+    mended = (
+        replace(one, answer_id=ids.get(one.target_id, one.answer_id)) for one in match.suggestions
+    )
+    return replace(match, suggestions=tuple(mended))
 
 
 def _opinion_fields(opinion: Opinion | None) -> dict[str, str | None]:
@@ -53,6 +78,7 @@ def suggestion_rows(
             "hindsight": match.hindsight,
             "target_answered": one.target_answered,
             "target_original_id": one.target_original_id,
+            "answer_id": one.answer_id,
             "proposed_in_comment": comments.get(one.target_id),
             "judged_by": one.judged_by,
             "differences": [difference._asdict() for difference in one.differences],

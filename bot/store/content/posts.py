@@ -8,12 +8,16 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
+    BigInteger,
+    Column,
     ColumnElement,
     Connection,
     Insert,
+    Table,
     and_,
     bindparam,
     case,
+    cast,
     delete,
     func,
     or_,
@@ -27,6 +31,7 @@ from bot.domain import END_OF_TIME, Answer, KnowledgeUnit, Question, Span
 from bot.store.content import answer_links, sites
 from bot.store.content.tables import (
     IS_NOT_DELETED,
+    answer_vectors,
     answers,
     asked_in,
     questions,
@@ -43,16 +48,20 @@ from bot.store.engine.statements import (
 
 _QUESTION_FIELDS = [field.name for field in fields(Question)]
 _ANSWER_FIELDS = [field.name for field in fields(Answer) if field.name != "deleted_at"]
+ANSWER_COLUMNS = [answers.c[name] for name in _ANSWER_FIELDS]
 QUESTION_COLUMNS = [questions.c[name] for name in _QUESTION_FIELDS]
 # Made once: training asks for a few posts at a time, and making these costs more than running them.
 _QUESTIONS_BY_ID = select(*QUESTION_COLUMNS).where(
     questions.c.site == bindparam("site"), is_among_ids(questions.c.id)
 )
 _ANSWERS_BY_QUESTION = (
-    select(*(answers.c[name] for name in _ANSWER_FIELDS))
+    select(*ANSWER_COLUMNS)
     .where(answers.c.site == bindparam("site"), answers.c.created_at < bindparam("as_of"))
     .where(is_among_ids(answers.c.question_id))
     .order_by(answers.c.question_id, answers.c.created_at, answers.c.id)
+)
+_QUESTIONS_OF = select(answers.c.id, answers.c.question_id).where(
+    answers.c.site == bindparam("site"), is_among_ids(answers.c.id)
 )
 
 
@@ -78,7 +87,13 @@ def save_questions(
 
 
 def save_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
-    write_answers(connection, site, found, seen_at)
+    if not found:
+        return
+    revision = sites.get(connection, site).revision + 1
+    write_answers(connection, site, found, seen_at, revision)
+    changed = select(answers.c.id).filter_by(site=site, revision=revision)
+    if connection.scalar(changed.limit(1)) is not None:
+        sites.next_revision(connection, site)
     answer_links.resolve(connection, site, [answer.id for answer in found], seen_at)
 
 
@@ -92,8 +107,18 @@ def drop_other_answers(
         answers.c.id.not_in([answer.id for unit in units for answer in unit.answers]),
     )
     if losers := connection.scalars(select(answers.c.question_id).where(others)).all():
-        connection.execute(delete(answers).where(others))
+        drop_answers(connection, site, others)
     return set(losers)
+
+
+def drop_answers(connection: Connection, site: str, which: ColumnElement[bool]) -> None:
+    gone = (answers.c.site == site) & which
+    theirs = (answer_vectors.c.site == site) & answer_vectors.c.answer_id.in_(
+        select(answers.c.id).where(gone)
+    )
+    emptied = {"passages": 0, "vectors": b"", "revision": sites.next_revision(connection, site)}
+    connection.execute(update(answer_vectors).where(theirs).values(emptied))
+    connection.execute(delete(answers).where(gone))
 
 
 def mark_deleted(connection: Connection, site: str, ids: Collection[int], seen_at: int) -> None:
@@ -150,14 +175,28 @@ def units(
     connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
 ) -> dict[int, KnowledgeUnit]:
     """Answers come oldest first, since their scores are news from after `as_of`."""
-    given = {"site": site, "as_of": as_of, **id_list(ids)}
-    answered = defaultdict(list)
-    for row in connection.execute(_ANSWERS_BY_QUESTION, given).all():
-        answered[row.question_id].append(Answer(**row._mapping))
+    answered = answers_to(connection, site, ids, as_of)
     return {
         id_: KnowledgeUnit(question, tuple(answered[id_]))
         for id_, question in by_id(connection, site, ids).items()
     }
+
+
+def answers_to(
+    connection: Connection, site: str, ids: Collection[int], as_of: int = END_OF_TIME
+) -> defaultdict[int, list[Answer]]:
+    """By question, oldest first."""
+    given = {"site": site, "as_of": as_of, **id_list(ids)}
+    found = defaultdict(list)
+    for row in connection.execute(_ANSWERS_BY_QUESTION, given).all():
+        found[row.question_id].append(Answer(*row))
+    return found
+
+
+def questions_of(connection: Connection, site: str, answer_ids: Collection[int]) -> dict[int, int]:
+    """By answer, of those that are stored."""
+    given = {"site": site, **id_list(answer_ids)}
+    return {row.id: row.question_id for row in connection.execute(_QUESTIONS_OF, given).all()}
 
 
 def answered(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
@@ -209,6 +248,19 @@ def count_answers(connection: Connection, site: str) -> int:
     return count_rows(connection, answers.c.site == site)
 
 
+def sample(connection: Connection, site: str, count: int) -> tuple[list[Question], list[Answer]]:
+    """Some of each from all over the site, and the same each time."""
+
+    def some(table: Table, columns: Sequence[Column[Any]]) -> Sequence[AnyRow]:
+        scattered = cast(table.c.id, BigInteger) * 2_654_435_761 % 2**32
+        ids = select(table.c.id).where(table.c.site == site).order_by(scattered).limit(count)
+        found = select(*columns).where(table.c.site == site, table.c.id.in_(ids.correlate(None)))
+        return connection.execute(found).all()
+
+    asked, said = some(questions, QUESTION_COLUMNS), some(answers, ANSWER_COLUMNS)
+    return list(map(to_question, asked)), [Answer(*row) for row in said]
+
+
 Post = TypeVar("Post", Question, Answer)
 
 _OF_QUESTION = (
@@ -218,7 +270,7 @@ _OF_QUESTION = (
 )
 _OF_ANSWER = (
     *("site", "id", "question_id", "created_at", "seen_at"),
-    *("score", "author", "author_id", "license", "body"),
+    *("score", "author", "author_id", "license", "body", "revision"),
 )
 # PostgreSQL can't hold the first, and neither database the rest.
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
@@ -245,11 +297,14 @@ def write_questions(
     execute_many(connection, _question_upsert(imported), _OF_QUESTION, rows)
 
 
-def write_answers(connection: Connection, site: str, found: Sequence[Answer], seen_at: int) -> None:
+def write_answers(
+    connection: Connection, site: str, found: Sequence[Answer], seen_at: int, revision: int
+) -> None:
+    """Those whose text must be indexed again get the revision."""
     rows = [
         (
             site, a.id, a.question_id, a.created_at, seen_at,
-            a.score, a.author, a.author_id, a.license, a.body,
+            a.score, a.author, a.author_id, a.license, a.body, revision,
         )
         for a in map(_storable, found)
     ]  # fmt: skip
@@ -277,11 +332,13 @@ def _question_upsert(imported: bool) -> Insert:
 @cache
 def _answer_upsert() -> Insert:
     statement = insert(answers)
-    new, kept = statement.excluded, ("site", "id")
+    # An answer's date is part of its key in the index too.
+    new, old, kept = statement.excluded, answers.c, ("site", "id", "created_at")
     changes: dict[str, Any] = {name: new[name] for name in _OF_ANSWER if name not in kept}
-    changes |= _attribution(new, answers.c)
-    is_news = new.seen_at >= answers.c.seen_at
-    return statement.on_conflict_do_update(index_elements=kept, set_=changes, where=is_news)
+    changes["revision"] = case((new.body != old.body, new.revision), else_=old.revision)
+    changes |= _attribution(new, old)
+    is_news = new.seen_at >= old.seen_at
+    return statement.on_conflict_do_update(index_elements=kept[:2], set_=changes, where=is_news)
 
 
 def _attribution(new: Any, old: Any) -> dict[str, Any]:

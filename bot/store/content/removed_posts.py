@@ -20,7 +20,7 @@ def drop_posts(database: Database, site: str, seen_at: int) -> int:
     unseen = and_(answers.c.site == site, answers.c.seen_at < seen_at)
     for ids in _pages(database, answers.c.id, unseen):
         with database.write() as connection:
-            connection.execute(delete(answers).where(unseen, answers.c.id.in_(ids)))
+            posts.drop_answers(connection, site, unseen & answers.c.id.in_(ids))
     count = 0
     old = questions.c
     unseen = and_(old.site == site, old.seen_at < seen_at, old.deleted_at.is_(None))

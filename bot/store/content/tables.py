@@ -103,7 +103,10 @@ answers = Table(
     Column("author_id", Integer),
     Column("license", Text),
     Column("body", Text, nullable=False),
+    # The site's revision when its text was stored.
+    Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("answers_by_question", "site", "question_id", "created_at"),
+    Index("answers_by_revision", "site", "revision", "id"),
 )
 
 links = Table(
@@ -156,6 +159,22 @@ vectors = Table(
     Index("vectors_by_question", "site", "question_id"),
 )
 
+answer_vectors = Table(
+    "answer_vectors",
+    metadata,
+    site_key(),
+    id_key("answer_id"),
+    Column("encoder", Text, primary_key=True),
+    Column("created_at", BigInteger, nullable=False),
+    # The answer's own revision, and the site's when this row was written.
+    Column("made_from", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # There are none once the answer is deleted, which tells each index to drop it.
+    Column("passages", Integer, nullable=False),
+    Column("vectors", LargeBinary, nullable=False),
+    Index("answer_vectors_by_revision", "site", "encoder", "revision", "passages"),
+)
+
 # The rare tokens of each question that has had a vector. Both lists are separated by spaces.
 question_tokens = Table(
     "question_tokens",
@@ -167,7 +186,8 @@ question_tokens = Table(
     sqlite_with_rowid=False,
 )
 
-# The same the other way round: each token's questions, in order of date.
+# The same the other way round: each token's questions, in order of date. A token that begins with
+# `answer:` has answers for its holders.
 token_holders = Table(
     "token_holders",
     metadata,

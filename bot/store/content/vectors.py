@@ -114,6 +114,13 @@ def current(
     return [stored.get((one.id, one.text_hash)) for one in asked]
 
 
+def latest_encoder(connection: Connection, site: str, ids: Collection[int]) -> str | None:
+    """The last that embedded any of those questions."""
+    found = select(vectors.c.revision, vectors.c.encoder).where(vectors.c.site == site)
+    rows = rows_among(connection, found, vectors.c.question_id, ids)
+    return max(rows).encoder if rows else None
+
+
 def changes(
     connection: Connection, site: str, encoder: str, after_revision: int
 ) -> Iterator[Changes]:

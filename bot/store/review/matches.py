@@ -46,6 +46,7 @@ _SUGGESTION_FIELDS = (
     "flagged",
     "target_answered",
     "target_original_id",
+    "answer_id",
 )
 _ADD_SUGGESTIONS = insert(suggestions)
 _LATEST_MATCH = matches.c.id == questions.c.match_id
@@ -132,7 +133,7 @@ def _suggestion_row(site: str, one: Suggestion) -> tuple[object, ...]:
         *(site, one.question_id, one.rank, one.target_id, one.relation.value),
         *(one.probabilities[relation] for relation in Relation),
         *(one.confidence, one.flagged, one.target_answered, one.target_original_id),
-        *(one.judged_by.value, _differences(one)),
+        *(one.judged_by.value, _differences(one), one.answer_id),
     )
 
 

@@ -58,6 +58,7 @@ suggestions = Table(
     Column("judged_by", Text, nullable=False, server_default="classifier"),
     # As JSON: a kind, the question's words and the target's for each. Null if there are none.
     Column("differences", Text),
+    Column("answer_id", Integer),
 )
 
 

@@ -49,6 +49,7 @@ class Target(Post):
     judged_by: Stage | None = Field(description="The stage that gave the relation.")
     flagged: bool = Field(description="It makes the question a likely duplicate.")
     answered: bool | None = Field(description="The site refuses a target that has no answer.")
+    answer_id: int | None = Field(description="Of its answers, the likeliest to help.")
     newer: bool = Field(description="It was asked after the question, as a pinned one may be.")
     verdict: Verdict | None
     closed_against: bool = Field(description="The site has closed the question against it.")
@@ -72,6 +73,7 @@ class Target(Post):
             judged_by=one and one.judged_by,
             flagged=bool(one and one.flagged),
             answered=one and one.target_answered,
+            answer_id=target.answer.id if target.answer else None,
             newer=target.is_newer,
             verdict=target.verdict,
             closed_against=target.closed_against,

@@ -21,15 +21,14 @@ from bot.jobs.matching.cluster.plan import Place, plan
 from bot.jobs.matching.cluster.pool import Pool
 from bot.jobs.matching.cluster.worker import Assignment, Files, Worker, release
 from bot.jobs.matching.isolating import Reasons
-from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, Embedded
-from bot.matching.index.snapshot import Snapshot
+from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, AnswerBatch, Embedded, EmbeddedAnswers
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.store.content import posts, sites
 from models.manifest import EARLIER_NAME
 
-# For each question. An exact index takes more, but only of a site so small that it doesn't matter.
-_INDEX_BYTES = 250
+# For a question and its answers. An exact index takes more, but only on a small site.
+_INDEX_BYTES = 750
 _CONNECT_SECONDS = 10
 
 
@@ -80,6 +79,9 @@ class Cluster:
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
 
+    def embed_answers(self, batches: Iterable[AnswerBatch]) -> Iterator[EmbeddedAnswers]:
+        return self._pool.map(lambda worker, batch: worker.embed_answers.remote(batch), batches)
+
     def match(
         self, batches: Iterable[Sequence[Query]], unreadable: Reasons
     ) -> Iterator[list[Match]]:
@@ -87,9 +89,10 @@ class Cluster:
         return self._pool.map(lambda worker, batch: worker.match.remote(*shared, batch), batches)
 
     def _files(self) -> Files:
-        """The site's own model, and its index: one built elsewhere could find other neighbours."""
+        """The site's own model, and its indexes: others could find other neighbours."""
         app, site = self._app, self.site
-        files = [Snapshot(app.data / "indexes", site, self.encoding.key).file]
+        indexes = app.index(site, self.encoding), app.answer_index(site, self.encoding)
+        files = [index.snapshot.file for index in indexes]
         if self._model and self._model != EARLIER_NAME:  # A worker has its own copy of that.
             files += app.models.folder(site, self._model).rglob("*")
         return {

@@ -19,7 +19,14 @@ from bot.domain import Match, Question
 from bot.errors import UserError
 from bot.garbage import safe_for_threads
 from bot.jobs.matching.isolating import Isolator, Reasons
-from bot.jobs.matching.workers import Embedded, embed_each, match_each
+from bot.jobs.matching.workers import (
+    AnswerBatch,
+    Embedded,
+    EmbeddedAnswers,
+    embed_each,
+    embed_passages,
+    match_each,
+)
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store.content import sites
@@ -68,6 +75,10 @@ class Worker:
     def embed(self, questions: Sequence[Question]) -> tuple[Embedded, Reasons]:
         site, encoding = self._assignment.site, self._assignment.encoding
         return embed_each(self._app, self._isolator, site, encoding, questions)
+
+    def embed_answers(self, batch: AnswerBatch) -> EmbeddedAnswers:
+        site, encoding = self._assignment.site, self._assignment.encoding
+        return embed_passages(self._app, self._isolator, site, encoding, batch)
 
     def match(self, files: Files, unreadable: Reasons, queries: Sequence[Query]) -> list[Match]:
         with self._loading:

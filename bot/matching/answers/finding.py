@@ -1,0 +1,2 @@
+def answer_token(token: str) -> str:
+    return f"answer:{token}"

@@ -5,8 +5,8 @@ joins a topic on its own chance against the canonical, or on the word of the sit
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 
 from bot.domain import Verdict
 from bot.services.topics.canonical import best_first
@@ -15,6 +15,12 @@ from bot.store.topics.members import Place
 
 # The least chance of `duplicate` at which a question is proposed.
 CUT = 0.2
+# Of a group's best questions, this many are tried as its canonical.
+_TRIED = 5
+# A canonical must be general enough to gather this share of what the best gatherer would.
+_COVERAGE = 0.7
+
+Places = dict[int, Place]
 
 
 @dataclass(frozen=True)
@@ -24,23 +30,24 @@ class Known:
     chances: Mapping[Pair, float]
     # Stands in for the judge, for a pair that it has not read.
     estimate: Callable[[int, int], float | None]
+    # Each duplicate, with its original.
     closures: Collection[tuple[int, int]] = ()
-    verdicts: Mapping[tuple[int, int], Verdict] | None = None
-    placed: Mapping[int, Place] | None = None
+    verdicts: Mapping[tuple[int, int], Verdict] = field(default_factory=dict)
+    # By curators.
+    placed: Mapping[int, Place] = field(default_factory=dict)
 
 
-def group(known: Known) -> dict[int, dict[int, Place]]:
+def group(known: Known) -> dict[int, Places]:
     """Each canonical, with the places of itself and its members."""
     return _Grouping(known).topics()
 
 
 class _Grouping:
     def __init__(self, known: Known) -> None:
-        self._known, self._placed = known, known.placed or {}
-        placed, verdicts = self._placed, known.verdicts or {}
-        self._free = {id_ for id_ in known.standings if id_ not in placed}
-        self._rejected = {pair(*both) for both, v in verdicts.items() if v is not Verdict.DUPLICATE}
-        confirmed = [both for both, verdict in verdicts.items() if verdict is Verdict.DUPLICATE]
+        self._known, self._topics = known, dict[int, Places]()
+        self._free = known.standings.keys() - known.placed.keys()
+        confirmed = {both for both, one in known.verdicts.items() if one is Verdict.DUPLICATE}
+        self._rejected = {pair(*both) for both in known.verdicts.keys() - confirmed}
         self._near = defaultdict[int, dict[int, float]](dict)
         for both, chance in known.chances.items():
             if chance >= CUT and both not in self._rejected:
@@ -49,37 +56,94 @@ class _Grouping:
         for id_, original in (*known.closures, *confirmed):
             if self._link(id_, original, 1):
                 self._originals[id_].add(original)
-        self._topics = defaultdict[int, dict[int, Place]](dict)
+        # A curator who has begun to confirm a topic's members must find its canonical unchanged.
+        self._begun = {
+            original
+            for id_, original in confirmed
+            if id_ in self._free and original in self._free and not self._originals[original]
+        }
 
-    def topics(self) -> dict[int, dict[int, Place]]:
-        for id_, place in self._placed.items():
-            if place.canonical_id:
-                self._topics[place.canonical_id][id_] = place
-        for head in list(self._topics):
-            self._gather(head, [*self._topics[head]])
+    def topics(self) -> dict[int, Places]:
+        self._start_from_curators()
         for seed in sorted(self._free, key=lambda id_: (-sum(self._near[id_].values()), id_)):
-            if seed in self._free and (near := self._free.intersection(self._near[seed])):
-                head = best_first([self._known.standings[id_] for id_ in (seed, *near)])[
-                    0
-                ].question.id
-                self._free.remove(head)
-                self._topics[head][head] = Place(head)
-                self._gather(head, [head])
+            if seed in self._free and not self._originals[seed]:
+                self._keep(self._best_around(seed))
+        self._move_to_likelier_topics()
         return {head: places for head, places in self._topics.items() if len(places) > 1}
 
-    def _gather(self, head: int, found: Iterable[int]) -> None:
-        found = list(found)
-        for one in found:
-            for id_ in sorted(self._free.intersection(self._near[one])):
-                judged = self._known.chances.get(pair(id_, head))
-                chance = self._known.estimate(id_, head) if judged is None else judged
-                passes = (chance or 0) >= CUT and pair(id_, head) not in self._rejected
-                if head in self._originals[id_] or passes:
-                    self._free.remove(id_)
-                    self._topics[head][id_] = Place(head, chance, judged is None)
-                    found.append(id_)
+    def _start_from_curators(self) -> None:
+        started = defaultdict[int, Places](dict, {id_: {id_: Place(id_)} for id_ in self._begun})
+        for id_, place in self._known.placed.items():
+            if (head := place.canonical_id) == id_:
+                started[id_][id_] = place
+            elif head:
+                started[head][id_] = self._judged(id_, head)._replace(is_placed=True)
+        self._free -= self._begun
+        for head, places in sorted(started.items()):
+            self._keep(self._gathered(head, places))
+
+    def _best_around(self, seed: int) -> Places:
+        """The seed's topic, under the best of its questions that is general enough."""
+        first = self._gathered(seed, {seed: Place(seed)})
+        ranked = best_first([self._known.standings[id_] for id_ in first])
+        ids = [one.question.id for one in ranked if not self._originals[one.question.id]]
+        tried = {
+            id_: first if id_ == seed else self._gathered(id_, {id_: Place(id_)})
+            for id_ in dict.fromkeys([*ids[:_TRIED], seed])
+        }
+        kept = {id_: len(first.keys() & places.keys()) for id_, places in tried.items()}
+        return next(tried[id_] for id_ in tried if kept[id_] >= _COVERAGE * len(first))
+
+    def _gathered(self, head: int, places: Places) -> Places:
+        """Adds the free questions that those lead to, as far as each belongs with the canonical."""
+        reached, seen = list(places), set(places)
+        for via in reached:
+            for id_ in self._near[via]:
+                originals = self._originals[id_]
+                # A duplicate goes where its original goes, or nowhere.
+                if id_ in seen or id_ not in self._free or (originals and via not in originals):
+                    continue
+                seen.add(id_)
+                place = self._judged(id_, head)
+                # Two closures away, it is shown so that its closure can be pointed at the canonical.
+                is_tied = head in originals or (originals and head in self._originals[via])
+                if is_tied or self._passes(id_, place):
+                    places[id_] = place
+                    reached.append(id_)
+        return places
+
+    def _move_to_likelier_topics(self) -> None:
+        """The first topic to reach a question need not be its best."""
+        heads = {id_: head for head, places in self._topics.items() for id_ in places}
+        fixed = {*self._known.placed, *self._topics}
+        fixed.update(*([id_, *some] for id_, some in self._originals.items() if some))
+        for id_ in sorted(heads.keys() - fixed):
+            others = {heads[one] for one in self._near[id_] if one in heads}
+            places = (self._judged(id_, head) for head in sorted(others | {heads[id_]}))
+            best = max(filter(lambda one: self._passes(id_, one), places), key=_chance)
+            assert best.canonical_id
+            del self._topics[heads[id_]][id_]
+            self._topics[best.canonical_id][id_] = best
+
+    def _keep(self, places: Places) -> None:
+        head = next(iter(places.values())).canonical_id
+        if head and (len(places) > 1 or head not in self._free):
+            self._topics[head] = places
+            self._free -= places.keys()
+
+    def _judged(self, id_: int, head: int) -> Place:
+        if (chance := self._known.chances.get(pair(id_, head))) is not None:
+            return Place(head, chance)
+        return Place(head, self._known.estimate(id_, head), is_estimate=True)
+
+    def _passes(self, id_: int, place: Place) -> bool:
+        return _chance(place) >= CUT and pair(id_, place.canonical_id or 0) not in self._rejected
 
     def _link(self, one: int, other: int, weight: float) -> bool:
         if are_known := one in self._known.standings and other in self._known.standings:
             self._near[one][other] = self._near[other][one] = weight
         return are_known
+
+
+def _chance(place: Place) -> float:
+    return place.chance or 0

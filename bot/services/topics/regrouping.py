@@ -1,7 +1,7 @@
 """Groups a site's questions again, or some of them, and stores their topics."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from bot.app import App
 from bot.domain import Key, Verdict
-from bot.services.topics.grouping import CUT, Known, group
+from bot.services.topics.grouping import CUT, Known, Places, group
 from bot.services.topics.placing import move
 from bot.services.topics.topic import Topic, list_topics
 from bot.store.content import sites, vectors
@@ -65,8 +65,9 @@ def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
     encoding = app.encoding(site)
     with app.database.read() as connection:
         ids = _within_reach(connection, site, seeds)
-        known = _known(connection, site, encoding, ids)
-    topics, placed = group(known), known.placed or {}
+        placed = _placed(connection, site, ids)
+        known = _known(connection, site, encoding, ids, placed)
+    topics = group(known)
     # The largest first, so that each is summed up only once.
     ordered = sorted(topics.values(), key=len, reverse=True)
     for batch in constrained_batches(ordered, _WRITTEN_AT_ONCE, strict=False):
@@ -78,21 +79,17 @@ def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
             move(connection, site, {id_: None for id_, one in left.items() if not one.is_placed})
 
 
-def _store(
-    connection: Connection, site: str, topics: Collection[dict[int, Place]], placed: Collection[int]
-) -> None:
-    now = members.places(connection, site, chain(*topics))
-
-    def is_edited_since(id_: int, place: Place) -> bool:
-        stands = now.get(id_)
-        if stands and stands.is_placed:
-            return id_ not in placed or stands.canonical_id != place.canonical_id
-        return id_ in placed
-
-    kept = (one for one in topics if not any(is_edited_since(*both) for both in one.items()))
+def _store(connection: Connection, site: str, topics: Collection[Places], placed: Places) -> None:
+    """Leaves out a topic in which a curator has moved a question since `placed` was read."""
+    now = _placed(connection, site, chain(*topics))
+    kept = (one for one in topics if all(now.get(id_) == placed.get(id_) for id_ in one))
     new = {id_: place for one in kept for id_, place in one.items()}
     former = members.places_under(connection, site, new)
     move(connection, site, {id_: None for id_, one in former.items() if not one.is_placed} | new)
+
+
+def _placed(connection: Connection, site: str, ids: Iterable[int]) -> Places:
+    return {id_: one for id_, one in members.places(connection, site, ids).items() if one.is_placed}
 
 
 def _within_reach(connection: Connection, site: str, seeds: Collection[int]) -> set[int]:
@@ -113,21 +110,23 @@ def _ties(connection: Connection, site: str, ids: Collection[int]) -> Iterator[t
     yield from (both for both, verdict in verdicts.items() if verdict is Verdict.DUPLICATE)
 
 
-def _known(connection: Connection, site: str, encoding: Encoding, ids: set[int]) -> Known:
+def _known(
+    connection: Connection, site: str, encoding: Encoding, ids: set[int], placed: Places
+) -> Known:
     standings, chances = dict[int, Standing](), dict[Pair, float]()
     for some in chunked(sorted(ids), _READ_AT_ONCE):
         standings |= evidence.standings(connection, site, some, bodies=False)
         for both, chance in evidence.chances(connection, site, some).items():
             if ids.issuperset(both):
                 chances[both] = min(chance, chances.get(both, 1))
-    places = members.places(connection, site, ids)
     return Known(
         standings,
         chances,
         _estimator(connection, site, encoding, ids),
         evidence.closures(connection, site, ids),
         evidence.verdicts_touching(connection, site, ids),
-        {id_: one for id_, one in places.items() if one.is_placed},
+        # Those under a canonical that has been deleted need another.
+        {id_: one for id_, one in placed.items() if (one.canonical_id or id_) in standings},
     )
 
 

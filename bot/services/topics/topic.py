@@ -85,6 +85,9 @@ class Topic:
     def warning(self) -> str | None:
         return choosing.warning(self.canonical)
 
+    def member(self, id_: int | None) -> Member | None:
+        return next((one for one in self.members if one.id == id_), None)
+
     @property
     def waiting(self) -> list[Member]:
         return [one for one in self.members if one.state is MemberState.PROPOSED]
@@ -127,7 +130,7 @@ def topic_of(connection: Connection, site: str, question_id: int) -> Topic | Non
         return None
     places = members.places_under(connection, site, [place.canonical_id])
     topic = _topics(connection, site, places).get(place.canonical_id)
-    return topic if topic and question_id in (topic.id, *(m.id for m in topic.members)) else None
+    return topic if topic and (question_id == topic.id or topic.member(question_id)) else None
 
 
 def summaries(connection: Connection, site: str, places: Mapping[int, Place]) -> list[Summary]:
@@ -184,14 +187,21 @@ def _topics(
     standings = evidence.standings(connection, site, places, bodies)
     closed = links.originals_among(connection, site, places)
     judged = evidence.verdicts_touching(connection, site, places)
+    confirmed = defaultdict(set)
+    for (id_, original), given in judged.items():
+        if given is Verdict.DUPLICATE:
+            confirmed[id_].add(original)
     found = defaultdict(list)
     for id_, place in places.items():
         head = place.canonical_id or id_
         if id_ == head or not (id_ in standings and head in standings):
             continue
-        verdict = judged.get((id_, head)) or judged.get((head, id_))
-        if verdict in (None, Verdict.DUPLICATE) or head in closed[id_]:
-            is_confirmed = judged.get((id_, head)) is Verdict.DUPLICATE
+        is_confirmed = head in confirmed[id_]
+        is_rejected = {judged.get((id_, head)), judged.get((head, id_))} - {None, Verdict.DUPLICATE}
+        # A person may since have given it an original that is not in this topic.
+        homes = {places[one].canonical_id if one in places else None for one in confirmed[id_]}
+        has_left = homes and head not in homes and not place.is_placed
+        if head in closed[id_] or is_confirmed or not (is_rejected or has_left):
             found[head].append(
                 _member(standings[id_], standings[head], place, closed[id_], is_confirmed)
             )

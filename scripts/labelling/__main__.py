@@ -14,12 +14,13 @@ from bot.domain import END_OF_TIME, Span
 from bot.jobs.matching.embed import index_site
 from bot.jobs.matching.workers import ThisProcess
 from bot.reporting import Reporter
+from bot.services.topics.regrouping import fresh_topics
 from bot.store.review import matches as results
 from bot.training.site.judged import read_judged
 from bot.training.site.labels import Labels
 from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import Encoding
-from scripts.labelling.drawing import to_check_flags, to_learn_from
+from scripts.labelling.drawing import to_check_flags, to_check_members, to_learn_from
 from scripts.labelling.sheets import read_labels, write_pages
 from scripts.shipped.sources import JUDGED
 
@@ -45,6 +46,14 @@ def draw(work: Path, site: str, pages: Path, cases: int = 150, flags: bool = Fal
             labels = Labels(app.database, site, END_OF_TIME)
             drawn = to_learn_from(app.reader(site, encoding), labels, taken, cases)
         write_pages(app, site, drawn, pages)
+
+
+@commands.command()
+def draw_members(work: Path, site: str, pages: Path, cases: int = 100) -> None:
+    """Proposed members of topics, each beside its canonical."""
+    with open_app(Settings(), work) as app:
+        topics, _ = fresh_topics(app, site, None)
+        write_pages(app, site, to_check_members(topics, cases), pages, as_asked=False)
 
 
 @commands.command()

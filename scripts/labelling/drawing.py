@@ -10,6 +10,7 @@ import numpy as np
 from bot.domain import Match, Span
 from bot.matching.query import Query
 from bot.matching.site_reader import SiteReader
+from bot.services.topics.topic import Topic
 from bot.training.site.labels import Labels
 from scripts.labelling.sheets import Case
 
@@ -53,6 +54,13 @@ def to_check_flags(matches: Sequence[Match], most: int) -> Iterator[Case]:
         for match in [match for match in listed if match.flagged is flagged][:most]:
             targets = [one.target_id for one in match.suggestions[:TARGETS]]
             yield Case(match.question.id, targets, drawn)
+
+
+def to_check_members(topics: Sequence[Topic], most: int) -> list[Case]:
+    """A plain random draw of the proposed members, each with its canonical."""
+    every = sorted((one.id, topic.id) for topic in topics for one in topic.waiting)
+    drawn = random.Random(0).sample(every, min(most, len(every)))
+    return [Case(id_, [canonical_id], "member") for id_, canonical_id in drawn]
 
 
 def _shortlists(reader: SiteReader, labels: Labels) -> Iterator[_Shortlist]:

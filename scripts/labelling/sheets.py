@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.app import App
-from bot.domain import KnowledgeUnit, Relation
+from bot.domain import END_OF_TIME, KnowledgeUnit, Relation
 from bot.store.content import posts
 from models.text.post_parts import post_parts
 from models.text.preparation import UnitText
@@ -41,7 +41,10 @@ class Case:
     drawn: str  # how it was chosen
 
 
-def write_pages(app: App, site: str, cases: Sequence[Case], folder: Path) -> None:
+def write_pages(
+    app: App, site: str, cases: Sequence[Case], folder: Path, as_asked: bool = True
+) -> None:
+    """With `as_asked`, a target shows no answer that is newer than the question."""
     chance = random.Random(0)
     pages: list[list[str]] = [[]]
     key = []
@@ -50,7 +53,7 @@ def write_pages(app: App, site: str, cases: Sequence[Case], folder: Path) -> Non
         key += [(number, site, case.question_id, target, case.drawn) for target in targets]
         if len(pages[-1]) == _PAGE_CASES or sum(map(len, pages[-1])) > _PAGE_CHARACTERS:
             pages.append([])
-        pages[-1].append(f"#{number} {_shown(app, site, case.question_id, targets)}\n")
+        pages[-1].append(f"#{number} {_shown(app, site, case.question_id, targets, as_asked)}\n")
     folder.mkdir(parents=True)
     for number, page in enumerate(pages, start=1):
         (folder / f"{number:02}.txt").write_text("\n".join(page), encoding="utf-8")
@@ -74,10 +77,12 @@ def read_labels(folder: Path) -> Iterator[tuple[str, str, str, Relation, str, st
                 yield site, ids[0], ids[1], LETTERS[label[0]], drawn, REASONS.get(label[1:], "")
 
 
-def _shown(app: App, site: str, question_id: int, targets: Sequence[int]) -> str:
+def _shown(app: App, site: str, question_id: int, targets: Sequence[int], as_asked: bool) -> str:
     with app.database.read() as connection:
         question = posts.by_id(connection, site, [question_id])[question_id]
-        units = posts.units(connection, site, targets, question.created_at)
+        units = posts.units(
+            connection, site, targets, question.created_at if as_asked else END_OF_TIME
+        )
     lines = [_post(KnowledgeUnit(question), _QUESTION)]
     lines += [f"  ({'abc'[row]}) {_post(units[id_], _TARGET)}" for row, id_ in enumerate(targets)]
     return "\n".join(lines)

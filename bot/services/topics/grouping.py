@@ -105,7 +105,7 @@ class _Grouping:
                     continue
                 seen.add(id_)
                 place = self._judged(id_, head)
-                # Two closures away, it is shown so that its closure can be pointed at the canonical.
+                # Two closures away, it is shown, since its closure could name the canonical.
                 is_tied = head in originals or (originals and head in self._originals[via])
                 if is_tied or self._passes(id_, place):
                     places[id_] = place

@@ -17,7 +17,6 @@ from bot.store.content import sites, vectors
 from bot.store.operating import key_values
 from bot.store.topics import evidence, members
 from bot.store.topics.evidence import Pair, Standing
-from bot.store.topics.members import Place
 from models.manifest import Encoding
 
 _READ_AT_ONCE, _WRITTEN_AT_ONCE, _MATCHES_AT_ONCE = 10_000, 300, 5000

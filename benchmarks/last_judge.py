@@ -113,7 +113,7 @@ def _record(cases: Sequence[Case], folder: Path) -> None:
 def _with_last_word(app: App, drawn: Sequence[Match], cases: Sequence[Case]) -> list[Match]:
     """Through the bot's own client, parser and ruling. Nothing is stored."""
     given: dict[tuple[int, int], Opinion] = {}
-    with _replaying() as url:
+    with _replaying(cases) as url:
         settings = Settings(second_opinion=SecondOpinionSettings(url=url, model="recorded"))
         server = Server(settings.second_opinion, threading.Event())
         for case in cases:
@@ -129,10 +129,15 @@ def _with_last_word(app: App, drawn: Sequence[Match], cases: Sequence[Case]) -> 
 
 
 @contextmanager
-def _replaying() -> Iterator[str]:
-    """A server that answers only the very prompts that were recorded."""
+def _replaying(cases: Sequence[Case]) -> Iterator[str]:
+    """A server that gives the reply that was recorded for the same question and targets."""
     rows = map(json.loads, REPLIES.read_text("utf-8").splitlines())
-    replies, server = {row["prompt"]: row["reply"] for row in rows}, flask.Flask(__name__)
+    recorded = {(row["question_id"], *row["target_ids"]): row for row in rows}
+    keys = {_name(c): (c.question.id, *(one.question.id for one in c.targets)) for c in cases}
+    found = {name: recorded[key] for name, key in keys.items() if key in recorded}
+    if changed := sum(name != row["prompt"] for name, row in found.items()):
+        print(f"{changed} prompts have changed since their replies were recorded.")
+    replies, server = {name: row["reply"] for name, row in found.items()}, flask.Flask(__name__)
 
     @server.post("/v1/chat/completions")
     def complete() -> dict[str, object]:

@@ -1,4 +1,5 @@
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False) -> None:
     """Check the settings, database, index, model, device, API key and chat login.
 
-    It says how to mend each fault, and exits with 1 if there is any. It posts nothing.
+    It makes one read of each kind that the daemon makes, and names any reply that is not as the
+    bot assumes. It posts nothing, exits with 1 if there is a fault, and writes doctor-report.json,
+    which holds no secret, in the data folder.
     """
     results = []
     for result in _results(context, sites):
@@ -33,7 +36,7 @@ def doctor(context: typer.Context, sites: Sites = None, as_json: AsJson = False)
 
 
 def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Result"]:
-    from bot.daemon.doctor import Grade, Result, examine
+    from bot.daemon.doctor import Grade, Result, examine, write_report
     from bot.web.guard import refuse_exposure
 
     subject = "settings"
@@ -41,12 +44,22 @@ def _results(context: typer.Context, sites: list[str] | None) -> Iterator["Resul
         settings = load_settings(context.obj.config).with_options(sites)
         try:
             refuse_exposure(settings)
-            yield Result(subject, Grade.OK, f"{context.obj.config or 'The defaults'} can be used.")
+            first = Result(
+                subject, Grade.OK, f"{context.obj.config or 'The defaults'} can be used."
+            )
         except UserError as error:
-            yield Result(subject, Grade.FAIL, str(error))
+            first = Result(subject, Grade.FAIL, str(error))
+        yield first
         subject = "database"
         app = context.with_resource(open_app(settings, data_folder(context)))
     except UserError as error:
         yield Result(subject, Grade.FAIL, f"{error} Nothing more can be checked until then.")
         return
-    yield from examine(app)
+    results = [first]
+    for result in examine(app):
+        results.append(result)
+        yield result
+    try:
+        print(f"For a bug report, attach {write_report(app, results)}.", file=sys.stderr)
+    except OSError as error:
+        print(f"No report was written: {error.strerror}.", file=sys.stderr)

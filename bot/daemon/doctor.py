@@ -1,26 +1,40 @@
 """Tries each thing that the daemon depends on. It posts nothing."""
 
+import json
+import os
+import platform
 import shutil
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from importlib.metadata import version
+from pathlib import Path
 
 import torch
+from pydantic import SecretStr
 from sqlalchemy.exc import DatabaseError
 
 from bot.announcing.destinations import Room, destinations
 from bot.app import App
 from bot.daemon.health import problems
 from bot.daemon.heartbeat import last_heartbeat
+from bot.domain import Question, Relation
 from bot.errors import UserError
 from bot.jobs.fetching.fetch import connect
+from bot.jobs.opinions import usage
+from bot.jobs.opinions.judge import Case, Judge
+from bot.jobs.opinions.prompt import Shown
+from bot.jobs.opinions.server import NoOpinion
 from bot.matching.encoders import unused_gpu
 from bot.matching.index.snapshot import Snapshot
 from bot.matching.search.coverage import MOSTLY_SEARCHED
+from bot.redacting import without_keys, without_logins
 from bot.services.operating.opinions import opinion_status
 from bot.services.operating.version_advice import version_advice
 from bot.services.sites import stored_sites
+from bot.stackexchange.contact import Finding, try_api, try_chat
 from bot.store.content import sites
 from bot.store.engine.integrity import RESTORE, damage
 from bot.wording import counted
@@ -40,9 +54,11 @@ class Result:
     subject: str
     grade: Grade
     text: str
+    # Of a service's reply: each field, with its types.
+    fields: dict[str, list[str]] = field(default_factory=dict)
 
 
-Remarks = Iterator[tuple[Grade, str]]
+Remarks = Iterator[tuple[Grade, str] | tuple[Grade, str, dict[str, list[str]]]]
 
 
 def examine(app: App) -> Iterator[Result]:
@@ -60,10 +76,46 @@ def examine(app: App) -> Iterator[Result]:
     }
     for subject, check in checks.items():
         try:
-            for grade, text in check(app):
-                yield Result(subject, grade, text)
+            for remark in check(app):
+                yield Result(subject, *remark)
         except (UserError, DatabaseError) as error:
             yield Result(subject, Grade.FAIL, str(getattr(error, "orig", error)))
+
+
+def write_report(app: App, results: Sequence[Result]) -> Path:
+    """For a bug report. It holds no secret, and of a reply only the names and types of fields."""
+    secrets = list(_secrets(app.settings.model_dump()))
+
+    def public(text: str) -> str:
+        return without_keys(without_logins(text), secrets).replace(f"{Path.home()}{os.sep}", "~/")
+
+    report = {
+        "askedbefore": version("askedbefore"),
+        "python": platform.python_version(),
+        "system": platform.platform(),
+        "results": [asdict(one) | {"text": public(one.text)} for one in results],
+    }
+    file = app.data / "doctor-report.json"
+    file.write_text(json.dumps(report, indent=2), "utf-8")
+    return file
+
+
+def _secrets(setting: object) -> Iterator[str]:
+    if isinstance(setting, SecretStr):
+        yield setting.get_secret_value()
+    elif isinstance(setting, dict):
+        for inner in setting.values():
+            yield from _secrets(inner)
+
+
+def _compared(where: str, findings: Sequence[Finding]) -> Remarks:
+    for one in findings:
+        grade, text = Grade.OK, "The reply is as the bot assumes."
+        if one.differences:
+            grade, text = Grade.FAIL, " ".join(one.differences)
+        elif one.unconfirmed:
+            grade, text = Grade.NOTE, f"{text} It did not show {', or '.join(one.unconfirmed)}."
+        yield grade, f"{where}, {one.request}: {text}", one.fields
 
 
 def _database(app: App) -> Remarks:
@@ -134,7 +186,9 @@ def _api(app: App) -> Remarks:
         yield Grade.NOTE, "Not tried, for want of a site. Give --site, or set `sites`."
         return
     api = connect(app.database, settings.api)
-    for site in watched:
+    first, *others = watched
+    yield from _compared(first, try_api(api, first, bool(settings.api.key)))
+    for site in others:
         try:
             yield Grade.OK, f"{site} replies, and has {counted(api.count(site)[0], 'question')}."
         except UserError as error:
@@ -148,21 +202,33 @@ def _chat(app: App) -> Remarks:
     if not places:
         yield Grade.NOTE, "Nothing is announced. Set chat.room, or add to `announce`."
     for place in places:
-        if not isinstance(place, Room):
+        if isinstance(place, Room):
+            yield from _compared(place.key, try_chat(place.chat))
+        else:
             yield Grade.NOTE, f"{place.key} was not tried, since that would post to it."
-            continue
-        try:
-            place.chat.questions_posted()
-            yield Grade.OK, f"Signed in, and read {place.key}."
-        except UserError as error:
-            yield Grade.FAIL, f"{place.key}: {error}"
 
 
 def _second_opinion(app: App) -> Remarks:
-    if status := opinion_status(app):
-        untried = "The doctor sends it none, since a request may cost money."
-        first, *failure = status.lines()
-        yield Grade.NOTE if status.failing else Grade.OK, " ".join([first, untried, *failure])
+    """One request, about made-up questions, so that no post is sent."""
+    if not (status := opinion_status(app)):
+        return
+    titles = "How do I take a screenshot?", "How can I capture my screen?", "Why is my Wi-Fi slow?"
+    asked, *targets = (Question(id_, 0, title) for id_, title in enumerate(titles))
+    case = Case("superuser", asked, [Shown(one) for one in targets])
+    try:
+        said = Judge(app.database, app.settings, threading.Event()).read(
+            case, usage.FOR_NEAR_MISSES
+        )
+    except NoOpinion as failure:
+        raise UserError(str(failure)) from None
+    if not said:
+        yield Grade.NOTE, "It was not tried, because of its cap or a wait that it asked for."
+    elif [one.relation is Relation.DUPLICATE for one in said.values()] == [True, False]:
+        yield Grade.OK, "It answers, and tells a plain duplicate from another question."
+    else:
+        yield Grade.NOTE, "It answers, but misjudges a plain case. Choose a larger model."
+    lines = (opinion_status(app) or status).lines()
+    yield Grade.NOTE if status.only_advises else Grade.OK, " ".join(lines)
 
 
 def _daemon(app: App) -> Remarks:

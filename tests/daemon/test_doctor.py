@@ -66,6 +66,18 @@ def test_each_fault_is_named_with_its_cure_in_one_run(indexed_history, app, data
     assert "mistyped" not in str(said)
 
 
+def test_the_report_outlines_the_replies_and_holds_no_secret_or_post(live, data, doctor):
+    live.add(*demo_history()[0])
+    hook = {"team": {"webhook": f"{live.url}/hooks/hunter2hunter2"}}
+    assert doctor(announce=hook)[0] == 0
+    report, settings = (data / "doctor-report.json").read_text(), live.settings()
+    secrets = [settings.api.key, settings.chat.email, settings.chat.password]
+    hidden = [*(one.get_secret_value() for one in secrets), "hunter2", demo_history()[0][0].title]
+    assert [text for text in hidden if text in report] == []
+    (poll,) = (one for one in json.loads(report)["results"] if "a poll" in one["text"])
+    assert poll["fields"]["items.creation_date"] == ["int"]
+
+
 def test_unreadable_settings_are_the_only_result(doctor):
     code, said = doctor(web={"prot": 1})
     assert (code, list(said)) == (1, [("settings", "fail")])

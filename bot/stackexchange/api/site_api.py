@@ -59,7 +59,7 @@ class Page:
 class Api:
     def __init__(self, settings: ApiSettings, throttle: Throttle) -> None:
         self.throttle, self._has_key = throttle, bool(settings.key)
-        self._transport = Transport(settings, throttle)
+        self.transport = Transport(settings, throttle)
 
     def count(self, site: str, tag: str = "", span: Span | None = None) -> tuple[int, int]:
         """How many questions there are, and the site's time."""
@@ -67,43 +67,43 @@ class Api:
         params = {
             "site": site,
             "tagged": tag or None,
-            "filter": self._transport.filter(_COUNT_FILTER),
+            "filter": self.transport.filter(_COUNT_FILTER),
         }
-        reply = self._transport.get("/questions", params | window)
+        reply = self.transport.get("/questions", params | window)
         return reply.body["total"], reply.site_time
 
     def by_id(self, site: str, ids: Sequence[int], backwards: bool = False) -> Page:
         """At most `PAGE_SIZE` ids, the last active first. A deleted question is simply missing."""
         params = self._common(site) | {"order": "asc" if backwards else None}
-        return _page(site, self._transport.get("/questions/{ids}", params, ids))
+        return _page(site, self.transport.get("/questions/{ids}", params, ids))
 
     def last_active(self, site: str) -> list[int]:
         """One question's id, if the site has any."""
-        reply = self._transport.get("/questions", self._common(site) | {"pagesize": 1})
+        reply = self.transport.get("/questions", self._common(site) | {"pagesize": 1})
         return [item["question_id"] for item in reply.body["items"][:1]]
 
     def questions_of(self, site: str, answer_ids: Sequence[int]) -> dict[int, int]:
         """Each answer's question, for at most `PAGE_SIZE` ids. Other ids are left out."""
         params = {"site": site, "pagesize": PAGE_SIZE}
-        items = self._transport.get("/answers/{ids}", params, answer_ids).body["items"]
+        items = self.transport.get("/answers/{ids}", params, answer_ids).body["items"]
         return {item["answer_id"]: item["question_id"] for item in items}
 
     def popular_tags(self, site: str) -> dict[str, int]:
         """A page of the most used tags, in order, with how many questions each has."""
         params = {"site": site, "pagesize": PAGE_SIZE, "sort": "popular", "order": "desc"}
-        items = self._transport.get("/tags", params).body["items"]
+        items = self.transport.get("/tags", params).body["items"]
         return {html.unescape(item["name"]): item["count"] for item in items}
 
     def wiki_addresses(self, site: str, tags: Sequence[str]) -> list[str]:
         """What the wikis of at most `MOST_WIKIS` tags link to. A tag may have no wiki."""
-        params = {"site": site, "filter": self._transport.filter(_WIKI_FILTER)}
-        items = self._transport.get("/tags/{tags}/wikis", params, tags).body["items"]
+        params = {"site": site, "filter": self.transport.filter(_WIKI_FILTER)}
+        items = self.transport.get("/tags/{tags}/wikis", params, tags).body["items"]
         return [address for item in items for address in addresses_in(item)]
 
     def faq(self, site: str, tag: str, number: int) -> Page:
         """The method takes no bounds, so this page resumes at the next one's number."""
         params = self._common(site) | {"page": number}
-        reply = self._transport.get("/tags/{tags}/faq", params, [tag])
+        reply = self.transport.get("/tags/{tags}/faq", params, [tag])
         goes_on = reply.body["items"] and reply.body.get("has_more")
         may_go_on = self._has_key or number < _LAST_KEYLESS_PAGE
         return _page(site, reply, number + 1 if goes_on and may_go_on else None)
@@ -140,7 +140,7 @@ class Api:
         number, previous = 1, None
         while True:
             position = {bound_name: bound, "page": number}
-            reply = self._transport.get(method, {**self._common(site), **params, **position})
+            reply = self.transport.get(method, {**self._common(site), **params, **position})
             items, page = reply.body["items"], _page(site, reply)
             # Taken for the end, it would have every date after it count as fetched.
             if not items and reply.body.get("has_more") and method == "/questions":
@@ -166,7 +166,7 @@ class Api:
             yield replace(page, resume_at=bound)
 
     def _common(self, site: str) -> dict[str, Any]:
-        fields = self._transport.filter(_UNIT_FILTER)
+        fields = self.transport.filter(_UNIT_FILTER)
         return {"site": site, "pagesize": PAGE_SIZE, "filter": fields}
 
 

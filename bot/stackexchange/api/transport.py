@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -49,6 +49,8 @@ class Transport:
         self._key = settings.key.get_secret_value().strip() if settings.key else ""
         self._token = token
         self._client = Client(settings.timeout_seconds, LARGEST_REPLY, throttle.stop)
+        # The doctor looks at each reply as it came.
+        self.observe: Callable[[Received], None] = lambda reply: None
 
     def get(self, method: str, params: Mapping[str, Any], ids: Sequence[int | str] = ()) -> Reply:
         """`method` is the route as the API's manual writes it, such as `/questions/{ids}`."""
@@ -101,6 +103,7 @@ class Transport:
             raise self._unavailable(method, seconds, reason, error.sent) from None
 
     def _read(self, method: str, response: Received) -> Reply:
+        self.observe(response)
         body = response.json()
         if not isinstance(body, dict):
             reason = f"it sent HTTP {response.status} and no JSON"

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,6 +52,8 @@ class ChatAccount:
         self._no_login_until = 0.0
         # Chat's pause holds for the account, so announcements and answers must both heed it.
         self.speaking, self.quiet_until = threading.Lock(), 0.0
+        # The doctor looks at the reply to each POST as it came.
+        self.observe: Callable[[Received], None] = lambda reply: None
 
     def user_id(self) -> int:
         """Signs in if need be."""
@@ -70,6 +73,7 @@ class ChatAccount:
             if reply.status in (409, 429) or not 300 <= reply.status < 500:
                 break
             self._session = None  # It may have expired.
+        self.observe(reply)
         return reply
 
     def _signed_in(self) -> _Session:

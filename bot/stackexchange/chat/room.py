@@ -121,8 +121,9 @@ class Chat:
             ) from None
 
     def may_judge(self, user_id: int) -> bool:
-        if user_id in self._settings.reviewers:
-            return True
+        return user_id in self._settings.reviewers or self.runs_the_room(user_id)
+
+    def runs_the_room(self, user_id: int) -> bool:
         users = self._read("/user/info", {"ids": user_id, "roomId": self._room}, "users")["users"]
         return any(
             user.get("id") == user_id and (user.get("is_moderator") or user.get("is_owner"))

@@ -79,11 +79,11 @@ def test_status_and_the_doctor_say_how_it_goes(bot, match, asker, model):
     on = {"second_opinion": model.settings(daily_cap=7)}
     report = json.loads(bot("status", "--json", **on).out)["second_opinion"]
     assert (report["asked_today"], report["daily_cap"], report["failing"]) == (1, 7, True)
-    assert re.search(r"note +opinion .*1 of .*second_opinion\.key", bot("doctor", **on).out)
-    assert len(model.requests) == 1
+    assert re.search(r"fail +opinion .*second_opinion\.key", bot("doctor", **on).out)
     model.reply = says()
-    asker().ask()
-    assert re.search(r"2 of today's 7 .*\n.*answered since.*HTTP 401", bot("status", **on).out)
+    assert re.search(r"ok +opinion .*tells a plain duplicate", bot("doctor", **on).out)
+    assert "Question" not in str(model.pairs()[1:])
+    assert re.search(r"3 of today's 7 .*\n.*answered since.*HTTP 401", bot("status", **on).out)
 
 
 def test_a_reason_pings_nobody_and_links_nowhere(announcement):

@@ -171,8 +171,8 @@ index:
   # A site with more questions than this moves to a compact, approximate index.
   exact_limit: 50000
 
-# A language model can give its opinion on likely duplicates and near misses. The text of
-# those posts is then sent to the address below. See docs/reviewing.md.
+# A language model can have the last word on likely duplicates and near misses. The text of
+# those posts, and of checked drafts, is then sent to the address below. See docs/reviewing.md.
 second_opinion:
   # The address of an OpenAI-compatible server, such as http://localhost:11434/v1. Without one,
   # nothing is asked.

@@ -15,6 +15,7 @@ from bot.domain import END_OF_TIME, Key, Opinion, Question
 from bot.jobs.matching.match import rule_again
 from bot.jobs.opinions import prompt, usage
 from bot.jobs.opinions.server import NoOpinion, OptionRefused, Server
+from bot.matching.answers.choosing import choose_stored
 from bot.store.content import posts
 from bot.store.engine.database import Database
 from bot.store.operating import key_values
@@ -41,11 +42,14 @@ class Case:
         cls, connection: Connection, site: str, question: Question, ids: Sequence[int], as_of: int
     ) -> "Case":
         """The targets are in order of id, which tells the model nothing of the bot's view."""
-        units = posts.units(connection, site, ids, as_of)
+        stored = posts.by_id(connection, site, ids)
+        (helping,) = choose_stored(connection, site, [(question, list(stored), as_of)])
         shown = [
-            prompt.Shown(unit.question, next(iter(unit.answers), None))
-            for _, unit in sorted(units.items())
-            if not unit.question.deleted_at
+            prompt.Shown(target, one.answer, one.passage)
+            if (one := helping.get(id_))
+            else prompt.Shown(target)
+            for id_, target in sorted(stored.items())
+            if not target.deleted_at
         ]
         return cls(site, question, shown)
 

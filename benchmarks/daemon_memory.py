@@ -117,7 +117,7 @@ def _visit(app: App, address: str) -> None:
     review = f"review/{SITE}/{entry.question_id}"
     with requests.Session() as session:
         session.trust_env = False
-        for path in (*_PAGES, review, f"{review}/words"):
+        for path in (*_PAGES, review):
             session.get(address + path, params={"site": SITE}, timeout=900).raise_for_status()
 
 

@@ -10,6 +10,7 @@ from bot.announcing.markup import (
     cited,
     fits_in_chat,
     linked,
+    linked_answer,
     ping,
     plain_text,
     quoted,
@@ -121,6 +122,8 @@ class Announcement:
             remarks.append(Part("itself a duplicate", question_url(self.site, original_id)))
         elif not self.best.target_answered:
             remarks.append(Part("unanswered"))
+        if answer := self.target.answer:
+            remarks.append(linked_answer(self.site, answer))
         if self.match.searched_share < MOSTLY_SEARCHED:
             remarks.append(Part(f"searched {percent(self.match.searched_share)} of the site"))
         return remarks

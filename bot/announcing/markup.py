@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.domain import Question
-from bot.sites import question_url
+from bot.domain import Answer, Question
+from bot.sites import answer_url, question_url
 
 # A longer message needs a line break, which turns its Markdown off.
 MAX_LENGTH = 500
@@ -32,6 +32,10 @@ def quoted(text: str, length: int, url: str | None = None) -> Part:
 
 def linked(site: str, question_id: int) -> Part:
     return Part(str(question_id), question_url(site, question_id))
+
+
+def linked_answer(site: str, answer: Answer) -> Part:
+    return Part("answer", answer_url(site, answer.id))
 
 
 def cited(site: str, question: Question, length: int) -> list[Part]:

@@ -8,7 +8,7 @@ from typing import Any
 from bot.announcing.announcement import Announcement
 from bot.announcing.markup import CREDIT, Part, plain_text
 from bot.domain import Question, percent
-from bot.sites import comment_url, question_url
+from bot.sites import answer_url, comment_url, question_url
 
 Payload = dict[str, Any]
 
@@ -35,11 +35,19 @@ def _as_data(announcement: Announcement) -> Payload:
         }
 
     target = announcement.target
-    proposal = target.proposal
+    answer, proposal = target.answer, target.proposal
     return {
         "site": announcement.site,
         "question": post(announcement.match.question),
         "target": post(target.question),
+        "answer": answer
+        and {
+            "id": answer.id,
+            "url": answer_url(announcement.site, answer.id),
+            "author": answer.author,
+            "license": answer.license,
+            "passage": target.passage,
+        },
         "lists": [listing.name for listing in target.listings],
         "relation": announcement.best.relation,
         "probabilities": dict(announcement.best.probabilities),

@@ -11,7 +11,16 @@ from itertools import chain, zip_longest
 from urllib.parse import urlencode
 
 from bot.announcing.destinations import Room
-from bot.announcing.markup import CREDIT, Part, chat_text, cited, fits_in_chat, linked, quoted
+from bot.announcing.markup import (
+    CREDIT,
+    Part,
+    chat_text,
+    cited,
+    fits_in_chat,
+    linked,
+    linked_answer,
+    quoted,
+)
 from bot.app import App
 from bot.chat.parsing import Command, Name
 from bot.domain import Question, Verdict, percent
@@ -141,7 +150,7 @@ class Answers:
                     Part(("", "Also: ", "Or: ")[place]),
                     *cited(site, target.question, length),
                 )
-                yield Part(". " if target.is_original else f" ({_chance(target)}). ")
+                yield from (*_remarks(site, target), Part(". "))
             for target in [one for one in matched.targets if one.is_rejected and not unread][:1]:
                 rejected = linked(site, target.question.id)
                 yield from (Part("A reviewer has rejected "), rejected, Part(". "))
@@ -159,19 +168,26 @@ class Answers:
         matched = as_it_stands(self.app, self.reader, site, question_id, offline=True)
         if not (target := matched.find(target_id) if target_id else matched.target(None)):
             raise Refusal("I no longer suggest that target." if target_id else "I found no target.")
+        if target.is_unrelated and not target_id:
+            raise Refusal("I found nothing related.")
         id_, view = target.question.id, target.suggestion
-        reasons = reasons_for(self.app, self.reader, matched)[id_]
+        why = reasons_for(self.app, self.reader, matched, target)
         chances = view.probabilities.items() if view else ()
         odds = ", ".join(f"{percent(chance)} {RELATION_NAMES[one]}" for one, chance in chances)
 
         def parts(count: int, length: int) -> Iterator[Part]:
             yield from (linked(site, question_id), Part(" against "), linked(site, id_))
             yield Part(f": {odds}." if odds else ".")
-            yield Part(f" A reviewer judged it {target.verdict}." if target.verdict else "")
+            is_confirmed = target.verdict is Verdict.DUPLICATE
+            yield Part(" A reviewer judged it duplicate." if is_confirmed else "")
             yield Part(" A comment proposes it." if target.proposal else "")
             yield Part(" It is newer than the question." if target.is_newer else "")
-            for reason in reasons[:count]:
-                yield from (Part(" "), quoted(reason, 2 * length))
+            for side, reasons in ((" For:", why.reasons), (" Against:", why.reasons_against)):
+                yield Part(side if reasons[:count] else "")
+                for reason in reasons[:count]:
+                    yield from (Part(" "), quoted(reason, 2 * length))
+            if answer := target.answer:
+                yield from (Part(" See this "), linked_answer(site, answer), Part("."))
 
         is_claimed = target.is_original or target is matched.likely
         doubts = self.is_doubted if target_id else not is_claimed
@@ -225,7 +241,7 @@ class Answers:
             [
                 *cited(matched.site, matched.match.question, _LISTED_TITLE),
                 *(Part(" → "), linked(matched.site, target.question.id)),
-                Part(f" ({_chance(target)}). "),
+                *(*_remarks(matched.site, target), Part(". ")),
             ]
             for matched, target in waiting.first
         ]
@@ -344,10 +360,14 @@ def _standing(matched: MatchedQuestion) -> str:
     return f"{closed} {said} "
 
 
-def _chance(target: Target) -> str:
+def _remarks(site: str, target: Target) -> list[Part]:
+    """In brackets, after a target."""
     proposed = ", proposed in a comment" if target.proposal else ""
     newer = ", newer than the question" if target.is_newer else ""
-    return f"{target.in_words}{proposed}{newer}"
+    said = [] if target.is_original else [Part(f"{target.in_words}{proposed}{newer}")]
+    if target.answer:
+        said += [Part(", " if said else ""), linked_answer(site, target.answer)]
+    return [Part(" ("), *said, Part(")")] if said else []
 
 
 def _tags(tags: Sequence[str], length: int = 40) -> list[Part]:

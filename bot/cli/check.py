@@ -14,6 +14,7 @@ from bot.services import check as service
 from bot.services.accounts.reviewers import operator
 from bot.services.operating.export import suggestion_rows
 from bot.sites import question_url
+from bot.wording import counted
 
 # Some seconds' work, once after an upgrade. The daemon reads the rest of a large site.
 _OLDER_BATCHES = 64
@@ -25,6 +26,7 @@ def check(
     url_or_id: Annotated[str | None, typer.Argument(help="A question on the site.")] = None,
     title: Annotated[str | None, typer.Option(help="Or the title of a draft.")] = None,
     body: Annotated[str, typer.Option(help="The draft's body, as plain text.")] = "",
+    every: Annotated[bool, typer.Option("--all", help="List the unrelated targets too.")] = False,
     as_json: AsJson = False,
     offline: Offline = False,
 ) -> None:
@@ -55,7 +57,10 @@ def check(
     if not matched.targets:
         print(f"Nothing was found: {match.error or 'no older question is indexed'}.")
         return
-    print_targets(site, matched.targets)
+    shown = [one for one in matched.targets if every or not one.is_unrelated]
+    print_targets(site, shown)
+    if folded := len(matched.targets) - len(shown):
+        print(f"--all lists {counted(folded, 'unrelated target')}.")
     for proposal in matched.unjudged_proposals:
         print(f"A comment proposes {question_url(site, proposal.target_id)}, which is not judged.")
     likely = "* marks a likely duplicate." if match.flagged else "None is a likely duplicate."

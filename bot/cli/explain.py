@@ -50,14 +50,19 @@ def explain(
         require_stored(app, site)
     units = [_unit(app, site, given) for given in (newer, older)]
 
-    from bot.services.reviewing.explanation import texts_of
     from bot.training.site.site_pairs import FIELDS
 
     def encoder() -> "SentenceEncoder":
         return app.models.encoder(stored.encoding)
 
     def texts() -> tuple[str, str]:
-        return texts_of(units[0], units[1], stored.encoding, FIELDS)
+        """As in matching, the newer side has no answers."""
+        (new, old), text = (one.question for one in units), stored.encoding.text
+        answers = [answer.body for answer in units[1].answers]
+        return (
+            text(new.title, new.body).joined(FIELDS),
+            text(old.title, old.body, answers).joined(FIELDS),
+        )
 
     stored = app.models.load_classifier(model, site)
     found = stored.model.alignment(texts(), encoder)

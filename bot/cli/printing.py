@@ -15,7 +15,7 @@ from bot.cli.progress import TimeLeft
 from bot.domain import Question, percent
 from bot.reporting import Advance, Reporter
 from bot.services.targets import Target
-from bot.sites import question_url
+from bot.sites import answer_url, question_url
 from bot.wording import RELATION_NAMES
 
 _SECONDS_BETWEEN_LINES = 30
@@ -89,3 +89,7 @@ def print_targets(site: str, targets: Sequence[Target]) -> None:
             + cite(site, target.question)
             + (f" ({'; '.join(marks)})" if marks else "")
         )
+        if answer := target.answer:
+            is_lesser = target.question.accepted_answer_id not in (None, answer.id)
+            name = "An answer other than the accepted one" if is_lesser else "The answer"
+            print(f"{'':24}{name}  {answer_url(site, answer.id)}")

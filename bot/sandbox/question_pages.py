@@ -38,6 +38,7 @@ class QuestionPages:
         pages = Blueprint("questions", __name__)
         pages.get("/questions")(self._newest)
         pages.get("/questions/<int:id_>")(self._question)
+        pages.get("/staging-ground/<int:id_>")(self._staged)
         pages.get("/flags/questions/<int:id_>/close/popup")(self._dialog)
         pages.get("/posts/popup/close/search-originals/<int:id_>")(self._find_original)
         pages.post("/flags/questions/<int:id_>/close/add")(self._vote)
@@ -67,13 +68,16 @@ class QuestionPages:
 
     def _question(self, id_: int) -> str:
         question = self._visible(id_)
-        return self._draw(
-            "question.html",
-            question=question,
-            body=Markup(nh3.clean(question.body, tags=nh3.ALLOWED_TAGS - {"img"})),
-            closure=self._site.closure(question, self._clock.now()),
-            manager=self.manager,
-        )
+        closure = self._site.closure(question, self._clock.now())
+        return self._draw_post("question.html", question, closure=closure)
+
+    def _staged(self, id_: int) -> str:
+        """Even one that is asked after the clock's time, which the API does not have yet."""
+        return self._draw_post("staging_ground.html", self._site.questions.get(id_) or abort(404))
+
+    def _draw_post(self, template: str, question: Question, **values: object) -> str:
+        body = Markup(nh3.clean(question.body, tags=nh3.ALLOWED_TAGS - {"img"}))
+        return self._draw(template, question=question, body=body, manager=self.manager, **values)
 
     def _dialog(self, id_: int) -> str:
         has_voted = (self._site.name, id_) in {(one.site, one.question_id) for one in self.votes}

@@ -46,10 +46,12 @@ def check(
     title: str = "",
     body: str = "",
     offline: bool = False,
+    tags: Collection[str] = (),
+    is_html: bool = False,
 ) -> MatchedQuestion:
     """Matches a question or a draft now, whatever is stored, and stores no suggestion.
 
-    A question is read from the site, unless `offline`. A draft is plain text, and its id is 0.
+    A question is read from the site, unless `offline`. A draft's id is 0.
     """
     reviewer.require(site)
     if bool(url_or_id) == bool(title or body):
@@ -57,8 +59,8 @@ def check(
     if len(title) + len(body) > _LONGEST_DRAFT:
         raise UserError(f"The draft has over {_LONGEST_DRAFT:,} characters. Shorten it.")
     if not url_or_id:
-        markup = f"<p>{html.escape(body)}</p>" if body else ""
-        reading = Reading(Question(0, app.site_time(site) + 1, title, markup))
+        markup = body if is_html or not body else f"<p>{html.escape(body)}</p>"
+        reading = Reading(Question(0, app.site_time(site) + 1, title, markup, tuple(tags)))
     elif offline:
         reading = Reading(stored_question(app, reviewer, site, url_or_id))
     else:

@@ -119,6 +119,12 @@ class Target:
         return f"{percent(self.chance)} {RELATION_NAMES[self.relation]}"
 
     @property
+    def is_unrelated(self) -> bool:
+        """The bot thinks so, and nobody has named it. Lists of targets fold these away."""
+        is_named = self.proposal or self.verdict or self.closed_against
+        return self.group == RELATION_NAMES[Relation.ISOLATED] and not is_named
+
+    @property
     def is_worth_a_look(self) -> bool:
         is_related = self.relation is not Relation.ISOLATED
         return not self.is_rejected and bool(is_related or self.triggers or self.proposal)
@@ -194,8 +200,10 @@ class MatchedQuestion:
         return sorted(self.targets, key=lambda target: list(GROUPS).index(target.group))
 
     def unjudged_after(self, target: Target) -> Target | None:
-        listed = self.listed
-        return next((one for one in listed[listed.index(target) + 1 :] if not one.verdict), None)
+        """From the last it goes round to the first. It passes over the unrelated ones."""
+        at = (listed := self.listed).index(target)
+        others = listed[at + 1 :] + listed[:at]
+        return next((one for one in others if not (one.verdict or one.is_unrelated)), None)
 
 
 def notes_of(listings: Sequence[Listing]) -> list[str]:

@@ -17,7 +17,7 @@ from bot.services.targets import MatchedQuestion, Target
 from bot.stackexchange.chat.account import ChatAccount
 from bot.stackexchange.chat.room import Chat
 from bot.stackexchange.webhook import Webhook
-from tests.helpers.sites import NOW, SITE, question
+from tests.helpers.sites import NOW, SITE, answer, question
 
 HOSTILE = "@mod <script>x</script> **a**](https://evil.example) `b` ---c--- \\\n[d"
 PINGS = [
@@ -27,7 +27,8 @@ PINGS = [
     "evil.example/x ||a|| ~~b~~ _c_ [tag:d]\\",
 ]
 PUBLIC_URL = "https://duplicates.example.org"
-LINKS = [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1)] + [f"{PUBLIC_URL}/review/{SITE}/9"]
+LINKS = [f"https://askubuntu.com/q/{id_}" for id_ in (9, 1)]
+LINKS += ["https://askubuntu.com/a/5", f"{PUBLIC_URL}/review/{SITE}/9"]
 
 
 def match_of(asked):
@@ -48,7 +49,8 @@ def about(match, questions, site=SITE, public_url=None, **of_targets):
 
 def announcement(text, site=SITE, id_=9):
     asked, target = (question(one, 0, text, author=text, tags=(text,)) for one in (id_, 1))
-    return about(match_of(asked), [target], site, PUBLIC_URL, listings=(Listing(text),))
+    of_the_target = {"listings": (Listing(text),), "answer": answer(5, 1), "passage": text}
+    return about(match_of(asked), [target], site, PUBLIC_URL, **of_the_target)
 
 
 def is_harmless(text):
@@ -119,7 +121,8 @@ def test_plain_json_has_a_safe_sentence_and_the_exact_data(text):
     assert is_harmless(payload["text"])
     assert (pair["question"]["title"], pair["confidence"]) == (text, 0.64)
     assert pair["probabilities"]["duplicate"] == 0.81
-    assert [pair["question"]["url"], pair["target"]["url"], pair["review_url"]] == LINKS
+    urls = [pair[post]["url"] for post in ("question", "target", "answer")]
+    assert ([*urls, pair["review_url"]], pair["answer"]["passage"]) == (LINKS, text)
 
 
 @pytest.mark.parametrize("filler", ["word ", "*", "😀", "<!"])

@@ -14,7 +14,7 @@ from tests.helpers.sites import NOW, SITE
 HOSTILE_TITLE = '@mod <img src=x onerror=alert(1)> "><script>alert(1)</script> {{ 7*7 }} [a](b)'
 HOSTILE_BODY = (
     "<script>alert(1)</script><style>main{display:none}</style><img src=x onerror=alert(1)>"
-    "<a href='javascript:alert(1)' data-key='d' id='words' class='primary'>click</a>"
+    "<a href='javascript:alert(1)' data-key='d' id='why' class='primary'>click</a>"
     "<form action=/undo><button data-key='s'>go</button></form><iframe src=/></iframe>"
     "<svg onload=alert(1)></svg></div></article>"
     "<pre><code>if a &lt; b:\n    print('&lt;b&gt;')</code></pre>"

@@ -15,7 +15,7 @@ from bot.services.reviewing.activity import activity
 from bot.services.reviewing.cleanup import claim_in_cleanup, cleanup_page, judged_page
 from bot.services.reviewing.flags_and_comments import comment, flag
 from bot.services.reviewing.queue import View, claim_next, queue_page
-from bot.services.reviewing.review import aligned_words, open_review
+from bot.services.reviewing.review import open_review
 from bot.services.reviewing.seen import SeenPair
 from bot.services.reviewing.statistics import statistics
 from tests.helpers.sites import SITE, question, rows
@@ -47,7 +47,6 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (claim_in_cleanup, VIEW),
         (judged_page, SITE, 1),
         (open_review, SITE, 10, 1),
-        (aligned_words, SITE, 10, 1),
         (activity, SITE),
         (entries.ranked, SITE, entries.Ranking.REJECTED),
         (entries.canonical, SITE, 1),

@@ -6,6 +6,8 @@ questions alike. It removes nothing: a search checks what it finds against the q
 
 from collections.abc import Iterator
 
+from sqlalchemy import Connection
+
 from bot.domain import Key
 from bot.matching.search.terms import tag_token, telling_words, word_token
 from bot.store.content import posts, rare_token_index
@@ -17,7 +19,7 @@ _BATCH = 500
 
 def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterator[int]:
     """Yields the size of each batch once it is stored, so it may be stopped at any."""
-    cursor = Key[list[int]](f"words indexed through {site}")
+    cursor = _cursor(site)
     while True:
         with database.read() as connection:
             revision, id_ = key_values.get(connection, cursor) or (0, 0)
@@ -33,3 +35,16 @@ def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterato
             rare_token_index.add_holders(connection, site, held)
             key_values.put(connection, cursor, [batch[-1].revision, batch[-1].id])
         yield len(batch)
+
+
+def is_tag_unused(connection: Connection, site: str, tag: str, before: int) -> bool:
+    """Whether it is known that no stored question from before that date has the tag."""
+    revision, id_ = key_values.get(connection, _cursor(site)) or (0, 0)
+    waiting = posts.headings_after(connection, site, revision, id_, _BATCH)
+    if len(waiting) == _BATCH or any(tag in q.tags and q.created_at < before for q in waiting):
+        return False
+    return not rare_token_index.holders(connection, site, [(tag_token(tag), before, 0)], 1)[0]
+
+
+def _cursor(site: str) -> Key[list[int]]:
+    return Key[list[int]](f"words indexed through {site}")

@@ -2,13 +2,10 @@
 
 import re
 
-from sqlalchemy import Connection
-
 from bot.domain import Question, Relation, Verdict
 from bot.services.targets import MatchedQuestion, Target
-from bot.sites import is_meta, question_url
+from bot.sites import answer_url, is_meta, question_url
 from bot.stackexchange.api.personal import COMMENT_LENGTHS
-from bot.store.content import posts
 
 _MARKDOWN = re.compile(r"[`*_\[\]]")
 # A backslash can't be escaped, so a zero-width space keeps it from escaping what follows.
@@ -16,22 +13,26 @@ _AFTER_A_BACKSLASH = re.compile(r"(?<=\\)(?=[`*_\[\]()]|$)")
 _MOST_LINKS = 3
 
 
-def draft_comment(connection: Connection, matched: MatchedQuestion, shown: Target) -> str:
-    """It links no target that was judged wrong or has no answer, and so it may be empty."""
+def draft_comment(matched: MatchedQuestion, shown: Target) -> str:
+    """It links no target that was judged wrong or has no answer, and so it may be empty.
+
+    It says that the question was asked before only once a person or the site has said so.
+    """
     site = matched.site
     close = (Relation.DUPLICATE, Relation.DIRECT)
     targets = [shown, *(t for t in matched.targets if t is not shown and t.relation in close)]
-    answered = posts.answered(connection, site, [one.question.id for one in targets])
     helpful = [
-        one
-        for one in targets
-        if one.verdict is not Verdict.WRONG and (one.question.id in answered or is_meta(site))
+        one for one in targets if one.verdict is not Verdict.WRONG and (one.answer or is_meta(site))
     ]
-    links = [_link(site, one.question) for one in helpful[:_MOST_LINKS]]
-    if not links:
+    if not helpful:
         return ""
-    is_proposed = helpful[0] is shown and shown.verdict is not Verdict.RELATED
-    text = f"{'This may have been asked before' if is_proposed else 'Related'}: {links[0]}."
+    first, links = helpful[0], [_link(site, one.question) for one in helpful[:_MOST_LINKS]]
+    answer = first.answer and f"[This answer]({answer_url(site, first.answer.id)})"
+    if first.is_original:
+        text = f"This may have been asked before: {links[0]}."
+        text += f" {answer} may help." if answer else ""
+    else:
+        text = f"{answer} to {links[0]} may help." if answer else f"Related: {links[0]}."
     for end in range(len(links), 1, -1):
         if len(longer := f"{text} See also {', '.join(links[1:end])}.") in COMMENT_LENGTHS:
             return longer

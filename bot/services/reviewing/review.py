@@ -5,42 +5,25 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import Answer, KnowledgeUnit, Question, ReviewState, Stage, Verdict
+from bot.domain import Answer, Question, ReviewState, Stage, Verdict
 from bot.errors import UserError
 from bot.matching.query import Query
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.check import as_it_stands
-from bot.services.errors import NotFound
+from bot.services.reasons import Why, reasons_for
 from bot.services.reviewing.comment_draft import draft_comment
 from bot.services.targets import MatchedQuestion, Target, load_one
 from bot.sites import question_in_url
 from bot.stackexchange.api.items import addresses_in
-from bot.store.content import posts, vectors
+from bot.store.content import posts
 from bot.store.operating import site_writes
-from bot.store.review import matches, originals, queue, verdicts
-from models.manifest import Encoding
-from models.text.stop_words import STOP_WORDS
-
-_COMPARED = 200
-# The similarity from which two questions are called much alike. It ranks nothing.
-_ALIKE = 0.65
-_EXAMPLES = 3
-_WORD_PAIRS = 8
-
-
-@dataclass(frozen=True)
-class PastClosures:
-    """What was closed against a target, the question under review aside."""
-
-    closures: int
-    alike: int
-    examples: list[Question]  # the most alike
+from bot.store.review import matches, queue, verdicts
 
 
 @dataclass(frozen=True)
 class TargetDetails:
-    answer: Answer | None
-    past: PastClosures
+    other_answers: list[Answer]
+    why: Why
     draft_comment: str
     judged: tuple[Verdict, str] | None  # The verdict, and who gave it.
     # An asker who links it has often said why it doesn't help.
@@ -63,16 +46,17 @@ def open_review(
 ) -> Review:
     """With the best target, if that one is not among them. It holds a waiting question."""
     matched = as_it_stands(app, reviewer, site, question_id)
-    encoding = app.encoding(site)
+    target = matched.target(target_id)
+    why = reasons_for(app, reviewer, matched, target) if target else None
     with app.database.read() as connection:
         entry = queue.find(connection, site, question_id)
         details = None
-        if target := matched.target(target_id):
+        if target and why:
             id_ = target.question.id
             details = TargetDetails(
-                _best_answer(posts.units(connection, site, [id_])[id_]),
-                past_closures(connection, site, encoding, question_id, id_),
-                draft_comment(connection, matched, target),
+                other_answers(connection, site, target),
+                why,
+                draft_comment(matched, target),
                 verdicts.verdict_by(connection, site, question_id, id_),
                 id_ in _linked_ids(site, matched.match.question),
             )
@@ -96,55 +80,12 @@ def _linked_ids(site: str, question: Question) -> set[int | None]:
     return {question_in_url(site, url) for url in addresses_in({"body": question.body})}
 
 
-def _best_answer(unit: KnowledgeUnit) -> Answer | None:
-    accepted_id = unit.question.accepted_answer_id
-    return max(unit.answers, key=lambda one: (one.id == accepted_id, one.score), default=None)
-
-
-def past_closures(
-    connection: Connection, site: str, encoding: Encoding, question_id: int, target_id: int
-) -> PastClosures:
-    latest = originals.latest_duplicates(connection, site, target_id, _COMPARED)
-    closures = originals.count_closures(connection, site, [target_id])[target_id]
-    embedded = vectors.load(connection, site, encoding.key, [question_id, *latest])
-    cosines = {}
-    if own := embedded.pop(question_id, None):
-        cosines = {
-            id_: encoding.similarity(float(one[0] @ own[0])) for id_, one in embedded.items()
-        }
-    alike = sorted((id_ for id_ in cosines if cosines[id_] >= _ALIKE), key=lambda i: -cosines[i])
-    examples = posts.by_id(connection, site, alike[:_EXAMPLES])
-    return PastClosures(
-        closures - (question_id in latest), len(alike), [examples[i] for i in alike[:_EXAMPLES]]
-    )
-
-
-def aligned_words(
-    app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int | None
-) -> list[tuple[str, str]]:
-    """The pairs with the most attention, each word once. It loads the models."""
-    from bot.services.reviewing.explanation import align
-
-    matched = as_it_stands(app, reviewer, site, question_id, offline=True)
-    if (target := matched.target(target_id)) is None:
-        raise NotFound("That question has no target.")
-    with app.database.read() as connection:
-        units = posts.units(connection, site, [question_id, target.question.id])
-    alignment = align(app, site, units[question_id], units[target.question.id])
-    if alignment is None or not alignment.weights.size:
-        return []
-
-    weights = alignment.weights
-    pairs: dict[str, str] = {}
-    for row in weights.max(axis=1).argsort()[::-1]:
-        column = weights[row].argmax()
-        newer, older = alignment.newer_words[row].lower(), alignment.older_words[column].lower()
-        # Attention must go somewhere, so a pair says little unless each is the other's best.
-        is_mutual = weights[:, column].argmax() == row
-        is_telling = all(len(word) > 2 and word not in STOP_WORDS for word in (newer, older))
-        if is_mutual and is_telling and older not in pairs.values():
-            pairs.setdefault(newer, older)
-    return list(pairs.items())[:_WORD_PAIRS]
+def other_answers(connection: Connection, site: str, target: Target) -> list[Answer]:
+    """Besides the one that helps. The accepted one comes first, and then the highest scores."""
+    id_, accepted_id = target.question.id, target.question.accepted_answer_id
+    every = posts.units(connection, site, [id_])[id_].answers
+    others = (one for one in every if not target.answer or one.id != target.answer.id)
+    return sorted(others, key=lambda one: (one.id != accepted_id, -one.score))
 
 
 def read_closely(app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int) -> None:

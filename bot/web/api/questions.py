@@ -12,7 +12,7 @@ from bot.services.reasons import reasons_for
 from bot.services.reviewing.queue import View, following_page
 from bot.services.search import MOST_RESULTS, search
 from bot.services.targets import MatchedQuestion
-from bot.sites import comment_url, question_url, tag_name
+from bot.sites import answer_url, comment_url, question_url, tag_name
 from bot.web.api.shapes import ID, PAGE_SIZE, Paged, Paging, Post, Shape
 from bot.web.api.verdicts import Seen
 from bot.web.context import app, reviewer
@@ -38,6 +38,34 @@ class UnjudgedTarget(Shape):
     proposed: Comment
 
 
+class HelpingAnswer(Shape):
+    """Of a target's answers, the one that is likeliest to help."""
+
+    id: int
+    url: str
+    passage: str = Field(description="The part of it that matters, as plain text.")
+    score: int
+    accepted: bool
+    created_at: int
+    author: str | None
+    license: str
+
+    @classmethod
+    def of(cls, site: str, target: targets.Target) -> Self | None:
+        if not (answer := target.answer):
+            return None
+        return cls(
+            id=answer.id,
+            url=answer_url(site, answer.id),
+            passage=target.passage,
+            score=answer.score,
+            accepted=answer.id == target.question.accepted_answer_id,
+            created_at=answer.created_at,
+            author=answer.author,
+            license=answer.license or "CC BY-SA",
+        )
+
+
 class Target(Post):
     """A likely original. One that is here only for a verdict or a closure has no chances."""
 
@@ -50,6 +78,7 @@ class Target(Post):
     flagged: bool = Field(description="It makes the question a likely duplicate.")
     answered: bool | None = Field(description="The site refuses a target that has no answer.")
     answer_id: int | None = Field(description="Of its answers, the likeliest to help.")
+    answer: HelpingAnswer | None
     newer: bool = Field(description="It was asked after the question, as a pinned one may be.")
     verdict: Verdict | None
     closed_against: bool = Field(description="The site has closed the question against it.")
@@ -74,6 +103,7 @@ class Target(Post):
             flagged=bool(one and one.flagged),
             answered=one and one.target_answered,
             answer_id=target.answer.id if target.answer else None,
+            answer=HelpingAnswer.of(site, target),
             newer=target.is_newer,
             verdict=target.verdict,
             closed_against=target.closed_against,
@@ -88,6 +118,14 @@ class Target(Post):
 
 class ExplainedTarget(Target):
     reasons: list[str] = Field(description="Why it is suggested, in sentences of plain text.")
+    reasons_against: list[str] = Field(description="Why it may be no duplicate, likewise.")
+
+    @classmethod
+    def within(cls, matched: MatchedQuestion, target: targets.Target) -> Self:
+        why = reasons_for(app(), reviewer(), matched, target)
+        return cls.of_target(
+            matched.site, target, reasons=why.reasons, reasons_against=why.reasons_against
+        )
 
 
 class Suggestions(Shape):
@@ -102,13 +140,9 @@ class Suggestions(Shape):
     @classmethod
     def of(cls, matched: MatchedQuestion) -> Self:
         site, match = matched.site, matched.match
-        reasons = reasons_for(app(), reviewer(), matched)
         return cls(
             question=Post.of(site, match.question) if match.question.id else None,
-            targets=[
-                ExplainedTarget.of_target(site, one, reasons=reasons[one.question.id])
-                for one in matched.targets
-            ],
+            targets=[ExplainedTarget.within(matched, one) for one in matched.targets],
             unjudged=[
                 UnjudgedTarget(
                     id=one.target_id,
@@ -126,7 +160,9 @@ class Suggestions(Shape):
 
 class Draft(Shape):
     title: str = Field(pattern=r"\S")
-    body: str = Field(default="", description="Plain text.")
+    body: str = Field(default="", description="Plain text, unless `html` is set.")
+    html: bool = Field(default=False, description="So that its code is told from its prose.")
+    tags: list[str] = Field(default=[], max_length=5)
 
 
 class QueueQuery(Paging):
@@ -156,7 +192,8 @@ def get_suggestions(site: str, question_id: int) -> Suggestions:
 @routes.post("/sites/<site>/check")
 def check_draft(site: str, body: Draft) -> Suggestions:
     """A draft's likely originals. Nothing is stored."""
-    found = check(app(), reviewer(), site, title=body.title.strip(), body=body.body.strip())
+    text, tags = (body.title.strip(), body.body.strip()), list(map(tag_name, body.tags))
+    found = check(app(), reviewer(), site, "", *text, tags=tags, is_html=body.html)
     return Suggestions.of(found)
 
 

@@ -26,8 +26,10 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
     if request.form.get("verdict") not in list(Verdict):
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, pair = Verdict(request.form["verdict"]), _seen(site, question_id)
-    if verdicts.decide(app(), reviewer(), pair, given):
-        flash(f"Recorded {given} for target {pair.target_id}. The question still waits.")
+    still_waits = verdicts.decide(app(), reviewer(), pair, given)
+    if still_waits or "stay" in request.form:
+        waits = " The question still waits." if still_waits else ""
+        flash(f"Recorded {given} for target {pair.target_id}.{waits}")
         return _stay(site, question_id, number("next_target"))
     flash(f"Recorded {given} for question {question_id}.")
     return _move_on(site, question_id)

@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 
-from flask import Blueprint, flash, jsonify, redirect, render_template, request
+from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from bot.domain import ReviewState
-from bot.errors import UserError
-from bot.services.errors import NotFound, StoppedLooking
+from bot.services.errors import StoppedLooking
 from bot.services.reviewing.cleanup import claim_in_cleanup
 from bot.services.reviewing.queue import claim_next
-from bot.services.reviewing.review import aligned_words, open_review
+from bot.services.reviewing.review import open_review
 from bot.services.reviewing.verdicts import last_decision
 from bot.services.targets import Target
 from bot.web.context import LARGEST_ID, app, is_browser, number, reviewer
@@ -55,17 +54,6 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
         "review.html", site=site, filters=filters, last=last, typed=typed, **vars(review)
     )
     return drawn, 400 if "refusal" in typed else 200
-
-
-@pages.get(f"{QUESTION}/words")
-def words(site: str, question_id: int) -> ResponseReturnValue:
-    """Fetched once the review is on screen, since it runs the model."""
-    try:
-        return jsonify(pairs=aligned_words(app(), reviewer(), site, question_id, number("target")))
-    except NotFound:
-        raise
-    except UserError as error:
-        return jsonify(error=str(error)), 503
 
 
 def _next_in_cleanup(filters: Filters) -> ResponseReturnValue:

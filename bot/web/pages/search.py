@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from bot.errors import UserError
 from bot.services.check import check
 from bot.services.questions import site_of, stored_question
-from bot.services.search import NOTHING_FOUND, RESULTS, is_address, search
+from bot.services.search import NOTHING_FOUND, RESULTS, inexact_notice, is_address, search
 from bot.web.context import app, chosen_site, number, reviewer
 from bot.web.form_results import form_results
 from bot.web.pages.filters import Filters
@@ -71,7 +71,6 @@ def _check(site: str, url_or_id: str = "", title: str = "", body: str = "") -> R
 
 
 def _draw(template: str, site: str | None, shown: dict[str, Any]) -> ResponseReturnValue:
-    drawn = render_template(
-        template, site=site, words=_words(), nothing_found=NOTHING_FOUND, **shown
-    )
+    notices = {"nothing_found": NOTHING_FOUND, "inexact": inexact_notice(shown.get("results", ()))}
+    drawn = render_template(template, site=site, words=_words(), **notices, **shown)
     return drawn, 400 if "refusal" in shown else 200

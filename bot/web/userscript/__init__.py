@@ -19,7 +19,7 @@ pages = Blueprint("userscript", __name__)
 _PATH = "/askedbefore.user.js"
 _PARTS = ("bot.js", "site.js", "panel.js", "main.js")
 # Raise it with each change to those, or managers will not update the script.
-_VERSION = "4"
+_VERSION = "5"
 _OFFERED_SECONDS = 600
 _DOMAINS = (
     *("stackexchange.com", "stackoverflow.com", "askubuntu.com", "superuser.com"),
@@ -74,9 +74,11 @@ def source(settings: Settings, address: str, token: str = "", sites: Sequence[st
 
 def _metadata(settings: Settings, address: str) -> list[tuple[str, str]]:
     places = [("match", f"https://*.{domain}/questions/*") for domain in _DOMAINS]
+    places.append(("match", "https://stackoverflow.com/staging-ground/*"))
     if is_loopback(settings.api.url):
         sandbox = urlsplit(settings.api.url)
-        places.append(("include", f"{sandbox.scheme}://{sandbox.netloc}/questions/*"))
+        for folder in ("questions", "staging-ground"):
+            places.append(("include", f"{sandbox.scheme}://{sandbox.netloc}/{folder}/*"))
     return [
         ("name", "askedbefore"),
         ("namespace", address),

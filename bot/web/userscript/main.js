@@ -16,7 +16,7 @@ class Session {
   }
 
   async load() {
-    const reply = await ask("GET", `/sites/${this.site}/questions/${this.question}/suggestions`);
+    const reply = await this.suggestions();
     this.seen = reply.seen;
     const best = reply.targets.filter((one) => one.probabilities !== null && !isUnrelated(one)).slice(0, BEST_SHOWN);
     const unread = (one) => ({ ...one, title: `Question ${one.id}`, reasons: ["The bot has not read it yet."] });
@@ -28,7 +28,11 @@ class Session {
     this.targets.splice(MOST_ROWS);
     this.folded = !likely.length;
     this.showSuggestions();
-    this.panel.say(reply.problem ? `It could not be matched: ${reply.problem}.` : "");
+    this.panel.say(reply.problem ? `It could not be matched: ${reply.problem}.` : (reply.remark ?? ""));
+  }
+
+  suggestions() {
+    return ask("GET", `/sites/${this.site}/questions/${this.question}/suggestions`);
   }
 
   get rows() {
@@ -148,6 +152,27 @@ class Session {
   }
 }
 
+// On the Staging Ground. The bot stores nothing of a draft, so it takes no verdict on one.
+class DraftSession extends Session {
+  async suggestions() {
+    const draft = await whenThere(draftOnPage);
+    if (!draft) throw new Error("The script can't find the question's text on this page, so nothing was checked.");
+    const reply = await ask("POST", `/sites/${this.site}/check`, draft);
+    // If it has been published since, the bot may find the question itself.
+    const targets = reply.targets.filter((one) => one.id !== this.question);
+    return { ...reply, targets, remark: `Checked “${draft.title}” as a draft.` };
+  }
+
+  async close() {
+    if (!this.chosen) throw new Error(NONE_CHOSEN);
+    await super.close().catch(async () => {
+      const address = this.chosen.target_url ?? this.chosen.url;
+      const copied = await navigator.clipboard.writeText(address).then(() => ", which is copied", () => "");
+      throw new Error(`The script can't find the close dialog here. Use the page's own Duplicate action, with ${address}${copied}.`);
+    });
+  }
+}
+
 function listenForKeys(session, actions) {
   addEventListener("keydown", (event) => {
     const [target] = event.composedPath();
@@ -192,7 +217,7 @@ async function start() {
     isWaiting = false;
   };
   const actions = Object.fromEntries([
-    ...["close", "wrong", "undo", "search"].map((name) => [name, waiting(name)]),
+    ...["close", "search", ...(question.isStaged ? [] : ["wrong", "undo"])].map((name) => [name, waiting(name)]),
     ...["choose", "fold", "beginSearch", "leaveSearch"].map((name) => [name, (value) => session[name](value)]),
   ]);
   const panel = new Panel(actions);
@@ -203,9 +228,9 @@ async function start() {
   const site = await watchedSite(question.host);
   const isOutside = site?.tags.length && question.tags.length && !site.tags.some((tag) => question.tags.includes(tag));
   if (!site || isOutside) return;
-  const session = new Session(site.name, question.id, panel);
+  const session = new (question.isStaged ? DraftSession : Session)(site.name, question.id, panel);
   let isLoaded = false;
-  watchVotes(
+  if (!question.isStaged) watchVotes(
     async (id, target) => {
       await keepVote(site.name, id, target);
       if (isLoaded && id === question.id) session.voted(target);

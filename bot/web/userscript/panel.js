@@ -24,6 +24,15 @@ function judgement({ label, relation, chance, triggers }) {
   return relation === "isolated" && chance < 0.5 ? "possibly related" : `${label} ${percent(chance)}`;
 }
 
+const credit = ({ author, license }) => make("p", { className: "credit" }, author && `${author} · `, license);
+
+// Only the chosen target has room for the passage.
+function helping(answer, isChosen) {
+  const name = `${answer.accepted ? "The accepted answer" : "An answer"} of ${new Date(1000 * answer.created_at).getUTCFullYear()}, score ${answer.score}`;
+  const quoted = isChosen && answer.passage ? [make("q", {}, answer.passage), credit(answer)] : [];
+  return make("div", { className: "answer" }, make("p", {}, link(answer.url, name)), ...quoted);
+}
+
 class Panel {
   // `actions` has the functions that its controls call.
   constructor(actions) {
@@ -44,8 +53,8 @@ class Panel {
         "div",
         { className: "buttons" },
         button("x", "Close as duplicate…", actions.close),
-        button("w", "Wrong", actions.wrong),
-        button("z", "Undo", actions.undo),
+        actions.wrong && button("w", "Wrong", actions.wrong),
+        actions.undo && button("z", "Undo", actions.undo),
       ),
     );
     // From outside the panel its field doesn't look like one, so the site would take these keys.
@@ -100,9 +109,11 @@ class Panel {
           row.closed && mark("closed"),
           row.verdict && mark(`judged ${row.verdict}`),
         ),
+        credit(row),
         ...(row.notes ?? []).map((note) => make("p", { className: "note" }, make("b", {}, "Curators' note: "), note)),
         row.reasons && make("p", { className: "reasons" }, row.reasons.join(" ")),
-        make("p", { className: "credit" }, row.author && `${row.author} · `, row.license),
+        row.reasons_against?.length > 0 && make("p", { className: "against" }, row.reasons_against.join(" ")),
+        row.answer && helping(row.answer, isChosen),
       ),
     );
     item.setAttribute("aria-current", isChosen);

@@ -1,6 +1,9 @@
 // Everything that depends on how the site builds its pages.
 
 const QUESTION = ".question[data-questionid]";
+const STAGED = /^\/staging-ground\/(\d+)\/?$/;
+const TITLES = ["#question-header h1", ".question h1:not(.s-prose *)", "main h1"];
+const BODY = ".question .js-post-body, .question .s-prose";
 const CLOSE_LINK = ".js-post-menu .js-close-question-link";
 const DIALOG = "#popup-close-question";
 const DUPLICATE_REASON = "#closeReasonId-Duplicate";
@@ -8,16 +11,30 @@ const DUPLICATE_FIELD = "#duplicate-search, .js-duplicate-search-field";
 // While one of these shows, the keys are the site's: digits choose a close reason, for example.
 const SITES_TURN = `${DIALOG}, .popup, .s-modal[aria-hidden="false"], .keyboard-console`;
 const VOTED = "askedbefore-voted";
-const DIALOG_PATIENCE_MS = 10_000;
+const PAGE_PATIENCE_MS = 10_000;
 
 function questionOnPage() {
-  const element = document.querySelector(QUESTION);
+  const staged = STAGED.exec(location.pathname)?.[1];
+  const id = staged ?? document.querySelector(QUESTION)?.dataset.questionid;
   const address = document.querySelector("link[rel=canonical]")?.href ?? location.href;
-  return element && {
-    id: Number(element.dataset.questionid),
+  return id && {
+    id: Number(id),
+    isStaged: Boolean(staged),
     host: new URL(address).hostname.replace(/^beta\./, ""),
-    tags: [...element.querySelectorAll(".post-tag")].map((tag) => tag.textContent.trim()),
+    tags: tagsOnPage(),
   };
+}
+
+const tagsOnPage = () => [...new Set([...document.querySelectorAll(`${QUESTION} .post-tag`)].map((tag) => tag.textContent.trim()))];
+
+// The site's API may not have a question that is still on the Staging Ground, so the page is read.
+function draftOnPage() {
+  const title = TITLES.map((one) => document.querySelector(one)).find(Boolean)?.textContent.trim();
+  const body = document.querySelector(BODY)?.cloneNode(true);
+  if (!title || !body) return null;
+  // A notice may name a target, and is not the asker's text.
+  for (const notice of body.querySelectorAll(".js-post-notice, .s-notice")) notice.remove();
+  return { title, body: body.innerHTML, html: true, tags: tagsOnPage().slice(0, 5) };
 }
 
 const isShown = (element) => element.getClientRects().length > 0;
@@ -33,7 +50,7 @@ function whenThere(find) {
     };
     const look = () => find() && finish(find());
     const observer = new MutationObserver(look);
-    const timer = setTimeout(finish, DIALOG_PATIENCE_MS);
+    const timer = setTimeout(finish, PAGE_PATIENCE_MS);
     observer.observe(document.body, { childList: true, subtree: true, attributes: true });
     look();
   });
@@ -47,7 +64,7 @@ const reopens = (link) =>
 async function fillCloseDialog(address) {
   if (!shown(DIALOG)) {
     const link = document.querySelector(`${QUESTION} ${CLOSE_LINK}`);
-    if (!link) throw new Error("This page offers you no close vote.");
+    if (!link) throw new Error("The script can't find the close dialog. This page may offer you no close vote.");
     if (reopens(link)) throw new Error("This question is closed already.");
     link.click();
   }

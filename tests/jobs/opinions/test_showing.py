@@ -49,9 +49,12 @@ def test_the_pages_show_it_as_text_beside_its_own_pair(app, match, asker, model)
         queue, review, other = map(Visitor(address).get, paths)
     mark, *_ = queue.all("//*[@class='mark opinion']")
     assert (mark.text, mark.get("title")) == ("language model: duplicate", HOSTILE_TITLE)
-    assert f"A language model's opinion Duplicate. {HOSTILE_TITLE} From reader-1." in review.text
+    assert f"A language model says duplicate: {HOSTILE_TITLE}" in review.all(
+        "//*[@id='for']//li/text()"
+    )
+    assert "The language model is reader-1" in review.text
     assert not review.all("//main//img | //main//script")
-    assert "A language model's opinion Unrelated." in other.text
+    assert "A language model says unrelated" in other.all("//*[@id='against']//li/text()")[0]
 
 
 @pytest.mark.parametrize(

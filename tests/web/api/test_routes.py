@@ -37,7 +37,8 @@ def test_an_unknown_question_is_fetched_and_matched_once_asked_for(live, indexed
     assert (found["question"]["title"], "lock" in best["title"]) == (LOCK_AGAIN, True)
     assert best["chance"] == max(best["probabilities"].values())
     assert (best["judged_by"], found["targets"][-1]["judged_by"]) == ("classifier", "screen")
-    assert "closed against it" in best["reasons"][0]
+    assert "closed against it" in best["reasons"][-1] and best["reasons_against"] == []
+    assert best["answer"]["url"] in ("https://askubuntu.com/a/2", "https://askubuntu.com/a/3")
     assert (api.ok("GET", suggestions(NEW)), len(live.sandbox.requests)) == (found, calls)
 
     draft = api.ok("POST", f"{HERE}/check", {"title": LOCK_AGAIN, "body": LOCK_BODY})

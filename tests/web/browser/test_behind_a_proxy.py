@@ -42,7 +42,6 @@ def test_a_curator_signs_in_and_reviews(browser, live, database, ask, address):
     with watched_page(browser, address, ignore_https_errors=True) as page:
         requested = []
         page.on("request", lambda request: requested.append(request.url))
-        page.route("**/words*", lambda route: route.abort())  # They would load the models.
         sign_in(page, "/?age=7")
         assert page.url == f"{address}/?age=7"
         (cookie,) = page.context.cookies()

@@ -77,8 +77,7 @@ def test_reviewing_by_keyboard_with_undo(page, daemon):
     sign_in(page, "/?tag=keys")
     (first,) = press(page, "n")
     first_id = int(first[-5:-1])
-    expect(page.locator("#why")).to_contain_text("were closed against this target")
-    expect(page.locator("#words")).to_contain_text("frontend ↔")
+    expect(page.locator("#why")).to_contain_text("were closed against it")
     best = page.locator("#target h1").inner_text()
     press(page, "j")
     assert page.locator("#target h1").inner_text() != best
@@ -139,7 +138,6 @@ def test_hostile_posts_stay_text(page):
     sign_in(page, "/?tab=other&tag=<b>")
     expect(page.locator("h2")).to_have_text(HOSTILE_TITLE)
     assert press(page, "n") == [HOSTILE_TITLE]
-    expect(page.locator("#words")).not_to_contain_text("Reading")
     post = page.locator("#asked .post")
     assert post.locator("pre").inner_text() == "if a < b:\n    print('<b>')"
     active = "script, style, form, button, iframe, svg, [src], [href], [id], [class], [data-key]"
@@ -154,7 +152,7 @@ def test_an_outsider_reads_and_changes_nothing(page, daemon, person):
     if person:
         sign_in(page, review, person)
         expect(page.get_by_role("alert")).to_contain_text("may not review")
-    for address in ("/", review, f"{review}/words", "/canonicals"):
+    for address in ("/", review, "/canonicals"):
         page.goto(address)
         expect(page.get_by_role("link", name="Sign in with Stack Exchange")).to_be_visible()
         assert "dpkg" not in page.content()

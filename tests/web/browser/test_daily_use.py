@@ -25,7 +25,6 @@ def page(browser, live, ask, ask_on_other_site, serve):
     for one, confidence in zip(asked, (0.8, 0.7), strict=True):
         ask_on_other_site(one, confidence)
     with watched_page(browser, serve(sign_in=sign_in_settings(live, reputation=3000))) as tab:
-        tab.route("**/words*", lambda route: route.abort())  # They would load the models.
         sign_in(tab, "/")
         yield tab
 
@@ -82,7 +81,7 @@ def test_a_reviews_forms(page, live, database):
     for width, height in ((375, 667), (1280, 600)):
         page.set_viewport_size({"width": width, "height": height})
         page.evaluate("scrollTo(0, 0)")
-        expect(page.locator("#words")).not_to_be_in_viewport()
+        expect(page.locator("#why")).not_to_be_in_viewport(ratio=0.99)
         page.get_by_role("button", name="Why").click()
         expect(page.locator("#why")).to_be_in_viewport(ratio=0.99)
     is_cut_off = "post => post.scrollHeight > post.clientHeight"

@@ -25,7 +25,6 @@ def page(browser, ask, ask_on_other_site, serve):
         asked = question(id_, 50, f"Old {id_}", tags=("waves" if id_ < 12 else "heat",))
         ask_on_other_site(asked, 1 - id_ / 100, (target,), live=False)
     with watched_page(browser, serve()) as tab:
-        tab.route("**/words*", lambda route: route.abort())
         yield tab
 
 

@@ -17,7 +17,6 @@ def page(browser, live, ask, serve):
     ask(10, 0.9)
     ask(11, 0.8)
     with watched_page(browser, serve(sign_in=sign_in_settings(live, reputation=3000))) as tab:
-        tab.route("**/words*", lambda route: route.abort())  # They would load the models.
         sign_in(tab, "/review", MODERATOR)
         yield tab
 

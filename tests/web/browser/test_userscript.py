@@ -1,5 +1,6 @@
 """The userscript, in a real browser, on the sandbox's question pages."""
 
+import json
 import re
 import time
 from contextlib import ExitStack
@@ -21,7 +22,17 @@ from bot.store.review import proposals
 from bot.web.app import create_app
 from tests.helpers.api_client import ApiClient
 from tests.helpers.browser import settle, watched_page
-from tests.helpers.sites import NEW, NOW, SITE, asked_again, demo_history, question, rows
+from tests.helpers.sites import (
+    LOCK_AGAIN,
+    LOCK_BODY,
+    NEW,
+    NOW,
+    SITE,
+    asked_again,
+    demo_history,
+    question,
+    rows,
+)
 from tests.helpers.visitor import HOSTILE_BODY, HOSTILE_TITLE, Visitor, store_match
 
 
@@ -163,7 +174,7 @@ def test_it_shows_text_as_text_and_takes_only_its_own_keys(
     expect(second.locator(".mark")).to_have_text(["related 65%", "proposed in a comment"])
     expect(targets(page).nth(2).locator(".mark")).to_have_text(["possibly related"])
     expect(targets(page).last).to_contain_text("Question 4proposed in a comment")
-    expect(first.locator(".reasons")).to_contain_text("Both titles have “mod”, “img”, “src”.")
+    expect(second.locator(".answer a")).to_have_attribute("href", "https://askubuntu.com/a/102")
     expect(page.locator("#askedbefore").locator("img, script, i")).to_have_count(0)
 
     page.keyboard.press("w")  # Before the target can have been seen.
@@ -217,6 +228,36 @@ def test_a_search_result_becomes_the_target_with_one_key(
     page.keyboard.press("Enter")
     expect(targets(page)).to_have_count(1)
     filled_with(page, 4, "x")
+
+
+def test_on_the_staging_ground_it_checks_the_text_on_the_page_and_says_what_it_cannot_find(
+    live, indexed_history, database, operator, install, page
+):
+    live.add(*demo_history()[0], asked_again(days_ago=-1))  # The API does not have it yet.
+    install(operator)
+    with page.expect_request(lambda sent: "/check" in (sent.post_data or "")) as checking:
+        page.goto(f"/staging-ground/{NEW}")
+    draft = json.loads(checking.value.post_data_json["data"])
+    assert draft == {"title": LOCK_AGAIN, "body": LOCK_BODY, "html": True, "tags": ["apt"]}
+    best = targets(page).first
+    expect(best.locator(".title")).to_have_attribute("href", "https://askubuntu.com/q/1")
+    expect(best.locator(".reasons")).to_contain_text("closed against it")
+    expect(best.locator("q")).not_to_be_empty()
+    expect(page.get_by_role("button", name="Wrong")).to_have_count(0)
+    page.keyboard.press("x")
+    expect(message(page)).to_contain_text("can't find the close dialog")
+    assert page.evaluate("navigator.clipboard.readText()") == "https://askubuntu.com/q/1"
+    assert rows(database, f"SELECT id FROM questions WHERE id = {NEW}") == []
+
+    def redesigned(route):
+        route.fulfill(content_type="text/html", body=route.fetch().text().replace(body, "", 1))
+
+    body = 'class="s-prose js-post-body"'
+    page.route("**/staging-ground/*", redesigned)
+    page.reload()
+    expect(page.locator("#askedbefore")).to_be_attached()
+    page.clock.run_for(10_000)
+    expect(message(page)).to_contain_text("can't find the question's text")
 
 
 def test_a_vote_that_is_reported_late_overturns_nothing(

@@ -132,17 +132,17 @@ def test_a_comment_is_drafted_with_links_and_sent_as_edited(live, curator):
     ]
 
 
-def test_a_drafted_comment_links_no_rejected_or_unanswered_target(ask, curator):
+def test_a_drafted_comment_links_an_answer_but_no_rejected_or_unanswered_target(ask, curator):
     def draft(target):
         text = "".join(curator.get(f"{REVIEW}?target={target}").all("//textarea/text()"))
-        return text.partition(":")[0], [int(id_) for id_ in re.findall(r"/q/(\d+)", text)]
+        return "asked before" in text, re.findall(r"\.com/([aq]/\d+)", text)
 
     ask(10, targets=(1, 5, 3))
-    assert draft(1) == ("This may have been asked before", [1])
-    assert draft(5) == ("Related", [1])
+    assert draft(1) == draft(5) == (False, ["a/101", "q/1"])
     curator.press(curator.get(f"{REVIEW}?target=1"), "Wrong")
-    assert draft(1) == ("", [])
-    assert draft(3) == ("This may have been asked before", [3])
+    assert draft(1) == (False, [])
+    curator.press(curator.get(f"{REVIEW}?target=3"), "Duplicate")
+    assert draft(3) == (True, ["q/3", "a/103"])
 
 
 def test_a_second_reviewers_comment_is_stopped_until_they_have_read_the_first(
@@ -153,7 +153,7 @@ def test_a_second_reviewers_comment_is_stopped_until_they_have_read_the_first(
     curator.press(mine, POST)
     own_words = {"comment": "The second answer there is the one to try."}
     told = moderator.press(theirs, POST, **own_words)
-    assert "sandbox-curator has commented since you opened this: “This may" in told.alert
+    assert "sandbox-curator has commented since you opened this: “[This answer]" in told.alert
     assert "this same comment" in moderator.press(moderator.get(REVIEW), POST).alert
     assert len(live.sandbox.comments) == 1
     moderator.press(told, POST)

@@ -22,7 +22,7 @@ def test_a_list_is_imported_shown_everywhere_and_removed(operator, ask, database
         marks = page.all("//a[contains(@class, 'mark')][contains(@href, 'list=')]")
         assert marks and {mark.text for mark in marks} == {f"list: {HOSTILE_TITLE}"}
         assert not page.all("//main//img | //main//script")
-    assert page.all("//*[@id='why']//q/text()") == ["get <lock>"]
+    assert "trigger phrase “get <lock>”" in page.all("//*[@id='for']//li/text()")[0]
 
     page = operator.get(marks[0].get("href"))
     assert "Trigger: get <lock>" in page.text and "Question 77 not fetched" in page.text

@@ -67,7 +67,7 @@ def test_the_queue_shows_and_follows_the_chance_of_duplicate(ask, operator):
     assert shown[0] == "99% duplicate"
 
 
-def test_only_a_target_that_is_probably_unrelated_is_filed_so(ask, database, operator):
+def test_only_a_target_that_is_probably_unrelated_is_folded_away(ask, database, operator):
     ask(10)
     with database.write() as connection:
         for target, chance in ((1, 0.4), (3, 0.6)):
@@ -75,7 +75,11 @@ def test_only_a_target_that_is_probably_unrelated_is_filed_so(ask, database, ope
             connection.execute(update(suggestions).filter_by(target_id=target).values(changes))
     page = operator.get(f"/review/{SITE}/10?target=1")
     headings = page.all("//*[@id='targets']/h3/text()")
-    assert headings == ["Related ", "Possibly related ", "Unrelated "]
+    assert headings == ["Related ", "Possibly related "]
+    assert "Target 2 of 2" in page.text
+    for shown in (page, operator.get("/")):
+        assert shown.all("//details[not(@open)]//a[@class='title']/text()") == ["Question 3"]
+    assert operator.get(f"/review/{SITE}/10?target=3").all("//details[@open]//li[@aria-current]")
 
 
 def test_pages_of_the_queue_miss_and_repeat_nothing(ask, operator):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.sandbox import CURATOR, MODERATOR, Person
-from bot.store.content import links
+from bot.store.content import links, posts
 from bot.store.review import queue
 from tests.helpers.sites import (
     LOCK_AGAIN,
@@ -23,23 +23,32 @@ VERDICTS = "SELECT question_id, target_id, verdict, given_by, given_at FROM verd
 CONFIRMED = "SELECT source_id, target_id FROM links WHERE kind = 'confirmed'"
 
 
-def test_a_review_shows_the_best_answer_the_history_and_the_other_targets(
-    live, ask, load, operator
+def test_a_review_shows_the_helping_answer_first_then_the_others_and_the_history(
+    live, ask, load, database, operator
 ):
-    best = answer(110, 1, 98, "<pre><code>a &amp;&amp;\n  b</code></pre>", score=5)
-    live.add(best)
-    load(
-        [
-            *(question(id_, 100) for id_ in range(1, 8)),
-            answer(101, 1, 99, "<p>Poor.</p>"),
-            best,
-        ],
-        [closure(6, 1, 50), closure(7, 1, 50)],
-    )
-    ask(10)
+    fix = "If the fan is loud, clean the fan and its vents."
+    answers = [
+        answer(110, 1, 98, "<pre><code>a &amp;&amp;\n  b</code></pre>", score=5),
+        answer(111, 1, 97, f"<p>{fix}</p>", score=-1),
+        answer(112, 1, 96, "<p>Buy another.</p>", score=2),
+    ]
+    accepted = question(1, 100, accepted_answer_id=112)
+    live.add(accepted, *answers)
+    questions = [question(id_, 100) for id_ in range(1, 8)]
+    load([*questions, answer(101, 1, 99), *answers], [closure(6, 1, 50), closure(7, 1, 50)])
+    with database.write() as connection:
+        posts.save_questions(connection, SITE, [accepted], NOW, imported=True)
+    ask(10, title="How do I clean a loud fan?")
     page = operator.get("/review")
-    assert page.all("//*[@class='answer']//code/text()") == ["a &&\n  b"]
-    assert "2 questions were closed against this target" in page.text
+    assert page.all("//*[@class='answer']//mark/text()") == [fix]
+    assert "answer #111 · score -1 · 2025-03-26" in page.text
+    assert "3 more answers, including the accepted one" in page.text
+    others = page.all("//details[not(@open)]/section/p/a[1]/text()")
+    assert others == [f"answer #{id_}" for id_ in (112, 110, 101)]
+    assert page.all("//details//code/text()") == ["a &&\n  b"]
+    (reasons,) = (one.text_content() for one in page.all("//*[@id='for']"))
+    assert "2 questions were closed against it" in reasons and fix in reasons
+    assert "https://askubuntu.com/a/111" in operator.get("/").all("//ol//a/@href")
     headings = page.all("//*[@id='targets']/h3/text()")
     assert [heading.strip() for heading in headings] == ["Duplicate", "Related", "Loosely related"]
 
@@ -102,6 +111,17 @@ def test_rejecting_a_lesser_target_shows_the_next_that_has_no_verdict(ask, opera
         page = operator.press(operator.get(f"/review/{SITE}/10?target={target}"), "Wrong")
         shown += page.all("//*[@id='target']/h1/text()")
     assert shown == ["Question 4", "Question 4", "Question 1"]
+
+
+def test_rejecting_the_best_target_can_lead_straight_to_the_next(ask, database, operator):
+    ask(10, 0.9, targets=(1, 2))
+    ask(11)
+    page = operator.press(operator.get("/review"), "Wrong, next target")
+    assert (page.question_id, page.all("//*[@id='target']/h1/text()")) == (10, ["Question 2"])
+    assert "next target" not in page.text
+    assert operator.press(page, "Duplicate").question_id == 11
+    given = sorted(row[:3] for row in rows(database, VERDICTS))
+    assert given == [(10, 1, "wrong"), (10, 2, "duplicate")]
 
 
 @pytest.mark.usefixtures("database_url")

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bot.domain import Match, Relation, Suggestion, Verdict
+from bot.domain import Listing, Match, Opinion, Relation, Suggestion, Verdict
 from bot.services.topics import regrouping
 from bot.services.topics.grouping import CUT, Known, group
 from bot.services.topics.placing import place, restore
 from bot.services.topics.regrouping import regroup, regroup_newly_matched
 from bot.services.topics.topic import Lack, MemberState, list_topics, topic_of
-from bot.store.content import posts, vectors
-from bot.store.review import matches, verdicts
+from bot.store.content import lists, posts, vectors
+from bot.store.review import matches, opinions, verdicts
 from bot.store.topics.evidence import Standing, pair
 from tests.helpers.sites import NOW, SITE, answer, closure, question
 
@@ -145,6 +145,25 @@ def test_a_closed_duplicate_stays_with_its_original(app, load):
     load([asked(1, score=50), asked(2), asked(3, score=99, closed_at=NOW - 9)], [closure(3, 2)])
     judge(app, {(3, 1): 0.9})
     assert regrouped(app) == {2: [3]}
+
+
+def test_a_listed_question_is_the_canonical_but_not_for_its_phrases(app, load):
+    load([asked(1, score=3), asked(2), asked(3, body="<p>It is a snap.</p>")])
+    judge(app, {(2, 1): 0.6, (3, 2): 0.9})
+    with app.database.write() as connection:
+        lists.put(connection, SITE, 2, Listing("faq", not_for=("a snap",)), "Ann")
+    assert regrouped(app) == {2: [1]}
+    assert "It is on the list faq." in listed(app)[0].reasons
+
+
+def test_a_language_model_has_the_last_word_on_a_member(app, app_for, three):
+    with app.database.write() as connection:
+        texts = [one.text_hash for one in posts.by_id(connection, SITE, [3, 2]).values()]
+        subject = opinions.Subject(SITE, 3, 2, *texts, "big", 1)
+        opinions.note_try(connection, subject, Opinion(Relation.DIRECT, "Another cause.", "big"))
+    assert regrouped(app) == {3: [1, 2]}
+    advised = app_for(second_opinion={"url": "http://127.0.0.1:9/v1", "model": "big"})
+    assert 2 not in regrouped(advised).get(3, ())
 
 
 def test_a_rejection_shows_at_once_and_lasts(app, three):

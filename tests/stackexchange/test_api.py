@@ -31,12 +31,13 @@ def ids(pages):
 
 def test_the_filter_brings_bodies_answers_and_originals_and_is_made_once(live, connect):
     body = '<p>See <a href="https://askubuntu.com/questions/4/x">this</a> &amp; that</p>'
-    live.add(question(1, 9), question(2, 5, "A &amp; B <c>", body=body), answer(3, 2, 4))
+    live.add(question(1, 9), question(2, 5, "A &amp; B <c>", body=body, views=70), answer(3, 2, 4))
     live.site.close(2, NOW - DAY, [1])
     connect().by_id(SITE, [1])
     page = connect().by_id(SITE, [2, 77])
     (unit,) = page.units
     assert (unit.question.title, unit.question.body) == ("A &amp; B <c>", body)
+    assert unit.question.views == 70
     assert [one.body for one in unit.answers] == ["<p>Try this.</p>"]
     assert [(link.kind, link.target_id, link.created_at) for link in page.links] == [
         (LinkKind.DUPLICATE, 1, NOW - DAY),

@@ -35,6 +35,8 @@ class Known:
     verdicts: Mapping[tuple[int, int], Verdict] = field(default_factory=dict)
     # By curators.
     placed: Mapping[int, Place] = field(default_factory=dict)
+    # For a question and a canonical: by its "not for" phrases, or by a language model.
+    is_ruled_out: Callable[[int, int], bool] = lambda id_, canonical_id: False
 
 
 def group(known: Known) -> dict[int, Places]:
@@ -129,7 +131,7 @@ class _Grouping:
         head = next(iter(places.values())).canonical_id
         if head and (len(places) > 1 or head not in self._free):
             self._topics[head] = places
-            self._free -= places.keys()
+            self._free.difference_update(places)
 
     def _judged(self, id_: int, head: int) -> Place:
         if (chance := self._known.chances.get(pair(id_, head))) is not None:
@@ -137,7 +139,9 @@ class _Grouping:
         return Place(head, self._known.estimate(id_, head), is_estimate=True)
 
     def _passes(self, id_: int, place: Place) -> bool:
-        return _chance(place) >= CUT and pair(id_, place.canonical_id or 0) not in self._rejected
+        head = place.canonical_id or id_
+        is_likely = _chance(place) >= CUT and pair(id_, head) not in self._rejected
+        return is_likely and not self._known.is_ruled_out(id_, head)
 
     def _link(self, one: int, other: int, weight: float) -> bool:
         if are_known := one in self._known.standings and other in self._known.standings:

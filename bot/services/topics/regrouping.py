@@ -9,14 +9,17 @@ from more_itertools import chunked, constrained_batches
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import Key, Verdict
+from bot.domain import Key, Relation, Verdict
+from bot.jobs.matching.ruling import deciding_model
 from bot.services.topics.grouping import CUT, Known, Places, group
 from bot.services.topics.placing import move
 from bot.services.topics.topic import Topic, list_topics
-from bot.store.content import sites, vectors
+from bot.store.content import lists, posts, sites, vectors
 from bot.store.operating import key_values
+from bot.store.review import opinions
 from bot.store.topics import evidence, members
 from bot.store.topics.evidence import Pair, Standing
+from bot.triggers import QuestionWords
 from models.manifest import Encoding
 
 _READ_AT_ONCE, _WRITTEN_AT_ONCE, _MATCHES_AT_ONCE = 10_000, 300, 5000
@@ -61,12 +64,10 @@ def _grouped_through(site: str) -> Key[int]:
 
 
 def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
-    encoding = app.encoding(site)
     with app.database.read() as connection:
         ids = _within_reach(connection, site, seeds)
         placed = _placed(connection, site, ids)
-        known = _known(connection, site, encoding, ids, placed)
-    topics = group(known)
+        topics = group(_known(app, connection, site, ids, placed))
     # The largest first, so that each is summed up only once.
     ordered = sorted(topics.values(), key=len, reverse=True)
     for batch in constrained_batches(ordered, _WRITTEN_AT_ONCE, strict=False):
@@ -109,9 +110,7 @@ def _ties(connection: Connection, site: str, ids: Collection[int]) -> Iterator[t
     yield from (both for both, verdict in verdicts.items() if verdict is Verdict.DUPLICATE)
 
 
-def _known(
-    connection: Connection, site: str, encoding: Encoding, ids: set[int], placed: Places
-) -> Known:
+def _known(app: App, connection: Connection, site: str, ids: set[int], placed: Places) -> Known:
     standings, chances = dict[int, Standing](), dict[Pair, float]()
     for some in chunked(sorted(ids), _READ_AT_ONCE):
         standings |= evidence.standings(connection, site, some, bodies=False)
@@ -121,12 +120,31 @@ def _known(
     return Known(
         standings,
         chances,
-        _estimator(connection, site, encoding, ids),
+        _estimator(connection, site, app.encoding(site), ids),
         evidence.closures(connection, site, ids),
         evidence.verdicts_touching(connection, site, ids),
         # Those under a canonical that has been deleted need another.
         {id_: one for id_, one in placed.items() if (one.canonical_id or id_) in standings},
+        _rulings(app, connection, site, ids),
     )
+
+
+def _rulings(
+    app: App, connection: Connection, site: str, ids: Collection[int]
+) -> Callable[[int, int], bool]:
+    phrases = lists.not_for(connection, site, ids)
+    model = deciding_model(connection, app.settings, site)
+    said = opinions.current(connection, site, model=model) if model else {}
+    refused = {evidence.pair(*both) for both in said if said[both].relation != Relation.DUPLICATE}
+
+    def is_ruled_out(id_: int, canonical_id: int) -> bool:
+        if canonical_id in phrases:
+            words = QuestionWords(posts.by_id(connection, site, [id_])[id_])
+            if words.found(phrases[canonical_id]):
+                return True
+        return evidence.pair(id_, canonical_id) in refused
+
+    return is_ruled_out
 
 
 def _estimator(

@@ -40,6 +40,11 @@ def read(tmp_path_factory):
     return read_
 
 
+def test_views_are_read(read):
+    (row,) = read('Id,CreationDate,Title,Body,ViewCount\n7,2012-12-12 12:00:00,A,B,"1,500"')
+    assert row.question.views == 1500
+
+
 def resaved(delimiter, *changes):
     text = io.StringIO()
     text.write(f"\ufeffMy query{delimiter * 3}\r\n\r\n")

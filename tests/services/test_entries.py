@@ -78,6 +78,8 @@ def test_what_a_pin_says_outlasts_another_pin_an_undone_block_and_an_export(app,
         change(Change(1, "pinned", takes_off=True))
         lists.import_lists(app, me, SITE, exported.encode(), "all")
         assert pins() == [SAID]
+    with pytest.raises(UserError, match="Question 2 is blocked"):
+        lists.import_lists(app, me, SITE, b"2", "pinned.txt")
     assert list(entries.pinned_and_blocked(app, me, SITE).values()) == ["pinned", "blocked"]
 
 

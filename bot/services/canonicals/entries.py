@@ -5,14 +5,14 @@ To pin or to block a question is to put it on the built-in list of that name. It
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from more_itertools import chunked
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import CanonicalList, KnowledgeUnit, ListEntry, Listing, Question, TargetRule
+from bot.domain import KnowledgeUnit, ListEntry, Listing, Question, TargetRule
 from bot.errors import UserError
 from bot.jobs.importing.list_files import MOST_ENTRIES, MOST_LISTS, list_name, typed_entry
 from bot.jobs.refreshing import refresh_suggesting
@@ -130,7 +130,7 @@ def change_entries(
         if not (one.takes_off or one.name == TargetRule.BLOCKED)
         and not (one.entry and _on(listed[one.question_id], one.name))  # That is an edit.
     ]
-    done, before, after = Done([], [], []), [], []
+    done, before, after = Done([], [], []), set(), set()
     stale = unread_for(app, site, added, _FRESH_SECONDS)
     if not offline and (failure := try_reread(app, site, stale)):
         done.warnings.append(f"The site could not be read, so the stored copy was used. {failure}")
@@ -140,39 +140,39 @@ def change_entries(
         for change in changes:
             id_, (old, new) = change.question_id, _apply(connection, site, change, reviewer)
             done.sentences.append(f"Question {id_} is {_in_words(change.name, old, new)}.")
+            entry = old.entry(id_) if old else None
             if old != new:
-                entry = old.entry(id_) if old else None
-                done.undo.append(
-                    Change(id_, old.name if old else change.name, not old, entry, _mark(new))
-                )
-            before += [CanonicalList(old.name, (old.entry(id_),))] if old else []
-            after += [CanonicalList(new.name, (new.entry(id_),))] if new else []
+                done.undo.append(Change(id_, (old or change).name, not old, entry, _mark(new)))
+            before |= {entry} if entry else set()
+            after |= {new.entry(id_)} if new else set()
         if added:
-            _check_room(connection, site, {one.name for one in changes})
+            check_room(connection, site, {one.name for one in changes})
     follow_phrases(app, site, before, after)
     done.warnings.extend(make_searchable(app, site, added, Reporter()))
     return done
 
 
-def follow_phrases(
-    app: App, site: str, before: Iterable[CanonicalList], after: Iterable[CanonicalList]
-) -> None:
+def follow_phrases(app: App, site: str, before: set[ListEntry], after: set[ListEntry]) -> None:
     """The queue heeds a new "not for" phrase at once. The rest needs the daemon to match again."""
-    old, new = (
-        {(e.question_id, e.triggers, e.not_for) for one in some for e in one.entries}
-        for some in (before, after)
-    )
-    if differing := [one for one in old ^ new if one[1] or one[2]]:
+    old, new = ({replace(one, note="") for one in some} for some in (before, after))
+    if differing := [one for one in old ^ new if one.triggers or one.not_for]:
         with app.database.write() as connection:
             rematching.note_new_phrases(connection, site)
-        refresh_suggesting(app.database, site, {id_ for id_, _, not_for in differing if not_for})
+        refresh_suggesting(app.database, site, {e.question_id for e in differing if e.not_for})
 
 
-def check_pins(count: int) -> None:
-    if count > MOST_PINS:
+def check_room(connection: Connection, site: str, names: Collection[str]) -> None:
+    """After those lists have grown. A site holds no more than one file may."""
+    if TargetRule.PINNED in names and lists.count(connection, site, TargetRule.PINNED) > MOST_PINS:
         raise UserError(
             f"A site may have {MOST_PINS:,} pins, since each is considered for every question. "
             "Put the others on a list of another name."
+        )
+    entries, named = lists.count(connection, site), len(lists.sources(connection, site))
+    if entries > MOST_ENTRIES or named > MOST_LISTS:
+        raise UserError(
+            f"{site}'s lists would have over {MOST_ENTRIES:,} questions or {MOST_LISTS:,} names. "
+            "Remove some first."
         )
 
 
@@ -187,12 +187,9 @@ def _rows(connection: Connection, site: str, ids: Sequence[int]) -> list[Canonic
 
 
 def _on(listings: Sequence[Listing], name: str) -> Listing | None:
-    """Either built-in name finds a block or else a pin, since each takes the other's place."""
-    return next((one for one in listings if one.name in _rivals(name)), None)
-
-
-def _rivals(name: str) -> Sequence[str]:
-    return BUILT_IN if name in BUILT_IN else [name]
+    """Either built-in name finds a block or a pin, since each takes the other's place."""
+    names = BUILT_IN if name in BUILT_IN else [name]
+    return next((one for one in listings if one.name in names), None)
 
 
 def _mark(listing: Listing | None) -> str:
@@ -222,9 +219,8 @@ def _apply(
     if old != new and change.seen not in (None, _mark(old)):
         was = "taken off" if not old else old.name if old.name != name else "changed"
         raise Changed(f"Question {id_} was {was} since you opened this, so nothing was changed.")
-    for other in _rivals(name):
-        if not new or other != name:
-            lists.take_off(connection, site, id_, other)
+    if old and (not new or old.name != name):
+        lists.take_off(connection, site, id_, old.name)
     if new:
         lists.put(connection, site, id_, new, reviewer.signature)
     if any(one and one.name == TargetRule.BLOCKED for one in (old, new)):
@@ -238,19 +234,6 @@ def _in_words(name: str, old: Listing | None, new: Listing | None) -> str:
     if name not in BUILT_IN:
         return f"{'on' if new else 'off'} the list “{name}”"
     return new.name if new else f"un{old.name}" if old else "neither pinned nor blocked"
-
-
-def _check_room(connection: Connection, site: str, names: Collection[str]) -> None:
-    if TargetRule.PINNED in names:
-        check_pins(lists.count(connection, site, TargetRule.PINNED))
-    if (
-        lists.count(connection, site) > MOST_ENTRIES
-        or len(lists.sources(connection, site)) > MOST_LISTS
-    ):
-        raise UserError(
-            f"{site}'s lists would have over {MOST_ENTRIES:,} questions or {MOST_LISTS:,} names. "
-            "Remove some first."
-        )
 
 
 def _objections(connection: Connection, site: str, unit: KnowledgeUnit) -> list[str]:

@@ -11,13 +11,13 @@ from more_itertools import chunked
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.domain import CanonicalList, Question, TargetRule
+from bot.domain import CanonicalList, ListEntry, Question, TargetRule
 from bot.errors import UserError
 from bot.jobs.importing import list_files
-from bot.jobs.importing.list_files import LARGEST_FILE, MOST_ENTRIES, MOST_LISTS, Entry, ListFile
+from bot.jobs.importing.list_files import LARGEST_FILE, Entry, ListFile
 from bot.matching.search.terms import telling_words
 from bot.services.accounts.reviewers import Reviewer
-from bot.services.canonicals.entries import check_pins, follow_phrases
+from bot.services.canonicals.entries import check_room, follow_phrases
 from bot.services.errors import NotFound
 from bot.sites import site_host
 from bot.stackexchange.api.site_api import PAGE_SIZE
@@ -169,7 +169,7 @@ def export_lists(
     reviewer.require(site)
     with app.database.read() as connection:
         found = lists.load(connection, site, _chosen(connection, site, names))
-        ids = {entry.question_id for one in found for entry in one.entries}
+        ids = {entry.question_id for entry in _entries(found)}
         titles = {id_: one.title for id_, one in _on_the_site(connection, site, ids).items()}
     text = _WRITERS[format_](site, found, titles)
     return text if _fits(text) else _WRITERS[format_](site, found, {})
@@ -188,7 +188,7 @@ def remove_lists(
         chosen = _chosen(connection, site, names, or_sources) if names else []
         before = lists.load(connection, site, chosen)
         former_id = lists.remove(connection, site, chosen, reviewer.signature)
-    follow_phrases(app, site, before, [])
+    follow_phrases(app, site, _entries(before), set())
     return Removed(chosen, former_id)
 
 
@@ -200,33 +200,33 @@ def _put(
     foreign: int = 0,
 ) -> Imported:
     names = {one.name for one in new}
-    ids = {entry.question_id for one in new for entry in one.entries}
+    ids = {entry.question_id for entry in _entries(new)}
     with app.database.read() as connection:
         lacking = ids - posts.by_id(connection, site, ids).keys()
         stored = lists.load(connection, site, lists.sources(connection, site))
     before = [one for one in stored if one.name in names]
-    _check_room(site, [*(one for one in stored if one.name not in names), *new])
-    check_pins(sum(len(one.entries) for one in new if one.name == TargetRule.PINNED))
+    together = [*(one for one in stored if one.name not in names), *new]
+    # So that the site's export can always be imported.
+    if not all(_fits(write(site, together, {})) for write in _WRITERS.values()):
+        raise UserError(
+            f"{site}'s lists would be over {LARGEST_FILE / 1e6:g} MB. Remove some first."
+        )
+    pins = {one.question_id for one in _entries(new, TargetRule.PINNED)}
     with app.database.write() as connection:
+        rules = lists.rules(connection, site)
+        if blocked := [id_ for id_ in pins if rules.get(id_) is TargetRule.BLOCKED]:
+            raise UserError(f"Question {blocked[0]} is blocked. Unblock it, or leave out its pin.")
         former_id = store(connection)
+        check_room(connection, site, names)
         to_fetch.add(connection, site, dict.fromkeys(lacking, to_fetch.LISTED))
-    follow_phrases(app, site, before, new)
+    follow_phrases(app, site, _entries(before), _entries(new))
     replaced = [one.name for one in before]
     with app.database.read() as connection:
         return Imported(lists.summaries(connection, site, names), replaced, foreign, former_id)
 
 
-def _check_room(site: str, together: Sequence[CanonicalList]) -> None:
-    """A site holds no more than one file may, so that its export can always be imported."""
-    if (
-        len(together) > MOST_LISTS
-        or sum(len(one.entries) for one in together) > MOST_ENTRIES
-        or not all(_fits(write(site, together, {})) for write in _WRITERS.values())
-    ):
-        raise UserError(
-            f"{site}'s lists would have over {MOST_ENTRIES:,} questions, {MOST_LISTS:,} names or "
-            f"{LARGEST_FILE / 1e6:g} MB in all. Remove some first."
-        )
+def _entries(some: Sequence[CanonicalList], name: str | None = None) -> set[ListEntry]:
+    return {entry for one in some if name in (None, one.name) for entry in one.entries}
 
 
 def _fits(text: str) -> bool:

@@ -203,10 +203,10 @@ def count(connection: Connection, site: str, name: str | None = None) -> int:
 
 
 def rules(connection: Connection, site: str) -> dict[int, TargetRule]:
-    """In order of id. An import can pin a blocked question, which then stays blocked."""
+    """In order of id."""
     found = {
         id_: rule
-        for rule in (TargetRule.PINNED, TargetRule.BLOCKED)
+        for rule in TargetRule
         for id_ in connection.scalars(_BUILT_IN, {"site": site, "name": rule})
     }
     return dict(sorted(found.items()))

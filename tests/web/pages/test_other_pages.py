@@ -137,8 +137,8 @@ def test_targets_are_ranked_by_closures_suggestions_and_rejections(ask, database
     with database.write() as connection:
         links.save(connection, SITE, [closure(3, 1), closure(4, 2), closure(5, 2)], NOW)
     assert ranked("closures")[::2] == ["Question 2", "Question 1"]
-    assert ranked("suggested")[:2] == ["Question 3", "2 with it as their best target"]
-    assert ranked("rejected") == ["Question 4", "2 rejected it"]
+    assert ranked("suggested")[:2] == ["Question 3", "suggested first 2 times"]
+    assert ranked("rejected") == ["Question 4", "rejected 2 times"]
     assert "This list ends before page 2" in operator.get("/canonicals?tab=rejected&page=2").text
     assert operator.get("/canonicals?tab=x").status == 400
 

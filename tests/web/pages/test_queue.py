@@ -248,6 +248,10 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
             connection.exec_driver_sql(f"DROP TABLE {table}")
         for column in ("text_hash", "shown"):
             connection.exec_driver_sql(f"ALTER TABLE verdicts DROP COLUMN {column}")
+        connection.exec_driver_sql(
+            "CREATE TABLE target_rules AS "
+            "SELECT site, question_id, list_name AS rule FROM list_entries"
+        )
         config = alembic_config()
         config.attributes["connection"] = connection
         command.stamp(config, "0001")

@@ -23,6 +23,7 @@ from bot.stackexchange.api.throttle import Throttle
 from bot.store.content import sites
 from bot.store.engine.database import Database, open_database
 from bot.store.operating.key_values import KeyValueStore
+from bot.store.review import audits
 from models.manifest import Encoding
 
 if TYPE_CHECKING:
@@ -116,6 +117,16 @@ class App:
 
         reader = self.reader(site, version.manifest.encoding)
         return Matcher(reader, version, self.settings.for_site(site))
+
+    def line(self, site: str, shift: float | None = None) -> float:
+        """The chance that a likely duplicate needs, by default where the audits have put it."""
+        from bot.matching.flagging import threshold
+
+        if shift is None:
+            with self.database.read() as connection:
+                shift = audits.shift(connection, site)
+        spread = self.models.spread(site, self.models.serving(site))
+        return threshold(spread, self.settings.for_site(site).flagging.agreement, shift)
 
     def ranker(self, site: str) -> "Ranker":
         """That of the site's version, for work that needs no classifier."""

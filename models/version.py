@@ -30,6 +30,11 @@ class ModelVersion:
     # None if its classifier learned from links alone.
     judgement: Judgement | None = None
 
+    @property
+    def spread(self) -> list[float]:
+        """The best target's chance for evenly spaced questions, highest first."""
+        return (self.judgement or self.calibration).quantiles
+
     def classifier(self, embedder: Embedder) -> Classifier:
         return self.model.classifier(lambda: embedder)
 

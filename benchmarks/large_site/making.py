@@ -24,7 +24,6 @@ from bot.services.canonicals.entries import Change, change_entries
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.store.content import links, posts, progress, rare_token_index, sites, vectors
-from bot.store.engine.statements import upsert
 from bot.store.review import entries, matches, outbox, tables
 from models.files import whole_file
 
@@ -82,8 +81,7 @@ def catch_up(app: App, site: str) -> None:
 class _Maker:
     def __init__(self, app: App, imported: int) -> None:
         self._encoder, self._model = app.encoding(SITE).key, app.models.manifest(SITE, None).name
-        self._first_polled = id_at(imported)
-        self._watched_since, self._random = END, np.random.default_rng(1)
+        self._first_polled, self._random = id_at(imported), np.random.default_rng(1)
 
     def store(self, connection: Connection, batch: Batch) -> None:
         imported = [one for one in batch.questions if one.id < self._first_polled]
@@ -109,14 +107,8 @@ class _Maker:
         posts.mark_deleted(connection, SITE, [one.id for one in ended if one.deleted_at], seen_at)
         posts.save_questions(connection, SITE, ended, seen_at, imported=False)
         entries.refresh(connection, SITE, [one.id for one in ended])
-        self._watched_since = min([self._watched_since, *(one.created_at for one in polled[:1])])
 
     def finish(self, connection: Connection, size: int) -> None:
-        hours = range(self._watched_since // HOUR * HOUR, END, HOUR)
-        readings = [
-            {"site": SITE, "at": at, "queue": n, "quota": 9000} for n, at in enumerate(hours)
-        ]
-        upsert(connection, tables.samples, readings)
         progress.advance_poll(connection, SITE, progress.WHOLE_SITE, Span(0, END))
         times = {"sized_at": time.time(), "polled_at": time.time(), "polled_site_time": END}
         sites.change(connection, SITE, size=size, **times)

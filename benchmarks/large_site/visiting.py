@@ -39,8 +39,8 @@ _VALUES: dict[str, Any] = {
     **{"site": SITE, "url": str(FAMOUS), "verdict": "duplicate", "rule": "pinned"},
     **{"name": "canonical", "text": _LIST, "content": _LIST, "format_": "json"},
 }
-# These read nothing of a site.
-_LEFT_OUT = ("static", "sign_in.")
+# These read nothing of a site, but for an audit, which reads a bounded number of questions.
+_LEFT_OUT = ("static", "sign_in.", "audit.")
 # `NONE` is a tag that no question has, and `COMMON` stands for the commonest.
 _FILTERS = (
     *("", "tab=other", "tab=other&page=4", "tab=other&state=all", "state=judged", "age=7"),
@@ -51,7 +51,7 @@ _QUERIES = {
     "queue.page": _FILTERS,
     "review.next_question": ("", "tag=NONE", "state=closed", f"tab=cleanup&original={FAMOUS}"),
     "cleanup.page": ("", "tag=COMMON"),
-    "statistics.page": ("", "days=36500"),
+    "report.page": ("", "since=2000-01-01"),
     "canonicals.page": ("", "list=canonical", *(f"tab={one}" for one in ("lists", *Ranking))),
 }
 _FORMS: dict[str, dict[str, dict[str, Any]]] = {

@@ -33,9 +33,10 @@ from bot.services.operating.status import last_polls
 from bot.services.questions import read_afresh, stored_question
 from bot.services.reasons import reasons_for
 from bot.services.reviewing.queue import MOST_COUNTED, waiting_duplicates
-from bot.services.reviewing.statistics import statistics
 from bot.services.search import is_address, search
 from bot.services.targets import MatchedQuestion, Target
+from bot.services.trust.agreement import agreement
+from bot.services.trust.report import DAYS, last_month, outcomes_of
 from bot.sites import names_a_post, post_in_url, site_host
 from bot.store.operating.chat import Pair
 from bot.wording import RELATION_NAMES, likely_duplicates
@@ -47,7 +48,6 @@ HELP = (
     "`why` for my reasons. Add `-`, as in `tp-`, and I won't answer."
 )
 _CLOSED_AS = " is closed as a duplicate of "
-_STATS_DAYS = 30
 # How many items, and how long a title may be. The first that fits in a message is used.
 _SIZES = ((5, 100), (4, 100), (4, 70), (3, 100), (3, 60), (2, 90), (2, 50), (1, 60), (0, 20))
 _MOST_LISTED = _SIZES[0][0]
@@ -115,14 +115,15 @@ class Answers:
     def _stats(self, _: Command) -> ChatAnswer:
         lines = []
         for site in self.reader.sites[:_MOST_LISTED]:
-            figures = statistics(self.app, self.reader, site, _STATS_DAYS)
-            judged, closed = figures.by_verdicts, figures.by_closures
+            came = outcomes_of(self.app, self.reader, site, last_month(self.app, site))
+            share = agreement(self.app, site).share
             lines.append(
-                f" {site}: {likely_duplicates(closed.whole)}, {judged.part:,} confirmed and "
-                f"{judged.whole - judged.part:,} rejected by reviewers, {closed.part:,} closed "
-                f"against my target; {figures.waiting:,} waiting now."
+                f" {site}: {likely_duplicates(came.found)}, {came.confirmed:,} confirmed and "
+                f"{came.judged - came.confirmed:,} turned down by reviewers, "
+                f"{came.closed_as_suggested:,} closed against my target, {came.waiting:,} waiting"
+                + (f"; by the audits, agreement is {share.value:.0%}." if share else ".")
             )
-        heading = f"The last {_STATS_DAYS} days on"
+        heading = f"The last {DAYS} days on"
         return ChatAnswer(_fitted(lambda count, _: map(Part, [heading, *lines[:count]])))
 
     def _check(self, command: Command) -> ChatAnswer:

@@ -59,6 +59,7 @@ def demo(
         print(ATTRIBUTION if dump else "The site is model-written, and its links lead nowhere.")
         if not once:
             print(f"The queue is at {address}/\nTalk to the bot at {playback.room_url}")
+            print(f"Audit it at {address}/report")
             print(f"Try the userscript at {install_userscript(app, playback, address)} (press x)")
             stack.enter_context(Daemon(app).listening())
             stop = stack.enter_context(stop_signal())

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,10 +15,11 @@ from bot.cli.printing import TerminalReporter, print_table
 from bot.cli.recipes import Pairs, check_source, input_file
 from bot.errors import UserError
 from bot.services.sites import require_stored
-from bot.wording import counted
+from bot.wording import counted, likely_duplicates
 from models.evaluation.metrics import Flagging, Outcome, curve
 
 if TYPE_CHECKING:
+    from bot.services.trust.agreement import Agreement
     from bot.training.site.evaluate import Evaluation, JudgedEvaluation
 
 _NAMES = {
@@ -27,14 +29,12 @@ _NAMES = {
     "product": "Product",
 }
 _ABOUT_PICKING = (
-    "Picked is the share of questions that are called likely duplicates. Coverage is the share of\n"
-    "duplicates that are picked with the right target."
+    "Picked is the share of questions that are called likely duplicates, and Closed so the share\n"
+    "of those that the site closed against that target. It is far under the agreement, since many\n"
+    "duplicates are never closed. Coverage is the share of closed duplicates that are picked with\n"
+    "their original."
 )
-_FLAGGING_HEADINGS = ["Threshold", "Picked", "Precision", "Coverage"]
-_ABOUT_AGREEMENT = (
-    "The product's threshold is on the chance of duplicate. Precision counts only\n"
-    "closures, which are fewer than the pairs that a curator agrees with. --judged measures those."
-)
+_FLAGGING_HEADINGS = ["Threshold", "Picked", "Closed so", "Coverage"]
 
 
 def evaluate(
@@ -61,7 +61,7 @@ def evaluate(
         typer.Option(min=0, help="Sample this many of the questions that are not duplicates."),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw precision against coverage.")
+        Path | None, typer.Option(metavar="FILE", help="Draw Closed so against Coverage.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,6 +86,7 @@ def evaluate(
     require_stored(app, site)
     chosen = app.models.resolve(site, model) if model else app.models.serving(site)
 
+    from bot.services.trust.agreement import agreement
     from bot.training.site import evaluate as job
 
     if judged:
@@ -97,10 +98,13 @@ def evaluate(
         return
     period, tags = span_of(since, until), app.settings.for_site(site).tags
     evaluation, outcomes = job.evaluate(app, site, chosen, period, TerminalReporter(), tags, others)
+    audited = agreement(app, site, evaluation.model)
     if as_json:
-        print(json.dumps(asdict(evaluation), indent=2))
+        more = {"closures": evaluation.closures._asdict(), "agreement": audited.as_fields()}
+        print(json.dumps(asdict(evaluation) | more, indent=2))
     else:
-        _print(evaluation)
+        _print_answers(evaluation, audited)
+        _print_tables(evaluation)
     if plot:
         _draw(evaluation, outcomes, plot)
 
@@ -126,12 +130,29 @@ def _judged_fields(found: "JudgedEvaluation") -> dict[str, Any]:
     return {**fields, **relations, **report}
 
 
-def _print(evaluation: "Evaluation") -> None:
+def _print_answers(evaluation: "Evaluation", audited: "Agreement") -> None:
+    """To the report's three questions."""
+    from bot.services.trust.report import missed_closures
+
+    answers = {
+        "How often is it right?": f"{audited.sentence} {audited.advice}",
+        "What did it miss?": missed_closures(evaluation.closures),
+    }
+    if picks := evaluation.as_configured:
+        answers["What would have come of it?"] = (
+            f"About {likely_duplicates(round(picks.share_flagged * evaluation.questions))}, of "
+            f"which the site closed {evaluation.closures.picked:,} against the bot's target."
+        )
     print(
         f"{evaluation.model} on {evaluation.site}: {counted(evaluation.questions, 'question')}, "
-        f"of which {evaluation.duplicates:,} were closed as duplicates. "
-        "Brackets hold 95% intervals.\n"
+        f"of which {evaluation.duplicates:,} were closed as duplicates."
     )
+    for question, answer in answers.items():
+        print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 94), '  ')}")
+
+
+def _print_tables(evaluation: "Evaluation") -> None:
+    print("\nThe tables compare it with simpler systems. Brackets hold 95% intervals.\n")
     systems = {_NAMES[name]: figures for name, figures in evaluation.systems.items()}
     recalls = ([name, *map(str, figures.recall.values())] for name, figures in systems.items())
     print_table(["", "Recall@1", "Recall@5", "Recall@10"], recalls)
@@ -140,10 +161,9 @@ def _print(evaluation: "Evaluation") -> None:
         rows = [
             (name, one) for name, figures in systems.items() for one in figures.flagging.values()
         ]
-        rows += [(f"Wanted agreement {a}", one) for a, one in evaluation.wanted_agreement.items()]
+        rows += [(f"flagging.agreement {a}", one) for a, one in evaluation.wanted_agreement.items()]
         rows.append(("As configured", evaluation.as_configured))
         print_table(["", *_FLAGGING_HEADINGS], ([name, *_cells(one)] for name, one in rows))
-        print(f"\n{_ABOUT_AGREEMENT}")
     if evaluation.warning:
         print(f"\n{evaluation.warning}")
 
@@ -161,8 +181,8 @@ def _draw(evaluation: "Evaluation", outcomes: dict[str, list[Outcome]], file: Pa
             axes.plot([x for x, _ in points], [y for _, y in points], label=_NAMES[system])
         axes.set(
             title=f"{evaluation.site}: {counted(evaluation.duplicates, 'duplicate')}",
-            xlabel="Coverage: duplicates picked with the right target",
-            ylabel="Precision",
+            xlabel="Coverage: duplicates picked with their original",
+            ylabel="Closed so: picks that the site closed against that target",
             xlim=(0, None),
             ylim=(0, 1.02),
         )

@@ -40,9 +40,11 @@ def _as_text(site: str, figures: dict[str, Any]) -> str:
     state = f", which can't serve. {problem}" if problem else ""
     if advice := figures["model_advice"]:
         state += f"\n           {advice}"
-    state += f"\n  picks    by flagging.agreement, at {flagging['value']}"
+    state += f"\n  picks    likely duplicates, aiming at an agreement of {flagging['value']:.0%}"
     if budget := flagging["daily_budget"]:
         state += f", and at most {budget:,} a day"
+    if agreement := figures["agreement"]:
+        state += f"\n  audits   {agreement['summary']}\n           {agreement['advice']}"
     stored = ", ".join(counted(figures[f"{one}s"], one) for one in ("question", "answer", "link"))
     kept, who = ", ".join(figures["tags"]) or "all", _reviewers(**figures["reviewers"])
     return (

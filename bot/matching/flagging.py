@@ -1,22 +1,47 @@
 """The one rule that makes a question a likely duplicate."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
+import numpy as np
+from scipy.special import expit, logit
+
+from bot.domain import Match, Suggestion
 from bot.matching.rows import Bools
-from bot.matching.scoring import Scored
 from bot.sites import is_meta
 from models.ranking.judgement import conflicting
-from models.version import ModelVersion
+
+if TYPE_CHECKING:
+    from bot.matching.scoring import Scored
 
 
-def threshold(version: ModelVersion, agreement: float) -> float:
-    """The lowest chance at which the likely duplicates have a mean chance of `agreement`."""
-    spread = np.array((version.judgement or version.calibration).quantiles)
-    means = spread.cumsum() / np.arange(1, len(spread) + 1)
-    return float(min([agreement, *spread[means >= agreement]]))
+def threshold(spread: Sequence[float], agreement: float, shift: float = 0) -> float:
+    """A site's *line*: the lowest chance at which a version's `spread` has a mean of `agreement`.
+
+    `shift` is how far the site's audits have moved it, in log-odds. Nothing else does.
+    """
+    chances = np.array(spread)
+    means = chances.cumsum() / np.arange(1, len(chances) + 1)
+    line = float(min([agreement, *chances[means >= agreement]]))
+    return float(expit(logit(line) + shift)) if shift else line
 
 
-def eligible(site: str, scored: Scored) -> Bools:
+def offered(site: str, match: Match) -> list[Suggestion]:
+    """What `eligible` says, for a stored match. Conflicting codes keep a chance under any line."""
+    any_will_do = is_meta(site) or not any(one.target_answered for one in match.suggestions)
+    return [one for one in match.suggestions if one.target_answered or any_will_do]
+
+
+def at_line(site: str, match: Match, line: float) -> Match:
+    """A stored match as it would be under another line."""
+    passing = [one for one in offered(site, match) if one.chance >= line]
+    ordered = [*passing[:1], *(one for one in match.suggestions if one not in passing[:1])]
+    again = (replace(one, rank=n, flagged=one in passing) for n, one in enumerate(ordered, 1))
+    return replace(match, suggestions=tuple(again))
+
+
+def eligible(site: str, scored: "Scored") -> Bools:
     """The targets that the site would accept, and that no error code or curator rules out."""
     shortlist = scored.shortlist
     # Some dumps hold no answers at all, and then the lack of one says nothing.

@@ -15,6 +15,7 @@ from bot.matching.scoring import Scored, score
 from bot.matching.search.coverage import searched_share
 from bot.matching.site_reader import SiteReader
 from bot.store.content import sites
+from bot.store.review import audits
 from models.pairs import DUPLICATE, RELATIONS
 from models.ranking.judgement import relations_of
 from models.version import ModelVersion
@@ -25,11 +26,21 @@ _RELATIONS = tuple(map(Relation, RELATIONS))
 class Matcher:
     def __init__(self, reader: SiteReader, version: ModelVersion, settings: Settings) -> None:
         self.reader, self.version = reader, version
-        self.threshold = flagging.threshold(version, settings.flagging.agreement)
+        self._agreement = settings.flagging.agreement
         self._classifier = version.classifier(reader.encoder)
         if (every_pair := settings.model.read_every_pair) is None:
             every_pair = reader.encoder.device.type != "cpu"
         self._screen = None if every_pair else version.judgement
+
+    @property
+    def threshold(self) -> float:
+        return self.threshold_for(self._agreement)
+
+    def threshold_for(self, agreement: float) -> float:
+        """Read each time, since an audit in another process may have moved it."""
+        with self.reader.database.read() as connection:
+            shift = audits.shift(connection, self.reader.site)
+        return flagging.threshold(self.version.spread, agreement, shift)
 
     def match(self, queries: Sequence[Query]) -> list[Match]:
         return self.conclude(self.score(queries))
@@ -40,7 +51,7 @@ class Matcher:
 
     def conclude(self, scored: Sequence[Scored]) -> list[Match]:
         """Calibrates the scores, and decides what to flag."""
-        site = self.reader.site
+        site, line = self.reader.site, self.threshold
         with self.reader.database.read() as connection:
             size = sites.get(connection, site).size
         helping = self.reader.helping(
@@ -53,7 +64,7 @@ class Matcher:
                 model=self.version.manifest.name,
                 calibrated=self.version.manifest.calibrated_for == site,
                 searched_share=searched_share(len(self.reader.index), size),
-                suggestions=tuple(self._suggestions(one, chances, chosen)),
+                suggestions=tuple(self._suggestions(one, line, chances, chosen)),
                 hindsight=one.query.hindsight,
                 error=None if one.query.has_text else "the question has no text",
             )
@@ -79,9 +90,11 @@ class Matcher:
         judgement = self.version.judgement
         return relations_of(chances, judgement.cuts if judgement else None)
 
-    def _suggestions(self, scored: Scored, chances: Floats, chosen: Chosen) -> Iterator[Suggestion]:
+    def _suggestions(
+        self, scored: Scored, line: float, chances: Floats, chosen: Chosen
+    ) -> Iterator[Suggestion]:
         shortlist, relations, screened = scored.shortlist, self.relations(chances), scored.screened
-        passes = self.flaggable(scored, chances) & (chances[:, DUPLICATE] >= self.threshold)
+        passes = self.flaggable(scored, chances) & (chances[:, DUPLICATE] >= line)
         # The confidence orders the targets. It puts the real original first more often than the
         # chance does, and pins and lists act through it. The first that is flagged leads.
         scores = scored.scores_after(self.version.judgement)

@@ -5,6 +5,7 @@ trained on a file of pairs, serves no site, and is a folder under `pair-models`.
 changes. Only loading imports torch.
 """
 
+import json
 import time
 import zlib
 from contextlib import suppress
@@ -22,7 +23,7 @@ from bot.store.engine.database import Database
 from models.classifiers.kinds import AUTO, KINDS
 from models.encoder.published import COMMITS, DEFAULT_ENCODER, EARLIER_ENCODER
 from models.errors import BadInput
-from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest, PairRecord
+from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest, PairRecord, checked
 from models.text.preparation import PREPARATIONS
 
 if TYPE_CHECKING:
@@ -170,6 +171,15 @@ class ModelStore:
         except BadInput as error:
             raise UserError(str(error)) from None
         except _DAMAGE:
+            raise self.damaged(site, name) from None
+
+    def spread(self, site: str, name: str | None) -> list[float]:
+        """The version's, without the seconds that it takes to load one."""
+        stage = "judgement" if self.manifest(site, name).judges else "calibration"
+        try:
+            found = json.loads((self.folder(site, name) / f"{stage}.json").read_bytes())
+            return checked(found["quantiles"], list[float])
+        except (*_DAMAGE, LookupError, TypeError):
             raise self.damaged(site, name) from None
 
     def load_ranker(self, site: str, name: str | None) -> "Ranker":

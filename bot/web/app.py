@@ -23,14 +23,15 @@ from bot.web.monitoring import monitoring
 from bot.web.pages import (
     actions,
     activity,
+    audit,
     canonicals,
     cleanup,
     personal_tokens,
     queue,
+    report,
     review,
     search,
     sign_in,
-    statistics,
 )
 from bot.web.post_html import post_html, title_html
 from bot.wording import RELATION_NAMES, counted
@@ -73,7 +74,8 @@ def create_app(app: App) -> Flask:
         cleanup,
         search,
         canonicals,
-        statistics,
+        report,
+        audit,
         activity,
         personal_tokens,
         userscript,

@@ -1,4 +1,4 @@
-"""Keep audits"""
+"""Keep audits, and drop the hourly readings that only the charts showed"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,13 +8,13 @@ down_revision = "0020"
 
 
 def upgrade() -> None:
+    op.drop_table("samples")
     op.create_table(
         "audits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("site", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("reviewer", sa.Text(), nullable=False),
-        sa.Column("reviewer_name", sa.Text(), nullable=False),
         sa.Column("offers", sa.JSON(), nullable=False),
         sa.Column("matched", sa.Integer(), nullable=False),
         sa.Column("finished_at", sa.BigInteger(), nullable=True),

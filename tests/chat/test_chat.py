@@ -109,7 +109,7 @@ def test_the_waiting_duplicates_and_the_figures(room):
     room.announce(12, tags=("c#",))
     room.say("tp-", OWNER, judged)
     assert re.fullmatch(r"Yes\. I last polled askubuntu \d+ s ago\.", room.ask("alive"))
-    assert "3 likely duplicates, 1 confirmed and 0 rejected" in room.ask("stats")
+    assert "3 likely duplicates, 1 confirmed and 0 turned down" in room.ask("stats")
     assert room.ask("dupes").startswith("2 likely duplicates are waiting. ")
     for text in ("dupes apt", "dupes [tag:apt]", "[APT] dupes"):
         assert re.findall(r"/q/(\d+)", room.ask(text)) == ["11", "1"]

@@ -193,7 +193,14 @@ def test_evaluate_reports_what_backfill_stores(bot, indexed_history, tmp_path):
     assert figures["systems"]["bm25"]["recall"]["10"]["value"] > 0.5
     assert figures["warning"] is None
     assert plot.read_bytes().startswith(b"\x89PNG")
-    assert "Wanted agreement 0.7" in bot("evaluate", *ON_SITE, *SINCE, "--others", "5").out
+    said = bot("evaluate", *ON_SITE, *SINCE, "--others", "5").out
+    parts = (
+        "Agreement has not been measured",
+        "The bot picked",
+        "Recall@1",
+        "flagging.agreement 0.7",
+    )
+    assert sorted(parts, key=said.index) == list(parts)
 
 
 def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
@@ -240,7 +247,7 @@ def test_the_demo_serves_the_queue_the_room_and_the_userscript_until_it_is_stopp
     wait, stops = Stop.wait, []
 
     def try_it_and_press_ctrl_c(stop):
-        queue, room, pages = re.findall(r" at (http://127\S+)", capsys.readouterr().out)
+        queue, room, _, pages = re.findall(r" at (http://127\S+)", capsys.readouterr().out)
         assert "Question 4" in requests.get(f"{queue}?tab=other", timeout=30).text
         page = requests.get(f"{pages}/4", timeout=30).text
         token = re.search(r'"token\\": \\"([\w-]+)', page)[1]

@@ -9,11 +9,11 @@ import pytest
 
 from bot.app import open_app
 from bot.daemon.daemon import Daemon
-from bot.domain import END_OF_TIME, Stage, Verdict
+from bot.domain import END_OF_TIME, Span, Stage, Verdict
 from bot.matching.query import Query
 from bot.sandbox import ChatUser, Sandbox
 from bot.services.accounts.reviewers import operator
-from bot.services.reviewing.statistics import statistics
+from bot.services.trust.report import outcomes_of
 from bot.serving import serve_on_loopback
 from bot.store.content import posts
 from bot.store.review import proposals
@@ -119,18 +119,18 @@ def test_comments_change_nothing_that_a_model_or_a_figure_reads(
         for at in (NOW + 60, NOW + 600):
             live.sandbox.clock.jump_to(at)
             Daemon(app).run_once()
-        figures = statistics(app, operator(app), SITE, 30)
+        figures = outcomes_of(app, operator(app), SITE, Span())
         tables = everything(app.database)
         proposed = tables.pop("proposals")
         # These hold readings of our own clock or of the quota.
-        for name in ("memos", "sites", "samples", "matches"):
+        for name in ("memos", "sites", "matches"):
             del tables[name]
         with app.database.write() as connection:
             connection.exec_driver_sql("DROP TABLE proposals")  # Whatever reads it now fails.
             new = posts.by_id(connection, SITE, [NEW, LENS]).values()
         replayed = app.matcher(SITE).match([Query.replayed(one) for one in new])
         labels = Labels(app.database, SITE, END_OF_TIME)
-        return proposed, (tables, replayed, labels.originals, figures.by_closures)
+        return proposed, (tables, replayed, labels.originals, figures)
 
     live.site.edit(LENS, NOW + 300, title="Which lens suits photographing birds?")
     with twin("without") as app:

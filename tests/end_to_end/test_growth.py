@@ -33,7 +33,9 @@ COUNTING = {
     *("posts.count_questions", "posts.count_answers", "links.count", "vectors.count"),
     *("matches.count_matched", "queue.count_flagged", "links.missing_originals"),
     *("originals.ranked", "originals.counts", "originals.most_suggested"),
-    *("originals.group_size", "flaggings.since", "changed_targets._wrong_about"),
+    *("originals.group_size", "changed_targets._wrong_about"),
+    *("outcomes.of_likely_duplicates", "outcomes.worst_targets", "outcomes.closures"),
+    *("outcomes.latest_missed", "outcomes.count_unmatched", "outcomes.latest_reaching"),
     *("outbox.counts", "outbox.count_sent", "outbox.destinations"),
 }
 # So does a filter of the queue that lets few through.

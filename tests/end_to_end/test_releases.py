@@ -29,7 +29,7 @@ FIRST, SECOND = RELEASES[:2]
 # The upgrade has a question matched again if a recalibration may have shifted its chances.
 REOPENED = ("questions.live_hash", "questions.matched_hash")
 # They only summed up other tables, so the upgrade drops them.
-SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over"
+SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over samples"
 # Another processor, or another release of torch, rounds differently.
 TOLERANCE = 2e-3
 

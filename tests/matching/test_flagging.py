@@ -9,6 +9,7 @@ from bot.jobs.matching.embed import index_site
 from bot.matching.flagging import threshold
 from bot.matching.query import Query
 from bot.reporting import Reporter
+from bot.store.review import audits
 from models.ranking.judgement import Judgement, relations_of
 from tests.helpers.judging import BY_SIMILARITY, serve, version_with
 from tests.helpers.sites import (
@@ -45,11 +46,21 @@ def test_the_chance_flags_and_a_budget_moves_no_threshold(indexed_history, app_f
     assert leads(daily_budget=1) == leads(daily_budget=1000) == found
 
 
+def test_a_loaded_matcher_follows_an_audit_of_another_process(indexed_history, app):
+    matcher = app.matcher(SITE)
+    line = matcher.threshold
+    assert line == app.line(SITE)
+    with app.database.write() as connection:
+        id_ = audits.add(connection, SITE, "any", "Ann")
+        audits.change(connection, id_, finished_at=1, shift=0.5)
+    assert line < matcher.threshold == app.line(SITE)
+
+
 def test_a_version_without_a_judgement_goes_by_its_own_spread(app):
     version = version_with(app, None)
     version = replace(version, calibration=replace(version.calibration, quantiles=[0.82, 0.6, 0.2]))
-    assert threshold(version, 0.7) == 0.6
-    assert threshold(version, 0.9) == 0.9  # Out of reach, so each must be that sure.
+    assert threshold(version.spread, 0.7) == 0.6
+    assert threshold(version.spread, 0.9) == 0.9  # Out of reach, so each must be that sure.
 
 
 @pytest.fixture

@@ -17,7 +17,8 @@ from bot.services.reviewing.flags_and_comments import comment, flag
 from bot.services.reviewing.queue import View, claim_next, queue_page
 from bot.services.reviewing.review import open_review
 from bot.services.reviewing.seen import SeenPair
-from bot.services.reviewing.statistics import statistics
+from bot.services.trust import audit
+from bot.services.trust.report import report
 from tests.helpers.sites import SITE, question, rows
 from tests.helpers.visitor import store_match
 
@@ -51,7 +52,14 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (entries.ranked, SITE, entries.Ranking.REJECTED),
         (entries.canonical, SITE, 1),
         (entries.pinned_and_blocked, SITE),
-        (statistics, SITE, 30),
+        (report, SITE, Span()),
+        *(
+            (act, SITE)
+            for act in (audit.start, audit.prepare, audit.under_way, audit.ask_the_judge)
+        ),
+        *((act, SITE, 1) for act in (audit.abandon, audit.take_advice, audit.undo)),
+        (audit.go_back, SITE, 1, 2),
+        (audit.answer, SITE, 1, 1, "wrong"),
         (stored_question, SITE, "10"),
         (stored_or_fetched, SITE, "99"),
         (lambda *given: list(export(*given)), SITE, Span()),

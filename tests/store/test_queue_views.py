@@ -12,13 +12,11 @@ from bot.domain import DAY, HOUR, KnowledgeUnit, Relation, ReviewState, TargetRu
 from bot.jobs.fetching.storing import store_page
 from bot.jobs.refreshing import refresh_after_import, refresh_all, refresh_some
 from bot.stackexchange.api.site_api import Page
-from bot.store.content import links, posts, rechecks, removed_posts, sites
+from bot.store.content import links, posts, rechecks, removed_posts
 from bot.store.engine.database import open_database
-from bot.store.engine.statements import upsert
-from bot.store.review import changed_targets, entries, originals, outbox, queue, samples, verdicts
+from bot.store.review import changed_targets, entries, originals, outbox, queue, verdicts
 from bot.store.review.queue import View
 from bot.store.review.tables import queue_entries
-from bot.store.schema import metadata
 from tests.helpers.sites import NOW, SITE, answer, closure, question, rows
 from tests.helpers.stored_rows import set_rule
 from tests.helpers.visitor import store_match
@@ -191,13 +189,3 @@ def test_a_block_takes_the_live_queue_first_and_the_rest_in_steps(database, monk
     refresh_all(database)
     assert still_on_it() == [10, 11, 12, 13, 14]
     assert not refresh_some(database)
-
-
-def test_a_long_time_is_charted_from_evenly_spread_readings(database):
-    hours = [hour * HOUR for hour in range(3000) if not 1000 < hour < 2000]
-    readings = [{"site": SITE, "at": at, "queue": 0, "quota": 0} for at in hours]
-    with database.write() as connection:
-        sites.add(connection, SITE)
-        upsert(connection, metadata.tables["samples"], readings)
-        read = [one.at // HOUR for one in samples.since(connection, SITE, 600 * HOUR)]
-    assert read == [*range(600, 1001, 20), *range(2019, 3000, 20)]

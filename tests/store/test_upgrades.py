@@ -29,7 +29,7 @@ _, *EARLIER = (
 )
 RELEASED = "0003", "0014"
 # They only summed up other tables, so the upgrade drops them.
-SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over"
+SUMMARIES = "tallies closure_counts queue_places cleanup_groups flagging_days passed_over samples"
 
 
 @contextmanager

@@ -166,7 +166,7 @@ def test_a_mistyped_address_gets_a_refusal_and_never_a_crash(ask, operator):
     ask(10)
     for address in (
         *("/?page=0", "/?page=x", f"/?page={10**30}", "/?page=²", "/?state=x", "/?age=2"),
-        *("/?tag=%00", "/?site=%00", "/statistics?days=-1", f"/review/{SITE}/{10**30}"),
+        *("/?tag=%00", "/?site=%00", "/report?since=-1", f"/review/{SITE}/{10**30}"),
         *(f"/review/{SITE}/777", f"/review/{SITE}/10?target=x", "/nowhere"),
     ):
         page = operator.get(address)

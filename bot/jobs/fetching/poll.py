@@ -11,7 +11,7 @@ from bot.jobs.fetching.storing import store_page
 from bot.stackexchange.api.site_api import PAGE_SIZE, Api
 from bot.store.content import progress, rechecks, sites, to_fetch
 from bot.store.engine.database import Database
-from bot.store.review import proposals, rematching, samples
+from bot.store.review import proposals, rematching
 
 _MOST_PROPOSED = 20
 
@@ -38,9 +38,7 @@ def poll(
                 store_page(connection, site, page, polled=True)
                 until = site_time if page.resume_at is None else page.resume_at
                 progress.advance_poll(connection, site, tag, Span(since, until))
-    quota = api.throttle.quota()
     with database.write() as connection:
-        samples.take(connection, site, site_time, quota.remaining)
         sites.change(connection, site, polled_at=time.time(), polled_site_time=site_time)
 
 

@@ -107,11 +107,14 @@ def _settings_report(settings: Settings, site: str) -> dict[str, Any]:
 
 
 def _model_report(app: App, site: sites.SiteRecord) -> dict[str, Any]:
+    from bot.services.trust.agreement import agreement  # Slow to import.
+
     flagging = app.settings.for_site(site.name).flagging
     report: dict[str, Any] = {
         "model": site.model or "shipped",
         "calibrated": False,
         "model_problem": None,
+        "agreement": None,
         "model_advice": version_advice(app, site.name),
         "flagging": {
             "rule": "agreement",
@@ -123,6 +126,7 @@ def _model_report(app: App, site: sites.SiteRecord) -> dict[str, Any]:
         manifest = app.models.manifest(site.name, site.model)
         report |= {"model": manifest.name, "calibrated": manifest.calibrated_for == site.name}
         app.models.check(site.name, site.model)
+        report["agreement"] = agreement(app, site.name).as_fields()
     except UserError as error:
         report["model_problem"] = str(error)
     return report

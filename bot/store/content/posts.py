@@ -219,9 +219,18 @@ def some_ids(connection: Connection, site: str, span: Span, limit: int) -> list[
     return list(connection.scalars(oldest.limit(limit)))
 
 
-def latest(connection: Connection, site: str, tags: Collection[str], limit: int) -> list[Question]:
-    """Newest first."""
-    found = select(*QUESTION_COLUMNS).where(asked_in(site, Span(), tags))
+def latest(
+    connection: Connection,
+    site: str,
+    tags: Collection[str],
+    limit: int,
+    span: Span | None = None,
+    below: tuple[int, int] | None = None,
+) -> list[Question]:
+    """Newest first. `below` is the date and id of the one to go on from."""
+    found = select(*QUESTION_COLUMNS).where(asked_in(site, span or Span(), tags))
+    if below:
+        found = found.where(tuple_(questions.c.created_at, questions.c.id) < below)
     newest = found.order_by(questions.c.created_at.desc(), questions.c.id.desc()).limit(limit)
     return [to_question(row) for row in connection.execute(newest)]
 

@@ -64,10 +64,15 @@ def gaps(connection: Connection, site: str, tag: str, within: Span) -> list[Span
 
 
 def is_complete(connection: Connection, site: str, span: Span) -> bool:
-    """For the whole site, or for every tag that it is fetched by."""
+    return complete_since(connection, site, span.until) <= span.since or span.since >= span.until
+
+
+def complete_since(connection: Connection, site: str, until: int) -> int:
+    """From when on every question is stored, of the whole site or of each tag it is fetched by."""
     tags = fetched_tags(connection, site)
     scopes = [tag for tag in tags if tag != WHOLE_SITE] or [WHOLE_SITE]
-    return not any(gaps(connection, site, tag, span) for tag in scopes)
+    lacking = (gap for tag in scopes for gap in gaps(connection, site, tag, Span(0, until)))
+    return max((gap.until for gap in lacking), default=0)
 
 
 def fetched_tags(connection: Connection, site: str) -> list[str]:

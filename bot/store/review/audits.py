@@ -12,8 +12,8 @@ from bot.store.review.tables import audits
 
 # An answer besides the verdicts. Such a pair counts for nothing.
 UNSURE = "unsure"
-# On fewer pairs than this, luck would decide whether a language model does worse.
-FEWEST_TO_COMPARE = 15
+# With fewer, luck would decide what an audit finds, or whether a language model does worse.
+FEWEST_ANSWERS = 15
 
 _STANDS = and_(audits.c.finished_at.is_not(None), ~audits.c.undone)
 _IS_JUDGED = pairs.c.answer != UNSURE
@@ -34,11 +34,14 @@ class Audit:
     site: str
     model: str
     reviewer: str
-    reviewer_name: str
     matched: int
     finished_at: int | None
     shift: float | None
     undone: bool
+
+    @property
+    def stands(self) -> bool:
+        return self.finished_at is not None and not self.undone
 
 
 @dataclass(frozen=True)
@@ -66,15 +69,15 @@ class Comparison(NamedTuple):
 
     @property
     def is_worse(self) -> bool:
-        return self.pairs >= FEWEST_TO_COMPARE and self.with_judge < self.alone
+        return self.pairs >= FEWEST_ANSWERS and self.with_judge < self.alone
 
 
 _AUDITS = select(*audits.c[tuple(field.name for field in fields(Audit))]).order_by(audits.c.id)
 _PAIRS = select(*pairs.c[tuple(field.name for field in fields(AuditedPair))])
 
 
-def add(connection: Connection, site: str, model: str, reviewer: str, reviewer_name: str) -> int:
-    named = {"site": site, "model": model, "reviewer": reviewer, "reviewer_name": reviewer_name}
+def add(connection: Connection, site: str, model: str, reviewer: str) -> int:
+    named = {"site": site, "model": model, "reviewer": reviewer}
     added = insert(audits).values(**named, offers=[], matched=0, undone=False)
     id_: int = connection.execute(added.returning(audits.c.id)).scalar_one()
     return id_
@@ -125,7 +128,7 @@ def comparison(connection: Connection, site: str, judge: str) -> Comparison:
         .join_from(audits, pairs, pairs.c.audit_id == audits.c.id)
         .where(audits.c.site == site, _STANDS, _IS_JUDGED, pairs.c.judge == judge)
     )
-    return Comparison(*connection.execute(counted).one())
+    return Comparison._make(connection.execute(counted).one())
 
 
 def model_does_worse(connection: Connection, site: str, model: str) -> bool:

@@ -179,16 +179,6 @@ outbox = Table(
     Index("outbox_by_message", "message_id"),
 )
 
-# The last reading of each hour of the site's time, for the statistics page.
-samples = Table(
-    "samples",
-    metadata,
-    site_key(),
-    Column("at", BigInteger, primary_key=True, autoincrement=False),
-    Column("queue", Integer, nullable=False),
-    Column("quota", Integer, nullable=False),
-)
-
 
 # Apart from `links` and `suggestions`, since matching, training and the figures read those.
 proposals = Table(
@@ -236,7 +226,6 @@ audits = Table(
     # The version whose chances it tests.
     Column("model", Text, nullable=False),
     Column("reviewer", Text, nullable=False),
-    Column("reviewer_name", Text, nullable=False),
     # The questions that it draws from, newest first: an id, a date, a target and a chance for each.
     Column("offers", JSON, nullable=False),
     # How many of those it has had to match itself.

@@ -12,10 +12,10 @@ from bot.jobs.matching.ruling import picks
 from bot.jobs.matching.workers import ThisProcess
 from bot.jobs.opinions import usage
 from bot.jobs.opinions.judge import opinions_on
-from bot.matching import flagging
 from bot.reporting import Reporter
 from bot.sites import current_name
 from bot.store.review.opinions import NEAR
+from bot.store.review.outcomes import Closures
 from bot.training.site.bm25 import Bm25
 from bot.training.site.judged import JudgedPair, ScoredPairs, read_judged, score_judged
 from bot.training.site.labels import Labels
@@ -52,6 +52,7 @@ class Evaluation:
     as_configured: Flagging | None
     # How well the exported `confidence` foretells closures.
     calibration: list[Band]
+    closures: Closures
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,11 @@ def evaluate(
     # Every threshold of the product's is on the chance.
     product = outcomes[PRODUCT] = [replace(one, score=one.chance) for one in outcomes[PRODUCT]]
     flagged = [one for one in product if one.flagged]
+    first = [one.flagged for one in product if one.rank == 1]
     offers = [one.if_flagged for one in product if one.if_flagged]
 
     def at_agreement(wanted: float) -> Flagging:
-        threshold = flagging.threshold(version, wanted)
+        threshold = matcher.threshold_for(wanted)
         return metrics.flagging(product, [one for one in offers if one.score >= threshold])
 
     evaluation = Evaluation(
@@ -143,6 +145,7 @@ def evaluate(
         wanted_agreement={wanted: at_agreement(wanted) for wanted in agreements},
         as_configured=metrics.flagging(product, flagged) if has_others else None,
         calibration=calibration,
+        closures=Closures(duplicates, picked=sum(first), unsure=len(first) - sum(first)),
     )
     return evaluation, outcomes
 

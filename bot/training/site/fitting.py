@@ -141,7 +141,7 @@ def score_held_out(
     reader, seed = app.reader(labels.site, fitted.encoding), app.settings.training.seed
     classifier = fitted.classifier.model.classifier(lambda: reader.encoder)
     cases, observed = labels.cases(period, _HELD_OUT_OTHERS, seed), []
-    with reporter.task(f"Calibrating on {labels.site}", len(cases)) as advance:
+    with reporter.task(f"Scoring the held-out questions of {labels.site}", len(cases)) as advance:
         for batch in cases.batches():
             queries = [Query.replayed(case.question) for case in batch]
             scored = score(reader, fitted.ranker, classifier, fitted.fields, queries)

@@ -79,7 +79,7 @@ def _enough_labels(app: App, site: str, until: int) -> Labels:
     period = held_out_period(labels, until)
     if not labels.is_complete(period):
         raise UserError(
-            f"Calibrating needs every question since {date_text(period.since)}, and some are not "
+            f"Training needs every question since {date_text(period.since)}, and some are not "
             f"stored. Import a dump, or let `bot run --site {site}` fetch more history."
         )
     return labels

@@ -4,14 +4,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from flask import template_rendered
 
-from bot.domain import HOUR, Proposal
+from bot.domain import Proposal
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import MODERATOR
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import import_lists
 from bot.store.content import links
-from bot.store.review import proposals, samples
+from bot.store.review import proposals
 from bot.web.app import create_app
 from tests.helpers.browser import settle, sign_in, watched_page
 from tests.helpers.sites import NOW, ROOT, SITE, closure, question
@@ -46,7 +46,6 @@ def address(app, live, database, ask, ask_on_other_site, serve, signed_in):
     with database.write() as connection:
         links.save(connection, SITE, [closure(12, 1)], NOW)
         proposals.save(connection, SITE, [10], [Proposal(10, 2, 1, NOW, "Bo")])
-        samples.take(connection, SITE, NOW - HOUR, quota=9000)
     import_lists(app, operator(app), SITE, b"https://askubuntu.com/q/1", "canon.txt")
     index_site(app, SITE, Reporter())
     person = signed_in(MODERATOR, serve(sign_in=sign_in_settings(live)))

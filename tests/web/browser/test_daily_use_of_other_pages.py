@@ -1,5 +1,5 @@
 """In a real browser, with two sites: Back, reload and a repeated key on each form of
-Search, Canonicals, Clean-up, Statistics and Tokens, and on "Read it closely". The sites share
+Search, Originals, Lists, Clean-up, and Tokens, and on "Read it closely". The sites share
 their ids, so no form may mix them up."""
 
 import re
@@ -246,7 +246,7 @@ def test_two_reviewers_edit_one_canonical(browser, ask, serve, live, database):
     assert rows(database, said) == [(HOSTILE_TITLE, '["SNAP", "flatpak"]')]
 
 
-def test_clean_up_and_statistics(page, database):
+def test_clean_up(page, database):
     headings = page.locator("article h2")
     page.goto("/cleanup")
     choose(page, "Site", OTHER)
@@ -267,18 +267,6 @@ def test_clean_up_and_statistics(page, database):
     assert twice(page, "u") == ["Old 11"]
     press(page, "r")
     assert rows(database, DECIDED) == [(OTHER, 10, "duplicate"), (OTHER, 11, "related")]
-
-    follow(page, "Statistics")
-    confirmed = page.locator(".figure", has_text="in Clean-up")
-    expect(confirmed).to_contain_text("of 2 judged")
-    choose(page, "Over", "36500")
-    reload_and_return(page)
-    with page.expect_navigation():
-        page.get_by_label("Site").select_option(SITE)
-    expect(page.get_by_label("Over")).to_have_value("36500")
-    expect(confirmed).to_contain_text("of 0 judged")
-    page.go_back()
-    expect(page.get_by_label("Site")).to_have_value(OTHER)
 
     follow(page, "Clean-up")
     press(page, "t")

@@ -185,7 +185,6 @@ def test_a_confirmed_duplicate_is_no_original_and_is_listed_counted_and_undone(
     assert (done.question_id, groups(done)) == (None, {})
     curator.press(curator.get(f"/review/{SITE}/13"), "Duplicate")
 
-    assert "1confirmed in Clean-upof 2 judged" in curator.get("/statistics").text
     judged = curator.get("/cleanup/judged")
     assert judged.listed == [10, 11]
     assert judged.all("//li/span//text()") == ["duplicate", "wrong"]
@@ -197,7 +196,6 @@ def test_a_confirmed_duplicate_is_no_original_and_is_listed_counted_and_undone(
     assert curator.press(judged, "Undo").listed == [11]
     assert "nothing was undone" in curator.press(judged, "Undo").alert
     assert list(groups(curator.get("/cleanup"))) == ["Question 1", "Question 10"]
-    assert "0confirmed in Clean-upof 1 judged" in curator.get("/statistics").text
 
 
 def test_undo_stays_with_the_site_that_is_shown(ask, ask_on_other_site, operator):

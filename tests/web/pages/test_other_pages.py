@@ -1,17 +1,15 @@
-"""Checks, rankings of targets and statistics, and what holds for several pages."""
+"""Checks, rankings of targets, and what holds for several pages."""
 
 import re
 
 import pytest
 from sqlalchemy import update
 
-from bot.domain import DAY, HOUR
 from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.sandbox import CURATOR, Fault
 from bot.store.content import links
 from bot.store.operating.tables import sign_ins
-from bot.store.review import samples
 from tests.helpers.sites import (
     LOCK_AGAIN,
     LOCK_BODY,
@@ -96,7 +94,7 @@ def test_pages_use_curators_words(app, ask, operator):
             "/canonicals",
             "/canonicals?tab=lists",
         ),
-        *("/canonicals?list=canon", "/statistics", "/activity", "/tokens"),
+        *("/canonicals?list=canon", "/report", "/activity", "/tokens"),
     ):
         page = operator.get(path)
         words = " ".join(page.all("//text() | //@title | //@aria-label | //@placeholder"))
@@ -150,33 +148,13 @@ def test_targets_are_ranked_by_closures_suggestions_and_rejections(ask, database
     assert rows(database, "SELECT question_id, list_name FROM list_entries") == [(5, "pinned")]
 
 
-@pytest.mark.usefixtures("database_url")
-def test_statistics_chart_precision_delay_queue_and_quota(ask, database, operator):
-    for id_, days_ago, minutes in ((10, 3, 2), (11, 3, 4), (12, 1, 9), (13, 20, 19 * 24 * 60)):
-        ask(id_, days_ago=days_ago, match={"as_of": NOW - days_ago * DAY + minutes * 60})
-    ask(14, closed_at=NOW)  # It was closed before the bot saw it.
-    with database.write() as connection:
-        samples.take(connection, SITE, NOW - HOUR, quota=9000)
-    for id_, label in ((10, "Duplicate"), (11, "Wrong"), (12, "Duplicate")):
-        operator.press(operator.get(f"/review/{SITE}/{id_}"), label)
-    with database.write() as connection:
-        samples.take(connection, SITE, NOW, quota=8000)
-    assert operator.get("/statistics").all("//circle/title/text()") == [
-        *("2025-06-28: 50% by verdicts", "2025-06-30: 100% by verdicts"),
-        *("2025-06-28: 0% by closures", "2025-06-30: 0% by closures"),
-        *("2025-06-28: 3.0 minutes", "2025-06-30: 9.0 minutes"),
-        *("Jun 30, 23:00: 4 waiting", "Jul 01, 00:00: 1 waiting"),
-        *("Jun 30, 23:00: 9,000 requests", "Jul 01, 00:00: 8,000 requests"),
-    ]
-
-
 def test_every_empty_page_says_what_to_do_next(operator, load):
     advice = {
         "/": "bot run",
         "/cleanup": "bot backfill",
         "/canonicals?tab=closures": "bot import",
         "/canonicals?tab=suggested": "bot backfill",
-        "/statistics": "bot run",
+        "/report": "bot run",
         "/activity": "Start reviewing",
     }
     for address in (*advice, "/search"):

@@ -113,14 +113,14 @@ def test_what_the_site_closes_or_deletes_leaves_the_queue_with_its_outcome(
         "deleted",
         *("closed", "with no original named"),
         *("closed", "as a duplicate of #2", "not the bot's best target"),
-        *("closed", "as a duplicate of #1", "the bot was right"),
+        *("closed", "as a duplicate of #1", "the bot's target"),
     ]
-    assert "1 of 5 likely duplicates" in operator.get("/statistics").text
+    assert "closed 1 against the bot's target" in operator.get("/report").text
 
     live.site.reopen(10)
     reread(10)
     assert operator.get("/").listed == [14, 10]
-    assert "0 of 5 likely duplicates" in operator.get("/statistics").text
+    assert "closed 0 against the bot's target" in operator.get("/report").text
 
 
 def test_the_bot_is_called_right_only_if_it_was_sure_and_nobody_disagreed(
@@ -244,7 +244,7 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
         verdicts.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)
         set_rule(connection, SITE, 4, TargetRule.BLOCKED)
         expected = connection.execute(entries).all()
-        for table in ("queue_entries", "decisions", "site_writes", "sign_ins", "samples"):
+        for table in ("queue_entries", "decisions", "site_writes", "sign_ins"):
             connection.exec_driver_sql(f"DROP TABLE {table}")
         for column in ("text_hash", "shown"):
             connection.exec_driver_sql(f"ALTER TABLE verdicts DROP COLUMN {column}")

@@ -216,7 +216,7 @@ def test_another_original_is_fetched_recorded_and_shown(live, ask, database, ope
     page = operator.press(page, "Record it", url=" https://askubuntu.com/questions/50/never#x ")
     assert page.all("//*[@id='target']/h1/text()") == ["Never stored"]
     assert (rows(database, CONFIRMED), operator.get("/").listed) == ([(10, 50)], [])
-    assert "0 of 1 judged" in operator.get("/statistics").text
+    assert "confirmed 0 and turned down 1" in operator.get("/report").text
 
 
 @pytest.mark.usefixtures("database_url")

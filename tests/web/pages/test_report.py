@@ -1,0 +1,182 @@
+"""Audits and the report."""
+
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from bot.announcing.announcement import Announcement, chat_message
+from bot.announcing.preview import preview
+from bot.domain import Span
+from bot.services.accounts.reviewers import operator as the_operator
+from bot.services.targets import load_one
+from bot.services.trust.agreement import serving_name
+from bot.store.content import links, progress
+from bot.store.review import audits
+from tests.helpers.sites import NOW, SITE, closure, question, rows
+from tests.helpers.visitor import HOSTILE_TITLE, Visitor, store_match
+from tests.jobs.opinions.language_model import LanguageModel, error, says
+
+NOTICE = '<blockquote>Possible Duplicate: <a href="/questions/1">Spoiler</a></blockquote>'
+
+
+@pytest.fixture
+def history(app, database, originals):
+    """Questions 100 to 169 are matched, one a day, and their chances rise from 0.2 to 0.89."""
+    for id_ in range(100, 170):
+        body = f"{NOTICE}<p>Its own words.</p>"
+        asked = question(id_, 170 - id_, f"Question {id_} [duplicate]", body=body)
+        store_match(database, asked, (1,), (id_ - 80) / 100, live=False)
+    with database.write() as connection:
+        connection.exec_driver_sql(f"UPDATE matches SET model = '{serving_name(app, SITE)}'")
+        connection.exec_driver_sql("DELETE FROM spans")
+        progress.add_span(connection, SITE, "", Span(question(0, 80).created_at, NOW))
+
+
+def begin(visitor):
+    page = visitor.press(visitor.get("/report"), "audit")
+    while page.all("//form[@id='prepare']"):
+        page = visitor.press(page, "Go on")
+    return page
+
+
+def shown(page):
+    return int(page.all("//*[@id='asked']/h1/text()")[0].split()[-1])
+
+
+def audit(visitor, duplicates_from):
+    page, seen = begin(visitor), []
+    while page.all("//*[@id='asked']"):
+        seen.append(shown(page))
+        page = visitor.press(page, "Duplicate" if seen[-1] >= duplicates_from else "Wrong")
+    return page, seen
+
+
+def move(visitor, page):
+    return visitor.press(page, page.all("//button[starts-with(., 'Move')]/text()")[0])
+
+
+@pytest.mark.usefixtures("database_url")
+def test_audits_add_up_move_the_line_and_are_undone(history, operator, app, database):
+    line = app.line(SITE)
+    assert "Agreement has not been measured" in operator.get("/report").text
+    first, seen = audit(operator, duplicates_from=166)
+    assert re.search(r"Agreement is \d+%.*about \d a week, and agree with \d of ten", first.text)
+    assert ("Raise the line" in first.text, app.line(SITE)) == (True, line)
+    page = move(operator, first)
+    raised = app.line(SITE)
+    assert raised > line
+    assert not page.all("//button[starts-with(., 'Move')]")
+    assert "nothing was changed" in move(operator, first).alert
+
+    page, again = audit(operator, duplicates_from=166)
+    assert not set(seen) & set(again)
+    assert f"from {len(seen) + len(again)} answers in 2 audits" in page.text
+    page = move(operator, page)
+    assert app.line(SITE) > raised
+    assert "nothing was changed" in operator.press(first, "Undo the last audit").alert
+    for expected in (raised, line):
+        page = operator.press(page, "Undo the last audit")
+        assert app.line(SITE) == expected
+    assert "Agreement has not been measured" in page.text
+    assert rows(database, "SELECT * FROM verdicts") == []
+
+
+def test_a_pair_is_blind_and_takes_one_answer_that_can_be_taken_back(history, operator, database):
+    first = begin(operator)
+    assert ("Its own words" in first.text, "Answer to 1" in first.text) == (True, True)
+    assert not re.search(r"%|Spoiler|\[duplicate", first.text)
+    second = operator.press(first, "Duplicate")
+    assert "nothing was changed" in operator.press(first, "Wrong").alert
+    assert shown(operator.press(second, "Undo")) == shown(first)
+    page = operator.get(first.url)
+    for _ in range(30):
+        page = operator.press(page, "Can't tell")
+    assert ("counts for nothing" in page.alert, "not been measured" in page.text) == (True, True)
+    operator.press(begin(operator), "Abandon the audit")
+    assert rows(database, "SELECT count(*) FROM audits") == [(1,)]
+
+
+def test_a_time_with_gaps_is_not_audited(history, operator, database):
+    with database.write() as connection:
+        connection.exec_driver_sql(f"UPDATE spans SET since = {question(0, 5).created_at}")
+    assert f"{SITE} has 5 such questions" in begin(operator).alert
+    assert "Start an audit" in operator.get("/report").text
+
+
+def test_another_model_keeps_the_line_and_asks_for_an_audit(history, operator, app, database, bot):
+    move(operator, audit(operator, duplicates_from=166)[0])
+    line, sentence = app.line(SITE), operator.get("/report").all("//*[@class='lead']/text()")[0]
+    assert sentence in bot("status").out
+    with database.write() as connection:
+        audits.change(connection, 1, model="an earlier one")
+    assert "The model has changed since the last audit" in operator.get("/report").text
+    assert app.line(SITE) == line
+
+
+@pytest.mark.usefixtures("database_url")
+def test_a_language_model_is_scored_beside_the_bot_and_stopped_if_worse(history, serve, database):
+    with LanguageModel().serve() as model:
+        model.reply = says("isolated")
+        visitor = Visitor(serve(second_opinion=model.settings()))
+        page, _ = audit(visitor, duplicates_from=140)
+        assert len(model.requests) == 30
+        assert "does worse, so it no longer decides" in page.text
+        with database.read() as connection:
+            assert audits.model_does_worse(connection, SITE, "reader-1")
+
+        model.reply = lambda _: says("duplicate" if model.asked()[-1] >= 140 else "isolated")
+        visitor = Visitor(serve(second_opinion=model.settings(model="reader-2")))
+        page = visitor.press(visitor.get("/report"), "about 30 pairs")
+        assert "reader-2 on 30. The model has the last word" in page.text
+
+        model.reply = error(503)
+        visitor = Visitor(serve(second_opinion=model.settings(model="reader-3")))
+        assert "gave no answer" in visitor.press(visitor.get("/report"), "about 30 pairs").alert
+
+
+@pytest.mark.usefixtures("database_url")
+def test_the_report_counts_a_period_and_keeps_titles_as_text(ask, database, operator):
+    for id_ in (10, 11, 12):
+        ask(id_)
+    ask(13, days_ago=40, match={"as_of": question(0, 40).created_at})
+    with database.write() as connection:
+        links.save(connection, SITE, [closure(14, 1), closure(15, 3), closure(16, 1)], NOW)
+    ask(14, confidence=0.3, closed_at=NOW, title=HOSTILE_TITLE)
+    ask(15, closed_at=NOW)
+    ask(16, closed_at=NOW)
+    for id_, label in ((10, "Duplicate"), (11, "Wrong")):
+        operator.press(operator.get(f"/review/{SITE}/{id_}"), label)
+    page = operator.get("/report")
+    export = operator.session.get(operator.address + "/report.md", timeout=60).text
+    for words in (
+        "found 3 likely duplicates. Reviewers confirmed 1 and turned down 1, and 1 still waits",
+        "picked 1 with the original, and missed 2: for 1 it had the original first",
+        "turned down 1 of 3 times",
+    ):
+        assert (words in page.text, words in export) == (True, True)
+    assert HOSTILE_TITLE in page.text
+    pasted = MarkdownIt().render(export)
+    assert not re.search('<img|<script|@mod|href="b"', pasted)
+    assert "alert(1)&lt;/script&gt; {{ 7*7 }} [a](b)</a>" in pasted
+    assert "found 1 likely duplicate." in operator.get("/report?until=2025-05-31").text
+    assert "Swap the dates" in operator.get("/report?since=2025-06-02&until=2025-06-01").alert
+
+
+def test_the_preview_has_the_very_messages_at_todays_line(ask, app, app_for, database, operator):
+    ask(10, confidence=0.9, title=HOSTILE_TITLE)
+    ask(11, confidence=0.55, days_ago=0.005)
+    with database.read() as connection:
+        matched = load_one(connection, SITE, 10)
+    sent = chat_message([Announcement(matched, matched.likely)])
+    operator.press(operator.get(f"/review/{SITE}/10"), "Wrong")
+
+    def messages(**flagging):
+        own = app_for(flagging=flagging)
+        return [text for _, text in preview(own, the_operator(own), SITE, Span()).messages]
+
+    assert messages() == messages(agreement=0.5, daily_budget=1) == [sent]
+    assert len(messages(agreement=0.5)) == 2
+    page = operator.get("/report/messages")
+    assert len(page.all("//*[@id='messages']/li")) == 1
+    assert not page.all("//main//img | //main//script")

@@ -23,6 +23,7 @@ from bot.services.accounts.reviewers import Reviewer, operator
 from bot.services.canonicals.entries import Change, change_entries
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
+from bot.services.topics.regrouping import regroup
 from bot.store.content import links, posts, progress, rare_token_index, sites, vectors
 from bot.store.review import entries, matches, outbox, tables
 from models.files import whole_file
@@ -76,6 +77,7 @@ def catch_up(app: App, site: str) -> None:
     with app.database.write() as connection:
         revision = sites.get(connection, site).revision
         vectors.note_embedded_through(connection, site, app.encoding(site).key, revision)
+    regroup(app, site)
 
 
 class _Maker:

@@ -23,6 +23,7 @@ from bot.services.canonicals import lists
 from bot.services.canonicals.entries import Ranking
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
+from bot.services.topics.topic import list_topics
 from bot.store.content import posts
 from bot.store.content.lists import has_any, sources
 from bot.store.operating import sign_ins
@@ -39,8 +40,9 @@ _VALUES: dict[str, Any] = {
     **{"site": SITE, "url": str(FAMOUS), "verdict": "duplicate", "rule": "pinned"},
     **{"name": "canonical", "text": _LIST, "content": _LIST, "format_": "json"},
 }
-# These read nothing of a site, but for an audit, which reads a bounded number of questions.
-_LEFT_OUT = ("static", "sign_in.", "audit.")
+# These read nothing of a site, but for an audit, which reads a bounded number of questions,
+# and grouping, which has a benchmark of its own.
+_LEFT_OUT = ("static", "sign_in.", "audit.", "topics.group")
 # `NONE` is a tag that no question has, and `COMMON` stands for the commonest.
 _FILTERS = (
     *("", "tab=other", "tab=other&page=4", "tab=other&state=all", "state=judged", "age=7"),
@@ -49,8 +51,8 @@ _FILTERS = (
 )
 _QUERIES = {
     "queue.page": _FILTERS,
-    "review.next_question": ("", "tag=NONE", "state=closed", f"tab=cleanup&original={FAMOUS}"),
-    "cleanup.page": ("", "tag=COMMON"),
+    "review.next_question": ("", "tag=NONE", "state=closed", f"tab=topics&topic={FAMOUS}"),
+    "topics.page": ("", "tag=COMMON", "lack=merge"),
     "report.page": ("", "since=2000-01-01"),
     "canonicals.page": ("", "list=canonical", *(f"tab={one}" for one in ("lists", *Ranking))),
 }
@@ -101,6 +103,8 @@ class Visitor:
             variants = _FORMS.get(rule.endpoint, [""]) if is_form else _QUERIES.get(rule.endpoint)
             for variant in variants or [""]:
                 values = self._values(to_undo=rule.endpoint.endswith("undo"))
+                if rule.endpoint.startswith("topics."):
+                    values |= self._topic_values()
                 path = addresses.build(
                     rule.endpoint, {n: values[n] for n in rule.arguments}, method
                 )
@@ -166,6 +170,12 @@ class Visitor:
                 "token": personal_tokens.own_tokens(app, reviewer)[0].hash,
             }
         )
+
+    def _topic_values(self) -> dict[str, Any]:
+        """Of the topic with the most to gain, and a question that is outside it."""
+        with self._app.database.read() as connection:
+            topic, other = list_topics(connection, SITE, limit=2)
+        return {"topic_id": topic.id, "member": topic.waiting[0].id, "url": other.members[0].id}
 
     def _request(self, method: str, address: str, headers: dict[str, str], **sent: Any) -> None:
         """Raises if it is refused, since a refusal would measure nothing."""

@@ -8,6 +8,7 @@ from bot.cli.options import AsJson, Site
 from bot.cli.printing import ATTRIBUTION, cite
 from bot.domain import percent
 from bot.errors import UserError
+from bot.services.topics.markdown import as_markdown
 from bot.services.topics.regrouping import fresh_topics
 from bot.services.topics.topic import LACK_HEADINGS, Lack, Member, MemberState, Topic, topic_row
 from bot.tags import tag_names
@@ -28,6 +29,9 @@ def topics(
         typer.Option("--tag", parser=_one_tag, metavar="TAG", help="Only this tag's topics."),
     ] = None,
     as_json: AsJson = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, for a meta post.")
+    ] = False,
 ) -> None:
     """Group the questions that ask one thing, and propose a canonical for each group.
 
@@ -35,6 +39,8 @@ def topics(
 
     Example: bot topics --site askubuntu --tag apt
     """
+    if as_json and markdown:
+        raise UserError("Give --json or --markdown, not both.")
     found, unmatched = fresh_topics(app_of(context), site, tag)
     if unmatched:
         command = f"bot backfill --site {site}" + (f" --tag {tag}" if tag else "")
@@ -44,6 +50,9 @@ def topics(
         )
     if as_json:
         print(json.dumps(list(map(topic_row, found)), indent=2))
+        return
+    if markdown:
+        print(as_markdown(site, found, tag), end="")
         return
     for place, topic in enumerate(found, start=1):
         _print_topic(place, topic)

@@ -35,7 +35,7 @@ def undo(
     context: typer.Context,
     by: Annotated[str, typer.Option(help="As it was given to `bot verdict`.")] = "operator",
 ) -> None:
-    """Take back your last verdict or skip, and restore any verdict that it replaced.
+    """Take back your last verdict, skip or edit of a topic, and restore what it replaced.
 
     Run it again to take back the one before.
 
@@ -47,6 +47,6 @@ def undo(
         raise UserError(f"{by} has nothing to undo. If the verdict was given with --by, add it.")
     undone = verdicts.undo(app, reviewer, last.id)
     about = f"{last.question_id} and {last.target_id}" if last.verdict else last.question_id
-    print(f"Undid {last.verdict or 'skip'} for {about} on {last.site}.")
+    print(f"Undid {last.name} for {about} on {last.site}.")
     if undone.left_on_the_site:
         print(undone.left_on_the_site)

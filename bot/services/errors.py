@@ -21,7 +21,3 @@ class NoSuchQuestion(UserError):
 
 class Changed(UserError):
     """What a person acted on is no longer as they saw it."""
-
-
-class StoppedLooking(UserError):
-    """The search for the next question reached its limit, so more may be waiting."""

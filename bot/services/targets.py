@@ -237,6 +237,7 @@ def of_matches(
     matches: Sequence[Match],
     limit: int | None = None,
     unstored: Mapping[tuple[int, int], Opinion] | None = None,
+    also: Sequence[int] = (),
 ) -> dict[int, MatchedQuestion]:
     """By question. `limit` cuts only the targets that nobody but the models has named.
 
@@ -248,6 +249,7 @@ def of_matches(
     proposed = proposals.on(connection, site, ids)
     given = opinions.current(connection, site, ids) | dict(unstored or {})
     named = {
+        *also,  # Targets that the caller names, such as a topic's canonical.
         *(one.target_id for match in matches for one in match.suggestions),
         *(one.target_id for some in proposed.values() for one in some),
         *(target_id for id_ in ids for target_id in (*judged[id_], *closed[id_])),
@@ -265,7 +267,7 @@ def of_matches(
         for id_, proposal in comments.items():
             if proposal.judgement:
                 views.setdefault(id_, proposal.judgement)
-        for id_ in dict.fromkeys([*views, *closed[asked.id], *judged[asked.id]]):
+        for id_ in dict.fromkeys([*views, *closed[asked.id], *judged[asked.id], *also]):
             if not (question := stored.get(id_)) or question.deleted_at:
                 continue
             view = views.get(id_)
@@ -285,7 +287,7 @@ def of_matches(
                 closed_against=id_ in closed[asked.id],
             )
             # A block stops the bot from offering it, but takes back no closure or verdict.
-            if id_ not in unusable or target.is_original:
+            if id_ not in unusable or target.is_original or id_ in also:
                 yield target
 
     def account(match: Match) -> MatchedQuestion:

@@ -25,16 +25,17 @@ from bot.web.pages import (
     activity,
     audit,
     canonicals,
-    cleanup,
     personal_tokens,
     queue,
     report,
     review,
     search,
     sign_in,
+    topics,
 )
 from bot.web.post_html import post_html, title_html
 from bot.wording import RELATION_NAMES, counted
+from models.text.preparation import plain_text
 
 
 def create_app(app: App) -> Flask:
@@ -71,7 +72,7 @@ def create_app(app: App) -> Flask:
         queue,
         review,
         actions,
-        cleanup,
+        topics,
         search,
         canonicals,
         report,
@@ -110,4 +111,5 @@ def _equip(environment: Environment) -> None:
         percent="{:.0%}".format,
         thousands="{:,}".format,
         counted=counted,
+        plain_text=plain_text,
     )

@@ -23,7 +23,7 @@ from bot.jobs.fetching.pacing import Pace
 from bot.services.reviewing import queue, review
 from bot.stackexchange.api import throttle
 from bot.store.content import posts
-from bot.store.review import changed_targets, cleanup, opinions
+from bot.store.review import changed_targets, opinions
 from bot.training.site import labels
 
 SMALL, LARGE = 900, 5400
@@ -32,8 +32,8 @@ STEPS_A_TICK = 20
 COUNTING = {
     *("posts.count_questions", "posts.count_answers", "links.count", "vectors.count"),
     *("matches.count_matched", "queue.count_flagged", "links.missing_originals"),
-    *("originals.ranked", "originals.counts", "originals.most_suggested"),
-    *("originals.group_size", "changed_targets._wrong_about"),
+    *("originals.ranked", "originals.counts"),
+    *("members.count", "changed_targets._wrong_about"),
     *("outcomes.of_likely_duplicates", "outcomes.worst_targets", "outcomes.closures"),
     *("outcomes.latest_missed", "outcomes.count_unmatched", "outcomes.latest_reaching"),
     *("outbox.counts", "outbox.count_sent", "outbox.destinations"),
@@ -126,7 +126,6 @@ def test_no_page_or_job_needlessly_reads_more_of_a_larger_site(tmp_path, monkeyp
     # Limits that the small site would not reach.
     monkeypatch.setattr(Pace, "requests_a_reread", 1)
     monkeypatch.setattr(queue, "MOST_COUNTED", 30)
-    monkeypatch.setattr(cleanup, "_LATEST_DECISIONS", 10)
     monkeypatch.setattr(opinions, "_SUREST", 10)
     monkeypatch.setattr(review, "_COMPARED", 5)
     monkeypatch.setattr(changed_targets, "AT_ONCE", 20)

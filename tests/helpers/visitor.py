@@ -27,7 +27,13 @@ def sign_in_settings(live, **rules):
 
 def path_of(routes, rule, **query):
     """A route with a new variable fails here until it has a value."""
-    values = {"site": SITE, "question_id": 10, "filename": "base.css", "format_": "json"}
+    values = {
+        "site": SITE,
+        "question_id": 10,
+        "topic_id": 1,
+        "filename": "base.css",
+        "format_": "json",
+    }
     given = {name: values[name] for name in rule.arguments} | query
     return routes.bind("").build(rule.endpoint, given, min(rule.methods - {"OPTIONS"}))
 

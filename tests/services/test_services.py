@@ -12,11 +12,11 @@ from bot.services.operating.status import status
 from bot.services.questions import stored_or_fetched, stored_question
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.activity import activity
-from bot.services.reviewing.cleanup import claim_in_cleanup, cleanup_page, judged_page
 from bot.services.reviewing.flags_and_comments import comment, flag
 from bot.services.reviewing.queue import View, claim_next, queue_page
 from bot.services.reviewing.review import open_review
 from bot.services.reviewing.seen import SeenPair
+from bot.services.topics import browsing, editing
 from bot.services.trust import audit
 from bot.services.trust.report import report
 from tests.helpers.sites import SITE, question, rows
@@ -44,9 +44,15 @@ def test_each_refuses_a_site_that_the_reviewer_may_not_review(app, live):
         (check, SITE, "10"),
         (queue_page, VIEW),
         (claim_next, VIEW),
-        (cleanup_page, VIEW, 1),
-        (claim_in_cleanup, VIEW),
-        (judged_page, SITE, 1),
+        (browsing.topics_page, SITE, None, None, 1),
+        (browsing.topic_page, SITE, 1),
+        (browsing.topic, SITE, 1),
+        (browsing.next_topic, SITE, None, None),
+        (browsing.claim_member, SITE, 1),
+        (editing.make_canonical, SITE, 1, 10),
+        (editing.take_out, SITE, 1, 10),
+        (editing.join, SITE, 1, "2"),
+        (editing.group_again, SITE, None),
         (open_review, SITE, 10, 1),
         (activity, SITE),
         (entries.ranked, SITE, entries.Ranking.REJECTED),

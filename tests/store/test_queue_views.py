@@ -93,10 +93,9 @@ def is_in(view, row):
         return not tag or f"|{tag}|" in row.tags
 
     return (
-        (row.live, row.flagged) == (view.live, view.flagged)
+        (row.live, row.flagged) == (True, view.flagged)
         and view.state in (None, row.state)
         and view.relation in (None, row.relation)
-        and view.target_id in (None, row.target_id)
         and row.site in view.sites
         and row.asked_at >= (view.asked_since or 0)
         and has(view.tag)
@@ -108,12 +107,15 @@ def assert_views_agree(connection):
     stored = connection.execute(select(queue_entries)).all()
     narrowings = [
         *({}, {"sites": (SITE,)}, {"state": ReviewState.WAITING}, {"tag": TAGS[1]}),
-        *({"relation": Relation.DIRECT}, {"asked_since": NOW - 2 * DAY}, {"target_id": 2}),
+        *(
+            {"relation": Relation.DIRECT},
+            {"asked_since": NOW - 2 * DAY},
+        ),
         {"within": ((SITE, "apt"), (SITE, "grub"), ("travel", None))},
         {"within": ((SITE, "apt"),), "tag": "grub"},
     ]
-    for live, flagged, narrowing in product((True, False), (True, False), narrowings):
-        view = replace(View(SITES, flagged, None, live), **narrowing)
+    for flagged, narrowing in product((True, False), narrowings):
+        view = replace(View(SITES, flagged, None), **narrowing)
         found = [row for row in stored if is_in(view, row)]
         expected = sorted(((row.chance, row.question_id) for row in found), reverse=True)
         listed = queue.page(connection, view, 4, 1)
@@ -124,14 +126,6 @@ def assert_views_agree(connection):
 
 
 def assert_originals_agree(connection):
-    stored = connection.execute(select(queue_entries)).all()
-    for site, tag in product(SITES, (None, *TAGS)):
-        view, fit = View((site,), live=False, tag=tag), originals.fit(connection, site, IDS)
-        sizes = Counter(r.target_id for r in stored if is_in(view, r) and r.target_id in fit)
-        listed = originals.most_suggested(connection, view, 9, 0)
-        assert listed == sizes
-        assert list(listed.values()) == sorted(sizes.values(), reverse=True)
-        assert listed == {id_: originals.group_size(connection, view, id_) for id_ in listed}
     for site in SITES:
         closed = Counter(chain(*links.originals_among(connection, site, IDS).values()))
         present = [one.id for one in posts.latest(connection, site, (), 99)]

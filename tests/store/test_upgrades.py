@@ -51,7 +51,7 @@ def assert_whole(database, given):
     with database.read() as connection:
         assert verdicts.verdicts_on(connection, SITE, 7) == {7: Verdict.DUPLICATE}
         for name in given.keys() - {*SUMMARIES.split(), "target_rules"}:
-            row = given[name]
+            row = {key: one for key, one in given[name].items() if key != "on_old_question"}
             found = connection.execute(select(*metadata.tables[name].c[tuple(row)])).mappings()
             assert row in found.all()
 

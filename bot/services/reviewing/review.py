@@ -1,6 +1,6 @@
 """One question beside one of its targets, and why that target was suggested."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -10,9 +10,12 @@ from bot.errors import UserError
 from bot.matching.query import Query
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.check import as_it_stands
+from bot.services.errors import Changed
 from bot.services.reasons import Why, reasons_for
 from bot.services.reviewing.comment_draft import draft_comment
-from bot.services.targets import MatchedQuestion, Target, load_one
+from bot.services.reviewing.seen import change_in_topic
+from bot.services.targets import MatchedQuestion, Target, load_one, of_matches
+from bot.services.topics.topic import Topic, topic_of
 from bot.sites import question_in_url
 from bot.stackexchange.api.items import addresses_in
 from bot.store.content import posts
@@ -39,14 +42,25 @@ class Review:
     details: TargetDetails | None
     writes: list[site_writes.SiteWrite]
     is_with_another: bool
+    # Only where the question is reviewed as its member. A canonical may have worse answers.
+    topic: Topic | None
+    own_answer: Answer | None
 
 
 def open_review(
-    app: App, reviewer: Reviewer, site: str, question_id: int, target_id: int | None
+    app: App,
+    reviewer: Reviewer,
+    site: str,
+    question_id: int,
+    target_id: int | None,
+    topic_id: int | None = None,
 ) -> Review:
     """With the best target, if that one is not among them. It holds a waiting question."""
     matched = as_it_stands(app, reviewer, site, question_id)
-    target = matched.target(target_id)
+    topic = None
+    if topic_id:
+        matched, topic = _in_topic(app, matched, target_id, topic_id)
+    target = matched.target(target_id or (topic.id if topic else None))
     why = reasons_for(app, reviewer, matched, target) if target else None
     with app.database.read() as connection:
         entry = queue.find(connection, site, question_id)
@@ -61,12 +75,38 @@ def open_review(
                 id_ in _linked_ids(site, matched.match.question),
             )
         writes = site_writes.on_question(connection, site, question_id)
+        own_answer = best_answer(connection, site, question_id) if topic else None
     state = entry.state if entry else _state_outside_the_queue(matched)
+    if topic and topic.member(question_id) in topic.waiting:
+        state = ReviewState.WAITING  # Whatever was decided about its other targets.
     is_with_another = entry is not None and entry.holder not in (None, reviewer.key)
     if entry and state is ReviewState.WAITING and not is_with_another:
         with app.database.write() as connection:
             is_with_another = not queue.claim(connection, site, question_id, reviewer.key)
-    return Review(entry, state, matched, target, details, writes, is_with_another)
+    return Review(
+        entry, state, matched, target, details, writes, is_with_another, topic, own_answer
+    )
+
+
+def _in_topic(
+    app: App, matched: MatchedQuestion, target_id: int | None, topic_id: int
+) -> tuple[MatchedQuestion, Topic | None]:
+    """With the canonical among its targets, which the bot may never have suggested for it."""
+    site, id_ = matched.site, matched.match.question.id
+    with app.database.read() as connection:
+        if target_id == topic_id and (change := change_in_topic(connection, site, id_, topic_id)):
+            raise Changed(change)
+        if not (topic := topic_of(connection, site, id_)) or topic.id == id_:
+            return matched, None
+        targets = of_matches(connection, site, [matched.match], also=[topic.id])[id_].targets
+    return replace(matched, targets=targets), topic
+
+
+def best_answer(connection: Connection, site: str, question_id: int) -> Answer | None:
+    """The accepted one, or else the one with the highest score."""
+    unit = posts.units(connection, site, [question_id])[question_id]
+    accepted_id = unit.question.accepted_answer_id
+    return max(unit.answers, key=lambda one: (one.id == accepted_id, one.score), default=None)
 
 
 def _state_outside_the_queue(matched: MatchedQuestion) -> ReviewState:

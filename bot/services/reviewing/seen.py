@@ -9,6 +9,7 @@ from bot.domain import Verdict
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import Changed, NoLongerSuggested, NotFound
 from bot.services.targets import load_one
+from bot.services.topics.topic import topic_of
 from bot.store.content import posts
 from bot.store.review import entries, queue, verdicts
 
@@ -27,6 +28,8 @@ class SeenPair:
     verdicts: Collection[str] | None = None
     # The person chose the target, or read it in an announcement. It need not be suggested now.
     any_target: bool = False
+    # The target was shown as the canonical of the question's topic.
+    in_topic: bool = False
 
     def checked_target(self, connection: Connection) -> int:
         """The target's id, if a verdict can be given on it."""
@@ -36,6 +39,10 @@ class SeenPair:
                 return self.target_id
             raise NotFound("The question or its target is not stored, so nothing was changed.")
         site, id_ = self.site, self.target_id or 0
+        if self.in_topic:
+            if change := change_in_topic(connection, site, self.question_id, id_):
+                raise Changed(f"The topic has changed, so nothing was recorded. {change}")
+            return id_
         if load_one(connection, site, self.question_id).find(id_):
             return id_
         # Its targets were found for the page alone, so there is no stored list to hold it to.
@@ -70,3 +77,16 @@ class SeenPair:
             if id_ == self.target_id:
                 return f"{by} has judged it {verdict}"
         return None
+
+
+def change_in_topic(
+    connection: Connection, site: str, member_id: int, canonical_id: int
+) -> str | None:
+    """A sentence, if they are no longer member and canonical. A verdict can still be changed."""
+    topic = topic_of(connection, site, member_id)
+    is_member = topic and topic.id == canonical_id != member_id
+    if is_member or verdicts.verdict_by(connection, site, member_id, canonical_id):
+        return None
+    if topic:
+        return f"Question {topic.id} is now the canonical."
+    return f"Question {member_id} is no longer a member."

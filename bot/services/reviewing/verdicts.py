@@ -1,4 +1,4 @@
-"""Verdicts, skips and their undoing. Each is logged, and none of them touches the site."""
+"""Verdicts and skips, and the undoing of any decision. Each is logged; none touches the site."""
 
 import time
 from dataclasses import dataclass, replace
@@ -9,10 +9,12 @@ from bot.app import App
 from bot.domain import LinkKind, Question, ReviewState, Verdict
 from bot.errors import UserError
 from bot.services.accounts.reviewers import Reviewer, signature
-from bot.services.errors import Changed
+from bot.services.errors import Changed, NotFound
 from bot.services.questions import stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
 from bot.services.targets import load_one
+from bot.services.topics import placing
+from bot.services.topics.topic import topic_of
 from bot.store.content import links, posts, sites
 from bot.store.operating import site_writes
 from bot.store.review import decisions, outbox, queue, verdicts
@@ -39,6 +41,10 @@ class Undone:
     left_on_the_site: str
     # False where only the verdict made it one of the question's targets.
     is_still_a_target: bool
+    # Where the question is a member of a topic.
+    canonical_id: int | None = None
+    # Some questions of an edit have been moved again since, and stay where they are.
+    is_partial: bool = False
 
 
 def decide(
@@ -89,7 +95,7 @@ def skip(app: App, reviewer: Reviewer, site: str, question_id: int) -> None:
     with app.database.write() as connection:
         load_one(connection, site, question_id)
         if not _is_repeat(connection, reviewer, site, question_id, None):
-            _log(connection, reviewer, site, question_id)
+            log(connection, reviewer, site, question_id)
 
 
 def last_decision(app: App, reviewer: Reviewer, site: str | None = None) -> Decision | None:
@@ -105,6 +111,19 @@ def undo(app: App, reviewer: Reviewer, decision_id: int, site: str | None = None
         if last is None or last.id != decision_id or last.site not in reviewer.sites:
             raise UserError("That is no longer your last decision, so nothing was undone.")
         return _undo(connection, last)
+
+
+def undo_any(app: App, reviewer: Reviewer, decision_id: int) -> Undone:
+    """One of their own, however old. What others or they decided later stands."""
+    with app.database.write() as connection:
+        found = decisions.find(connection, decision_id)
+        if not found or found.reviewer != reviewer.key or found.site not in reviewer.sites:
+            raise NotFound("You have made no such decision.")
+        if found.undone_at:
+            raise Changed("That has already been undone.")
+        if found.verdict and _last_on(connection, reviewer.key, found) != found:
+            raise Changed("You have judged that pair again since. Undo that verdict first.")
+        return _undo(connection, found)
 
 
 def undo_on_pair(
@@ -144,7 +163,8 @@ def record(
     replaced = verdicts.give_verdict(connection, *pair, verdict, reviewer.signature, at)
     withdrawn = _withdraw_others(connection, reviewer, seen) if verdict is Verdict.DUPLICATE else {}
     decided = {"target_id": target_id, "verdict": verdict, "replaced": replaced}
-    _log(connection, reviewer, site, question_id, **decided, withdrawn=withdrawn or None)
+    log(connection, reviewer, site, question_id, **decided, withdrawn=withdrawn or None)
+    placing.refresh(connection, site, [question_id, target_id])
 
 
 def is_decided_since(
@@ -224,9 +244,29 @@ def _undo(connection: Connection, last: Decision) -> Undone:
         for id_, original in (step.withdrawn or {}).items():
             _put_back(connection, step, int(id_), original)
         step = repeated
+    if last.edit:
+        is_partial = _move_back(connection, last, last.edit["before"])
+        return Undone(last, "", False, is_partial=is_partial)
+    placing.refresh(connection, last.site, [last.question_id, last.target_id or last.question_id])
     targets = load_one(connection, last.site, last.question_id).targets
     is_still_a_target = any(one.question.id == last.target_id for one in targets)
-    return Undone(last, _left_on_the_site(connection, last), is_still_a_target)
+    topic = topic_of(connection, last.site, last.question_id)
+    canonical_id = topic.id if topic and topic.id != last.question_id else None
+    return Undone(last, _left_on_the_site(connection, last), is_still_a_target, canonical_id)
+
+
+def _move_back(connection: Connection, undone: Decision, before: placing.Before) -> bool:
+    """Returns whether a later edit keeps some of the questions where they are."""
+    left = dict(before)
+    for later in decisions.edits_after(connection, undone):
+        assert later.edit
+        # As with verdicts, the later one's own undo must not bring this one back.
+        if passed := {id_: left.pop(id_) for id_ in left.keys() & later.edit["before"].keys()}:
+            decisions.change(
+                connection, later, edit=later.edit | {"before": later.edit["before"] | passed}
+            )
+    placing.restore(connection, undone.site, left)
+    return left != before
 
 
 def _last_on(connection: Connection, reviewer: str, pair: SeenPair | Decision) -> Decision | None:
@@ -268,10 +308,10 @@ def _left_on_the_site(connection: Connection, undone: Decision) -> str:
 def _is_repeat(connection: Connection, reviewer: Reviewer, *about: str | int | None) -> bool:
     """A form that was sent twice needs only one undo."""
     last = decisions.last_by(connection, reviewer.key)
-    return last is not None and (last.site, last.question_id, last.target_id) == about
+    return bool(last and not last.edit and (last.site, last.question_id, last.target_id) == about)
 
 
-def _log(
+def log(
     connection: Connection, reviewer: Reviewer, site: str, question_id: int, **decided: object
 ) -> None:
     who = {"reviewer": reviewer.key, "reviewer_name": reviewer.name}

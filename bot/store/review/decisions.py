@@ -1,20 +1,37 @@
-"""Who judged or skipped what, and when."""
+"""Who judged, skipped or moved what, and when."""
 
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, TypedDict
 
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from bot.domain import Verdict
-from bot.store.review.tables import decisions
+from bot.store.review.tables import IS_A_SKIP, decisions
 from bot.store.review.verdicts import GivenVerdict
+
+
+class EditKind(StrEnum):
+    CANONICAL = "canonical"
+    OUT = "out"
+    JOIN = "join"
+
+
+class Edit(TypedDict):
+    """Of a topic. The decision's question became its canonical, left it, or joined it."""
+
+    kind: EditKind
+    # Its canonical until then.
+    topic_id: int
+    # Where each question that moved had been, by id.
+    before: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A skip has no target and no verdict."""
+    """A skip has no target and no verdict. Nor has an edit."""
 
     id: int
     site: str
@@ -28,8 +45,19 @@ class Decision:
     undone_at: float | None
     # The originals that this one took the place of. JSON makes text of their ids.
     withdrawn: dict[str, GivenVerdict | None] | None
+    edit: Edit | None
+
+    @property
+    def name(self) -> str:
+        """As in "Undid ... for question 7"."""
+        return _EDIT_NAMES[self.edit["kind"]] if self.edit else self.verdict or "skip"
 
 
+_EDIT_NAMES = {
+    EditKind.CANONICAL: "the promotion",
+    EditKind.OUT: "the taking out",
+    EditKind.JOIN: "the joining",
+}
 _NEWEST = select(decisions).order_by(decisions.c.id.desc())
 
 
@@ -44,6 +72,10 @@ def last_by(connection: Connection, reviewer: str, site: str | None = None) -> D
     return _first(
         connection, standing.where(decisions.c.site.concat("") == site) if site else standing
     )
+
+
+def find(connection: Connection, id_: int) -> Decision | None:
+    return _first(connection, _NEWEST.filter_by(id=id_))
 
 
 def last_on_pair(
@@ -70,6 +102,13 @@ def next_on_pair(connection: Connection, decision: Decision, target_id: int) -> 
     return None
 
 
+def edits_after(connection: Connection, decision: Decision) -> list[Decision]:
+    """Those that stand on its site, the earliest first."""
+    standing = select(decisions).filter_by(site=decision.site, undone_at=None)
+    later = standing.where(decisions.c.id > decision.id, decisions.c.edit.is_not(None))
+    return [Decision(**row) for row in connection.execute(later.order_by("id")).mappings()]
+
+
 def made_or_undone_since(
     connection: Connection, site: str, question_id: int, since: float
 ) -> list[Decision]:
@@ -79,7 +118,7 @@ def made_or_undone_since(
 
 
 def skipped(connection: Connection, reviewer: str, site: str, ids: Collection[int]) -> set[int]:
-    skips = select(decisions.c.question_id).filter_by(site=site, verdict=None, undone_at=None)
+    skips = select(decisions.c.question_id).filter_by(site=site).where(IS_A_SKIP)
     # The empty suffix has them found by question, and not among all that the reviewer has done.
     theirs = skips.where(
         decisions.c.question_id.in_(ids), decisions.c.reviewer.concat("") == reviewer

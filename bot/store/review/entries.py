@@ -228,10 +228,10 @@ def _entry(
     originals = [closure.target_id for closure in closures]
     # A question is flagged for its first target or not at all.
     flagged = question.rank == 1 and question.flagged and not is_ruled_out
-    is_for_cleanup = question.hindsight and flagged and state is ReviewState.WAITING
+    is_for_topics = question.hindsight and flagged and state is ReviewState.WAITING
     return {
         "question_id": question.id,
-        "live": question.live and not is_for_cleanup,
+        "live": question.live and not is_for_topics,
         "state": state,
         "flagged": flagged,
         "asked_at": question.created_at,

@@ -2,28 +2,21 @@
 
 from collections.abc import Callable, Collection
 from enum import StrEnum
-from functools import partial
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Result,
     Select,
-    and_,
-    exists,
     func,
-    literal_column,
     select,
 )
 
 from bot.domain import Verdict
 from bot.store.content import posts
 from bot.store.content.links import IS_CLOSURE
-from bot.store.content.tables import IS_OPEN, answers, links, questions
+from bot.store.content.tables import links, questions
 from bot.store.engine.statements import rows_among
-from bot.store.review import entries, queue
-from bot.store.review.queue import View
 from bot.store.review.tables import queue_entries, verdicts
 
 
@@ -67,44 +60,10 @@ def latest_duplicates(connection: Connection, site: str, target_id: int, limit: 
     return list(connection.scalars(sources.order_by(links.c.created_at.desc()).limit(limit)))
 
 
-def most_suggested(connection: Connection, view: View, limit: int, offset: int) -> dict[int, int]:
-    """How many of a clean-up view's questions have each `fit` original as their target."""
-    (site,), waiting = view.sites, View(view.sites, live=False, tag=view.tag)
-    # `+ 0` keeps SQLite from reading the whole site in order of target.
-    target_id = (queue_entries.c.target_id + literal_column("0")).label("original")
-    groups = select(target_id, func.count()).where(queue.is_in(waiting)).group_by(target_id)
-    chances = func.sum(queue_entries.c.chance)
-    largest = groups.order_by(func.count().desc(), chances.desc(), target_id)
-    return _page(connection.execute(largest), partial(fit, connection, site), limit, offset)
-
-
-def group_size(connection: Connection, view: View, target_id: int) -> int:
-    """The same for one original."""
-    return queue.count(connection, View(view.sites, live=False, tag=view.tag, target_id=target_id))
-
-
-def fit(connection: Connection, site: str, ids: Collection[int]) -> set[int]:
-    """Those that are open and answered, and are neither blocked nor confirmed as duplicates."""
-    one = questions.alias()
-    found = select(one.c.id).where(one.c.site == site, one.c.id.in_(ids), _is_fit(site, one.c.id))
-    return set(connection.scalars(found))
-
-
 def stale(connection: Connection, site: str, ids: Collection[int], before: int) -> list[int]:
     """Those that were last read from the site before a time."""
     found = select(questions.c.id).where(questions.c.site == site, questions.c.id.in_(ids))
     return list(connection.scalars(found.where(questions.c.seen_at < before).order_by("id")))
-
-
-def _is_fit(site: str, id_: ColumnElement[int]) -> ColumnElement[bool]:
-    is_confirmed = (verdicts.c.question_id == id_) & (verdicts.c.verdict == Verdict.DUPLICATE)
-    return and_(
-        exists().where(questions.c.site == site, questions.c.id == id_, IS_OPEN),
-        exists().where(answers.c.site == site, answers.c.question_id == id_),
-        ~exists().where(verdicts.c.site == site, is_confirmed),
-        # A large group takes a while to break up after its original is blocked.
-        entries.is_usable(site, id_),
-    )
 
 
 def _counts(site: str, by: Ranking) -> Select[int, int]:

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from bot.domain import Outcome, Relation, ReviewState
 from bot.store.engine.statements import AnyRow
-from bot.store.review.tables import decisions
+from bot.store.review.tables import IS_A_SKIP, decisions
 from bot.store.review.tables import queue_entries as entries
 
 # Long enough to read a hard one, and short enough that a closed tab holds nobody up.
@@ -68,11 +68,9 @@ class View:
     sites: tuple[str, ...]
     flagged: bool = True
     state: ReviewState | None = ReviewState.WAITING
-    live: bool = True
     tag: str | None = None
     relation: Relation | None = None
     asked_since: int | None = None
-    target_id: int | None = None
     # Any of these sites and tags. A tag of None stands for the whole site.
     within: tuple[tuple[str, str | None], ...] | None = None
 
@@ -94,7 +92,7 @@ def count(connection: Connection, view: View, at_most: int | None = None) -> int
 def is_in(view: View) -> ColumnElement[bool]:
     tests = [
         entries.c.site.in_(view.sites),
-        entries.c.live == view.live,
+        entries.c.live == true(),
         entries.c.state.in_(_states(view)),
         entries.c.flagged == view.flagged,
         has_tag(view.tag),
@@ -106,8 +104,6 @@ def is_in(view: View) -> ColumnElement[bool]:
         tests.append(entries.c.relation == view.relation)
     if view.asked_since:
         tests.append(entries.c.asked_at >= view.asked_since)
-    if view.target_id:
-        tests.append(entries.c.target_id == view.target_id)
     return and_(*tests)
 
 
@@ -139,8 +135,7 @@ def claim_next(
         decisions.c.site == entries.c.site,
         decisions.c.question_id == entries.c.question_id,
         decisions.c.reviewer.concat("") == reviewer,  # By question, not by reviewer.
-        decisions.c.verdict.is_(None),
-        decisions.c.undone_at.is_(None),
+        IS_A_SKIP,
     )
     is_left = [~skipped] if view.state is ReviewState.WAITING else _below(after)
     while found := _best(connection, view, 1, _free_for(reviewer), *is_left):
@@ -156,6 +151,12 @@ def claim(connection: Connection, site: str, question_id: int, reviewer: str) ->
     held = {"claimed_by": reviewer, "claimed_until": time.time() + CLAIM_SECONDS}
     free = update(entries).where(_is(site, question_id), _free_for(reviewer))
     return connection.execute(free.values(held)).rowcount == 1
+
+
+def held_by_others(connection: Connection, site: str, reviewer: str) -> set[int]:
+    # The empty texts have them found among the few that are held, and not among the site's.
+    held = select(entries.c.question_id).where(entries.c.claimed_by > "", ~_free_for(reviewer))
+    return set(connection.scalars(held.where(entries.c.site.concat("") == site)))
 
 
 def release(connection: Connection, reviewer: str) -> None:

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     and_,
-    false,
     literal_column,
 )
 
@@ -79,11 +78,8 @@ verdicts = Table(
     # Set where the verdict took the question off the queue: its text then, and the targets shown.
     Column("text_hash", Text),
     Column("shown", JSON(none_as_null=True)),
-    # When it was given, the question was one that `backfill` had matched.
-    Column("on_old_question", Boolean, nullable=False, server_default=false()),
     Index("verdicts_by_target", "site", "target_id"),
     Index("verdicts_by_date", "site", "given_at"),
-    Index("verdicts_by_kind", "site", "on_old_question", "given_at", "verdict"),
 )
 
 # A row for each matched question. It repeats what the queue is filtered and ordered by, so that
@@ -93,7 +89,7 @@ queue_entries = Table(
     metadata,
     site_key(),
     id_key("question_id"),
-    # False for backfilled results, which the clean-up view shows.
+    # False for backfilled results, which only their topics show.
     Column("live", Boolean, nullable=False),
     Column("state", Text, nullable=False),
     Column("flagged", Boolean, nullable=False),
@@ -136,14 +132,14 @@ stale_targets = Table(
     "stale_targets", metadata, site_key(), id_key("target_id"), sqlite_with_rowid=False
 )
 
-# Each verdict and skip made on the pages, so that it can be undone.
+# Each verdict, skip and edit of a topic, so that it can be undone.
 decisions = Table(
     "decisions",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("site", Text, nullable=False),
     Column("question_id", Integer, nullable=False),
-    # Both are null for a skip.
+    # Both are null for a skip or an edit.
     Column("target_id", Integer),
     Column("verdict", Text),
     # The row of `verdicts` that this one took the place of.
@@ -154,10 +150,12 @@ decisions = Table(
     Column("undone_at", Double),
     # The rows of `verdicts` for the other originals that this one took the place of, by target.
     Column("withdrawn", JSON(none_as_null=True)),
+    Column("edit", JSON(none_as_null=True)),
     Index("decisions_by_reviewer", "reviewer", "id"),
     Index("decisions_by_question", "site", "question_id"),
     Index("decisions_by_site", "site", "id"),
 )
+IS_A_SKIP = and_(*(one.is_(None) for one in decisions.c["verdict", "edit", "undone_at"]))
 
 
 outbox = Table(

@@ -10,7 +10,7 @@ from bot.store.content import links
 from bot.store.content.tables import links as links_table
 from bot.store.content.tables import questions
 from bot.store.engine.statements import rows_among, upsert
-from bot.store.review import cleanup, entries
+from bot.store.review import entries
 from bot.store.review.tables import matches, suggestions, verdicts
 
 # A row of `verdicts`, without its key.
@@ -52,7 +52,6 @@ def put_verdict(
     connection.execute(confirmation)
     if given:
         upsert(connection, verdicts, [pair | given])
-        cleanup.mark_verdict(connection, site, question_id, target_id)
         if given["verdict"] == Verdict.DUPLICATE:
             confirmed = Link(question_id, target_id, LinkKind.CONFIRMED, given["given_at"])
             links.save(connection, site, [confirmed], given["given_at"])

@@ -19,14 +19,14 @@ from werkzeug.exceptions import TooManyRequests, Unauthorized
 from bot.app import App
 from bot.services.accounts.personal_tokens import token_owner
 from bot.services.accounts.rate_limit import RateLimit
-from bot.web.api import canonicals, questions, status, verdicts
+from bot.web.api import canonicals, questions, status, topics, verdicts
 from bot.web.api.description import VERSION, describe
 from bot.web.api.failures import reply_to_failure
 from bot.web.context import app, permitted
 from bot.web.guard import confine, limit_size
 from bot.wording import counted, sentence
 
-_MODULES = (status, questions, verdicts, canonicals)
+_MODULES = (status, questions, verdicts, topics, canonicals)
 _CHALLENGE = WWWAuthenticate("bearer", {"realm": "askedbefore"})
 
 

@@ -1,5 +1,7 @@
 """What a review's keys and buttons do."""
 
+from dataclasses import replace
+
 from flask import Blueprint, abort, flash, redirect, request
 from flask.typing import ResponseReturnValue
 
@@ -14,7 +16,7 @@ from bot.web.context import app, number, reviewer
 from bot.web.failures import failure_page
 from bot.web.form_results import form_results
 from bot.web.pages import review
-from bot.web.pages.filters import Filters
+from bot.web.pages.filters import TOPICS, Filters
 
 pages = Blueprint("actions", __name__)
 
@@ -26,7 +28,7 @@ def verdict(site: str, question_id: int) -> ResponseReturnValue:
     if request.form.get("verdict") not in list(Verdict):
         abort(400, f"verdict must be one of: {', '.join(Verdict)}.")
     given, pair = Verdict(request.form["verdict"]), _seen(site, question_id)
-    still_waits = verdicts.decide(app(), reviewer(), pair, given)
+    still_waits = verdicts.decide(app(), reviewer(), pair, given) and not pair.in_topic
     if still_waits or "stay" in request.form:
         waits = " The question still waits." if still_waits else ""
         flash(f"Recorded {given} for target {pair.target_id}.{waits}")
@@ -59,11 +61,17 @@ def read(site: str, question_id: int) -> ResponseReturnValue:
 
 @pages.post("/undo")
 def undo() -> ResponseReturnValue:
-    undone = verdicts.undo(app(), reviewer(), number("decision") or 0, Filters.of_request().on)
-    decision = undone.decision
+    filters = Filters.of_request()
+    undone = verdicts.undo(app(), reviewer(), number("decision") or 0, filters.on)
+    site, id_, edit = undone.decision.site, undone.decision.question_id, undone.decision.edit
     announce_undone(undone)
-    target_id = decision.target_id if undone.is_still_a_target else None
-    return _stay(decision.site, decision.question_id, target_id)
+    if edit:
+        return redirect(filters.topic_url(site, edit["topic_id"], _anchor=f"q{id_}"), 303)
+    target_id = undone.decision.target_id if undone.is_still_a_target else None
+    if filters.tab == TOPICS:
+        filters = replace(filters, topic=undone.canonical_id)
+    pair = {"site": site, "question_id": id_, "target": target_id or filters.topic}
+    return redirect(filters.url("review.page", **pair), 303)
 
 
 @pages.post(f"{review.QUESTION}/flag")
@@ -84,7 +92,9 @@ def comment(site: str, question_id: int) -> ResponseReturnValue:
 
 
 def announce_undone(undone: verdicts.Undone) -> None:
-    flash(f"Undid {undone.decision.verdict or 'skip'} for question {undone.decision.question_id}.")
+    flash(f"Undid {undone.decision.name} for question {undone.decision.question_id}.")
+    if undone.is_partial:
+        flash("Some of its questions have been moved again since, and stay there.", "error")
     if undone.left_on_the_site:
         flash(undone.left_on_the_site, "error")
 
@@ -93,7 +103,8 @@ def _seen(site: str, question_id: int) -> SeenPair:
     form = request.form
     marks = form["shown"].split() if "shown" in form else None
     edited_at = form.get("target_edited_at", type=int)
-    return SeenPair(site, question_id, number("target"), form.get("text_hash"), edited_at, marks)
+    pair = SeenPair(site, question_id, number("target"), form.get("text_hash"), edited_at, marks)
+    return replace(pair, in_topic=bool(pair.target_id and pair.target_id == number("topic")))
 
 
 @pages.errorhandler(UserError)

@@ -1,4 +1,4 @@
-"""Which part of the queue a page is about. It travels in the address, from review to review."""
+"""Which part of the queue or of the topics a page is about. It travels in the address."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -7,29 +7,28 @@ from typing import Any
 from flask import abort, request, url_for
 
 from bot.domain import DAY, Relation, ReviewState
-from bot.services.reviewing.cleanup import first_place, page_of
 from bot.services.reviewing.queue import View
+from bot.services.topics.topic import Lack
 from bot.sites import tag_name
 from bot.web.context import LAST_PAGE, app, number, permitted, reviewer
 
 AGES = {"1": "A day", "7": "A week", "30": "A month"}
 ANY_STATE = "all"
-_CLEANUP = "cleanup"
-_LAST_PLACE = first_place(LAST_PAGE + 1)
+TOPICS = "topics"
 
 
 @dataclass(frozen=True)
 class Filters:
-    tab: str | None = None  # the flagged questions, unless it is "other" or "cleanup"
+    tab: str | None = None  # the flagged questions, unless it is "other" or "topics"
     on: str | None = None  # a site
     tag: str | None = None
     relation: str | None = None
     age: str | None = None
     state: str | None = None
-    original: int | None = None
     closable: str | None = None  # "alone", for those that the reviewer's one vote would close
-    place: int | None = None  # that of `original`, in Clean-up's list
-    page: int | None = None  # that of any other list, to come back to
+    lack: Lack | None = None
+    topic: int | None = None  # its canonical
+    page: int | None = None  # that of the list, to come back to
 
     @classmethod
     def of_request(cls) -> "Filters":
@@ -38,21 +37,17 @@ class Filters:
         if not tag.isprintable():
             abort(400, "A tag holds only printable characters.")
         return cls(
-            tab=_choice("tab", ("other", _CLEANUP)),
+            tab=_choice("tab", ("other", TOPICS)),
             on=permitted(site) if site else None,
             tag=tag or None,
             relation=_choice("relation", list(Relation)),
             age=_choice("age", AGES),
             state=_choice("state", [*ReviewState, ANY_STATE]),
-            original=number("original"),
             closable=_choice("closable", ("alone",)),
-            place=number("place", _LAST_PLACE),
+            lack=Lack(lack) if (lack := _choice("lack", list(Lack))) else None,
+            topic=number("topic"),
             page=number("page", LAST_PAGE),
         )
-
-    @property
-    def is_cleanup(self) -> bool:
-        return self.tab == _CLEANUP
 
     @property
     def is_narrowed(self) -> bool:
@@ -67,11 +62,9 @@ class Filters:
             sites,
             flagged=self.tab != "other",
             state=None if self.state == ANY_STATE else ReviewState(self.state or "waiting"),
-            live=not self.is_cleanup,
             tag=self.tag,
             relation=Relation(self.relation) if self.relation else None,
             asked_since=since,
-            target_id=self.original,
             within=reviewer().closable_alone if self.closable else None,
         )
 
@@ -83,14 +76,17 @@ class Filters:
         return url_for(endpoint, **values)
 
     def list_url(self) -> str:
-        if self.is_cleanup and self.state == ReviewState.JUDGED:
-            return url_for("cleanup.judged", site=self.on, page=self.page)
-        if self.is_cleanup:
-            page = page_of(self.place or 1)
-            return url_for(
-                "cleanup.page", site=self.on, tag=self.tag, page=page if page > 1 else None
-            )
+        if self.tab == TOPICS:
+            return url_for("topics.page", site=self.on, **self._of_topics)
         return self.url("queue.page")
+
+    def topic_url(self, site: str, topic_id: int, **more: Any) -> str:
+        kept = self._of_topics if self.tab == TOPICS else {}
+        return url_for("topics.one", site=site, topic_id=topic_id, **kept, **more)
+
+    @property
+    def _of_topics(self) -> dict[str, Any]:
+        return {"tag": self.tag, "lack": self.lack, "page": self.page}
 
 
 def _choice(name: str, choices: Collection[str]) -> str | None:

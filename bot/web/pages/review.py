@@ -6,15 +6,15 @@ from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from bot.domain import ReviewState
-from bot.services.errors import StoppedLooking
-from bot.services.reviewing.cleanup import claim_in_cleanup
+from bot.services.errors import Changed
 from bot.services.reviewing.queue import claim_next
 from bot.services.reviewing.review import open_review
 from bot.services.reviewing.verdicts import last_decision
 from bot.services.targets import Target
+from bot.services.topics.browsing import claim_member
 from bot.web.context import LARGEST_ID, app, is_browser, number, reviewer
 from bot.web.form_results import form_results
-from bot.web.pages.filters import Filters
+from bot.web.pages.filters import TOPICS, Filters
 
 pages = Blueprint("review", __name__)
 
@@ -27,9 +27,9 @@ _NO_MORE = "This list has no more, besides any that another reviewer has open."
 @pages.get(f"{QUESTION}/next")
 def next_question(site: str = "", question_id: int = 0) -> ResponseReturnValue:
     filters = Filters.of_request()
+    if filters.tab == TOPICS:
+        return _next_member(filters, question_id)
     view = filters.view()
-    if filters.is_cleanup and filters.on and view.state is ReviewState.WAITING:
-        return _next_in_cleanup(filters)
     after = (site, question_id) if site else None
     if (matched := claim_next(app(), reviewer(), view, after)) is None:
         flash(_NOTHING_WAITS if view.state is ReviewState.WAITING else _NO_MORE)
@@ -41,7 +41,13 @@ def next_question(site: str = "", question_id: int = 0) -> ResponseReturnValue:
 def page(site: str, question_id: int) -> ResponseReturnValue:
     """After a refusal, it offers again what was typed."""
     filters, wanted = Filters.of_request(), number("target")
-    review = open_review(app(), reviewer(), site, question_id, wanted)
+    try:
+        review = open_review(app(), reviewer(), site, question_id, wanted, filters.topic)
+    except Changed as change:
+        flash(str(change))
+        return redirect(filters.topic_url(site, filters.topic or question_id))
+    if review.topic:
+        filters = replace(filters, topic=review.topic.id)
     target = review.target
     # An address stands for one pair, so that Back or a reload never brings another unawares.
     if wanted != (target.question.id if target else None) and (wanted or is_browser()):
@@ -56,27 +62,19 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
     return drawn, 400 if "refusal" in typed else 200
 
 
-def _next_in_cleanup(filters: Filters) -> ResponseReturnValue:
-    try:
-        claimed = claim_in_cleanup(app(), reviewer(), filters.view(), filters.place or 1)
-    except StoppedLooking as stopped:
-        flash(str(stopped))
+def _next_member(filters: Filters, after: int) -> ResponseReturnValue:
+    site, topic_id = filters.on, filters.topic
+    if not (site and topic_id):
         return redirect(filters.list_url())
-    if claimed is None:
-        flash(_NOTHING_WAITS)
-        return redirect(replace(filters, place=None).list_url())
-    if filters.original not in (None, claimed.original_id):
-        flash(f"No more wait for you under original {filters.original}. This is the next original.")
-    if claimed.failure:
-        flash(f"This could not be checked against the site. {claimed.failure}", "error")
-    matched, onward = claimed.matched, {"original": claimed.original_id, "place": claimed.place}
-    target = matched.target(claimed.original_id)
-    return _go_to(matched.site, matched.match.question.id, target, **onward)
+    if not (claimed := claim_member(app(), reviewer(), site, topic_id, after)):
+        flash("No more members wait for you in this topic.")
+        return redirect(filters.topic_url(site, topic_id))
+    member_id, topic_id = claimed
+    pair = {"site": site, "question_id": member_id, "target": topic_id}
+    return redirect(filters.url("review.page", **pair, topic=topic_id))
 
 
-def _go_to(
-    site: str, question_id: int, target: Target | None, **changes: int
-) -> ResponseReturnValue:
+def _go_to(site: str, question_id: int, target: Target | None) -> ResponseReturnValue:
     pair = {"site": site, "question_id": question_id, "target": target and target.question.id}
     outcome = request.args.get("outcome")
-    return redirect(Filters.of_request().url("review.page", **pair, **changes, outcome=outcome))
+    return redirect(Filters.of_request().url("review.page", **pair, outcome=outcome))

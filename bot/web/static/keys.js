@@ -43,12 +43,24 @@ addEventListener("keydown", (event) => {
   if (dialog ? dialog.open : event.target.closest("input, textarea, select")) return;
   // By Shift alone, so that Caps Lock can't turn a stray f into a flag.
   const key = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
-  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (control) {
+  const row = event.target.closest("[data-row]");
+  const named = `[data-key="${CSS.escape(key)}"]`;
+  const control = row?.querySelector(named) ?? document.querySelector(`${named}:not([data-row] *)`);
+  if (chooseRow(row, { j: 1, k: -1 }[key])) event.preventDefault();
+  else if (control) {
     event.preventDefault();
     control.click();
   }
 });
+
+// Where a page has rows, j and k choose one, whose own keys then act. Past either end they turn the page.
+function chooseRow(current, step) {
+  const rows = [...document.querySelectorAll("[data-row]")];
+  const next = step && rows[rows.indexOf(current) + step];
+  next?.querySelector("a").focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+  return Boolean(next);
+}
 
 for (const button of document.querySelectorAll("[data-opens]")) {
   const dialog = document.getElementById(button.dataset.opens);

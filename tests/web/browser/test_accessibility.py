@@ -22,7 +22,7 @@ SCREENS = {"laptop": (1280, 720, "light"), "phone": (360, 740, "dark")}
 QUERIES = {
     "canonicals.page": [{}, {"list": "canon"}, {"edit": 2}, {"tab": "lists"}, {"tab": "closures"}],
     "queue.page": [{}, {"state": "all"}],
-    "review.page": [{"target": 1}],
+    "review.page": [{"target": 1}, {"target": 1, "tab": "topics", "topic": 1}],
     "search.for_target": [{"q": "question"}],
     "search.page": [{"q": "question"}, {"q": "askubuntu.com/q/10"}],
 }
@@ -54,6 +54,7 @@ def address(app, live, database, ask, ask_on_other_site, serve, signed_in):
         (f"/review/{SITE}/20", "Duplicate", {}),
         (f"/review/{SITE}/21", "Skip", {}),
         ("/canonicals", "Pin", {"question": "2"}),
+        ("/topics", "Group again", {}),
         ("/tokens", "Make a token", {"name": "My script"}),
     ):
         assert not person.press(person.get(path), button, **typed).alert

@@ -1,5 +1,5 @@
 """In a real browser, with two sites: Back, reload and a repeated key on each form of
-Search, Originals, Lists, Clean-up, and Tokens, and on "Read it closely". The sites share
+Search, Canonicals, Statistics and Tokens, and on "Read it closely". The sites share
 their ids, so no form may mix them up."""
 
 import re
@@ -244,41 +244,3 @@ def test_two_reviewers_edit_one_canonical(browser, ask, serve, live, database):
         press(bo, "u")
     said = "SELECT note, not_for FROM list_entries"
     assert rows(database, said) == [(HOSTILE_TITLE, '["SNAP", "flatpak"]')]
-
-
-def test_clean_up(page, database):
-    headings = page.locator("article h2")
-    page.goto("/cleanup")
-    choose(page, "Site", OTHER)
-    page.get_by_label("Tag").fill("waves")
-    twice(page, "Enter")
-    reload_and_return(page)
-    expect(headings).to_have_text(["Older 1", "Older 2"])
-    page.go_back()
-    expect(page.get_by_label("Tag")).to_have_value("")
-    expect(headings).to_have_count(3)
-    page.go_forward()
-
-    assert press(page, "n") == ["Old 10"]
-    assert twice(page, "d") == ["Old 11"]
-    reload_and_return(page)
-    assert twice(page, "w") == []
-    expect(page.get_by_label("Tag")).to_have_value("waves")
-    assert twice(page, "u") == ["Old 11"]
-    press(page, "r")
-    assert rows(database, DECIDED) == [(OTHER, 10, "duplicate"), (OTHER, 11, "related")]
-
-    follow(page, "Clean-up")
-    press(page, "t")
-    expect(headings).to_have_text(["Old 10", "Old 11"])
-    settle(page)
-    with page.expect_navigation():
-        page.get_by_role("button", name="Undo").first.click()
-    page.get_by_role("button", name="Undo").click(force=True)
-    reload_and_return(page)
-    assert rows(database, DECIDED) == [(OTHER, 11, "related")]
-    with page.expect_navigation():
-        page.get_by_label("Site").select_option(SITE)
-    expect(headings).to_have_count(0)
-    page.go_back()
-    expect(headings).to_have_text(["Old 11"])

@@ -83,10 +83,11 @@ def test_pages_use_curators_words(app, ask, operator):
     ask(13, match={"live": False})
     index_site(app, SITE, Reporter())
     operator.press(operator.get(f"/review/{SITE}/13"), "Related")
+    operator.press(operator.get("/topics"), "Group again")
     operator.press(operator.get("/canonicals?tab=lists"), "Import", name="canon", text="1")
     operator.press(operator.get("/tokens"), "Make a token", name="Mine")
     for path in (
-        *("/", "/?tab=other", "/review", "/cleanup", "/cleanup/judged"),
+        *("/", "/?tab=other", "/review", "/topics", f"/topics/{SITE}/1"),
         "/search?q=askubuntu.com/q/10",
         *(
             "/search?q=question",
@@ -151,7 +152,7 @@ def test_targets_are_ranked_by_closures_suggestions_and_rejections(ask, database
 def test_every_empty_page_says_what_to_do_next(operator, load):
     advice = {
         "/": "bot run",
-        "/cleanup": "bot backfill",
+        "/topics": "bot backfill",
         "/canonicals?tab=closures": "bot import",
         "/canonicals?tab=suggested": "bot backfill",
         "/report": "bot run",
@@ -173,7 +174,8 @@ def test_activity_shows_every_site_with_titles(ask, ask_on_other_site, operator)
     operator.press(operator.get("/"), "Undo")
     every, one = operator.get("/activity"), operator.get(f"/activity?site={SITE}")
     assert (
-        "operator judged target 5 duplicate for question 10 in place of 4 Question 10" in every.text
+        "operator judged target 5 duplicate for question 10 in place of 4 Undo Question 10"
+        in every.text
     )
     assert "for question 10 undone" in every.text
     assert every.all("//*[@class='titled']/a/text()")[:2] == ["Asked elsewhere", "Older 3"]

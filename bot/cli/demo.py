@@ -79,7 +79,7 @@ def _print_results(
     likely = queue_page(app, reviewer, View((site,), state=None), size=played).rows
     for _, matched in likely:
         print(cite(site, matched.match.question))
-        print_targets(site, [one for one in matched.targets if one.suggestion][:2])
+        print_targets(site, [one for one in matched.targets if not one.is_unrelated][:2])
         print()
     sent = status(app, reviewer)[site]["announced"]
     agreed = sum(one.target_id in closed_against.get(one.question_id, ()) for one, _ in likely)

@@ -95,7 +95,7 @@ def test_a_slow_command_holds_up_no_announcement_and_proposals_are_listed(live, 
             may_end.set()
         wait_until(lambda: "I found nothing" in live.room()[-1])
         listed, checked = answer_to("dupes [camera]"), answer_to(f"check {NEW + 1}")
-    assert re.search(r"bird photography\? → 186 \(\d+% unrelated, proposed in a comment\)", listed)
+    assert re.search(r"bird photography\? → 186 \(\d+% unrelated, proposed in a comment, ", listed)
     assert re.search(r"is probably not a duplicate\..* PDFs .*proposed in a comment", checked)
 
 

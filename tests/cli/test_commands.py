@@ -218,6 +218,7 @@ def test_the_demo_matches_each_played_question_once_and_stays_in_the_sandbox(
     assert len(sent) >= 5
     assert set(sent) < set(played)
     assert f"{len(sent)} announced" in outcome.out
+    assert "other than the accepted one  https://demo.stackexchange.com/a/3\n" in outcome.out
     assert (live.sandbox.requests, live.room()) == ([], [])
 
     with open_database(f"sqlite:///{data}/askedbefore.db") as database:

@@ -6,6 +6,7 @@ python -m benchmarks.topics members DUMPS WORK [--site windowsphone]
 python -m benchmarks.topics speed WORK [--size 20000]
 """
 
+import csv
 import multiprocessing
 import resource
 import time
@@ -33,11 +34,13 @@ from bot.stackexchange.dump import Dump
 from bot.store.content import posts
 from bot.store.content.tables import links, questions
 from bot.store.topics import evidence
-from models.text.preparation import UnitText
+from models.encoder.published import EARLIER_ENCODER
+from models.manifest import Encoding
 
 # The shipped version has learned from none of these, and no setting was chosen on them.
 _REPORTED = ["android-sample", "programmers-sample", "webmasters-sample"]
-_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+# As the bot's earlier version read a question.
+_MINILM = Encoding(EARLIER_ENCODER, preparation=2)
 _REPORTER = TerminalReporter()
 
 commands = typer.Typer(help=__doc__, add_completion=False)
@@ -89,19 +92,24 @@ def canonicals(dumps: Path, work: Path, site: str = "travel-sample") -> None:
 
 @commands.command()
 def members(dumps: Path, work: Path, site: str = "windowsphone") -> None:
-    """The labels of a random draw of proposed members, of those that are still proposed."""
-    from bot.training.site.judged import read_judged
+    """The labels of the proposed members that were drawn, if they are still proposed."""
+    # These import torch, which would count in the memory of `speed`.
+    from scripts.labelling.drawing import likeliest_members
     from scripts.shipped.sources import JUDGED
 
     with open_app(Settings(), work) as app:
         ingest(app.database, site, Dump.open(dumps / f"{site}.7z"), _REPORTER)
         backfill(app, site, Span(), _REPORTER, offline=True)
-        topics, _ = fresh_topics(app, site, None)
-    proposed = {(one.id, topic.id) for topic in topics for one in topic.waiting}
-    judged = read_judged(JUDGED / "members" / f"{site}.tsv")
-    labels = Counter(one.relation for one in judged if (one.question_id, one.target_id) in proposed)
-    print(f"{len(proposed):,} proposed members, of which {labels.total()} are labelled.")
-    print_table(["Label", "Members"], [[one, str(labels[one])] for one in Relation])
+        proposed = likeliest_members(fresh_topics(app, site, None)[0])
+    with (JUDGED / "members" / f"{site}.tsv").open(newline="") as file:
+        lines = csv.DictReader(file, delimiter="\t")
+        judged = {(int(line["question_id"]), int(line["target_id"])): line for line in lines}
+    at_random = [both for both in proposed if judged.get(both, {}).get("drawn") == "random"]
+    rows = []
+    for name, pairs in (("At random", at_random), ("The likeliest", proposed[:100])):
+        labels = Counter(judged[both]["relation"] for both in pairs if both in judged)
+        rows.append([name, str(labels.total()), *(str(labels[one]) for one in Relation)])
+    print_table([f"Of {len(proposed):,} members", "Labelled", *Relation], rows)
 
 
 @commands.command()
@@ -160,10 +168,8 @@ def _best_baseline(app: App, site: str, truth: list[set[int]]) -> float:
     with app.database.read() as connection:
         asked = posts.latest(connection, site, (), 1_000_000)
     if not (file := app.data / f"minilm-{site}.npy").exists():
-        from sentence_transformers import SentenceTransformer
-
-        texts = [UnitText.from_html(one.title, one.body).question for one in asked]
-        np.save(file, SentenceTransformer(_MINILM).encode(texts, normalize_embeddings=True))
+        texts = [_MINILM.text(one.title, one.body).question for one in asked]
+        np.save(file, app.models.encoder(_MINILM).vectors(texts))
     vectors, ids = np.load(file), np.array([one.id for one in asked])
     cosines = np.triu(vectors @ vectors.T, 1)
     return max(

@@ -57,10 +57,17 @@ def to_check_flags(matches: Sequence[Match], most: int) -> Iterator[Case]:
 
 
 def to_check_members(topics: Sequence[Topic], most: int) -> list[Case]:
-    """A plain random draw of the proposed members, each with its canonical."""
-    every = sorted((one.id, topic.id) for topic in topics for one in topic.waiting)
-    drawn = random.Random(0).sample(every, min(most, len(every)))
-    return [Case(id_, [canonical_id], "member") for id_, canonical_id in drawn]
+    """That many proposed members at random, and as many of the likeliest, with their canonicals."""
+    every = likeliest_members(topics)
+    drawn = dict.fromkeys(every[:most], "likeliest")
+    drawn |= dict.fromkeys(random.Random(0).sample(every, min(most, len(every))), "random")
+    return [Case(id_, [canonical_id], how) for (id_, canonical_id), how in drawn.items()]
+
+
+def likeliest_members(topics: Sequence[Topic]) -> list[tuple[int, int]]:
+    """Every proposed member and its canonical, in order of chance."""
+    chances = {(one.id, topic.id): one.chance or 0 for topic in topics for one in topic.waiting}
+    return sorted(chances, key=lambda both: (-chances[both], both))
 
 
 def _shortlists(reader: SiteReader, labels: Labels) -> Iterator[_Shortlist]:

@@ -130,7 +130,7 @@ def test_grouping_one_tag_leaves_the_others_topics_whole(app, load):
 
 def test_what_a_tag_lacks(app, load):
     unanswered = [asked(1), asked(2), asked(3)]
-    rich = [asked(4, score=9), answer(50, 4, score=6), asked(5), answer(51, 5, score=5)]
+    rich = [asked(4, score=9), answer(50, 4, score=6), asked(5), answer(51, 5, score=7)]
     strong = [asked(6, score=90), answer(52, 6, score=9), asked(7), asked(8, closed_at=NOW - 9)]
     load([*unanswered, *rich, *strong], [closure(8, 7)])
     judge(app, {(2, 1): 0.6, (3, 1): 0.6, (5, 4): 0.6, (7, 6): 0.6, (8, 6): 0.6})

@@ -23,6 +23,8 @@ from bot.store.topics.members import Place, Summary
 
 _FIRST_MEMBERS = 5
 _OFTEN = 3
+# Below this chance the judge calls no pair `duplicate`, so it is too soon to speak of merging.
+_LIKELY = 0.4
 
 
 class MemberState(StrEnum):
@@ -220,14 +222,15 @@ def _member(
         is_weaker = best > max(rival, 0) and own.question.score > canonical.question.score
     else:
         is_weaker = bool(originals)
+    is_sure = bool(originals or is_confirmed or place.is_placed) or (place.chance or 0) >= _LIKELY
+    adds = not canonical.has_good_answer or best >= max(2, rival)
     return Member(
         own,
         MemberState.CLOSED if own.question.closed_at or originals else state,
         place.chance,
         place.is_estimate,
         tuple(originals),
-        is_worth_merging=own.has_good_answer
-        and (not canonical.has_good_answer or best >= max(2, rival / 2)),
+        is_worth_merging=is_sure and own.has_good_answer and adds,
         has_weaker_original=is_weaker,
     )
 

@@ -88,8 +88,9 @@ announce:
   #   # hears about everything that is watched.
   #   sites: [askubuntu]
   #   tags: [apt, dpkg]
-  #   # The lowest chance to announce. It may be above or below the site's own threshold.
-  #   # By default, the room gets the likely duplicates.
+  #   # The lowest chance to announce, for a question's first target. It may be above or below the
+  #   # site's own threshold, and flagging.daily_budget does not limit it. By default, the room gets
+  #   # the likely duplicates.
   #   threshold: 0.3
   #   # Also announce each duplicate that a comment proposes, whatever the bot makes of it.
   #   proposed: true

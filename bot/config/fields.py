@@ -64,7 +64,10 @@ _OneOrMore = BeforeValidator(
     lambda given: re.findall(r'[^\s,\[\]"]+', given) if isinstance(given, str) else given
 )
 Sites = Annotated[
-    list[Annotated[str, AfterValidator(_site)]], NoDecode, BeforeValidator(_site_list)
+    list[Annotated[str, AfterValidator(_site)]],
+    NoDecode,
+    BeforeValidator(_site_list),
+    AfterValidator(lambda names: list(dict.fromkeys(names))),
 ]
 Tags = Annotated[list[str], NoDecode, BeforeValidator(_tag_list)]
 Ids = Annotated[list[PositiveInt], NoDecode, _OneOrMore]

@@ -179,6 +179,12 @@ def test_a_list_in_the_environment_is_read_as_people_type_it(monkeypatch, form):
     assert (settings.sites, settings.chat.reviewers) == (["askubuntu", "superuser"], [12, 34])
 
 
+def test_a_site_that_is_named_twice_is_watched_once(settings_from, monkeypatch):
+    assert settings_from("sites: [askubuntu, beer, askubuntu.com]").sites == ["askubuntu", "beer"]
+    monkeypatch.setenv("ASKEDBEFORE_SITES", "superuser superuser")
+    assert load_settings(None).sites == ["superuser"]
+
+
 def test_a_choice_may_be_typed_in_any_case(settings_from):
     logging = settings_from("logging: {level: DEBUG, format: JSON}").logging
     assert (logging.level, logging.format) == ("debug", "json")

@@ -18,12 +18,14 @@ from benchmarks.workbench import Workbench, workbench
 from bot.cli.printing import print_table
 from bot.domain import Relation
 from bot.services.trust.audit import MOST_MATCHED
-from bot.services.trust.method import Findings, Floats, draw
+from bot.services.trust.method import LOWEST_LINE, Findings, Floats, draw
 from bot.training.site.judged import read_judged, score_judged
 from models.pairs import DUPLICATE
 from scripts.shipped.sources import JUDGED
 
 SITES = ("windowsphone", "android-sample", "mathematica-sample", "webmasters-sample")
+# These are also started at the lowest line, where the bot is too bold.
+MADE_BOLD = ("windowsphone", "webmasters-sample")
 DRAWS, AUDITS, ERRS = 200, 2, 0.2
 
 
@@ -90,6 +92,8 @@ def main(
         for name in sites or SITES:
             site = labelled(bench, name)
             rows.append([name, *figures(site, bench.app.line(name, shift=0), wanted)])
+            if name in MADE_BOLD:
+                rows.append([f"{name}, made bold", *figures(site, LOWEST_LINE, wanted)])
     headings = ["Agreement at first", "Interval holds", "Within 10 points", "Errors change"]
     print_table(["", *headings, "By under half"], rows)
 

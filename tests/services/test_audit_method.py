@@ -41,6 +41,11 @@ def test_a_reviewer_who_agrees_with_everything_at_most_doubles_it():
     assert findings.better_line(LOWEST_LINE, 0.7) == LOWEST_LINE
 
 
+def test_the_interval_holds_a_plain_count_that_no_curve_fits():
+    answers = [(0.8, False)] * 6 + [(0.5, True)] * 20
+    assert Findings(CHANCES, answers).agreement(LINE).low == 0
+
+
 def test_a_silent_site_is_given_a_voice():
     low = CHANCES[CHANCES < LINE]
     findings = Findings(low, [(chance, chance > 0.4) for chance in low[:PAIRS]])

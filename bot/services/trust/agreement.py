@@ -76,7 +76,7 @@ class Agreement:
 
     @property
     def advice(self) -> str:
-        aim = f"the {self.wanted:.0%} that flagging.agreement asks for"
+        aim = f"the {self.wanted:.0%} that the settings ask for"
         if not (measured := self.measured):
             why = "The model has changed since the last audit. " if self.is_audit_outdated else ""
             return f"{why}An audit on the Report page takes ten minutes, and checks {aim}."

@@ -27,6 +27,8 @@ from bot.matching.query import Query
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import Changed
+from bot.services.reviewing.review import other_answers
+from bot.services.targets import Target
 from bot.services.trust import method
 from bot.services.trust.agreement import agreement, line_to_audit, serving_name
 from bot.store.content import lists, posts, progress
@@ -53,8 +55,8 @@ class ShownPair:
 
     place: int
     question: Question
-    target: Question
-    answer: Answer | None
+    target: Target
+    other_answers: list[Answer]
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,11 @@ def under_way(app: App, reviewer: Reviewer, site: str) -> UnderWay | None:
         stored = posts.by_id(connection, site, [pair.question_id, pair.target_id])
         question, target = stored[pair.question_id], stored[pair.target_id]
         (chosen,) = choose_stored(connection, site, [(question, [target.id], END_OF_TIME)])
-    helping = chosen[target.id].answer if target.id in chosen else None
-    shown = ShownPair(pair.place, _blind(question), _blind(target), helping)
+        helping, passage, _ = chosen.get(target.id) or (None, "", 0)
+        blind = Target(_blind(target), None, answer=helping, passage=passage)
+        shown = ShownPair(
+            pair.place, _blind(question), blind, other_answers(connection, site, blind)
+        )
     return UnderWay(audit, len(pairs), shown)
 
 

@@ -61,7 +61,7 @@ class Findings:
 
     def __init__(self, chances: Floats, answers: Sequence[tuple[float, bool]]) -> None:
         """An answer is a pair's chance, and whether the reviewer called it a duplicate."""
-        self._chances = -np.sort(-chances)
+        self._chances, self._answers = -np.sort(-chances), answers
         called = _SLIPS + (1 - 2 * _SLIPS) * _curves(np.array([chance for chance, _ in answers]))
         fit = np.log(np.where([said for _, said in answers], called, 1 - called)).sum(1) + _PRIOR
         self._weights = np.exp(fit - np.logaddexp.reduce(fit))
@@ -70,11 +70,15 @@ class Findings:
         return int((self._chances >= line).sum())
 
     def agreement(self, line: float) -> Share | None:
-        """With its 95% interval. None if no question reaches the line."""
+        """With an interval of 95% or more. None if no question reaches the line."""
         if not (count := self.count(line)):
             return None
         each = _curves(self._chances[:count]).mean(1)
         low, high = np.quantile(each, [0.025, 0.975], weights=self._weights, method="inverted_cdf")
+        # No curve may fit the site, so the interval also holds that of a plain count.
+        if said := [said for chance, said in self._answers if chance >= line]:
+            counted = Share.of(sum(said) / len(said), len(said))
+            low, high = min(low, counted.low), max(high, counted.high)
         return Share(float(self._weights @ each), float(low), float(high))
 
     def missed(self, line: float) -> float:

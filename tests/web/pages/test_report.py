@@ -126,12 +126,12 @@ def test_a_language_model_is_scored_beside_the_bot_and_stopped_if_worse(history,
             assert audits.model_does_worse(connection, SITE, "reader-1")
 
         model.reply = lambda _: says("duplicate" if model.asked()[-1] >= 140 else "isolated")
-        visitor = Visitor(serve(second_opinion=model.settings(model="reader-2")))
+        visitor = Visitor(serve(second_opinion=model.settings(model="reader-2", daily_cap=500)))
         page = visitor.press(visitor.get("/report"), "about 30 pairs")
         assert "reader-2 on 30. The model has the last word" in page.text
 
         model.reply = error(503)
-        visitor = Visitor(serve(second_opinion=model.settings(model="reader-3")))
+        visitor = Visitor(serve(second_opinion=model.settings(model="reader-3", daily_cap=500)))
         assert "gave no answer" in visitor.press(visitor.get("/report"), "about 30 pairs").alert
 
 

@@ -89,7 +89,7 @@ announce:
   #   sites: [askubuntu]
   #   tags: [apt, dpkg]
   #   # The lowest chance to announce, for a question's first target. It may be above or below the
-  #   # site's own threshold, and flagging.daily_budget does not limit it. By default, the room gets
+  #   # site's own line, and flagging.daily_budget does not limit it. By default, the room gets
   #   # the likely duplicates.
   #   threshold: 0.3
   #   # Also announce each duplicate that a comment proposes, whatever the bot makes of it.
@@ -133,8 +133,8 @@ history:
   limit:
 
 flagging:
-  # The share of likely duplicates that a curator should agree with. A higher value means fewer of
-  # them.
+  # The share of likely duplicates that a reviewer should call duplicates. A higher value means
+  # fewer of them. An audit, on the Report page, measures it and moves the site towards it.
   agreement: 0.7
   # If this is set, the bot never picks out more than this many of the questions that were asked on
   # a site on one UTC day.

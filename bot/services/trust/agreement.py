@@ -83,7 +83,7 @@ class Agreement:
         if advised := measured.advised:
             way = "Raise" if advised.line > measured.now.line else "Lower"
             return f"{way} the line one step, towards {aim}. Then {advised}."
-        if self.share and abs(self.share.value - self.wanted) <= 0.05:
+        if self.share and abs(self.share.value - self.wanted) <= 0.1:
             return f"Keep the line: it gives about {aim}. Another audit would narrow the range."
         return f"One audit moves the line no nearer than this to {aim}. Audit again in a while."
 

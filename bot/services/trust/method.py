@@ -28,6 +28,8 @@ _LONGEST_STEP, _MOST_CHANGE = 0.6, 2
 _FEWEST_SHARE = 0.005
 # A line whose agreement is this near to the setting is left alone. Closer would be chasing luck.
 _NEAR_ENOUGH = 0.03
+# Nobody would notice a smaller change in the number of likely duplicates.
+_LEAST_CHANGE = 0.15
 
 # The curves that are weighed: how much bolder or more timid than its chances the bot is, how steep
 # the curve is, and how often the reviewer slips. Slips show in the answers on plain non-duplicates.
@@ -100,7 +102,7 @@ class Findings:
             count += 1
         while gaps[count] < -_NEAR_ENOUGH and math.ceil(fewest) < count <= now:
             count -= 1
-        if count == now:
+        if abs(count - now) <= _LEAST_CHANGE * now:
             return line
         # A little under, so that rounding can't put that question on the other side.
         return min(float(self._chances[count - 1]) - 1e-9, float(highest))

@@ -16,7 +16,7 @@ from bot.sandbox import ChatUser, Fault
 from bot.sandbox.chat.rooms import BOT
 from bot.services.accounts.opt_ins import MOST_TAGS
 from tests.helpers.announcer import Announcer
-from tests.helpers.sites import question, rows
+from tests.helpers.sites import answer, question, rows
 from tests.helpers.visitor import store_match
 
 OWNER, ANN = ChatUser(7, "Olga", owns_rooms=(1,)), ChatUser(8, "Ann Lee")
@@ -280,3 +280,21 @@ def test_a_search_puts_no_full_stop_after_a_title_that_has_ended(room, monkeypat
     monkeypatch.setattr(answers, "search", lambda *_, **__: found)
     shown = re.sub(r"\[|\]\(\S+\)", "", room.ask("search slow"))
     assert shown.startswith("1. Why is it slow? 2. No sound. Stack Exchange")
+
+
+def test_why_gives_both_sides_and_no_command_lists_an_unrelated_target(live, room):
+    live.add(answer(101, 1, 19))
+    announced = room.announce(10)
+    with room.announcer.database.write() as connection:
+        change = connection.exec_driver_sql
+        change("""UPDATE suggestions SET differences = '[["product", "@Olga", "KDE"]]'""")
+        change("UPDATE suggestions SET relation = 'isolated', p_isolated = 0.9 WHERE rank = 2")
+    said, checked = room.say("why", to=announced), room.ask("check 10")
+    assert re.search(r"For: .* Against: They name different products: “\uff20Olga” here", said)
+    assert all(
+        "[answer](https://askubuntu.com/a/" in one for one in (announced.text, said, checked)
+    )
+    assert "/q/2)" in announced.text and "/q/2)" not in checked
+    with room.announcer.database.write() as connection:
+        connection.exec_driver_sql("UPDATE suggestions SET relation = 'isolated', p_isolated = 0.9")
+    assert room.ask("why 10") == "I found nothing related."

@@ -106,14 +106,16 @@ def has_spare_quota(app: App) -> bool:
 
 def reread_to_be_sure(app: App, site: str, ids: Sequence[int]) -> bool:
     """For a reading that nobody has asked for. Returns whether the site was tried."""
-    if not ids:
-        return False
-    store = KeyValueStore(app.database)
-    if 0 <= time.time() - (store.get(_FAILED_AT) or 0) < _PAUSE_SECONDS or not has_spare_quota(app):
+    if not ids or is_reading_paused(app):
         return False
     if try_reread(app, site, ids):
-        store.put(_FAILED_AT, time.time())
+        KeyValueStore(app.database).put(_FAILED_AT, time.time())
     return True
+
+
+def is_reading_paused(app: App) -> bool:
+    failed_at = KeyValueStore(app.database).get(_FAILED_AT) or 0
+    return 0 <= time.time() - failed_at < _PAUSE_SECONDS or not has_spare_quota(app)
 
 
 def reread(app: App, site: str, ids: Sequence[int]) -> set[int]:

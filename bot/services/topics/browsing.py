@@ -12,7 +12,7 @@ from bot.domain import Answer, Opinion
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import NotFound
 from bot.services.last_word import judge_members
-from bot.services.questions import reread_to_be_sure, unread_for
+from bot.services.questions import is_reading_paused, reread_to_be_sure, unread_for
 from bot.services.reviewing.review import best_answer
 from bot.services.targets import load_many
 from bot.services.topics.markdown import as_markdown
@@ -192,7 +192,7 @@ def _check(app: App, topic: Topic, some: Collection[Member]) -> bool:
         return not stale
     with app.database.write() as connection:
         refresh(connection, site, [topic.id])
-    return len(unread_for(app, site, stale, _FRESH_SECONDS)) < len(stale)
+    return not is_reading_paused(app)
 
 
 def _nearby(connection: Connection, topic: Topic) -> list[tuple[Standing, int]]:

@@ -24,20 +24,33 @@ def as_markdown(site: str, topics: Sequence[Topic], tag: str | None = None) -> s
 
 def _lacks(topics: Sequence[Topic]) -> Iterator[str]:
     for lack in Lack:
-        if lacking := [topic for topic in topics if lack in topic.lacks]:
+        if lines := [line for one in topics if lack in one.lacks for line in _lacking(one, lack)]:
             yield f"## {LACK_HEADINGS[lack]}"
-            yield "\n".join(f"- {_cited(one.site, one.canonical.question)}" for one in lacking)
+            yield "\n".join(lines)
+
+
+def _lacking(topic: Topic, lack: Lack) -> Iterator[str]:
+    """Each title is credited once, under its topic."""
+    site, canonical = topic.site, _linked(topic.site, topic.canonical.question)
+    if lack is Lack.ANSWER:
+        yield f"- {canonical}, asked {topic.size:,} times"
+    for one in topic.members:
+        if lack is Lack.MERGE and one.is_worth_merging:
+            yield f"- Merge {_linked(site, one.standing.question)} into {canonical}"
+        if lack is Lack.REDIRECT and one.has_weaker_original:
+            yield f"- {_linked(site, one.standing.question)}, in the topic of {canonical}"
 
 
 def _topic(topic: Topic) -> Iterator[str]:
     site, canonical = topic.site, topic.canonical
     yield f"## {_linked(site, canonical.question)}"
     role = "The canonical" if topic.is_chosen else "The proposed canonical"
-    yield f"{role}, {_credit(site, canonical.question)}: {figures(canonical)}."
+    yield f"{role} {_credit(site, canonical.question)}: {figures(canonical)}."
     if said := [*topic.reasons, *filter(None, [topic.warning])]:
         yield _text(" ".join(said))
     yield "\n".join(
-        f"- {_cited(site, one.standing.question)}: {figures(one.standing)}. {_fate(site, one)}"
+        f"- {_linked(site, one.standing.question)} {_credit(site, one.standing.question)}: "
+        f"{figures(one.standing)}. {_fate(site, one)}"
         for one in topic.members
     )
 
@@ -63,10 +76,6 @@ def _fate(site: str, member: Member) -> str:
     return said + (" Its answers are worth merging." if member.is_worth_merging else "")
 
 
-def _cited(site: str, question: Question) -> str:
-    return f"{_linked(site, question)} {_credit(site, question)}"
-
-
 def _linked(site: str, question: Question) -> str:
     return f"[{_text(question.title) or question.id}]({question_url(site, question.id)})"
 
@@ -75,7 +84,8 @@ def _credit(site: str, question: Question) -> str:
     author = _text(question.author or "")
     if (id_ := question.author_id) and id_ > 0:
         author = f"[{author or f'user{id_}'}]({user_url(site, id_)})"
-    return f"by {author or 'an unknown author'} ({_text(question.license or 'CC BY-SA')})"
+    licence = f"({_text(question.license or 'CC BY-SA')})"
+    return f"by {author} {licence}" if author else licence
 
 
 def _text(text: str) -> str:

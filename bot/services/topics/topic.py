@@ -265,7 +265,9 @@ def _chance(member: Member) -> float:
 
 
 def _summary(topic: Topic) -> Summary:
-    every = topic.canonical, *(one.standing for one in topic.members)
+    # One stray question, long closed, would put a large topic at the head of its tag's list.
+    open_ = (m for m in topic.members if m.state is not MemberState.CLOSED or m.has_weaker_original)
+    every = topic.canonical, *(one.standing for one in open_)
     tags = sorted({tag for one in every for tag in one.question.tags})
     return Summary(
         topic.id,

@@ -10,7 +10,7 @@ from bot.services.errors import NotFound
 from bot.services.reviewing.verdicts import last_decision
 from bot.services.topics import browsing, editing
 from bot.services.topics.markdown import as_markdown, figures
-from bot.services.topics.topic import LACK_HEADINGS
+from bot.services.topics.topic import LACK_HEADINGS, Lack
 from bot.web.context import LARGEST_ID, app, chosen_site, number, page_number, reviewer
 from bot.web.failures import failure_page
 from bot.web.form_results import form_results
@@ -21,6 +21,12 @@ pages = Blueprint("topics", __name__)
 pages.add_app_template_filter(figures)
 
 _TOPIC = f"/topics/<site>/<int(max={LARGEST_ID}):topic_id>"
+_TABS = {
+    None: "All",
+    Lack.ANSWER: "No good answer",
+    Lack.MERGE: "Answers to merge",
+    Lack.REDIRECT: "Weaker originals",
+}
 
 
 @pages.get("/topics")
@@ -31,7 +37,7 @@ def page() -> str:
         found = vars(
             browsing.topics_page(app(), reviewer(), site, filters.tag, filters.lack, current)
         )
-    return _drawn("topics.html", filters, page=current, **found)
+    return _drawn("topics.html", filters, page=current, tabs=_TABS, lacks=LACK_HEADINGS, **found)
 
 
 @pages.post("/topics/<site>/group")
@@ -100,7 +106,7 @@ def take_out(site: str, topic_id: int) -> ResponseReturnValue:
 def join(site: str, topic_id: int) -> ResponseReturnValue:
     joined = editing.join(app(), reviewer(), site, topic_id, request.form.get("url", ""))
     flash(f"{counted(len(joined), 'question')} joined this topic.")
-    return _show(site, topic_id)
+    return _show(site, topic_id, _anchor=_row(number("then")))
 
 
 @pages.post(f"{_TOPIC}/opinions")
@@ -130,8 +136,8 @@ def _filters(site: str | None) -> Filters:
 
 
 def _drawn(template: str, filters: Filters, **shown: object) -> str:
-    shown |= {"last": last_decision(app(), reviewer(), filters.on), "lacks": LACK_HEADINGS}
-    return render_template(template, site=filters.on, filters=filters, **shown)
+    last = last_decision(app(), reviewer(), filters.on)
+    return render_template(template, site=filters.on, filters=filters, last=last, **shown)
 
 
 def _show(site: str, topic_id: int, **more: object) -> ResponseReturnValue:

@@ -47,9 +47,11 @@ def test_a_topic_is_read_from_the_site_and_shows_what_should_survive(live, ask, 
     assert "score 8, 1,200 views, 1 answer (best score 5)" in page.text
     assert "Confirm 1 member," in page.text
     assert "will probably refuse it" in page.text
-    tabs = operator.get("/topics?tag=apt").all("//nav[@class='tabs lacks']//b/text()")
+    tabs = operator.get("/topics?tag=apt").all("//nav[@class='tabs']//b/text()")
     assert tabs == ["1", "0", "1", "1"]
     assert operator.get("/topics?lack=merge").listed == [1]
+    exported = operator.get(f"/topics/{SITE}/export").text
+    assert "- Merge [Question 11](https://askubuntu.com/q/11) into [Question 1]" in exported
     assert "is closed" in operator.press(page, "Promote to canonical", member=10).alert
 
 

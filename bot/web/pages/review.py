@@ -67,7 +67,6 @@ def _next_member(filters: Filters, after: int) -> ResponseReturnValue:
     if not (site and topic_id):
         return redirect(filters.list_url())
     if not (claimed := claim_member(app(), reviewer(), site, topic_id, after)):
-        flash("No more members wait for you in this topic.")
         return redirect(filters.topic_url(site, topic_id))
     member_id, topic_id = claimed
     pair = {"site": site, "question_id": member_id, "target": topic_id}

@@ -69,7 +69,7 @@ def one(site: str, topic_id: int) -> ResponseReturnValue:
     """Any of its questions leads to a topic, so an address outlives a change of canonical."""
     filters, part = _filters(site), number("part") or 1
     if not (found := browsing.topic_page(app(), reviewer(), site, topic_id, part)):
-        flash(f"Question {topic_id} is in no topic now.")
+        flash(f"Question {topic_id} has no topic now, so here is the list.")
         return redirect(filters.list_url())
     typed = form_results().of_request(once=True)
     filters = replace(filters, topic=found.topic.id)

@@ -14,7 +14,8 @@ from bot.services.trust.agreement import line_to_audit
 from bot.store.review import matches, outcomes
 from bot.store.review.opinions import NEAR
 
-_MOST_READ = 300
+# A page has about this many, and ends with a whole day.
+_MOST_READ = 40
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def preview(app: App, reviewer: Reviewer, site: str, period: Span) -> Preview:
     settings, line = app.settings.for_site(site), line_to_audit(app, site)
     lowest = min(line, NEAR) if settings.second_opinion.url else line
     with app.database.read() as connection:
-        ids = outcomes.latest_reaching(connection, site, period, lowest, _MOST_READ)
+        latest = outcomes.latest_reaching(connection, site, period, lowest, _MOST_READ)
+        since = min(latest.values()) // DAY * DAY if len(latest) == _MOST_READ else period.since
+        ids = list(outcomes.latest_reaching(connection, site, Span(since, period.until), lowest))
         stored = matches.load(connection, site, ids)
         found = [at_line(site, stored[id_].match.alone(), line) for id_ in reversed(ids)]
         ruled = with_last_word(connection, app.settings, site, found)
@@ -44,8 +47,7 @@ def preview(app: App, reviewer: Reviewer, site: str, period: Span) -> Preview:
             sent_on[asked.created_at // DAY] += 1
             announcement = Announcement(matched, matched.likely, settings.web.public_url)
             messages.append((asked.created_at, chat_message([announcement])))
-    cut_at = found[0].question.created_at if len(ids) == _MOST_READ else None
-    return Preview(messages[::-1], cut_at)
+    return Preview(messages[::-1], since if since > period.since else None)
 
 
 def _as_when_asked(matched: MatchedQuestion) -> MatchedQuestion:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
 
 from bot.domain import Outcome, ReviewState, Span, Verdict
 from bot.store.content.tables import asked_in, questions
@@ -42,7 +42,9 @@ _IS_JUDGED = _HAS_VERDICT.where(or_(_ON_TARGET, _AS_DUPLICATE))
 _IS_CONFIRMED = _HAS_VERDICT.where(_ON_TARGET, _AS_DUPLICATE)
 _HAD_THE_ORIGINAL = entries.c.outcome == Outcome.RIGHT
 _IS_PICKED = _HAD_THE_ORIGINAL & (entries.c.flagged | entries.c.flagged_at.is_not(None))
-_WAS_MATCHED_AS_ASKED = and_(matches.c.id == questions.c.match_id, ~matches.c.hindsight)
+_IS_CLOSED = entries.c.outcome.in_([Outcome.RIGHT, Outcome.OTHER_ORIGINAL])
+# A match that was made in hindsight may have seen the closure.
+_IS_FAIR = exists().where(matches.c.id == questions.c.match_id, ~matches.c.hindsight)
 
 
 def of_likely_duplicates(connection: Connection, site: str, period: Span) -> Outcomes:
@@ -68,13 +70,23 @@ def worst_targets(
 
 
 def closures(connection: Connection, site: str, period: Span) -> Closures:
-    counted = _counts(_IS_PICKED, _HAD_THE_ORIGINAL & ~_IS_PICKED)
-    return Closures(*connection.execute(_closed(counted, site, period)).one())
+    counted = _counts(_IS_PICKED, _HAD_THE_ORIGINAL & ~_IS_PICKED).where(
+        entries.c.site == site,
+        entries.c.live.in_([False, True]),  # Leads the index on to the state.
+        entries.c.state.in_([ReviewState.CLOSED, ReviewState.DELETED]),
+        entries.c.asked_at.between(period.since, period.until - 1),
+        _IS_CLOSED,
+        exists().where(questions.c.site == site, questions.c.id == entries.c.question_id, _IS_FAIR),
+    )
+    return Closures(*connection.execute(counted).one())
 
 
 def latest_missed(connection: Connection, site: str, period: Span, limit: int) -> list[int]:
-    missed = _closed(select(entries.c.question_id), site, period).where(~_IS_PICKED)
-    return list(connection.scalars(missed.order_by(entries.c.asked_at.desc()).limit(limit)))
+    is_missed = exists().where(
+        entries.c.site == site, entries.c.question_id == questions.c.id, _IS_CLOSED, ~_IS_PICKED
+    )
+    found = select(questions.c.id).where(asked_in(site, period), is_missed, _IS_FAIR)
+    return list(connection.scalars(found.order_by(questions.c.created_at.desc()).limit(limit)))
 
 
 def count_unmatched(connection: Connection, site: str, period: Span, at_most: int) -> int:
@@ -85,13 +97,13 @@ def count_unmatched(connection: Connection, site: str, period: Span, at_most: in
 
 
 def latest_reaching(
-    connection: Connection, site: str, period: Span, chance: float, limit: int
-) -> list[int]:
-    """The period's latest questions that have a target with at least this chance."""
+    connection: Connection, site: str, period: Span, chance: float, limit: int | None = None
+) -> dict[int, int]:
+    """The dates of the period's latest questions that have a target with at least this chance."""
     reaches = exists().where(SUGGESTED_FOR_QUESTION, suggestions.c.p_duplicate >= chance)
-    found = select(questions.c.id).join(matches, _WAS_MATCHED_AS_ASKED)
+    found = select(*questions.c["id", "created_at"]).where(_IS_FAIR)
     latest = found.where(asked_in(site, period), reaches).order_by(questions.c.created_at.desc())
-    return list(connection.scalars(latest.limit(limit)))
+    return {row.id: row.created_at for row in connection.execute(latest.limit(limit))}
 
 
 def _counts(*tests: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
@@ -100,18 +112,3 @@ def _counts(*tests: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 def _found(site: str, period: Span) -> ColumnElement[bool]:
     return (entries.c.site == site) & entries.c.flagged_at.between(period.since, period.until - 1)
-
-
-def _closed(found: Select[*tuple[Any, ...]], site: str, period: Span) -> Select[*tuple[Any, ...]]:
-    return found.where(
-        entries.c.site == site,
-        entries.c.live.in_([False, True]),  # Leads the index on to the state.
-        entries.c.state.in_([ReviewState.CLOSED, ReviewState.DELETED]),
-        entries.c.asked_at.between(period.since, period.until - 1),
-        entries.c.outcome.in_([Outcome.RIGHT, Outcome.OTHER_ORIGINAL]),
-        exists().where(
-            questions.c.site == site,
-            questions.c.id == entries.c.question_id,
-            _WAS_MATCHED_AS_ASKED,
-        ),
-    )

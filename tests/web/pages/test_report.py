@@ -180,3 +180,11 @@ def test_the_preview_has_the_very_messages_at_todays_line(ask, app, app_for, dat
     page = operator.get("/report/messages")
     assert len(page.all("//*[@id='messages']/li")) == 1
     assert not page.all("//main//img | //main//script")
+
+
+def test_a_long_preview_goes_on_by_whole_days(history, serve):
+    visitor = Visitor(serve(flagging={"agreement": 0.4}))
+    first = visitor.get("/report/messages?since=2025-01-01")
+    second = visitor.get(first.all("//a[. = 'Earlier messages']/@href")[0])
+    days = [page.all("//*[@id='messages']//time/text()") for page in (first, second)]
+    assert (len(days[0]), len(days[1]), len({*days[0], *days[1]})) == (40, 10, 50)

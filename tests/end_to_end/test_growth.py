@@ -20,7 +20,8 @@ from bot.app import open_app
 from bot.config import Settings
 from bot.domain import Span
 from bot.jobs.fetching.pacing import Pace
-from bot.services.reviewing import queue, review
+from bot.services import reasons
+from bot.services.reviewing import queue
 from bot.stackexchange.api import throttle
 from bot.store.content import posts
 from bot.store.review import changed_targets, opinions
@@ -127,7 +128,7 @@ def test_no_page_or_job_needlessly_reads_more_of_a_larger_site(tmp_path, monkeyp
     monkeypatch.setattr(Pace, "requests_a_reread", 1)
     monkeypatch.setattr(queue, "MOST_COUNTED", 30)
     monkeypatch.setattr(opinions, "_SUREST", 10)
-    monkeypatch.setattr(review, "_COMPARED", 5)
+    monkeypatch.setattr(reasons, "_CLOSURES_COMPARED", 5)
     monkeypatch.setattr(changed_targets, "AT_ONCE", 20)
     monkeypatch.setattr(labels, "MOST_DUPLICATES", 40)
     small, large = (steps_on(size, tmp_path / str(size)) for size in (SMALL, LARGE))

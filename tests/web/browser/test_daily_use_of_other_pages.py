@@ -1,5 +1,5 @@
 """In a real browser, with two sites: Back, reload and a repeated key on each form of
-Search, Canonicals, Statistics and Tokens, and on "Read it closely". The sites share
+Search, Canonicals and Tokens, and on "Read it closely". The sites share
 their ids, so no form may mix them up."""
 
 import re

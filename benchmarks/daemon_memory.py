@@ -29,7 +29,7 @@ from bot.store.review import matches, queue
 
 _SECOND = "second"
 _NEW_QUESTIONS = 16
-_PAGES = ("", "topics", "originals", "report", "activity", "metrics", "search?q=error")
+_PAGES = ("", "topics", "canonicals", "report", "activity", "metrics", "search?q=error")
 _COPIED = (
     *(tables.questions, tables.answers, tables.links, tables.vectors, tables.question_tokens),
     *(tables.token_holders, tables.spans, tables.cursors),

@@ -57,7 +57,9 @@ def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> M
     encoder.token_states(["Loads the tuned layers."], 8)
     _read.clear()
     _readings.clear()
-    reader = SiteReader(app.database, site, app.index(site), encoder, encoding)
+    reader = SiteReader(
+        app.database, site, app.index(site), app.answer_index(site), encoder, encoding
+    )
     return Matcher(reader, ModelVersion.load(SHIPPED, device), settings)
 
 

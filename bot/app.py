@@ -146,7 +146,8 @@ class App:
 
         encoding = encoding or self.encoding(site)
         index, encoder = self.index(site, encoding), self.models.encoder(encoding)
-        return SiteReader(self.database, site, index, encoder, encoding)
+        answers = self.answer_index(site, encoding)
+        return SiteReader(self.database, site, index, answers, encoder, encoding)
 
 
 @contextmanager

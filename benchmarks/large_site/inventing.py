@@ -24,7 +24,7 @@ _LINKING, _WITH_A_CODE = 0.25, 0.12
 # One question in this many can be an original. It is answered, and stays open.
 _ORIGINAL_EVERY = 10
 _TITLE_WORDS, _BODY_WORDS, _ANSWER_WORDS = 6, 110, 80
-_WORDS, _TAGS, _CODES, _TOPICS, _WIDTH = 40_000, 500, 4096, 1000, 384
+_WORDS, _TAGS, _CODES, _TOPICS, WIDTH = 40_000, 500, 4096, 1000, 384
 
 Ints = NDArray[np.int64]
 Places = TypeVar("Places", int, Ints)
@@ -57,7 +57,7 @@ class Inventor:
         short, long = (["".join(some) for some in product(syllables, repeat=n)] for n in (2, 3))
         words = [*self._random.permutation(short), *self._random.permutation(long)[:_WORDS]]
         self._words = np.array([str(word) for word in words[:_WORDS]], object)
-        self._centres = self._random.standard_normal((_TOPICS, _WIDTH), np.float32)
+        self._centres = self._random.standard_normal((_TOPICS, WIDTH), np.float32)
 
     def batches(self) -> Iterator[Batch]:
         """Oldest first."""
@@ -134,7 +134,7 @@ class Inventor:
                 batch.links.append(Link(one.id, other, LinkKind.LINKED, one.created_at))
 
     def _vectors(self, topics: Ints) -> NDArray[np.float32]:
-        noise = self._random.random((len(topics), _WIDTH), np.float32) - 0.5
+        noise = self._random.random((len(topics), WIDTH), np.float32) - 0.5
         near = self._centres[topics] + 3 * noise
         return np.asarray(near / np.linalg.norm(near, axis=1, keepdims=True), np.float32)
 

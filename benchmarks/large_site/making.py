@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection, update
 
-from benchmarks.large_site.inventing import END, Batch, Inventor, id_at
+from benchmarks.large_site.inventing import END, WIDTH, Batch, Inventor, id_at
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.domain import HOUR, Match, Relation, Span, Suggestion, TargetRule, Verdict
@@ -24,7 +24,15 @@ from bot.services.canonicals.entries import Change, change_entries
 from bot.services.reviewing import verdicts
 from bot.services.reviewing.seen import SeenPair
 from bot.services.topics.regrouping import regroup
-from bot.store.content import links, posts, progress, rare_token_index, sites, vectors
+from bot.store.content import (
+    answer_vectors,
+    links,
+    posts,
+    progress,
+    rare_token_index,
+    sites,
+    vectors,
+)
 from bot.store.review import entries, matches, outbox, tables
 from models.files import whole_file
 
@@ -36,6 +44,7 @@ _POLLED_SHARE = 0.25
 _FOUND, _FALSE_ALARMS = 0.4, 0.06
 _VERDICTS = (Verdict.DUPLICATE, Verdict.WRONG, None, None, None)
 _SUGGESTIONS, _FLAGGED_FROM = 10, 0.7
+_PASSAGES = 3  # This gives a question about as many as it has on windowsphone.
 _RELATIONS = list(Relation)
 
 
@@ -48,6 +57,7 @@ def made_site(work: Path, size: int) -> Path:
         with open_app(Settings(), folder) as app:
             make_site(app, size)
             app.index(SITE).save()
+            app.answer_index(SITE).save()
         with whole_file(note) as partial:
             partial.write_text(f"A synthetic site of {size:,} questions.\n")
     return folder
@@ -74,10 +84,26 @@ def catch_up(app: App, site: str) -> None:
     """What a daemon would have done once, for the whole site."""
     list(read_older_tokens(app.database, site))
     list(index_words(app.database, site, at_once=50_000))
+    _invent_passages(app, site)
     with app.database.write() as connection:
         revision = sites.get(connection, site).revision
         vectors.note_embedded_through(connection, site, app.encoding(site).key, revision)
     regroup(app, site)
+
+
+def _invent_passages(app: App, site: str) -> None:
+    """Each answer's lie around its question's vector."""
+    encoder, random = app.encoding(site).key, np.random.default_rng(2)
+    while True:
+        with app.database.write() as connection:
+            if not (found := answer_vectors.unembedded(connection, site, encoder, 10_000)):
+                return
+            ids = list({one.question_id for one in found.values()})
+            threads = dict(zip(*vectors.wholes(connection, site, encoder, ids), strict=True))
+            noise = random.standard_normal((len(found), _PASSAGES, WIDTH), np.float32) / WIDTH**0.5
+            near = (threads.get(one.question_id, 0) for one in found.values())
+            invented = dict(zip(found, map(np.add, near, noise), strict=True))
+            answer_vectors.save(connection, site, encoder, invented)
 
 
 class _Maker:

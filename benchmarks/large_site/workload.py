@@ -38,6 +38,7 @@ class Workload:
         self.app, self._sandbox, self._site, self._batch = app, sandbox, site, batch
         self._visitor, self._daemon = Visitor(app, sandbox), Daemon(app)
         app.index(SITE).catch_up()
+        app.answer_index(SITE).catch_up()
         self._move_on()
         for job in self._daemon.jobs(NoRetry()):
             if job.kind in ("poll", "settle"):

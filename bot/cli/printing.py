@@ -19,7 +19,7 @@ from bot.sites import answer_url, question_url
 from bot.wording import RELATION_NAMES
 
 _SECONDS_BETWEEN_LINES = 30
-ATTRIBUTION = "Titles are from Stack Exchange, under CC BY-SA."
+ATTRIBUTION = "Titles and quotations are from Stack Exchange, under CC BY-SA."
 
 
 class TerminalReporter(Reporter):

@@ -1,5 +1,6 @@
 import json
 import sys
+import textwrap
 from itertools import chain
 from typing import Annotated
 
@@ -14,9 +15,11 @@ from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services import search as service
 from bot.services.accounts.reviewers import operator
 from bot.services.search import MOST_RESULTS, NOTHING_FOUND, RESULTS
+from bot.sites import answer_url
 
 # A few seconds' work.
 _BATCHES_IN_SILENCE = 50
+_QUOTED = 200
 
 
 def search(
@@ -39,6 +42,8 @@ def search(
     found = service.search(app, site, " ".join(words), limit)
     if (searched := app.coverage(site)).share < MOSTLY_SEARCHED:
         print(searched, file=sys.stderr)
+    if notice := service.inexact_notice(found):
+        print(notice, file=sys.stderr)
     if as_json:
         print(json.dumps([service.result_row(site, one) for one in found], indent=2))
         return
@@ -47,4 +52,7 @@ def search(
         print(f"{place:2}. {cite(site, one.question)}{marks}")
         if one.via:
             print(f"    also asked as: {cite(site, one.via)}")
+        if one.answer:
+            print(f"    an answer says: {textwrap.shorten(one.passage, _QUOTED, placeholder='…')}")
+            print(f"    {answer_url(site, one.answer.id)}")
     print(ATTRIBUTION if found else NOTHING_FOUND)

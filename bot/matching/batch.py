@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.domain import TargetRule
-from bot.matching.index.site_index import SiteIndex
+from bot.matching.index.site_index import AnswerIndex, SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
 from bot.store.content import lists, rare_token_index
@@ -76,12 +76,13 @@ class Batch:
         vectors: tuple[Vectors, Vectors],
         history: History,
         index: SiteIndex,
+        answer_index: AnswerIndex,
         encoding: Encoding,
         keep_link: LinkFilter | None = None,
     ) -> None:
         """`keep_link` lets training hide links, as a site without a dump would."""
         self.queries, self.history, self.index = queries, history, index
-        self.similarity = encoding.similarity
+        self.answer_index, self.similarity = answer_index, encoding.similarity
         self.whole, self.titles = vectors
         self.own_id: Ints = np.array([query.question.id for query in queries], np.int64)
         self.as_of: Ints = np.array([query.as_of for query in queries], np.int64)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bot.domain import TargetRule
+from bot.matching.answers.finding import by_answers
 from bot.matching.batch import Batch
 from bot.matching.evidence import Evidence
 from bot.matching.features import FEATURES
@@ -28,6 +30,11 @@ class Candidates:
     ruled_out: Bools  # by one of its "not for" phrases
     # The end of the target's chain of closures, or `NO_ORIGINAL` if it is no duplicate.
     original: Ints
+    by_answer: Bools  # It was proposed for one of its answers.
+    # Once it is on a shortlist: its `Helping` if it has an answer, and if that is among those that
+    # fit best, the chance that it is worth a link.
+    helping: NDArray[np.object_]
+    claim: Floats
 
     def __len__(self) -> int:
         return len(self.target)
@@ -42,7 +49,8 @@ class Candidates:
 
 
 def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
-    proposed = Pairs.union(batch.asked_about, *(retriever(batch) for retriever in retrievers))
+    found = {retriever: retriever(batch) for retriever in retrievers}
+    proposed = Pairs.union(batch.asked_about, *found.values())
     evidence = Evidence(batch, proposed, _refused(batch))
     every = Candidates(
         query=evidence.pairs.query,
@@ -55,6 +63,9 @@ def gather(batch: Batch, retrievers: Sequence[Retriever]) -> Candidates:
         triggered=batch.triggered.rows_of(evidence.pairs) >= 0,
         ruled_out=batch.is_ruled_out(evidence.pairs),
         original=evidence.originals,
+        by_answer=found.get(by_answers, Pairs.of([])).rows_of(evidence.pairs) >= 0,
+        helping=np.full(len(evidence), None),
+        claim=np.zeros(len(evidence)),
     )
     asked_about = batch.asked_about.rows_of(evidence.pairs) >= 0
     return every[np.flatnonzero(~evidence.folded | every.pinned | every.triggered | asked_about)]

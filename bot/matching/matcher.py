@@ -7,7 +7,7 @@ import numpy as np
 from bot.config import Settings
 from bot.domain import Match, Relation, Stage, Suggestion
 from bot.matching import flagging
-from bot.matching.answers.choosing import Chosen
+from bot.matching.answers.standing import with_answers, with_places
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.rows import Bools, Floats, Ints
@@ -16,7 +16,7 @@ from bot.matching.search.coverage import searched_share
 from bot.matching.site_reader import SiteReader
 from bot.store.content import sites
 from bot.store.review import audits
-from models.pairs import DUPLICATE, RELATIONS
+from models.pairs import DIRECT, DUPLICATE, RELATIONS
 from models.ranking.judgement import relations_of
 from models.version import ModelVersion
 
@@ -54,9 +54,6 @@ class Matcher:
         site, line = self.reader.site, self.threshold
         with self.reader.database.read() as connection:
             size = sites.get(connection, site).size
-        helping = self.reader.helping(
-            [(one.query, one.shortlist.target.tolist()) for one in scored]
-        )
         return [
             Match(
                 question=one.query.question,
@@ -64,15 +61,20 @@ class Matcher:
                 model=self.version.manifest.name,
                 calibrated=self.version.manifest.calibrated_for == site,
                 searched_share=searched_share(len(self.reader.index), size),
-                suggestions=tuple(self._suggestions(one, line, chances, chosen)),
+                suggestions=tuple(self._suggestions(one, line, judged)),
                 hindsight=one.query.hindsight,
                 error=None if one.query.has_text else "the question has no text",
             )
-            for one, chances, chosen in zip(scored, self.chances(scored), helping, strict=True)
+            for one, judged in zip(scored, self._judged(scored), strict=True)
         ]
 
     def chances(self, scored: Sequence[Scored]) -> list[Floats]:
         """For each query, its targets' chances of the four relations."""
+        each = zip(scored, self._judged(scored), strict=True)
+        return [with_answers(judged, one.shortlist.claim) for one, judged in each]
+
+    def _judged(self, scored: Sequence[Scored]) -> list[Floats]:
+        """The same, by the questions alone."""
         judgement, calibration = self.version.judgement, self.version.calibration
         if not (judgement and scored):
             return [calibration.probabilities(one.scores, one.relations) for one in scored]
@@ -90,9 +92,8 @@ class Matcher:
         judgement = self.version.judgement
         return relations_of(chances, judgement.cuts if judgement else None)
 
-    def _suggestions(
-        self, scored: Scored, line: float, chances: Floats, chosen: Chosen
-    ) -> Iterator[Suggestion]:
+    def _suggestions(self, scored: Scored, line: float, judged: Floats) -> Iterator[Suggestion]:
+        chances = with_answers(judged, scored.shortlist.claim)
         shortlist, relations, screened = scored.shortlist, self.relations(chances), scored.screened
         passes = self.flaggable(scored, chances) & (chances[:, DUPLICATE] >= line)
         # The confidence orders the targets. It puts the real original first more often than the
@@ -102,11 +103,18 @@ class Matcher:
         order = np.argsort(-confidences, kind="stable").tolist()
         lead = next((row for row in order if passes[row]), None)
         order.sort(key=lambda row: row != lead)
+        claiming = sorted(np.flatnonzero(shortlist.claim).tolist(), key=shortlist.claim.item)
+        order = with_places(order, claiming[::-1])
+        stages = [Stage.SCREEN if one else Stage.CLASSIFIER for one in screened]
+        by_answer = (relations == DIRECT) & (self.relations(judged) > DIRECT)
+        for row in np.flatnonzero(by_answer).tolist():
+            stages[row] = Stage.ANSWER
         # Whole columns turn into Python's numbers far quicker than their cells do.
         columns = shortlist.target, shortlist.original, shortlist.answered
         rows = [*zip(*(one.tolist() for one in (*columns, relations, chances)), strict=True)]
         for rank, row in enumerate(order, start=1):
             target, original, answered, relation, probabilities = rows[row]
+            helping = shortlist.helping[row]
             yield Suggestion(
                 question_id=scored.query.question.id,
                 target_id=target,
@@ -117,8 +125,8 @@ class Matcher:
                 flagged=passes.item(row),
                 target_answered=answered,
                 target_original_id=None if original == NO_ORIGINAL else original,
-                judged_by=Stage.SCREEN if screened.item(row) else Stage.CLASSIFIER,
+                judged_by=stages[row],
                 differences=scored.differences[row],
-                answer_id=chosen[target].answer.id if target in chosen else None,
-                passage=chosen[target].passage if target in chosen else "",
+                answer_id=helping.answer.id if helping else None,
+                passage=helping.passage if helping else "",
             )

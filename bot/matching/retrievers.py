@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bot.domain import TargetRule
+from bot.matching.answers.finding import by_answers
 from bot.matching.batch import Batch
 from bot.matching.rows import Floats, Pairs, best, maxima, ranks, totals
 from models.text.rare_tokens import MESSAGE
@@ -75,4 +76,4 @@ def _heaviest(named: Pairs, weights: Floats, count: int) -> Pairs:
     return targets.only(best(targets.query, scores, count))
 
 
-RETRIEVERS: tuple[Retriever, ...] = (nearest, most_voted, same_tokens, pinned, listed)
+RETRIEVERS: tuple[Retriever, ...] = (nearest, most_voted, same_tokens, by_answers, pinned, listed)

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from bot.domain import KnowledgeUnit
+from bot.matching.answers.standing import claims
 from bot.matching.candidates import Candidates
 from bot.matching.query import Query, asked_about
-from bot.matching.rows import Bools, Floats, Pairs, best, ranks
+from bot.matching.rows import Bools, Floats, Ints, Pairs, best, ranks
 from bot.matching.site_reader import SiteReader
+from bot.store.content.vectors import Vectors
 from models.classifiers.classifier import Classifier
 from models.pairs import RELATIONS, Difference
 from models.ranking.judgement import DIFFERS, Judgement
@@ -55,7 +57,8 @@ def shortlists(
 ) -> tuple[Candidates, Floats]:
     """Each query's best candidates, and the ranker's scores for them."""
     has_text = np.array([query.has_text for query in queries], bool)
-    candidates = reader.candidates(queries)
+    embedded = reader.vectors(queries)
+    candidates = reader.candidates(queries, embedded=embedded)
     candidates = candidates[np.flatnonzero(has_text[candidates.query])]
     features = candidates.features
     scores = ranker.scores(features) + _PINNED_LOG_ODDS * candidates.pinned
@@ -63,17 +66,44 @@ def shortlists(
     rows = best(candidates.query, scores, len(candidates))
     owners, targets = candidates.query[rows], candidates.target[rows]
     has_place = np.zeros(len(rows))
-    for claims, places in (
+    for reasons, places in (
         (features["rare_code_in_group"], _PLACES_FOR_CODES),
         (features["same_part"], _PLACES_FOR_PARTS),
         (candidates.triggered, _PLACES_FOR_TRIGGERS),
     ):
-        holders = np.flatnonzero(claims[rows])
+        holders = np.flatnonzero(reasons[rows])
         has_place[holders[ranks(owners[holders]) < places]] = 1
     listed = asked_about(queries).rows_of(Pairs(owners, targets)) >= 0
+    rivals = candidates.by_answer[rows]
+    rivals[best(owners, has_place, SHORTLIST)] = True
+    _choose_answers(reader, queries, embedded, candidates, rows[rivals], rows[listed])
+    # A claim yields to the places above, and to the ranker's best.
+    has_place += 0.5 * ((candidates.claim[rows] > 0) | (ranks(owners) == 0))
     listed[best(owners, has_place, SHORTLIST)] = True
     rows = rows[listed]
     return candidates[rows], scores[rows]
+
+
+def _choose_answers(
+    reader: SiteReader,
+    queries: Sequence[Query],
+    embedded: tuple[Vectors, Vectors],
+    candidates: Candidates,
+    rivals: Ints,
+    others: Ints,
+) -> None:
+    """Fills in `helping` for both kinds of row. Only `rivals` may get a `claim`."""
+    rows: list[dict[int, int]] = [{} for _ in queries]
+    for row in {*rivals.tolist(), *others.tolist()}:
+        rows[candidates.query[row]][candidates.target.item(row)] = row
+    wanted = [(query, list(own)) for query, own in zip(queries, rows, strict=True)]
+    may_claim = set(rivals.tolist())
+    for own, chosen in zip(rows, reader.helping(wanted, embedded), strict=True):
+        for target, helping in chosen.items():
+            candidates.helping[own[target]] = helping
+        contest = {target: one for target, one in chosen.items() if own[target] in may_claim}
+        for target, chance in claims(contest).items():
+            candidates.claim[own[target]] = chance
 
 
 def score(

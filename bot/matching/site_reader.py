@@ -1,6 +1,7 @@
 """Reads one site on behalf of the matcher and its training. It never writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from bot.domain import KnowledgeUnit
 from bot.matching.answers.choosing import Chosen, choose
 from bot.matching.batch import Batch, LinkFilter
 from bot.matching.candidates import Candidates, gather
-from bot.matching.index.site_index import SiteIndex
+from bot.matching.index.site_index import AnswerIndex, SiteIndex
 from bot.matching.query import Query
 from bot.matching.retrievers import RETRIEVERS, Retriever
 from bot.store.content import posts, vectors
@@ -28,19 +29,33 @@ class SiteReader:
     database: Database
     site: str
     index: SiteIndex
+    answer_index: AnswerIndex
     encoder: SentenceEncoder
     encoding: Encoding
     retrievers: Sequence[Retriever] = RETRIEVERS
 
     def candidates(
-        self, queries: Sequence[Query], keep_link: LinkFilter | None = None
+        self,
+        queries: Sequence[Query],
+        keep_link: LinkFilter | None = None,
+        embedded: tuple[Vectors, Vectors] | None = None,
     ) -> Candidates:
-        embedded, times = self.vectors(queries), [query.as_of for query in queries]
-        self.index.catch_up()
+        with self.batch(queries, embedded or self.vectors(queries), keep_link) as batch:
+            return gather(batch, self.retrievers)
+
+    @contextmanager
+    def batch(
+        self,
+        queries: Sequence[Query],
+        embedded: tuple[Vectors, Vectors],
+        keep_link: LinkFilter | None = None,
+    ) -> Iterator[Batch]:
+        times, indexes = [query.as_of for query in queries], (self.index, self.answer_index)
+        for index in indexes:
+            index.catch_up()
         with self.database.read() as connection:
             history = History(connection, self.site, min(times, default=0), max(times, default=0))
-            batch = Batch(queries, embedded, history, self.index, self.encoding, keep_link)
-            return gather(batch, self.retrievers)
+            yield Batch(queries, embedded, history, *indexes, self.encoding, keep_link)
 
     def vectors(self, queries: Sequence[Query]) -> tuple[Vectors, Vectors]:
         """Each question's whole vector and its title's: the stored ones, if its text is theirs."""
@@ -54,12 +69,15 @@ class SiteReader:
         both = both.reshape(len(queries), 2, self.encoder.width)
         return both[:, 0].copy(), both[:, 1].copy()
 
-    def helping(self, wanted: Sequence[tuple[Query, Sequence[int]]]) -> list[Chosen]:
+    def helping(
+        self, wanted: Sequence[tuple[Query, Sequence[int]]], embedded: tuple[Vectors, Vectors]
+    ) -> list[Chosen]:
         """For each query, the likeliest answer of each of its targets."""
-        asked = list(self.vectors([query for query, _ in wanted])[0])
         each = [(query.question, targets, query.as_of) for query, targets in wanted]
         with self.database.read() as connection:
-            return choose(connection, self.site, self.encoding, each, asked)
+            return choose(
+                connection, self.site, self.encoding, each, [*zip(*embedded, strict=True)]
+            )
 
     def units(self, wanted: Sequence[tuple[Query, Sequence[int]]]) -> list[UnitPair]:
         """Each query beside each of its targets, with the answers that the target had by then.

@@ -59,6 +59,8 @@ class SearchResult(Hit):
     def marks(self) -> list[str]:
         """What a curator weighs besides the title, in a few words each."""
         marks = [one.label for one in self.listings]
+        if self.exact:
+            marks.append("exact words")
         if self.closures:
             marks.append(f"{self.closures:,} duplicate{'s' * (self.closures > 1)}")
         if self.original_id:
@@ -104,7 +106,7 @@ def search(
 
 
 def inexact_notice(results: Sequence[SearchResult]) -> str | None:
-    if results and not any(one.exact for one in results):
+    if results and all(one.exact is False for one in results):
         return "No result holds all of those words. These are the nearest in meaning."
     return None
 
@@ -143,4 +145,6 @@ def result_row(site: str, result: SearchResult) -> dict[str, Any]:
         "pinned": result.pinned,
         "original_id": result.original_id,
         "via_id": result.via.id if result.via else None,
+        "exact": result.exact,
+        "answer_id": result.answer.id if result.answer else None,
     }

@@ -33,7 +33,9 @@ def match(app):
     def match_(query=None, site=SITE, nearest=50):
         index_site(app, site, Reporter())
         matcher = app.matcher(site)
-        fewer = [partial(retrievers.nearest, count=nearest), *retrievers.RETRIEVERS[1:]]
+        # On so small a site, every answer is among the nearest.
+        others = [one for one in retrievers.RETRIEVERS[1:] if one is not retrievers.by_answers]
+        fewer = [partial(retrievers.nearest, count=nearest), *others]
         matcher.reader = replace(matcher.reader, retrievers=fewer)
         (found,) = matcher.match([query or Query.when_asked(ASKED)])
         return {one.target_id: one for one in found.suggestions}
@@ -149,7 +151,11 @@ def test_relation_and_confidence_agree_and_a_higher_agreement_flags_fewer(
         flagged.append(sum(match.flagged for match in matches))
         for match in matches:
             confidences = [one.confidence for one in match.suggestions[match.flagged :]]
-            assert confidences == sorted(confidences, reverse=True)
+            # Two may have been moved into the first five for their answers.
+            early, late = confidences[: 5 - match.flagged], confidences[5 - match.flagged :]
+            for some in (early, late):
+                assert some == sorted(some, reverse=True)
+            assert sum(one < max(late, default=0) for one in early) <= 2
             for one in match.suggestions:
                 assert sum(one.probabilities.values()) == pytest.approx(1)
                 expected = max(one.probabilities, key=one.probabilities.get)

@@ -15,6 +15,7 @@ from bot.domain import Answer, Match, Question
 from bot.errors import UserError
 from bot.garbage import safe_for_threads
 from bot.jobs.matching.isolating import Isolator, Reasons
+from bot.matching.answers.finding import answer_tokens
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
 from bot.store.content.answer_vectors import Place
@@ -132,7 +133,7 @@ def embed_passages(
         each = [texts_to_embed(one.body, batch.characters) for one in some]
         vectors = np.asarray_chkfinite(encoder.vectors(list(chain(*each))))
         parts = np.split(vectors, np.cumsum([len(texts) for texts in each])[:-1])
-        return list(zip(parts, [rare_tokens("", one.body).tokens for one in some], strict=True))
+        return list(zip(parts, [answer_tokens(one.body) for one in some], strict=True))
 
     # To the isolator, an answer is a question without a title.
     posts = {

@@ -9,21 +9,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.domain import Question, TargetRule
-from bot.matching.batch import Batch
+from bot.domain import Answer, Question, TargetRule
+from bot.matching.answers.choosing import Chosen
+from bot.matching.answers.finding import threads_holding
+from bot.matching.answers.standing import claims, with_places
 from bot.matching.candidates import Candidates, gather
 from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.rows import Floats
 from bot.matching.search.sources import WordUse, nearest
-from bot.matching.search.terms import Hit, SearchTerms, count_held
+from bot.matching.search.terms import Hit, Phrases, SearchTerms, count_held
 from bot.matching.site_reader import SiteReader
 from bot.store.content import lists, posts
-from bot.store.content.history import History
 from models.ranking.ranker import Ranker
 
 # Each is added to the ranker's log-odds. docs/results.md says how they were chosen.
 _SIMILARITY, _SHARE_OF_WORDS, _EVERY_WORD, _FAVOURED = 2.0, 4.0, 2.0, 1.0
+# Of the answers that hold a rare word, only so many of the latest are read.
+_ANSWERS_A_WORD = 10
+
+_Placed = tuple[tuple[int, int, float], Hit]
 
 
 def best_first(
@@ -33,13 +38,12 @@ def best_first(
     tags = tuple(tag for group in terms.tags for tag in sorted(group))
     query = Query(Question(0, as_of, terms.text, tags=tags), as_of, curated=curated)
     embedded = reader.vectors([query])
-    reader.index.catch_up()
-    with reader.database.read() as connection:
-        history = History(connection, reader.site, as_of, as_of)
+    with reader.batch([query], embedded) as batch:
+        history, connection = batch.history, batch.history.connection
         use = WordUse(history, terms)
-        wanted = nearest(reader, history, terms, embedded[0][0]) + use.best_holders()
-        asked = [replace(query, asked_about=tuple(wanted))]
-        batch = Batch(asked, embedded, history, reader.index, reader.encoding)
+        naming = threads_holding(history, {*terms.tokens, *terms.words}, as_of, _ANSWERS_A_WORD)
+        wanted = nearest(reader, history, terms, embedded[0][0]) + use.best_holders() + naming
+        batch.queries = [replace(query, asked_about=tuple(wanted))]
         found = gather(batch, reader.retrievers)
         stored = posts.by_id(connection, reader.site, found.target.tolist())
         rules = lists.rules(connection, reader.site) if curated else {}
@@ -51,18 +55,43 @@ def best_first(
     fit = _SIMILARITY * found.features["similarity"] + _SHARE_OF_WORDS * shares
     fit += _EVERY_WORD * np.isclose(shares, 1)
     standing = ranker.scores(found.features) + _FAVOURED * (found.pinned | found.listed)
-    placed = _folded(terms, found, questions, fit, standing, rules)
-    return [hit for _, hit in sorted(placed, key=lambda one: one[0], reverse=True)]
+    answering = {*naming, *found.target[found.by_answer].tolist()} & stored.keys()
+    (chosen,) = reader.helping([(query, sorted(answering))], embedded)
+    placed = _folded(terms, found, questions, chosen, fit, standing, rules)
+    return _with_answers(terms, sorted(placed, key=lambda one: one[0], reverse=True), chosen)
+
+
+def _with_answers(terms: SearchTerms, placed: Sequence[_Placed], chosen: Chosen) -> list[Hit]:
+    """Shows an answer that fits well or has the exact words, and gives the best their places."""
+    hits = {hit.question.id: hit for _, hit in placed}
+    exactness = {hit.question.id: order[:2] for order, hit in placed}
+    claiming = list(claims({id_: one for id_, one in chosen.items() if id_ in hits}))
+    for id_, hit in hits.items():
+        exact = any(terms.is_held_by(one) for one in (hit.question, hit.via) if one)
+        if helping := chosen.get(id_):
+            said = _as_question(helping.answer)
+            adds_words = not exact and terms.is_held_by(said)
+            if id_ in claiming or adds_words or count_held(terms.errors, said):
+                hit = replace(hit, answer=helping.answer, passage=helping.passage)
+            exact |= adds_words
+        hits[id_] = replace(hit, exact=exact if terms.words else None)
+    order = sorted(with_places(list(hits), claiming), key=exactness.__getitem__, reverse=True)
+    return [hits[id_] for id_ in order]
+
+
+def _as_question(answer: Answer) -> Question:
+    return Question(answer.id, answer.created_at, "", answer.body)
 
 
 def _folded(
     terms: SearchTerms,
     found: Candidates,
     questions: Sequence[Question],
+    chosen: Chosen,
     fit: Floats,
     standing: Floats,
     rules: Mapping[int, TargetRule],
-) -> Iterator[tuple[tuple[int, int, float], Hit]]:
+) -> Iterator[_Placed]:
     """Each result, after what it is sorted by.
 
     An original takes the place of its duplicates, and fits the words as well as the best of them.
@@ -71,8 +100,13 @@ def _folded(
     rows = {question.id: row for row, question in enumerate(questions)}
     originals = [None if id_ == NO_ORIGINAL else id_ for id_ in found.original.tolist()]
     allowed = [terms.allows(question.tags) for question in questions]
-    errors = [count_held(terms.errors, question) for question in questions]
-    exact = [n + count_held(terms.phrases, one) for n, one in zip(errors, questions, strict=True)]
+
+    def held(phrases: Phrases, question: Question) -> int:
+        said = [_as_question(chosen[question.id].answer)] if question.id in chosen else []
+        return max(count_held(phrases, post) for post in (question, *said))
+
+    errors = [held(terms.errors, question) for question in questions]
+    exact = [n + held(terms.phrases, one) for n, one in zip(errors, questions, strict=True)]
     best_of: dict[int, int] = {}
     for row in np.lexsort((fit, np.array(exact)))[::-1].tolist():
         if allowed[row] and rules.get(originals[row] or 0) is not TargetRule.BLOCKED:

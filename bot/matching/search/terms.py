@@ -35,6 +35,7 @@ _QUOTED = re.compile(r'["“„「]([^"“”「」]+)["”“」]')
 _HEX_CODE = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}")
 # By its form alone, CS0246 could as well be a laptop.
 _NAMED_AN_ERROR = re.compile(r"\berror(?: code)?\W+([a-z]{1,4}-?\d{3,5})\b", re.I | re.ASCII)
+_ERROR_NUMBER = re.compile(r"\berror(?: code)?\W+(\d{3,5})\b", re.I | re.ASCII)
 _HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
 
 _STEM = 6
@@ -98,6 +99,16 @@ class SearchTerms:
     def has_tags(self) -> bool:
         return bool(self.tags or self.without)
 
+    def is_held_by(self, question: Question) -> bool:
+        """Every word, and every quoted phrase. Its tags count as words."""
+        heading = f"{question.title} {tag_words([frozenset(question.tags)])}"
+        raw = f"{heading} {question.body}".casefold()
+        if not all(word in raw for word in self.words):  # Parsing a body costs far more.
+            return False
+        text = f"{heading} {plain_text(question.body)}".casefold()
+        has_words = all(holds_word(text, word) for word in self.words)
+        return has_words and count_held(self.phrases, question) == len(self.phrases)
+
     def allows(self, tags: Collection[str]) -> bool:
         return self.without.isdisjoint(tags) and not any(one.isdisjoint(tags) for one in self.tags)
 
@@ -111,8 +122,9 @@ class Hit:
     original_id: int | None
     # A duplicate of it that fits the words better than it does itself.
     via: Question | None
-    # It holds all of the search's words, or its duplicate or its answer does.
-    exact: bool = False
+    # Whether it holds all of the search's words, or its duplicate or its answer does. None where
+    # there were no words to hold.
+    exact: bool | None = None
     # Where one of its answers is why it was found, with the passage that matters.
     answer: Answer | None = None
     passage: str = ""
@@ -132,6 +144,14 @@ def stems(text: str) -> frozenset[str]:
 def _stems_of(text: str) -> frozenset[str]:
     words = (word for word in _words_and_pairs(text) if word not in STOP_WORDS)
     return frozenset(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
+
+
+def error_codes(text: str) -> frozenset[str]:
+    """As they stand among its `stems`."""
+    named = [*_NAMED_AN_ERROR.findall(text), *_ERROR_NUMBER.findall(text)]
+    # One such as 00000000 is a mask or a filler.
+    hexes = (word for word in stems(text) if _HEX_CODE.fullmatch(word) and len(set(word)) > 2)
+    return frozenset([*hexes, *map(str.casefold, named)])
 
 
 def count_held(phrases: Phrases, question: Question) -> int:

@@ -233,6 +233,10 @@ class Found(Post):
     pinned: bool
     target_id: int = Field(description="Its own id, or its original's if it is a duplicate.")
     target_url: str
+    exact: bool | None = Field(
+        description="It holds all the words, or its duplicate or answer does."
+    )
+    answer_id: int | None = Field(description="Set where an answer is why it was found.")
 
 
 @routes.get("/sites/<site>/search")
@@ -249,6 +253,8 @@ def search_questions(site: str, query: SearchQuery) -> Paged[Found]:
             pinned=one.pinned,
             target_id=one.target_id,
             target_url=question_url(site, one.target_id),
+            exact=one.exact,
+            answer_id=one.answer.id if one.answer else None,
         )
         for one in search(app(), site, query.q, min(query.page * PAGE_SIZE + 1, MOST_RESULTS))
     ]

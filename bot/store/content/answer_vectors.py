@@ -31,9 +31,11 @@ _CURRENT = select(*_STORED["answer_id", "passages", "vectors"]).where(
     _STORED.encoder == bindparam("encoder"),
     is_among_ids(_STORED.answer_id),
     _STORED.passages > 0,
-    answers.c.site == _STORED.site,
-    answers.c.id == _STORED.answer_id,
-    answers.c.revision == _STORED.made_from,
+    # Given a join, SQLite would start from the answers, and read them all.
+    _STORED.made_from
+    == select(answers.c.revision)
+    .where(answers.c.site == _STORED.site, answers.c.id == _STORED.answer_id)
+    .scalar_subquery(),
 )
 
 

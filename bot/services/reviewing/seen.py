@@ -9,7 +9,7 @@ from bot.domain import Verdict
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.errors import Changed, NoLongerSuggested, NotFound
 from bot.services.targets import load_one
-from bot.services.topics.topic import topic_of
+from bot.services.topics.topic import canonical_of, topic_of
 from bot.store.content import posts
 from bot.store.review import entries, queue, verdicts
 
@@ -83,10 +83,9 @@ def change_in_topic(
     connection: Connection, site: str, member_id: int, canonical_id: int
 ) -> str | None:
     """A sentence, if they are no longer member and canonical. A verdict can still be changed."""
-    topic = topic_of(connection, site, member_id)
-    is_member = topic and topic.id == canonical_id != member_id
+    is_member = canonical_of(connection, site, member_id) == canonical_id
     if is_member or verdicts.verdict_by(connection, site, member_id, canonical_id):
         return None
-    if topic:
+    if topic := topic_of(connection, site, member_id):
         return f"Question {topic.id} is now the canonical."
     return f"Question {member_id} is no longer a member."

@@ -14,7 +14,7 @@ from bot.services.questions import stored_or_fetched
 from bot.services.reviewing.seen import SeenPair
 from bot.services.targets import load_one
 from bot.services.topics import placing
-from bot.services.topics.topic import topic_of
+from bot.services.topics.topic import canonical_of
 from bot.store.content import links, posts, sites
 from bot.store.operating import site_writes
 from bot.store.review import decisions, outbox, queue, verdicts
@@ -250,8 +250,7 @@ def _undo(connection: Connection, last: Decision) -> Undone:
     placing.refresh(connection, last.site, [last.question_id, last.target_id or last.question_id])
     targets = load_one(connection, last.site, last.question_id).targets
     is_still_a_target = any(one.question.id == last.target_id for one in targets)
-    topic = topic_of(connection, last.site, last.question_id)
-    canonical_id = topic.id if topic and topic.id != last.question_id else None
+    canonical_id = canonical_of(connection, last.site, last.question_id)
     return Undone(last, _left_on_the_site(connection, last), is_still_a_target, canonical_id)
 
 

@@ -22,10 +22,12 @@ from bot.services.topics.topic import (
     Member,
     Standing,
     Topic,
+    canonical_of,
     count_topics,
     list_topics,
     topic_of,
 )
+from bot.store.content import posts
 from bot.store.review import decisions, opinions, queue, verdicts
 from bot.store.topics import evidence, members
 
@@ -160,15 +162,18 @@ def claim_member(
     with app.database.read() as connection:
         found = topic_of(connection, site, topic_id)
         left = _left(connection, reviewer, found) if found else []
-    if found:
-        _check(app, found, left[:_MEMBERS])
+    if not found:
+        return None
+    _check(app, found, left[:_MEMBERS])
     with app.database.write() as connection:
         queue.release(connection, reviewer.key)
-        found = topic_of(connection, site, topic_id)
-        for member in _left(connection, reviewer, found) if found else ():
-            if found and member.id != after:
-                queue.claim(connection, site, member.id, reviewer.key)
-                return member.id, found.id
+        held = queue.held_by_others(connection, site, reviewer.key)
+        for id_ in (one.id for one in left if one.id not in (after, *held)):
+            # The site may just have shown it closed, or someone may have moved it.
+            is_open = not posts.by_id(connection, site, [id_])[id_].closed_at
+            if is_open and canonical_of(connection, site, id_) == found.id:
+                queue.claim(connection, site, id_, reviewer.key)
+                return id_, found.id
     return None
 
 

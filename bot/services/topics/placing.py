@@ -9,6 +9,7 @@ from bot.services.topics.topic import summaries
 from bot.store.topics import evidence, members
 from bot.store.topics.members import Place
 
+LARGE = 300
 # As JSON: each question's former `Place`, or None, under its id.
 Before = dict[str, Any]
 
@@ -61,8 +62,15 @@ def restore(connection: Connection, site: str, before: Before) -> None:
 
 
 def refresh(connection: Connection, site: str, question_ids: Iterable[int]) -> None:
-    """Brings these questions' topics up to date in the list of topics."""
-    _sum_up(connection, site, members.places(connection, site, question_ids).values())
+    """Brings these questions' topics up to date in the list of topics.
+
+    A verdict hardly moves a very large topic, and must not wait for all its members to be read.
+    The next grouping counts those again.
+    """
+    places = members.places(connection, site, question_ids).values()
+    heads = {one.canonical_id for one in places if one.canonical_id}
+    large = members.larger_than(connection, site, heads, LARGE)
+    _sum_up(connection, site, (one for one in places if one.canonical_id not in large))
 
 
 def _head(places: Mapping[int, Place | None], id_: int) -> int:

@@ -17,6 +17,7 @@ from bot.domain import Verdict
 from bot.services.topics import canonical as choosing
 from bot.sites import question_url
 from bot.store.content import links
+from bot.store.review import verdicts
 from bot.store.topics import evidence, members
 from bot.store.topics.evidence import Standing as Standing
 from bot.store.topics.members import Place, Summary
@@ -133,6 +134,17 @@ def topic_of(connection: Connection, site: str, question_id: int) -> Topic | Non
     places = members.places_under(connection, site, [place.canonical_id])
     topic = _topics(connection, site, places).get(place.canonical_id)
     return topic if topic and (question_id == topic.id or topic.member(question_id)) else None
+
+
+def canonical_of(connection: Connection, site: str, member_id: int) -> int | None:
+    """None if it is no member of a topic. It costs the same in a topic of any size."""
+    place = members.places(connection, site, [member_id]).get(member_id)
+    if not (place and (head := place.canonical_id)):
+        return None
+    originals = verdicts.verdicts_on(connection, site, member_id)
+    places = members.places(connection, site, [member_id, head, *originals])
+    topic = _topics(connection, site, places, bodies=False).get(head)
+    return head if topic and topic.member(member_id) else None
 
 
 def summaries(connection: Connection, site: str, places: Mapping[int, Place]) -> list[Summary]:

@@ -76,6 +76,12 @@ def count(connection: Connection, site: str, tag: str | None, lack: str | None) 
     return count_rows(connection, *_filters(site, tag, lack))
 
 
+def larger_than(connection: Connection, site: str, ids: Iterable[int], size: int) -> set[int]:
+    # Asked for these two columns alone, SQLite would read the whole index that holds them.
+    found = rows_among(connection, select(topics).filter_by(site=site), topics.c.canonical_id, ids)
+    return {row.canonical_id for row in found if row.size > size}
+
+
 def _filters(site: str, tag: str | None, lack: str | None) -> list[ColumnElement[bool]]:
     given = (topics.c.tags, tag), (topics.c.lacks, lack)
     tests = (column.contains(f"|{word}|", autoescape=True) for column, word in given if word)

@@ -55,6 +55,11 @@ def test_a_topic_is_read_from_the_site_and_shows_what_should_survive(live, ask, 
     assert "is closed" in operator.press(page, "Promote to canonical", member=10).alert
 
 
+def test_a_member_that_the_site_has_closed_is_not_handed_out(live, operator):
+    live.site.close(10, NOW - DAY)
+    assert operator.get(f"/review?tab=topics&site={SITE}&topic=1").question_id == 11
+
+
 def test_a_topic_says_when_the_site_cannot_be_asked(live, operator):
     live.sandbox.fail_next(Fault.RATE_LIMITED)
     assert "could not be checked" in operator.get(TOPIC).text

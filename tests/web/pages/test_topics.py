@@ -12,13 +12,14 @@ from bot.domain import DAY
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from bot.services.accounts.reviewers import operator as operator_of
 from bot.services.reviewing import verdicts
-from bot.services.topics import browsing, editing
+from bot.services.topics import browsing, editing, placing
 from bot.services.topics.markdown import as_markdown
 from bot.services.topics.regrouping import regroup
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.sites import NOW, SITE, answer, rows
 from tests.helpers.topics import stored_topics, two_topics
-from tests.helpers.visitor import HOSTILE_TITLE
+from tests.helpers.visitor import HOSTILE_TITLE, Visitor
+from tests.jobs.opinions.language_model import LanguageModel, says
 
 AT_FIRST = {1: [10, 11, 12], 2: [20]}
 TOPIC = f"/topics/{SITE}/1"
@@ -153,6 +154,45 @@ def test_a_nearby_topic_is_offered_and_added_whole(app, ask, database, operator)
     assert page.all("//*[@id='nearby']//a[@class='title']/text()") == ["Question 2"]
     assert "2 questions joined" in operator.press(page, "Add to this topic").text
     assert stored_topics(database) == {1: [2, 10, 11, 12, 20]}
+
+
+def test_a_large_topic_is_shown_in_parts_and_counted_again_by_a_grouping(operator, monkeypatch):
+    monkeypatch.setattr(browsing, "_MEMBERS", 2)
+    monkeypatch.setattr(placing, "LARGE", 3)
+    second = follow(operator, operator.get(TOPIC), "j")
+    assert second.all("//*[@id='members']//a[@class='title']/text()") == ["Question 12"]
+    operator.press(follow(operator, second, "n"), "Duplicate")
+    assert "Confirm 2 members" in operator.get(TOPIC).text
+    assert "4 questions, 3 to confirm" in (listed := operator.get("/topics")).text
+    assert "4 questions, 2 to confirm" in operator.press(listed, "Group again").text
+
+
+def test_a_language_model_reads_the_members_only_when_asked(database, serve):
+    with LanguageModel().serve() as model:
+        model.reply = says("isolated", "<b>Not</b> the same.")
+        visitor = Visitor(serve(sites=[SITE], second_opinion=model.settings()))
+        page = visitor.get(TOPIC)
+        assert model.asked() == []
+        page = visitor.press(page, "Ask the language model")
+    assert model.asked() == [10, 11, 12]
+    assert page.text.count("A language model says unrelated: <b>Not</b> the same.") == 3
+    assert stored_topics(database) == AT_FIRST
+
+
+def test_activity_undoes_only_ones_own_and_only_once(database, signed_in):
+    curator = signed_in(CURATOR)
+    colleague = signed_in(MODERATOR, curator.address)
+    for label in ("Duplicate", "Wrong"):
+        curator.press(curator.get(f"/review/{SITE}/10?target=1"), label)
+    page = curator.get("/activity")
+    later, earlier = page.all("//button[@name='decision']/@value")
+    assert "Undo that verdict first" in curator.press(page, "Undo", decision=earlier).alert
+    assert not colleague.get("/activity").all("//button[@name='decision']")
+    token = colleague.get(TOPIC).all("//input[@name='csrf_token']/@value")[0]
+    assert colleague.post("/activity/undo", {"csrf_token": token, "decision": later}).status == 404
+    curator.press(page, "Undo")
+    assert "already been undone" in curator.press(page, "Undo").alert
+    assert rows(database, VERDICTS) == [(10, 1, "duplicate")]
 
 
 def test_the_api_and_the_export_give_what_the_command_does(bot, operator):

@@ -21,8 +21,9 @@ from bot.config import Settings
 from bot.domain import Span
 from bot.jobs.fetching.pacing import Pace
 from bot.services import reasons
+from bot.services.curating import browsing
 from bot.services.reviewing import queue
-from bot.services.topics import browsing, placing
+from bot.services.topics import placing
 from bot.stackexchange.api import throttle
 from bot.store.content import posts
 from bot.store.review import changed_targets, opinions

@@ -1,4 +1,4 @@
-"""Rows for any table of any revision, and a way to act while a job is storing some."""
+"""Rows for any table of any revision, rules and topics, and a way to act while a job stores."""
 
 from contextlib import contextmanager
 
@@ -7,6 +7,8 @@ from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, MetaData, cre
 
 from bot.domain import Listing, TargetRule
 from bot.reporting import Reporter
+from bot.services.topics.regrouping import regroup
+from bot.services.topics.topic import list_topics
 from bot.store.content import lists
 from bot.store.engine.database import alembic_config
 from bot.store.review import changed_targets
@@ -80,3 +82,16 @@ def set_back(connection, revision):
         for index in then.tables[name].indexes:
             index.create(connection)
     connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
+
+
+def two_topics(app, ask):
+    """Questions 10, 11 and 12 under 1, in the tag apt, and 20 under 2."""
+    for id_, target, tag in ((10, 1, "apt"), (11, 1, "apt"), (12, 1, "apt"), (20, 2, "grub")):
+        ask(id_, 1 - id_ / 100, (target,), days_ago=50, tags=(tag,), match={"live": False})
+    regroup(app, SITE)
+
+
+def stored_topics(database, site=SITE):
+    """Each canonical's members."""
+    with database.read() as connection:
+        return {one.id: sorted(m.id for m in one.members) for one in list_topics(connection, site)}

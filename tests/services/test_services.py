@@ -6,6 +6,7 @@ from bot.domain import Span, TargetRule, Verdict
 from bot.services.accounts.reviewers import Reviewer, operator
 from bot.services.canonicals import entries
 from bot.services.check import check
+from bot.services.curating import browsing, editing
 from bot.services.errors import NoLongerSuggested, NotFound
 from bot.services.operating.export import export
 from bot.services.operating.status import status
@@ -16,7 +17,6 @@ from bot.services.reviewing.flags_and_comments import comment, flag
 from bot.services.reviewing.queue import View, claim_next, queue_page
 from bot.services.reviewing.review import open_review
 from bot.services.reviewing.seen import SeenPair
-from bot.services.topics import browsing, editing
 from bot.services.trust import audit
 from bot.services.trust.report import report
 from tests.helpers.sites import SITE, question, rows

@@ -3,7 +3,7 @@
 from flask import Blueprint
 from pydantic import Field
 
-from bot.services.topics.browsing import some_topics
+from bot.services.curating.browsing import some_topics
 from bot.services.topics.topic import Lack, MemberState, topic_row
 from bot.sites import tag_name
 from bot.web.api.shapes import PAGE_SIZE, Paged, Paging, Shape

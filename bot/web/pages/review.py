@@ -6,12 +6,12 @@ from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from bot.domain import ReviewState
+from bot.services.curating.browsing import claim_member
 from bot.services.errors import Changed
 from bot.services.reviewing.queue import claim_next
 from bot.services.reviewing.review import open_review
 from bot.services.reviewing.verdicts import last_decision
 from bot.services.targets import Target
-from bot.services.topics.browsing import claim_member
 from bot.web.context import LARGEST_ID, app, is_browser, number, reviewer
 from bot.web.form_results import form_results
 from bot.web.pages.filters import TOPICS, Filters

@@ -6,9 +6,9 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from bot.errors import UserError
+from bot.services.curating import browsing, editing
 from bot.services.errors import NotFound
 from bot.services.reviewing.verdicts import last_decision
-from bot.services.topics import browsing, editing
 from bot.services.topics.markdown import as_markdown, figures
 from bot.services.topics.topic import LACK_HEADINGS, Lack
 from bot.web.context import LARGEST_ID, app, chosen_site, number, page_number, reviewer

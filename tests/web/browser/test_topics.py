@@ -7,7 +7,7 @@ from bot.sandbox import CURATOR, MODERATOR
 from bot.services.topics.regrouping import regroup
 from tests.helpers.browser import press, reload_and_return, sign_in, twice, watched_page
 from tests.helpers.sites import OTHER, SITE, question, rows
-from tests.helpers.topics import stored_topics, two_topics
+from tests.helpers.stored_rows import stored_topics, two_topics
 from tests.helpers.visitor import sign_in_settings
 
 VERDICTS = "SELECT site, question_id, target_id, verdict FROM verdicts ORDER BY 1, 2, 3"

@@ -11,13 +11,14 @@ from markdown_it import MarkdownIt
 from bot.domain import DAY
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from bot.services.accounts.reviewers import operator as operator_of
+from bot.services.curating import browsing, editing
 from bot.services.reviewing import verdicts
-from bot.services.topics import browsing, editing, placing
+from bot.services.topics import placing
 from bot.services.topics.markdown import as_markdown
 from bot.services.topics.regrouping import regroup
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.sites import NOW, SITE, answer, rows
-from tests.helpers.topics import stored_topics, two_topics
+from tests.helpers.stored_rows import stored_topics, two_topics
 from tests.helpers.visitor import HOSTILE_TITLE, Visitor
 from tests.jobs.opinions.language_model import LanguageModel, says
 

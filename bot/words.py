@@ -8,3 +8,12 @@ _UNSPACED = (
 # Two patterns, each for one character of a word. In the second kind, any may begin or end a word.
 SPACED_LETTER = rf"[^\W{_UNSPACED}]"
 UNSPACED_LETTER = rf"(?:(?=\w)[{_UNSPACED}])"
+
+# Python calls them unprintable, but Persian, Indic scripts and emoji are spelled with them.
+_JOINERS = "\u200c\u200d"
+
+
+def one_line(text: str) -> str:
+    """With single spaces, also in place of control characters."""
+    words = "".join(c if c.isprintable() or c in _JOINERS else " " for c in text).split()
+    return " ".join(word for word in words if word.strip(_JOINERS))

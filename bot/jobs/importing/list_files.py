@@ -12,6 +12,7 @@ from bot.errors import UserError
 from bot.jobs.importing.list_pages import Line, bare_addresses, markdown_lines, page_links
 from bot.sites import other_host, post_in_url, question_in_url, question_url, site_host
 from bot.triggers import words_of
+from bot.words import one_line
 
 # A site's lists together are held to these three as well, so that any export can be imported.
 LARGEST_FILE = 10_000_000
@@ -34,7 +35,7 @@ _FORM = 'The form is [["a name", [{"qid": 123}]]].'
 _STORAGE_KEYS = ("_sowhl_lists", "_duplicates")
 _LINE_END = re.compile(r"\r\n?|\n")
 _KEYWORD = re.compile(
-    r"\s*(?P<bullet>[-*+]\s+)?(?P<word>list|trigger|not[ _-]?for|note)\s*:(?P<rest>.*)", re.I
+    r"\s*(?P<bullet>[-*+]\s+)?(?P<word>list|trigger|not[\s_-]*for|note)\s*:(?P<rest>.*)", re.I
 )
 # As an export writes them. Their text may hold anything.
 _EXPORTED_KEYWORD = re.compile(r"\s*(?:list|trigger|not for|note): ")
@@ -223,10 +224,13 @@ def _keyword(
     """The keywords are also plain words, as in "- List: [sort one](/q/1)" or "Note: see below"."""
     if line.is_code or not (found := _KEYWORD.match(line.text)):
         return None
-    word = re.sub("not.?for", "not for", found["word"].lower())
-    is_prose = has_entries and (is_markdown or not _EXPORTED_KEYWORD.match(line.text))
+    word = re.sub("not.*for", "not for", found["word"].lower())
     is_item = word == "list" and found["bullet"]
     is_remark = word == "note" and not (follows_entries and found["word"].islower())
+    # A note may well link to another question, which is no entry for that.
+    is_note = word == "note" and follows_entries
+    is_exported = not is_markdown and _EXPORTED_KEYWORD.match(line.text)
+    is_prose = has_entries and not (is_note or is_exported)
     return None if is_prose or (is_markdown and (is_item or is_remark)) else (word, found["rest"])
 
 
@@ -370,8 +374,7 @@ def _checked(site: str, found: ListFile, source: str) -> ListFile:
 
 
 def _one_line(text: str) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in text)
-    return unicodedata.normalize("NFC", " ".join(printable.split()))
+    return unicodedata.normalize("NFC", one_line(text))
 
 
 def _quoted(value: Any) -> str:

@@ -7,6 +7,7 @@ from bot.domain import Question
 from bot.services.topics.topic import LACK_HEADINGS, Lack, Member, MemberState, Standing, Topic
 from bot.sites import question_url, site_host, user_url
 from bot.wording import counted
+from bot.words import one_line
 
 # CommonMark's inline markup, the sites' formulas, and whatever would turn into a link unasked.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!@]|:(?=//)|(?<=\w)\.(?=\w\w)")
@@ -89,5 +90,4 @@ def _credit(site: str, question: Question) -> str:
 
 
 def _text(text: str) -> str:
-    one_line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return _MARKUP.sub(r"\\\g<0>", one_line)
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

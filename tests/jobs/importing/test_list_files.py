@@ -171,10 +171,27 @@ def test_notes_and_not_for_phrases_are_read_as_people_type_them():
     assert (
         entries_in("1\r\n Not For : C\r\nnot_for:snap\r\nNote: One.\r\nnote:Two.\r\nnote:") == said
     )
-    page = "Note: prose.\n\n- [A](/q/1)\n  - not for: C\n  - Not-for: snap\n  - note: One. Two.\n"
+    page = (
+        "Note: prose.\n\n- [A](/q/1)\n  - not\xa0for: C\n  - Not-for: snap\n  - note: One. Two.\n"
+    )
     assert entries_in(f"{page}\nNote: more prose.", "f.md") == said
     with pytest.raises(UserError, match='“notFor” must be spelled "not_for"'):
         entries_in('[["a", [{"qid": 1, "notFor": "C"}]]]')
+
+
+@pytest.mark.parametrize(
+    ("keyword", "source"), [("Note: ", "f"), ("note:", "f"), ("note: ", "f.md")]
+)
+def test_a_question_that_a_note_links_is_no_entry(keyword, source):
+    note = "For snap, use https://askubuntu.com/q/5"
+    text = f"https://askubuntu.com/q/1\n{keyword}{note}\nnot for: snap"
+    assert entries_in(text, source) == {"f": (ListEntry(1, (), ("snap",), note),)}
+
+
+def test_a_note_keeps_its_joiners_but_no_control_character():
+    words = "\u0645\u06cc\u200c\u0634\u0648\u062f \U0001f469\u200d\U0001f4bb"
+    (entry,) = entries_in(f"1\nnote: {words}\x1b\u200d\u202eend")["f"]
+    assert entry.note == f"{words} end"
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from bot.domain import ListEntry
@@ -24,6 +26,10 @@ def me(app, load, monkeypatch):
 @pytest.fixture
 def change(app, me):
     return lambda *changes: change_entries(app, me, SITE, changes, offline=True)
+
+
+def said_on(app, me, name):
+    return [row.on(name).entry(row.id) for row in entries.on_list(app, me, SITE, name).rows]
 
 
 def test_the_queue_and_the_account_heed_not_for_at_once(database_url, app, me, change, monkeypatch):
@@ -63,24 +69,41 @@ def test_only_new_phrases_have_the_daemon_match_again_for_a_pin(app, change):
 
 
 def test_what_a_pin_says_outlasts_another_pin_an_undone_block_and_an_export(app, me, change):
-    def pins():
-        rows = entries.on_list(app, me, SITE, "pinned").rows
-        return [row.on("pinned").entry(row.id) for row in rows]
-
     change(Change(1, "pinned", entry=SAID), Change(2, "blocked"))
     assert change(Change(1, "pinned")).undo == []
     blocked = change(Change(1, "blocked"))
-    assert pins() == []
+    assert said_on(app, me, "pinned") == []
     change(*blocked.undo)
     for format_ in lists.ListFormat:
         exported = lists.export_lists(app, me, SITE, format_=format_)
         assert "blocked" not in exported
         change(Change(1, "pinned", takes_off=True))
         lists.import_lists(app, me, SITE, exported.encode(), "all")
-        assert pins() == [SAID]
+        assert said_on(app, me, "pinned") == [SAID]
     with pytest.raises(UserError, match="Question 2 is blocked"):
         lists.import_lists(app, me, SITE, b"2", "pinned.txt")
     assert list(entries.pinned_and_blocked(app, me, SITE).values()) == ["pinned", "blocked"]
+
+
+def test_an_older_export_takes_away_no_pin(app, me, change):
+    change(Change(1, "pinned"), Change(3, "pinned"), Change(1, "mine"))
+    exported = lists.export_lists(app, me, SITE).encode()
+    change(Change(1, "pinned", entry=SAID), Change(2, "pinned"), Change(3, "pinned", True))
+    done = lists.import_lists(app, me, SITE, exported, "old.json")
+    assert done.replaced == ["mine"]
+    assert lists.remove_lists(app, me, SITE, ["old.json"], or_sources=True).names == ["mine"]
+    assert said_on(app, me, "pinned") == [SAID, ListEntry(2), ListEntry(3)]
+    lists.restore_lists(app, me, SITE, done.former_id)
+    assert said_on(app, me, "pinned") == [SAID, ListEntry(2)]
+
+
+def test_only_a_file_with_notes_replaces_those_that_were_typed(app, me, change):
+    change(Change(1, "wiki", entry=SAID), Change(3, "wiki"))
+    done = lists.import_lists(app, me, SITE, b"2\n1", "wiki.txt")
+    assert "were kept for 1 question." in done.in_words()
+    assert said_on(app, me, "wiki") == [ListEntry(2), SAID]
+    lists.import_lists(app, me, SITE, b"2\nnote: New.\n1", "wiki.txt")
+    assert said_on(app, me, "wiki") == [ListEntry(2, note="New."), replace(SAID, note="")]
 
 
 def test_a_wrong_entry_or_too_many_pins_change_nothing(app, me, change, monkeypatch):

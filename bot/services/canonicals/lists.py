@@ -1,8 +1,8 @@
 """Curators' lists of canonical questions: importing, exporting and removing them whole."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import starmap
 from pathlib import PurePosixPath
@@ -32,6 +32,7 @@ _PAGE_SIZE = 100
 _MOST_UNKNOWN_ANSWERS = 500
 # So many titles are enough to tell which site a list is from.
 _ENOUGH_TITLES = 5
+_SAID = ("triggers", "not_for", "note")
 
 
 class ListFormat(StrEnum):
@@ -50,6 +51,9 @@ class Imported:
     foreign: int
     # Under this id the replaced lists can be restored, unless they were the same.
     former_id: int | None
+    # How many entries kept a note or phrases that the file lacks.
+    kept: int = 0
+    adds_pins: bool = False
 
     def in_words(self, verb: str = "Imported") -> str:
         def named(names: list[str]) -> str:
@@ -62,7 +66,9 @@ class Imported:
         left_out = (
             f" Links to other sites were left out ({self.foreign:,})." if self.foreign else ""
         )
-        return f"{said}.{left_out}"
+        kept = f" Notes or phrases that it lacks were kept for {counted(self.kept, 'question')}."
+        pins = " No question was unpinned." if self.adds_pins else ""
+        return f"{said}.{left_out}{kept if self.kept else ''}{pins}"
 
 
 @dataclass(frozen=True)
@@ -82,8 +88,8 @@ def import_lists(
 ) -> Imported:
     """`content` is in any of the formats, and `source` is its file's name. It is never fetched.
 
-    With a `name`, everything goes into that one list. Each list replaces any other of its name.
-    The daemon fetches and embeds the questions that are not stored.
+    With a `name`, everything goes into that one list. Each list replaces any other of its name,
+    but pins are only added. The daemon fetches and embeds the questions that are not stored.
     """
     reviewer.require(site)
     return save_lists(app, reviewer, site, read_lists(site, content, source, name), source, name)
@@ -118,8 +124,18 @@ def save_lists(
         CanonicalList(key, tuple(starmap(list_files.merged, held.items())))
         for key, held in named.items()
     ]
+    with app.database.read() as connection:
+        stored = {one.name: one.entries for one in lists.load(connection, site, named)}
+    filled = _keeping_what_was_said(found, stored)
+    new = [_with_pins(one, stored.get(TargetRule.PINNED, ())) for one in filled]
     about = list_files.source_name(source), reviewer.signature
-    return _put(app, site, found, lambda to: lists.save(to, site, found, *about), file.foreign)
+    done = _put(app, site, new, lambda to: lists.save(to, site, new, *about), file.foreign)
+    return replace(
+        done,
+        replaced=[one for one in done.replaced if one != TargetRule.PINNED],
+        kept=len({one.question_id for one in _entries(filled) - _entries(found)}),
+        adds_pins=TargetRule.PINNED in stored,
+    )
 
 
 def former_lists(app: App, reviewer: Reviewer, site: str) -> list[Former]:
@@ -130,7 +146,7 @@ def former_lists(app: App, reviewer: Reviewer, site: str) -> list[Former]:
 
 
 def restore_lists(app: App, reviewer: Reviewer, site: str, former_id: int) -> Imported:
-    """Like an import, it replaces any lists of the same names, which can be restored in turn."""
+    """It replaces any lists of the same names, which can be restored in turn."""
     reviewer.require(site)
     with app.database.read() as connection:
         found = lists.load_former(connection, site, former_id)
@@ -190,6 +206,32 @@ def remove_lists(
         former_id = lists.remove(connection, site, chosen, reviewer.signature)
     follow_phrases(app, site, _entries(before), set())
     return Removed(chosen, former_id)
+
+
+def _keeping_what_was_said(
+    found: Sequence[CanonicalList], stored: Mapping[str, Sequence[ListEntry]]
+) -> list[CanonicalList]:
+    """A wiki's page can hold no note, so importing it again must not wipe those that were typed.
+
+    Only a file that has notes replaces the notes, and so for each kind of phrase.
+    """
+    given = _entries(found)
+    lacking = [key for key in _SAID if not any(getattr(one, key) for one in given)]
+    earlier = {(name, one.question_id): one for name, some in stored.items() for one in some}
+
+    def filled(name: str, entry: ListEntry) -> ListEntry:
+        old = earlier.get((name, entry.question_id))
+        return replace(entry, **{key: getattr(old, key) for key in lacking}) if old else entry
+
+    return [replace(one, entries=tuple(filled(one.name, e) for e in one.entries)) for one in found]
+
+
+def _with_pins(new: CanonicalList, pins: Sequence[ListEntry]) -> CanonicalList:
+    """Pins are made one at a time, so an export of last week must not take away the newer ones."""
+    if new.name != TargetRule.PINNED:
+        return new
+    together = {one.question_id: one for one in (*pins, *new.entries)}
+    return replace(new, entries=tuple(together.values()))
 
 
 def _put(
@@ -264,8 +306,10 @@ def _chosen(
     """With none given, all are chosen."""
     sources = lists.sources(connection, site)
     chosen = [] if given else list(sources)
+    # A file may have added to the pins, but they are not the file's.
+    imported = {name: one for name, one in sources.items() if name != TargetRule.PINNED}
     for text in map(list_files.source_name, given):
-        from_it = [name for name, source in sources.items() if or_sources and source == text]
+        from_it = [name for name, source in imported.items() if or_sources and source == text]
         if not (found := [text] if text in sources else from_it):
             raise NotFound(f"{site} has no list named “{text}”.")
         chosen += found

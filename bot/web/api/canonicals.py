@@ -148,7 +148,7 @@ def list_lists(site: str, query: Paging) -> Paged[CanonicalList]:
 
 @routes.post(_LISTS)
 def import_lists(site: str, body: NewLists) -> Imported:
-    """Imports lists. Each replaces any other of its name."""
+    """Imports lists. Each replaces any other of its name, but `pinned` only adds pins."""
     done = lists.import_lists(
         app(), reviewer(), site, body.content.encode(), body.source, body.name
     )

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
+    case,
     exists,
     func,
     or_,
@@ -120,18 +121,21 @@ def open_to_a_dump(connection: Connection, site: str, after_id: int, limit: int)
 
 
 def led_by(connection: Connection, site: str, target_ids: Collection[int]) -> list[int]:
-    """The waiting questions that the matcher called likely duplicates of those. Live ones first."""
+    """The queue's waiting questions that the matcher called likely duplicates of those.
+
+    Backfilled ones are far more, and only topics show them, which don't go by these entries.
+    """
     is_flagged = exists().where(
         suggestions.c.site == site,
         suggestions.c.question_id == entries.c.question_id,
         suggestions.c.rank == 1,
         suggestions.c.flagged,
     )
-    found = select(entries.c.live, entries.c.question_id).where(
-        entries.c.site == site, entries.c.state.concat("") == ReviewState.WAITING, is_flagged
-    )
+    # As an expression, it has them found by target, and not among all that wait.
+    waits = case((entries.c.live, entries.c.state)) == ReviewState.WAITING
+    found = select(entries.c.question_id).where(entries.c.site == site, waits, is_flagged)
     rows = rows_among(connection, found, entries.c.target_id, target_ids)
-    return [id_ for _, id_ in sorted(map(tuple, rows), reverse=True)]
+    return sorted((id_ for (id_,) in rows), reverse=True)
 
 
 def note_flagging(connection: Connection, site: str, question_id: int, at: int) -> None:

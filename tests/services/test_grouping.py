@@ -12,7 +12,7 @@ from bot.services.topics import regrouping
 from bot.services.topics.grouping import CUT, Known, group
 from bot.services.topics.placing import place, restore
 from bot.services.topics.regrouping import regroup, regroup_newly_matched
-from bot.services.topics.topic import Lack, MemberState, list_topics, topic_of
+from bot.services.topics.topic import Lack, MemberState, count_topics, list_topics, topic_of
 from bot.store.content import lists, posts, vectors
 from bot.store.review import matches, opinions, verdicts
 from bot.store.topics.evidence import Standing, pair
@@ -212,6 +212,15 @@ def test_a_deleted_canonical_gives_way_even_if_it_was_chosen(app, three):
         place(connection, SITE, {1: 3, 2: 3})
         posts.mark_deleted(connection, SITE, [3], NOW + 9)
     assert regrouped(app) == {1: [2]}
+
+
+def test_a_curators_topic_that_was_deleted_is_no_longer_counted(app, three):
+    with app.database.write() as connection:
+        place(connection, SITE, {1: 3, 2: 3})
+        posts.mark_deleted(connection, SITE, [2, 3], NOW + 9)
+    assert regrouped(app) == {}
+    with app.database.read() as connection:
+        assert count_topics(connection, SITE) == 0
 
 
 def test_the_daemon_groups_what_was_matched_since(app, three):

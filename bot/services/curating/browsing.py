@@ -65,10 +65,10 @@ class TopicPage:
 def topics_page(
     app: App, reviewer: Reviewer, site: str, tag: str | None, lack: Lack | None, page: int
 ) -> TopicsPage:
-    found = some_topics(app, reviewer, site, tag, lack, _TOPICS, (page - 1) * _TOPICS, True)
+    found, has_more = some_topics(app, reviewer, site, tag, lack, _TOPICS, page, brief=True)
     with app.database.read() as connection:
         counts = {one: count_topics(connection, site, tag, one) for one in (None, *Lack)}
-    return TopicsPage(found, page * _TOPICS < counts[lack], counts)
+    return TopicsPage(found, has_more, counts)
 
 
 def some_topics(
@@ -78,19 +78,21 @@ def some_topics(
     tag: str | None,
     lack: Lack | None,
     limit: int,
-    offset: int = 0,
+    page: int = 1,
     brief: bool = False,
-) -> list[Topic]:
+) -> tuple[list[Topic], bool]:
+    """Also whether more follow. A deleted canonical leaves its page short, and that is no end."""
     reviewer.require(site)
     with app.database.read() as connection:
-        return list_topics(connection, site, tag, lack, limit, offset, brief)
+        found = list_topics(connection, site, tag, lack, limit, (page - 1) * limit, brief)
+        return found, bool(members.summaries(connection, site, tag, lack, 1, page * limit))
 
 
 def export(app: App, reviewer: Reviewer, site: str, tag: str | None, lack: Lack | None) -> str:
-    found = some_topics(app, reviewer, site, tag, lack, _MOST_EXPORTED + 1)
-    text = as_markdown(site, found[:_MOST_EXPORTED], tag)
-    if len(found) > _MOST_EXPORTED:
-        text += f"\n*These are the first {_MOST_EXPORTED}. `bot topics --markdown` gives all.*\n"
+    found, has_more = some_topics(app, reviewer, site, tag, lack, _MOST_EXPORTED)
+    text = as_markdown(site, found, tag)
+    if has_more:
+        text += f"\n*These are the first {len(found)}. `bot topics --markdown` gives all.*\n"
     return text
 
 

@@ -76,7 +76,9 @@ def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
     for some in chunked(ids.difference(*ordered), _WRITTEN_AT_ONCE):
         with app.database.write() as connection:
             left = members.places(connection, site, some)
-            move(connection, site, {id_: None for id_, one in left.items() if not one.is_placed})
+            # A curator's places stay, but what is left of their topics is summed up again.
+            stays = {id_: one if one.is_placed else None for id_, one in left.items()}
+            move(connection, site, stays)
 
 
 def _store(connection: Connection, site: str, topics: Collection[Places], placed: Places) -> None:

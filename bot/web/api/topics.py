@@ -54,7 +54,7 @@ class Topic(Shape):
 @routes.get("/sites/<site>/topics")
 def list_topics(site: str, query: TopicsQuery) -> Paged[Topic]:
     """The groups of questions that ask one thing. Those with the most to gain come first."""
-    window = PAGE_SIZE + 1, (query.page - 1) * PAGE_SIZE
-    found = some_topics(app(), reviewer(), site, tag_name(query.tag), query.lack, *window)
-    items = [Topic(**topic_row(one)) for one in found[:PAGE_SIZE]]
-    return Paged[Topic](items=items, page=query.page, has_more=len(found) > PAGE_SIZE)
+    tag = tag_name(query.tag)
+    found, has_more = some_topics(app(), reviewer(), site, tag, query.lack, PAGE_SIZE, query.page)
+    items = [Topic(**topic_row(one)) for one in found]
+    return Paged[Topic](items=items, page=query.page, has_more=has_more)

@@ -16,6 +16,7 @@ from bot.services.reviewing import verdicts
 from bot.services.topics import placing
 from bot.services.topics.markdown import as_markdown
 from bot.services.topics.regrouping import regroup
+from bot.store.content import posts
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.sites import NOW, SITE, answer, rows
 from tests.helpers.stored_rows import stored_topics, two_topics
@@ -205,6 +206,16 @@ def test_the_api_and_the_export_give_what_the_command_does(bot, operator):
     exported = operator.session.get(f"{operator.address}/topics/{SITE}/export").text
     assert exported == bot("topics", "--site", SITE, "--markdown").out
     assert "## Often asked, with no good answer\n\n- [Question 1](https://" in exported
+
+
+def test_a_deleted_canonical_does_not_end_the_list(app, operator, monkeypatch):
+    monkeypatch.setattr("bot.web.api.topics.PAGE_SIZE", 1)
+    with app.database.write() as connection:
+        posts.mark_deleted(connection, SITE, [1], NOW + 9)
+    api = ApiClient(operator.address, new_token(operator))
+    pages = [api.ok("GET", f"/sites/{SITE}/topics", page=page) for page in (1, 2)]
+    assert [one["has_more"] for one in pages] == [True, False]
+    assert [topic["canonical_id"] for one in pages for topic in one["items"]] == [2]
 
 
 def test_titles_and_names_stay_text_in_markdown(app):

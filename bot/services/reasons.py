@@ -60,12 +60,12 @@ def reasons_for(app: App, reviewer: Reviewer, matched: MatchedQuestion, target: 
     site, question = matched.site, matched.match.question
     reviewer.require(site)
     encoding = app.encoding(site)
-    tokens = [rare_tokens(one.title, one.body) for one in (question, target.question)]
+    own, theirs = (rare_tokens(one.title, one.body) for one in (question, target.question))
     with app.database.read() as connection:
         closures, alike = _closures(connection, site, encoding, question.id, target.question.id)
         examples = posts.by_id(connection, site, alike[:_NAMED])
-        against = [*_against(target, *tokens), *_outdated(connection, matched, target)]
-    reasons = [*_named_by(target), *_shared(*tokens)]
+        against = [*_against(target, own, theirs), *_outdated(connection, matched, target)]
+    reasons = [*_named_by(target), *_shared(own, theirs, {*question.tags, *target.question.tags})]
     if closures:
         were = "question was" if closures == 1 else "questions were"
         much = f", {len(alike):,} much like this one" if alike else ""
@@ -89,8 +89,9 @@ def _named_by(target: Target) -> Iterator[str]:
         yield f"The question has its list's trigger phrase “{trigger}”."
 
 
-def _shared(own: RareTokens, theirs: RareTokens) -> Iterator[str]:
-    shared, codes = own.tokens & theirs.tokens, shared_codes(own, theirs)
+def _shared(own: RareTokens, theirs: RareTokens, tags: set[str]) -> Iterator[str]:
+    """A name that is a tag is only their subject."""
+    shared, codes = (own.tokens & theirs.tokens) - tags, shared_codes(own, theirs)
     if said := sorted(one.removeprefix(MESSAGE) for one in shared if one.startswith(MESSAGE)):
         yield f"Both quote “{said[0]}”."
     terms = sorted(codes) + sorted(

@@ -44,6 +44,9 @@ def test_a_search_says_why_it_is_empty_and_minds_other_reviewers(
     store_match(database, ASKED, targets=(1, 4, 6))
     one = signed_in(CURATOR)
     assert "square brackets" in one.get("/search?q=[nothing]+swap").text
+    exact, nonsense = (one.get(f"/search?q={words}") for words in ("swap+bigger", "asdkjhqwe"))
+    assert ["No result holds" in page.text for page in (exact, nonsense)] == [False, True]
+    assert [bool(page.all("//*[text()='exact words']")) for page in (exact, nonsense)] == [1, 0]
     refused = one.get("/search?q=???")
     assert refused.status == 400 and "Give some words" in refused.alert
     assert one.get("/search?site=superuser&q=swap").status == 404

@@ -60,6 +60,16 @@ def test_a_review_says_which_target_it_shows_and_whether_the_asker_knows_it(ask,
     assert "Target 2 of 3" in pages[1]
 
 
+def test_a_review_lists_and_counts_the_reasons_against(ask, database, operator):
+    ask(10)
+    with database.write() as connection:
+        found = '[["release", "24.04", "<b>12.04</b>"]]'
+        connection.exec_driver_sql(f"UPDATE suggestions SET differences = '{found}'")
+    page = operator.get("/review")
+    (against,) = page.all("//*[@id='against']//li/text()")
+    assert "“<b>12.04</b>” there" in against and "Why (1 against)" in page.text
+
+
 @pytest.mark.usefixtures("database_url")
 def test_each_verdict_moves_on_and_undo_walks_back(ask, database, operator):
     for id_, confidence in ((10, 0.9), (11, 0.8), (12, 0.7), (13, 0.6)):

@@ -49,12 +49,24 @@ _DEFINITION = re.compile(r"\\(def|let|(re)?new(command|environment)|DeclareMathO
 
 def with_formulas(markup: str, site: str) -> str:
     """The result is as untrusted as `markup` was, and must still be sanitised."""
+    pattern = _pattern(site)
+    return pattern.sub(_replacement, markup) if pattern else markup
+
+
+def widened(text: str, start: int, end: int, site: str) -> tuple[int, int]:
+    """That span of a plain text, with the rest of any formula that it would cut."""
+    pattern = _pattern(site)
+    for found in pattern.finditer(text.replace("<", ">")) if pattern else ():
+        if found.start() < end and start < found.end():
+            start, end = min(start, found.start()), max(end, found.end())
+    return start, end
+
+
+def _pattern(site: str) -> re.Pattern[str] | None:
     name = current_name(site).removeprefix("meta.").split(".")[0]
     if name in _WITH_DOLLARS:
-        return _DOLLARS.sub(_replacement, markup)
-    if name in _WITH_ESCAPED_DOLLARS:
-        return _ESCAPED_DOLLARS.sub(_replacement, markup)
-    return markup
+        return _DOLLARS
+    return _ESCAPED_DOLLARS if name in _WITH_ESCAPED_DOLLARS else None
 
 
 def _replacement(found: re.Match[str]) -> str:

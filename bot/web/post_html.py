@@ -31,7 +31,7 @@ _ADDED = {
 
 def post_html(body: str, site: str, passage: str = "") -> Markup:
     """`passage` is a run of the post's words, to be marked."""
-    marked = _marked(body, passage)
+    marked = _marked(body, passage, site)
     return Markup(
         nh3.clean(
             formulas.with_formulas(marked or body, site),
@@ -52,7 +52,7 @@ def title_html(title: str, site: str) -> Markup:
     return post_html(str(text), site) if "$" in title else text
 
 
-def _marked(body: str, passage: str) -> str | None:
+def _marked(body: str, passage: str, site: str) -> str | None:
     """Spaces are ignored, since a passage has its own wherever the post has a tag."""
     if not (wanted := "".join(passage.split())):
         return None
@@ -71,6 +71,7 @@ def _marked(body: str, passage: str) -> str | None:
     for number, text in enumerate(texts[first : last + 1], first):
         left, right = begin if number == first else 0, end + 1 if number == last else len(text)
         if text.strip():
+            left, right = formulas.widened(text, left, right, site)
             three = (text[:left], text[left:right], text[right:])
             pieces[2 * number] = "{}<mark>{}</mark>{}".format(*map(html.escape, three))
     return "".join(pieces)

@@ -33,3 +33,10 @@ def test_a_formula_is_drawn_inside_a_passage():
         r"<p>No. It is $\frac{1}{n} &lt; 1$.</p>", OTHER, r"It is $\frac{1}{n} < 1$."
     )
     assert html.fromstring(marked).xpath("//mark//mfrac")
+
+
+def test_a_passage_that_ends_or_begins_inside_a_formula_leaves_it_whole():
+    body = r"<p>It has $n! \cdot k &lt; 9$ steps. So $x$ is small.</p>"
+    for passage in ("It has $n!", r"\cdot k < 9$ steps."):
+        marked = html.fromstring(post_html(body, OTHER, passage))
+        assert (len(marked.xpath("//math")), len(marked.xpath("//mark/math"))) == (2, 1)

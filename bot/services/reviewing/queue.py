@@ -119,4 +119,5 @@ def claim_next(
     with app.database.write() as connection:
         last = queue.find(connection, *after) if after else None
         entry = queue.claim_next(connection, view, reviewer.key, last.place if last else None)
+    with app.database.read() as connection:  # Choosing answers is too slow for the write lock.
         return load_one(connection, entry.site, entry.question_id) if entry else None

@@ -92,8 +92,9 @@ def name_original(app: App, reviewer: Reviewer, pair: SeenPair, url_or_id: str) 
 def skip(app: App, reviewer: Reviewer, site: str, question_id: int) -> None:
     """It stays in the queue, and is handed to others but not again to this reviewer."""
     reviewer.require(site)
-    with app.database.write() as connection:
+    with app.database.read() as connection:
         load_one(connection, site, question_id)
+    with app.database.write() as connection:
         if not _is_repeat(connection, reviewer, site, question_id, None):
             log(connection, reviewer, site, question_id)
 

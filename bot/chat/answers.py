@@ -33,7 +33,7 @@ from bot.services.operating.status import last_polls
 from bot.services.questions import read_afresh, stored_question
 from bot.services.reasons import reasons_for
 from bot.services.reviewing.queue import MOST_COUNTED, waiting_duplicates
-from bot.services.search import is_address, search
+from bot.services.search import inexact_notice, is_address, search
 from bot.services.targets import MatchedQuestion, Target
 from bot.services.trust.agreement import agreement
 from bot.services.trust.report import DAYS, last_month, outcomes_of
@@ -211,11 +211,15 @@ class Answers:
             raise Refusal("I found nothing. A word in square brackets is a tag that must be there.")
 
         def parts(count: int, length: int) -> Iterator[Part]:
+            if inexact_notice([result for _, result in found[:count]]):
+                yield Part("None has all those words. ")
             for number, (site, result) in enumerate(found[:count], 1):
                 yield Part(f"{number}. ")
                 said = cited(site, result.question, length)
                 if closures := result.closures:
                     said.append(Part(f" ({closures:,} duplicate{'' if closures == 1 else 's'})"))
+                if result.answer:
+                    said += [Part(" ("), linked_answer(site, result.answer), Part(")")]
                 yield from (*said, Part(" " if said[-1].text.endswith(tuple(".?!…")) else ". "))
             yield Part(CREDIT)
 

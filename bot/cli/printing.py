@@ -12,13 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli.progress import TimeLeft
-from bot.domain import Question, percent
+from bot.domain import Answer, Question, percent
 from bot.reporting import Advance, Reporter
 from bot.services.targets import Target
 from bot.sites import answer_url, question_url
 from bot.wording import RELATION_NAMES
 
 _SECONDS_BETWEEN_LINES = 30
+_QUOTED = 200
 ATTRIBUTION = "Titles and quotations are from Stack Exchange, under CC BY-SA."
 
 
@@ -59,9 +60,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def cite(site: str, question: Question) -> str:
     by = f", by {question.author}" if question.author else ""
-    # A control character in a title could drive the terminal.
-    text = "".join(c if c.isprintable() else " " for c in f"{question.title}{by}")
-    return f"{text}  {question_url(site, question.id)}"
+    return f"{_printable(question.title + by)}  {question_url(site, question.id)}"
+
+
+def quote(site: str, answer: Answer, passage: str) -> str:
+    by = f", by {answer.author}" if answer.author else ""
+    text = passage if len(passage) <= _QUOTED else f"{passage[:_QUOTED]}…"
+    return _printable(f"“{text}”{by}  {answer_url(site, answer.id)}")
+
+
+def _printable(text: str) -> str:
+    """A control character in a post could drive the terminal."""
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def print_targets(site: str, targets: Sequence[Target]) -> None:

@@ -1,6 +1,5 @@
 import json
 import sys
-import textwrap
 from itertools import chain
 from typing import Annotated
 
@@ -8,18 +7,16 @@ import typer
 
 from bot.cli.context import app_of
 from bot.cli.options import AsJson, Site
-from bot.cli.printing import ATTRIBUTION, cite
+from bot.cli.printing import ATTRIBUTION, cite, quote
 from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services import search as service
 from bot.services.accounts.reviewers import operator
 from bot.services.search import MOST_RESULTS, NOTHING_FOUND, RESULTS
-from bot.sites import answer_url
 
 # A few seconds' work.
 _BATCHES_IN_SILENCE = 50
-_QUOTED = 200
 
 
 def search(
@@ -53,6 +50,5 @@ def search(
         if one.via:
             print(f"    also asked as: {cite(site, one.via)}")
         if one.answer:
-            print(f"    an answer says: {textwrap.shorten(one.passage, _QUOTED, placeholder='…')}")
-            print(f"    {answer_url(site, one.answer.id)}")
+            print(f"    an answer says: {quote(site, one.answer, one.passage)}")
     print(ATTRIBUTION if found else NOTHING_FOUND)

@@ -273,10 +273,23 @@ def test_an_answer_waits_out_chats_pause(room, live):
     assert room.chat.waits_ignored == 0
 
 
+def found_as(title, exact=True, said=None):
+    return SimpleNamespace(question=question(1, 1, title), closures=0, exact=exact, answer=said)
+
+
+def test_a_search_links_the_answer_that_it_found_and_says_if_nothing_is_exact(room, monkeypatch):
+    room.announce(10)
+    found = [found_as("No sound", exact=False, said=SimpleNamespace(id=7))]
+    monkeypatch.setattr(answers, "search", lambda *_, **__: found)
+    said = room.ask("search mute")
+    assert said.startswith("None has all those words. 1. ")
+    assert "([answer](https://askubuntu.com/a/7))" in said
+
+
 def test_a_search_puts_no_full_stop_after_a_title_that_has_ended(room, monkeypatch):
     room.announce(10)
     titles = ("Why is it slow?", "No sound")
-    found = [SimpleNamespace(question=question(1, 1, title), closures=0) for title in titles]
+    found = [found_as(title) for title in titles]
     monkeypatch.setattr(answers, "search", lambda *_, **__: found)
     shown = re.sub(r"\[|\]\(\S+\)", "", room.ask("search slow"))
     assert shown.startswith("1. Why is it slow? 2. No sound. Stack Exchange")

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from bot.domain import Answer, Question, TargetRule
-from bot.matching.answers.choosing import Chosen
+from bot.matching.answers.choosing import Chosen, Helping
 from bot.matching.answers.finding import threads_holding
 from bot.matching.answers.standing import claims, with_places
 from bot.matching.candidates import Candidates, gather
@@ -18,10 +18,11 @@ from bot.matching.closures import NO_ORIGINAL
 from bot.matching.query import Query
 from bot.matching.rows import Floats
 from bot.matching.search.sources import WordUse, nearest
-from bot.matching.search.terms import Hit, Phrases, SearchTerms, count_held
+from bot.matching.search.terms import Hit, Phrases, SearchTerms, count_held, holds_word
 from bot.matching.site_reader import SiteReader
 from bot.store.content import lists, posts
 from models.ranking.ranker import Ranker
+from models.text.passages import passages
 
 # Each is added to the ranker's log-odds. docs/results.md says how they were chosen.
 _SIMILARITY, _SHARE_OF_WORDS, _EVERY_WORD, _FAVOURED = 2.0, 4.0, 2.0, 1.0
@@ -46,6 +47,7 @@ def best_first(
         batch.queries = [replace(query, asked_about=tuple(wanted))]
         found = gather(batch, reader.retrievers)
         stored = posts.by_id(connection, reader.site, found.target.tolist())
+        answers = posts.answers_to(connection, reader.site, naming, as_of)
         rules = lists.rules(connection, reader.site) if curated else {}
     if not stored:
         return []
@@ -57,25 +59,60 @@ def best_first(
     standing = ranker.scores(found.features) + _FAVOURED * (found.pinned | found.listed)
     answering = {*naming, *found.target[found.by_answer].tolist()} & stored.keys()
     (chosen,) = reader.helping([(query, sorted(answering))], embedded)
+    quoted = {id_: _quoted(terms, chosen[id_], answers[id_]) for id_ in naming if id_ in chosen}
     placed = _folded(terms, found, questions, chosen, fit, standing, rules)
-    return _with_answers(terms, sorted(placed, key=lambda one: one[0], reverse=True), chosen)
+    in_order = sorted(placed, key=lambda one: one[0], reverse=True)
+    return _with_answers(terms, in_order, chosen, quoted)
 
 
-def _with_answers(terms: SearchTerms, placed: Sequence[_Placed], chosen: Chosen) -> list[Hit]:
-    """Shows an answer that fits well or has the exact words, and gives the best their places."""
+def _quoted(
+    terms: SearchTerms, chosen: Helping, answers: Sequence[Answer]
+) -> tuple[Answer, str] | None:
+    """The answer of a thread that holds every word, and its passage with the most of them."""
+
+    def count(passage: str) -> int:
+        return sum(holds_word(passage.casefold(), word) for word in terms.words)
+
+    for answer in (chosen.answer, *answers) if terms.words else ():
+        if terms.is_held_by(_as_question(answer)):
+            best = [chosen.passage] if answer is chosen.answer else []
+            best += [one.text for one in passages(answer.body)]
+            return answer, max(best, key=count, default="")
+    return None
+
+
+def _with_answers(
+    terms: SearchTerms,
+    placed: Sequence[_Placed],
+    chosen: Chosen,
+    quoted: Mapping[int, tuple[Answer, str] | None],
+) -> list[Hit]:
+    """Shows an answer that fits well or has the exact words, and gives the best their places.
+
+    `quoted` is for the threads in which an answer has one of the search's rare words.
+    """
     hits = {hit.question.id: hit for _, hit in placed}
     exactness = {hit.question.id: order[:2] for order, hit in placed}
     claiming = list(claims({id_: one for id_, one in chosen.items() if id_ in hits}))
+    asking, quoting = set(), []
     for id_, hit in hits.items():
-        exact = any(terms.is_held_by(one) for one in (hit.question, hit.via) if one)
-        if helping := chosen.get(id_):
+        threads = [one for one in (hit.question, hit.via) if one]
+        if exact := any(map(terms.is_held_by, threads)):
+            asking.add(id_)
+        if not exact and (held := next(filter(None, (quoted.get(t.id) for t in threads)), None)):
+            hit, exact = replace(hit, answer=held[0], passage=held[1]), True
+            quoting.append(id_)
+        elif helping := chosen.get(id_):
             said = _as_question(helping.answer)
             adds_words = not exact and terms.is_held_by(said)
             if id_ in claiming or adds_words or count_held(terms.errors, said):
                 hit = replace(hit, answer=helping.answer, passage=helping.passage)
             exact |= adds_words
         hits[id_] = replace(hit, exact=exact if terms.words else None)
-    order = sorted(with_places(list(hits), claiming), key=exactness.__getitem__, reverse=True)
+    # A rare word has little meaning for the encoder, so what lacks it is mostly noise.
+    leading = [] if asking else quoting
+    order = with_places(list(hits), list(dict.fromkeys([*claiming, *quoting])))
+    order.sort(key=lambda id_: (exactness[id_], id_ in leading), reverse=True)
     return [hits[id_] for id_ in order]
 
 

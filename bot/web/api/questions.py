@@ -237,6 +237,7 @@ class Found(Post):
         description="It holds all the words, or its duplicate or answer does."
     )
     answer_id: int | None = Field(description="Set where an answer is why it was found.")
+    answer_url: str | None
 
 
 @routes.get("/sites/<site>/search")
@@ -255,6 +256,7 @@ def search_questions(site: str, query: SearchQuery) -> Paged[Found]:
             target_url=question_url(site, one.target_id),
             exact=one.exact,
             answer_id=one.answer.id if one.answer else None,
+            answer_url=answer_url(site, one.answer.id) if one.answer else None,
         )
         for one in search(app(), site, query.q, min(query.page * PAGE_SIZE + 1, MOST_RESULTS))
     ]

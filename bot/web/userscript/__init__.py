@@ -19,7 +19,7 @@ pages = Blueprint("userscript", __name__)
 _PATH = "/askedbefore.user.js"
 _PARTS = ("bot.js", "site.js", "panel.js", "main.js")
 # Raise it with each change to those, or managers will not update the script.
-_VERSION = "5"
+_VERSION = "6"
 _OFFERED_SECONDS = 600
 _DOMAINS = (
     *("stackexchange.com", "stackoverflow.com", "askubuntu.com", "superuser.com"),

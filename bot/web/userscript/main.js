@@ -141,7 +141,8 @@ class Session {
     // Words always find something, however unrelated. Only an address or an id says what is meant.
     const named = /^\s*(?:\S*\/q(?:uestions)?\/)?(\d+)(?:[/?#]\S*)?\s*$/.exec(words)?.[1];
     this.offer(this.results.find((one) => one.id === Number(named)));
-    this.panel.say(this.results.length ? "A number chooses the target. Esc goes back." : "Nothing was found.");
+    const inexact = this.results.every((one) => one.exact === false) ? "None has all those words. " : "";
+    this.panel.say(this.results.length ? `${inexact}A number chooses the target. Esc goes back.` : "Nothing was found.");
     if (this.results.length) this.panel.field.blur();
   }
 

@@ -100,6 +100,7 @@ class Panel {
           ...(row.lists ?? []).map((name) => mark(name, "list")),
           ...(row.triggers ?? []).map((phrase) => mark(`contains “${phrase}”`)),
           ...(row.not_for ?? []).map((phrase) => mark(`not for “${phrase}”`)),
+          row.exact && mark("exact words"),
           row.closed_against && mark("the site's original"),
           row.proposed && mark("proposed in a comment"),
           row.answered === false && mark("unanswered"),
@@ -114,6 +115,7 @@ class Panel {
         row.reasons && make("p", { className: "reasons" }, row.reasons.join(" ")),
         row.reasons_against?.length > 0 && make("p", { className: "against" }, row.reasons_against.join(" ")),
         row.answer && helping(row.answer, isChosen),
+        row.answer_url && make("p", { className: "answer" }, link(row.answer_url, "Found by an answer")),
       ),
     );
     item.setAttribute("aria-current", isChosen);

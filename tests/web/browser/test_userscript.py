@@ -229,6 +229,11 @@ def test_a_search_result_becomes_the_target_with_one_key(
     expect(targets(page)).to_have_count(1)
     filled_with(page, 4, "x")
 
+    page.keyboard.press("Escape")
+    page.get_by_label("Search for the original").fill("qzjxkw")
+    page.keyboard.press("Enter")
+    expect(message(page)).to_contain_text("None has all those words.")
+
 
 def test_on_the_staging_ground_it_checks_the_text_on_the_page_and_says_what_it_cannot_find(
     live, indexed_history, database, operator, install, page

@@ -13,8 +13,8 @@ from bot.services.topics.canonical import best_first
 from bot.store.topics.evidence import Pair, Standing, pair
 from bot.store.topics.members import Place
 
-# The least chance of `duplicate` at which a question is proposed. The judge is strict, and this gave
-# the best F1 against the closures of mathematica-sample.
+# The least chance of `duplicate` at which a question is proposed. The judge is strict, and this
+# gave the best F1 against the closures of the mathematica and askubuntu samples.
 CUT = 0.15
 # Of a group's best questions, this many are tried as its canonical.
 _TRIED = 5

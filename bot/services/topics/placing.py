@@ -1,13 +1,13 @@
 """Stores what curators have decided about topics. The caller owns the transaction and the log."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from bot.services.topics.topic import summaries
 from bot.store.topics import evidence, members
-from bot.store.topics.members import Place
+from bot.store.topics.members import Place, Summary
 
 LARGE = 300
 # As JSON: each question's former `Place`, or None, under its id.
@@ -77,10 +77,18 @@ def _head(places: Mapping[int, Place | None], id_: int) -> int:
     return (one.canonical_id if (one := places.get(id_)) else None) or id_
 
 
-def move(connection: Connection, site: str, changes: dict[int, Place | None]) -> None:
-    before = members.places(connection, site, changes)
-    members.put(connection, site, changes)
-    _sum_up(connection, site, [*before.values(), *filter(None, changes.values())])
+def move(
+    connection: Connection,
+    site: str,
+    changes: dict[int, Place | None],
+    summed_up: Sequence[Summary] = (),
+) -> None:
+    """Sums up each topic that this touches, unless the caller has."""
+    before, done = members.places(connection, site, changes), {s.canonical_id for s in summed_up}
+    members.put(connection, site, {id_: to for id_, to in changes.items() if before.get(id_) != to})
+    members.put_summaries(connection, site, (), summed_up)
+    touched = *before.values(), *filter(None, changes.values())
+    _sum_up(connection, site, (one for one in touched if one.canonical_id not in done))
 
 
 def _sum_up(connection: Connection, site: str, touched: Iterable[Place]) -> None:

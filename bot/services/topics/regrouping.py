@@ -13,7 +13,7 @@ from bot.domain import Key, Relation, Verdict
 from bot.jobs.matching.ruling import deciding_model
 from bot.services.topics.grouping import CUT, Known, Places, group
 from bot.services.topics.placing import move
-from bot.services.topics.topic import Topic, list_topics
+from bot.services.topics.topic import Topic, list_topics, summaries
 from bot.store.content import lists, posts, sites, vectors
 from bot.store.operating import key_values
 from bot.store.review import opinions
@@ -23,7 +23,8 @@ from bot.triggers import QuestionWords
 from models.manifest import Encoding
 
 _READ_AT_ONCE, _WRITTEN_AT_ONCE, _MATCHES_AT_ONCE = 10_000, 300, 5000
-# The judge's log-odds of `duplicate` as a line in the similarity of the two vectors.
+# The judge's log-odds of `duplicate` as a line in the similarity of the two vectors, fitted to the
+# suggestions of windowsphone.
 _SLOPE, _INTERCEPT = 18.0, -15.2
 
 
@@ -71,8 +72,7 @@ def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
     # The largest first, so that each is summed up only once.
     ordered = sorted(topics.values(), key=len, reverse=True)
     for batch in constrained_batches(ordered, _WRITTEN_AT_ONCE, strict=False):
-        with app.database.write() as connection:
-            _store(connection, site, batch, placed)
+        _store(app, site, batch, placed)
     for some in chunked(ids.difference(*ordered), _WRITTEN_AT_ONCE):
         with app.database.write() as connection:
             left = members.places(connection, site, some)
@@ -81,13 +81,18 @@ def _regroup_around(app: App, site: str, seeds: Collection[int]) -> None:
             move(connection, site, stays)
 
 
-def _store(connection: Connection, site: str, topics: Collection[Places], placed: Places) -> None:
+def _store(app: App, site: str, topics: Collection[Places], placed: Places) -> None:
     """Leaves out a topic in which a curator has moved a question since `placed` was read."""
-    now = _placed(connection, site, chain(*topics))
-    kept = (one for one in topics if all(now.get(id_) == placed.get(id_) for id_ in one))
-    new = {id_: place for one in kept for id_, place in one.items()}
-    former = members.places_under(connection, site, new)
-    move(connection, site, {id_: None for id_, one in former.items() if not one.is_placed} | new)
+    # A large topic takes too long to sum up under the write lock.
+    with app.database.read() as connection:
+        summed = summaries(connection, site, {id_: one[id_] for one in topics for id_ in one})
+    with app.database.write() as connection:
+        now = _placed(connection, site, chain(*topics))
+        kept = (one for one in topics if all(now.get(id_) == placed.get(id_) for id_ in one))
+        new = {id_: place for one in kept for id_, place in one.items()}
+        former = members.places_under(connection, site, new)
+        gone = {id_: None for id_, one in former.items() if not one.is_placed}
+        move(connection, site, gone | new, [one for one in summed if one.canonical_id in new])
 
 
 def _placed(connection: Connection, site: str, ids: Iterable[int]) -> Places:

@@ -41,10 +41,16 @@ class Measured:
     latest: Audit
     audits: int
     answers: int
+    # The answers on pairs that reach the line as it is now.
+    above_the_line: list[bool]
     questions: int
     asked: Span
     now: Forecast
-    # One step nearer to the setting. None if there is no such step, or the latest has made its one.
+    # Each audit may move the line once, until a later one is made.
+    may_move: bool
+    # A lower line would bring no more likely duplicates, only worse ones.
+    fills_the_budget: bool
+    # One step nearer to the setting, if there is such a step and it may be made.
     advised: Forecast | None
     missed_a_day: float
 
@@ -85,6 +91,14 @@ class Agreement:
             return f"{way} the line one step, towards {aim}. Then {advised}."
         if self.share and abs(self.share.value - self.wanted) <= 0.1:
             return f"Keep the line: it gives about {aim}. Another audit would narrow the range."
+        is_bold = self.share and self.share.value < self.wanted
+        if measured.fills_the_budget and not is_bold:
+            return "Keep the line: it already fills the daily budget."
+        if measured.may_move and is_bold:
+            return (
+                f"Keep the line, though it falls short of {aim}: a step up would change little, "
+                "or leave hardly any likely duplicates."
+            )
         return f"One audit moves the line no nearer than this to {aim}. Audit again in a while."
 
     def as_fields(self) -> dict[str, Any]:
@@ -115,7 +129,7 @@ def agreement(app: App, site: str, model: str | None = None) -> Agreement:
         standing = [one for one in audits.of_site(connection, site) if one.stands]
         comparison = audits.comparison(connection, site, judge) if judge else None
     own = [one for one in standing if one.model == serving and model in (None, serving)]
-    measured = _measure(app, site, own) if own else None
+    measured = _measure(app, site, own, own[-1] is standing[-1]) if own else None
     is_outdated = bool(standing and not own)
     return Agreement(settings.flagging.agreement, measured, is_outdated, judge, comparison)
 
@@ -136,7 +150,7 @@ def rate(a_day: float) -> str:
     return "one a year at most"
 
 
-def _measure(app: App, site: str, own: list[Audit]) -> Measured:
+def _measure(app: App, site: str, own: list[Audit], is_latest: bool) -> Measured:
     latest, flagging = own[-1], app.settings.for_site(site).flagging
     with app.database.read() as connection:
         offers = audits.offers(connection, latest.id)
@@ -151,14 +165,20 @@ def _measure(app: App, site: str, own: list[Audit]) -> Measured:
         return Forecast(line, a_day, findings.agreement(line))
 
     line = line_to_audit(app, site)
-    better = findings.better_line(line, flagging.agreement) if latest.shift is None else line
+    now, may_move = forecast(line), is_latest and latest.shift is None
+    better = findings.better_line(line, flagging.agreement) if may_move else line
+    if fills_the_budget := now.a_day == flagging.daily_budget:
+        better = max(better, line)
     return Measured(
         latest=latest,
         audits=len(own),
         answers=len(answers),
+        above_the_line=[said for chance, said in answers if chance >= line],
         questions=len(offers),
         asked=asked,
-        now=forecast(line),
+        now=now,
+        may_move=may_move,
+        fills_the_budget=fills_the_budget,
         advised=None if better == line else forecast(better),
         missed_a_day=findings.missed(line) / days,
     )

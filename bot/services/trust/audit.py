@@ -4,7 +4,6 @@ A site has one under way at a time, which any of its reviewers may continue. All
 database, so it can be left at any step.
 """
 
-import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,13 +32,19 @@ from bot.services.trust import method
 from bot.services.trust.agreement import agreement, line_to_audit, serving_name
 from bot.store.content import lists, posts, progress
 from bot.store.review import audits, entries, matches
-from bot.store.review.audits import FEWEST_ANSWERS, UNSURE, Audit, AuditedPair, Offer
+from bot.store.review.audits import (
+    FEWEST_ANSWERS,
+    UNSURE,
+    Audit,
+    AuditedPair,
+    Offer,
+    Step,
+    StepKind,
+)
 from bot.triggers import QuestionWords
 from bot.wording import counted
 from models.text.markup import parsed
 from models.text.preparation import UnitText
-
-log = logging.getLogger(__name__)
 
 ANSWERS = (*Verdict, UNSURE)
 # It draws from this many of the latest questions, or from fewer if it must match this many first.
@@ -116,6 +121,7 @@ def answer(app: App, reviewer: Reviewer, site: str, id_: int, place: int, said: 
         judged = sum(one != UNSURE for one in (said, *(one.answer for one in pairs[:-1])))
         ended = {"reviewer": reviewer.signature, "finished_at": now}
         audits.change(connection, id_, **ended, undone=judged < FEWEST_ANSWERS)
+        _log(connection, reviewer, site, "spoiled" if judged < FEWEST_ANSWERS else "finished")
     if judged < FEWEST_ANSWERS:
         raise UserError(
             f"The audit counts for nothing: it needs {FEWEST_ANSWERS} answers, and got {judged}."
@@ -139,6 +145,7 @@ def abandon(app: App, reviewer: Reviewer, site: str, id_: int) -> None:
     with app.database.write() as connection:
         _open_pairs(connection, site, id_)
         audits.remove(connection, id_)
+        _log(connection, reviewer, site, "abandoned")
 
 
 def ask_the_judge(app: App, reviewer: Reviewer, site: str) -> int:
@@ -177,7 +184,7 @@ def take_advice(app: App, reviewer: Reviewer, site: str, id_: int) -> float:
         if _latest(connection, site) != measured.latest:
             raise Changed(_STALE)
         audits.change(connection, id_, shift=shift)
-    log.info("%s moved the line of %s to %.3f.", reviewer.signature, site, line)
+        _log(connection, reviewer, site, "moved", line)
     return line
 
 
@@ -188,7 +195,13 @@ def undo(app: App, reviewer: Reviewer, site: str, id_: int) -> None:
         if not (latest := _latest(connection, site)) or latest.id != id_:
             raise Changed(_STALE)
         audits.change(connection, id_, undone=True)
-    log.info("%s undid the latest audit of %s.", reviewer.signature, site)
+        _log(connection, reviewer, site, "undone" if latest.shift is None else "moved back")
+
+
+def _log(
+    connection: Connection, reviewer: Reviewer, site: str, kind: StepKind, line: float | None = None
+) -> None:
+    audits.add_step(connection, Step(site, kind, line, reviewer.key, reviewer.name, time.time()))
 
 
 def _take_a_batch(app: App, site: str) -> bool:
@@ -269,7 +282,9 @@ def _draw(app: App, audit: Audit, offers: Sequence[Offer]) -> None:
     with app.database.write() as connection:
         if _unfinished(connection, site) != audit or audits.pairs_of(connection, audit.id):
             return
-        earlier = (one.id for one in audits.of_site(connection, site) if one.stands)
+        # Another version's answers don't count, and it had much the same likely duplicates.
+        standing = (one for one in audits.of_site(connection, site) if one.stands)
+        earlier = (one.id for one in standing if one.model == audit.model)
         seen = {one.question_id for one in audits.pairs_of(connection, *earlier)}
         spent = [r for r, one in enumerate(offers) if one.question_id in seen or not one.target_id]
         chances = np.array([one.chance for one in offers])
@@ -283,7 +298,7 @@ def _draw(app: App, audit: Audit, offers: Sequence[Offer]) -> None:
             return
         audits.remove(connection, audit.id)
     raise UserError(
-        f"An audit needs {FEWEST_ANSWERS} recent questions that have a target and were never "
+        f"An audit needs {FEWEST_ANSWERS} recent questions that have a target and are not yet "
         f"audited, from a time of which every question is stored. {site} has "
         f"{counted(len(drawn), 'such question')}. Leave `bot run` watching, or import a dump. "
         f"{app.coverage(site)}"

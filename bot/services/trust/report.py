@@ -6,7 +6,7 @@ from bot.app import App
 from bot.domain import DAY, Question, Span, date_text
 from bot.matching.search.coverage import Coverage
 from bot.services.accounts.reviewers import Reviewer
-from bot.services.trust.agreement import Agreement, agreement, rate
+from bot.services.trust.agreement import Agreement, agreement, line_to_audit, rate
 from bot.store.content import links, posts, sites
 from bot.store.review import audits, outcomes
 from bot.store.review.audits import Audit
@@ -44,6 +44,11 @@ class Report:
                 f"{counted(measured.audits, 'audit')}, and holds for today's setting and for "
                 f"questions like the {measured.questions:,} that were asked from "
                 f"{date_text(measured.asked.since)} to {date_text(measured.asked.until)}."
+            )
+            said.append(
+                f"Of the {counted(len(measured.above_the_line), 'audited pair')} above the line, "
+                f"reviewers agreed with {sum(measured.above_the_line)}. The figure also weighs "
+                "their other answers and the bot's own chances, and allows for slips."
             )
         return [*said, *filter(None, [self.agreement.about_the_judge])]
 
@@ -86,7 +91,7 @@ def missed_closures(closures: Closures) -> str:
         f"The site closed {counted(closed, 'matched question')} as "
         f"{'a duplicate' if closed == 1 else 'duplicates'}. The bot picked {picked:,} with the "
         f"original, and missed {closed - picked:,}: for {unsure:,} it had the original first but "
-        f"was not sure enough, and for {closed - picked - unsure:,} it put another target first."
+        f"did not pick it, and for {closed - picked - unsure:,} it had another target or none."
     )
 
 
@@ -127,6 +132,6 @@ def report(app: App, reviewer: Reviewer, site: str, period: Span) -> Report:
         worst_targets=[(stored[id_], wrong, offered) for id_, wrong, offered in worst],
         has_unmatched=bool(unmatched),
         coverage=app.coverage(site),
-        line=app.line(site),
+        line=line_to_audit(app, site),
         audits=every_audit[::-1],
     )

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, and_, delete, func, insert, select, update
 
 from bot.domain import Verdict
+from bot.store.review.tables import audit_steps, audits
 from bot.store.review.tables import audited_pairs as pairs
-from bot.store.review.tables import audits
 
 # An answer besides the verdicts. Such a pair counts for nothing.
 UNSURE = "unsure"
@@ -58,6 +58,19 @@ class AuditedPair:
     @property
     def is_duplicate(self) -> bool:
         return self.answer == Verdict.DUPLICATE
+
+
+StepKind = Literal["finished", "spoiled", "abandoned", "moved", "undone", "moved back"]
+
+
+@dataclass(frozen=True)
+class Step:
+    site: str
+    kind: StepKind
+    line: float | None
+    reviewer: str
+    reviewer_name: str
+    made_at: float
 
 
 class Comparison(NamedTuple):
@@ -118,6 +131,18 @@ def change_pair(connection: Connection, id_: int, place: int, **values: Any) -> 
 def pairs_of(connection: Connection, *ids: int) -> list[AuditedPair]:
     found = _PAIRS.where(pairs.c.audit_id.in_(ids)).order_by(*pairs.c["audit_id", "place"])
     return [AuditedPair(*row) for row in connection.execute(found)]
+
+
+def add_step(connection: Connection, step: Step) -> None:
+    connection.execute(insert(audit_steps).values(asdict(step)))
+
+
+def latest_steps(
+    connection: Connection, sites: Sequence[str], limit: int, offset: int
+) -> list[Step]:
+    steps = select(*audit_steps.c[tuple(field.name for field in fields(Step))])
+    newest = steps.where(audit_steps.c.site.in_(sites)).order_by(audit_steps.c.id.desc())
+    return [Step(*row) for row in connection.execute(newest.limit(limit).offset(offset))]
 
 
 def comparison(connection: Connection, site: str, judge: str) -> Comparison:

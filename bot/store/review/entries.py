@@ -43,7 +43,7 @@ _other, _target = suggestions.alias(), questions.alias()
 # What a refresh writes, besides the key.
 _DERIVED = (
     *("live", "state", "flagged", "asked_at", "tags", "target_id", "rank", "relation"),
-    *("chance", "confidence", "outcome"),
+    *("chance", "confidence", "outcome", "hindsight"),
 )
 
 
@@ -246,6 +246,7 @@ def _entry(
         "chance": question.p_duplicate or 0,
         "confidence": question.confidence or 0,
         "outcome": _outcome(state, question.flagged_target_id or target_id, originals),
+        "hindsight": question.hindsight,
     }
 
 

@@ -2,11 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select
 
 from bot.domain import Outcome, ReviewState, Span, Verdict
 from bot.store.content.tables import asked_in, questions
-from bot.store.review.tables import SUGGESTED_FOR_QUESTION, matches, suggestions, verdicts
+from bot.store.review.tables import (
+    HAS_OUTCOME,
+    SUGGESTED_FOR_QUESTION,
+    matches,
+    suggestions,
+    verdicts,
+)
 from bot.store.review.tables import queue_entries as entries
 
 
@@ -28,7 +34,7 @@ class Closures(NamedTuple):
     """Of the matched questions that the site closed as duplicates."""
 
     closed: int
-    # The bot's best target was the original, and it was a likely duplicate or was under the line.
+    # The bot's best target was the original, and it was a likely duplicate or was not.
     picked: int
     unsure: int
 
@@ -42,7 +48,6 @@ _IS_JUDGED = _HAS_VERDICT.where(or_(_ON_TARGET, _AS_DUPLICATE))
 _IS_CONFIRMED = _HAS_VERDICT.where(_ON_TARGET, _AS_DUPLICATE)
 _HAD_THE_ORIGINAL = entries.c.outcome == Outcome.RIGHT
 _IS_PICKED = _HAD_THE_ORIGINAL & (entries.c.flagged | entries.c.flagged_at.is_not(None))
-_IS_CLOSED = entries.c.outcome.in_([Outcome.RIGHT, Outcome.OTHER_ORIGINAL])
 # A match that was made in hindsight may have seen the closure.
 _IS_FAIR = exists().where(matches.c.id == questions.c.match_id, ~matches.c.hindsight)
 
@@ -70,23 +75,16 @@ def worst_targets(
 
 
 def closures(connection: Connection, site: str, period: Span) -> Closures:
-    counted = _counts(_IS_PICKED, _HAD_THE_ORIGINAL & ~_IS_PICKED).where(
-        entries.c.site == site,
-        entries.c.live.in_([False, True]),  # Leads the index on to the state.
-        entries.c.state.in_([ReviewState.CLOSED, ReviewState.DELETED]),
-        entries.c.asked_at.between(period.since, period.until - 1),
-        _IS_CLOSED,
-        exists().where(questions.c.site == site, questions.c.id == entries.c.question_id, _IS_FAIR),
-    )
+    counted = _counts(_IS_PICKED, _HAD_THE_ORIGINAL & ~_IS_PICKED).where(_closed(site, period))
     return Closures(*connection.execute(counted).one())
 
 
 def latest_missed(connection: Connection, site: str, period: Span, limit: int) -> list[int]:
-    is_missed = exists().where(
-        entries.c.site == site, entries.c.question_id == questions.c.id, _IS_CLOSED, ~_IS_PICKED
+    """Without those that were deleted since."""
+    missed = select(entries.c.question_id).where(
+        _closed(site, period), ~_IS_PICKED, entries.c.state != ReviewState.DELETED
     )
-    found = select(questions.c.id).where(asked_in(site, period), is_missed, _IS_FAIR)
-    return list(connection.scalars(found.order_by(questions.c.created_at.desc()).limit(limit)))
+    return list(connection.scalars(missed.order_by(entries.c.asked_at.desc()).limit(limit)))
 
 
 def count_unmatched(connection: Connection, site: str, period: Span, at_most: int) -> int:
@@ -108,6 +106,16 @@ def latest_reaching(
 
 def _counts(*tests: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     return select(func.count(), *map(func.count().filter, tests)).select_from(entries)
+
+
+def _closed(site: str, period: Span) -> ColumnElement[bool]:
+    return and_(
+        entries.c.site == site,
+        entries.c.asked_at.between(period.since, period.until - 1),
+        HAS_OUTCOME,
+        entries.c.outcome.in_([Outcome.RIGHT, Outcome.OTHER_ORIGINAL]),
+        ~entries.c.hindsight,
+    )
 
 
 def _found(site: str, period: Span) -> ColumnElement[bool]:

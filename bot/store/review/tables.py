@@ -12,6 +12,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     and_,
+    false,
     literal_column,
 )
 
@@ -108,6 +109,8 @@ queue_entries = Table(
     Column("claimed_until", Double),
     # The best target's chance of `duplicate`.
     Column("chance", Double, nullable=False, server_default="0"),
+    # Its match's.
+    Column("hindsight", Boolean, nullable=False, server_default=false()),
     Index(
         "queue_by_chance",
         *("site", "live", "state", "flagged", "chance", "confidence", "question_id"),
@@ -125,6 +128,12 @@ queue_entries = Table(
 IS_DISPLACED = queue_entries.c.rank.is_distinct_from(literal_column("1"))
 partial_index(
     "queue_displaced", *queue_entries.c["site", "question_id", "rank"], where=IS_DISPLACED
+)
+HAS_OUTCOME = queue_entries.c.outcome.is_not(None)
+partial_index(
+    "queue_outcomes",
+    *queue_entries.c["site", "asked_at", "outcome", "hindsight", "flagged", "flagged_at"],
+    where=HAS_OUTCOME,
 )
 
 # Targets that were blocked, deleted or brought back, and whose entries have not all followed yet.
@@ -254,4 +263,18 @@ audited_pairs = Table(
     # The language model that read it, and whether it is a likely duplicate with that one's word.
     Column("judge", Text),
     Column("flagged_by_judge", Boolean),
+)
+
+# Who finished, abandoned or undid an audit, or took its advice. It outlasts an abandoned one.
+audit_steps = Table(
+    "audit_steps",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    # Where taking the advice put the site's line.
+    Column("line", Double),
+    Column("reviewer", Text, nullable=False),
+    Column("reviewer_name", Text, nullable=False),
+    Column("made_at", Double, nullable=False),
 )

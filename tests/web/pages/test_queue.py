@@ -238,7 +238,7 @@ def test_upgrading_enters_stored_matches_as_the_daemon_would(live, ask, database
     live.site.close(11, NOW, [2])
     live.site.delete(12, NOW)
     reread(10, 11, 12)
-    later = ("flagged_at", "flagged_target_id", "chance")
+    later = ("flagged_at", "flagged_target_id", "chance", "hindsight")
     entries = select(*(c for c in queue_entries.c if c.name not in later)).order_by("question_id")
     with database.write() as connection:
         verdicts.give_verdict(connection, SITE, 13, 1, Verdict.WRONG, "mod", NOW - DAY)

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from bot.announcing.announcement import Announcement, chat_message
 from bot.announcing.preview import preview
-from bot.domain import Span
+from bot.domain import Span, percent
 from bot.services.accounts.reviewers import operator as the_operator
 from bot.services.targets import load_one
 from bot.services.trust.agreement import serving_name
@@ -80,6 +80,10 @@ def test_audits_add_up_move_the_line_and_are_undone(history, operator, app, data
         assert app.line(SITE) == expected
     assert "Agreement has not been measured" in page.text
     assert rows(database, "SELECT * FROM verdicts") == []
+    log = operator.get("/activity").all("//*[@id='audits']//li/div")
+    said = [" ".join(one.text_content().split()[1:-2]) for one in reversed(log)]
+    assert said[:3] == ["finished an audit", f"moved the line to {percent(raised)}", said[0]]
+    assert said[4:] == ["undid an audit and its move of the line"] * 2
 
 
 def test_a_pair_is_blind_and_takes_one_answer_that_can_be_taken_back(history, operator, database):
@@ -95,6 +99,7 @@ def test_a_pair_is_blind_and_takes_one_answer_that_can_be_taken_back(history, op
     assert ("counts for nothing" in page.alert, "not been measured" in page.text) == (True, True)
     operator.press(begin(operator), "Abandon the audit")
     assert rows(database, "SELECT count(*) FROM audits") == [(1,)]
+    assert re.search("abandoned an audit.*too few answers", operator.get("/activity").text, re.S)
 
 
 def test_a_time_with_gaps_is_not_audited(history, operator, database):
@@ -112,6 +117,31 @@ def test_another_model_keeps_the_line_and_asks_for_an_audit(history, operator, a
         audits.change(connection, 1, model="an earlier one")
     assert "The model has changed since the last audit" in operator.get("/report").text
     assert app.line(SITE) == line
+
+
+def test_each_version_is_audited_on_its_own_likely_duplicates(history, operator, app, database):
+    page, seen = audit(operator, duplicates_from=166)
+    above = sum((id_ - 80) / 100 >= app.line(SITE) for id_ in seen)
+    agreed = sum(id_ >= 166 for id_ in seen)
+    assert f"{above} audited pairs above the line, reviewers agreed with {agreed}." in page.text
+    audit(operator, duplicates_from=166)
+    with database.write() as connection:
+        audits.change(connection, 2, model="a later one")
+    # The first can no longer move the line, so it must not offer to.
+    assert not operator.get("/report").all("//button[starts-with(., 'Move')]")
+    with database.write() as connection:
+        audits.change(connection, 1, model="an earlier one")
+    assert "from 30 answers in 1 audit" in audit(operator, duplicates_from=166)[0].text
+
+
+def test_a_line_that_fills_the_budget_is_not_lowered(history, operator, serve, database):
+    assert "Lower the line" in audit(operator, duplicates_from=100)[0].text
+    with database.write() as connection:  # As if all had been asked within two days.
+        offers = [one._replace(asked_at=one.asked_at // 40) for one in audits.offers(connection, 1)]
+        audits.change(connection, 1, offers=offers)
+    page = Visitor(serve(flagging={"daily_budget": 2})).get("/report")
+    assert "about 2 a day" in page.text
+    assert "Keep the line: it already fills the daily budget" in page.text
 
 
 @pytest.mark.usefixtures("database_url")
@@ -142,9 +172,11 @@ def test_the_report_counts_a_period_and_keeps_titles_as_text(ask, database, oper
     ask(13, days_ago=40, match={"as_of": question(0, 40).created_at})
     with database.write() as connection:
         links.save(connection, SITE, [closure(14, 1), closure(15, 3), closure(16, 1)], NOW)
+        links.save(connection, SITE, [closure(17, 3)], NOW)
     ask(14, confidence=0.3, closed_at=NOW, title=HOSTILE_TITLE)
     ask(15, closed_at=NOW)
     ask(16, closed_at=NOW)
+    ask(17, closed_at=NOW, match={"hindsight": True})
     for id_, label in ((10, "Duplicate"), (11, "Wrong")):
         operator.press(operator.get(f"/review/{SITE}/{id_}"), label)
     page = operator.get("/report")
@@ -156,6 +188,7 @@ def test_the_report_counts_a_period_and_keeps_titles_as_text(ask, database, oper
     ):
         assert (words in page.text, words in export) == (True, True)
     assert HOSTILE_TITLE in page.text
+    assert len(page.all("//*[@id='missed']//li")) == 2
     pasted = MarkdownIt().render(export)
     assert not re.search('<img|<script|@mod|href="b"', pasted)
     assert "alert(1)&lt;/script&gt; {{ 7*7 }} [a](b)</a>" in pasted

@@ -19,8 +19,10 @@ def upgrade() -> None:
         sa.Column("made_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_audit_steps"),
     )
-    hindsight = sa.Column("hindsight", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("queue_entries", hindsight)
+    op.add_column(
+        "queue_entries",
+        sa.Column("hindsight", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
     op.execute(
         "UPDATE queue_entries SET hindsight = true WHERE (site, question_id) IN ("
         "SELECT m.site, m.question_id FROM matches m JOIN questions q "

@@ -156,6 +156,15 @@ def test_a_listed_question_is_the_canonical_but_not_for_its_phrases(app, load):
     assert "It is on the list faq." in listed(app)[0].reasons
 
 
+def test_a_blocked_question_is_proposed_as_nobodys_canonical(app, load):
+    load(map(asked, range(1, 5)))
+    judge(app, {(2, 1): 0.9, (3, 1): 0.9, (4, 1): 0.9})
+    assert regrouped(app) == {1: [2, 3, 4]}
+    with app.database.write() as connection:
+        lists.put(connection, SITE, 1, Listing("blocked"), "Ann")
+    assert regrouped(app) == {2: [1]}
+
+
 def test_a_language_model_has_the_last_word_on_a_member(app, app_for, three):
     with app.database.write() as connection:
         texts = [one.text_hash for one in posts.by_id(connection, SITE, [3, 2]).values()]

@@ -68,11 +68,15 @@ class _Grouping:
 
     def topics(self) -> dict[int, Places]:
         self._start_from_curators()
-        for seed in sorted(self._free, key=lambda id_: (-sum(self._near[id_].values()), id_)):
+        for seed in sorted(self._free, key=self._turn):
             if seed in self._free and not self._originals[seed]:
                 self._keep(self._best_around(seed))
         self._move_to_likelier_topics()
         return {head: places for head, places in self._topics.items() if len(places) > 1}
+
+    def _turn(self, id_: int) -> tuple[bool, float, int]:
+        """A blocked question gathers only its known duplicates, so others may first gather it."""
+        return self._known.standings[id_].is_blocked, -sum(self._near[id_].values()), id_
 
     def _start_from_curators(self) -> None:
         started = defaultdict[int, Places](dict, {id_: {id_: Place(id_)} for id_ in self._begun})
@@ -142,7 +146,8 @@ class _Grouping:
     def _passes(self, id_: int, place: Place) -> bool:
         head = place.canonical_id or id_
         is_likely = _chance(place) >= CUT and pair(id_, head) not in self._rejected
-        return is_likely and not self._known.is_ruled_out(id_, head)
+        is_blocked = self._known.standings[head].is_blocked
+        return is_likely and not (is_blocked or self._known.is_ruled_out(id_, head))
 
     def _link(self, one: int, other: int, weight: float) -> bool:
         if are_known := one in self._known.standings and other in self._known.standings:

@@ -92,6 +92,15 @@ def test_what_a_recalibration_may_have_shifted_is_matched_again(
         assert rows(database, "SELECT live_hash, matched_hash FROM questions") == [to_match]
 
 
+def test_an_entry_learns_that_its_match_was_made_in_hindsight(unmigrated_url):
+    make_old(unmigrated_url, "0026")
+    with plain_connection(unmigrated_url) as connection:
+        connection.exec_driver_sql("UPDATE matches SET hindsight = true")
+        connection.exec_driver_sql("UPDATE questions SET match_id = (SELECT min(id) FROM matches)")
+    with open_database(unmigrated_url) as database:
+        assert rows(database, "SELECT hindsight FROM queue_entries") == [(True,)]
+
+
 def test_a_backup_from_the_first_revision_restores(unmigrated_url, tmp_path):
     given = make_old(f"sqlite:///{tmp_path}/old.db", EARLIER[-1])
     with zipfile.ZipFile(tmp_path / "old.zip", "w") as archive:

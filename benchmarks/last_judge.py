@@ -64,7 +64,7 @@ def main(dumps: Path, work: Path, record: Path | None = None, label: Path | None
             "With the model": ruled,
             "The bot alone, picking as many": _likeliest(every, count),
         }
-        files = [RECORDED / f"{SITE}.tsv", *JUDGED.glob(f"*/{SITE}.tsv")]
+        files = [RECORDED / f"{SITE}.tsv", *sorted(JUDGED.glob(f"*/{SITE}.tsv"))]
         pairs = (pair for file in files if file.exists() for pair in read_judged(file))
         labels = {(pair.question_id, pair.target_id): pair.relation for pair in pairs}
         if label:

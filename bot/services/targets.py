@@ -174,7 +174,7 @@ class MatchedQuestion:
             return "A language model made it a likely duplicate, which the bot alone did not."
         if ruled:
             return "A language model chose another target than the bot did."
-        if not any(one.relation is Relation.DUPLICATE for one in self.match.suggestions[:1]):
+        if any(one.question.id == own and one.is_overruled for one in self.targets):
             return "The bot took it for a likely duplicate, and a language model overruled that."
         return None  # The day's budget is spent, or the target is blocked.
 

@@ -116,6 +116,7 @@ def test_check_marks_a_newer_target_and_says_when_it_read_the_stored_copy(live, 
     fresh = answer_to(check)
     assert (", newer than the question)" in fresh, "stored copy" in fresh) == (True, False)
     assert "It is newer than the question." in answer_to(f":{chat.messages(1)[-1].id} why")
+    assert "None has all those words" in answer_to(f"@{BOT.name} search asdkjhqwe")
     assert "I checked my stored copy." in answer_to(check, ChatUser(8, "Guest"))
     live.sandbox.fail_next(Fault.RATE_LIMITED)
     assert "I checked my stored copy." in answer_to(check)

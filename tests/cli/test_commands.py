@@ -159,7 +159,9 @@ def test_check_takes_a_draft_an_id_or_a_url_and_stores_no_suggestion(bot, indexe
         assert [one["rank"] for one in found] == list(range(1, 11))
         assert "lock" in QUESTIONS[found[0]["target_id"]].title
         assert "Searches cover" in outcome.err
-    assert "CC BY-SA" in bot("check", *ON_SITE, "9001", "--offline").out
+    folded, whole = (bot("check", *ON_SITE, "9001", "--offline", *x).out for x in ((), ["--all"]))
+    assert "CC BY-SA" in folded and "--all lists" in folded
+    assert ["% unrelated" in one for one in (folded, whole)] == [False, True]
     assert len(live.requests("/questions/{ids}")) == 4  # Each question, and then its targets.
     assert exported(bot) == []
 

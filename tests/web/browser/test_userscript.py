@@ -218,6 +218,7 @@ def test_a_search_result_becomes_the_target_with_one_key(
     page.get_by_label("Search for the original").fill("find which package has a file")
     page.keyboard.press("Enter")
     expect(page.locator("#askedbefore .heading")).to_contain_text("Search results")
+    expect(message(page)).to_contain_text("None has all those words.")
     expect(page.locator("#askedbefore [aria-current=true]")).to_have_count(0)
     second = targets(page).nth(1).locator(".title").get_attribute("href")
     filled_with(page, second.rpartition("/")[2], "2", "x")

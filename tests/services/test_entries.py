@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -83,6 +84,20 @@ def test_what_a_pin_says_outlasts_another_pin_an_undone_block_and_an_export(app,
     with pytest.raises(UserError, match="Question 2 is blocked"):
         lists.import_lists(app, me, SITE, b"2", "pinned.txt")
     assert list(entries.pinned_and_blocked(app, me, SITE).values()) == ["pinned", "blocked"]
+
+
+@pytest.mark.parametrize("option", ["--block", "--clear"])
+def test_what_a_pin_says_can_be_restored_after_a_command_has_dropped_it(
+    app, me, change, bot, option
+):
+    change(Change(1, "pinned", entry=SAID), Change(2, "pinned"), Change(3, "pinned"))
+    targets = "targets", "--site", SITE, "--offline"
+    assert "--restore" not in bot(*targets, option, "3").err
+    command = re.search("`bot (.*)`", bot(*targets, option, "1").err)[1]
+    assert said_on(app, me, "pinned") == [ListEntry(2)]
+    bot(*targets, "--clear", "1")
+    bot(*command.split())
+    assert said_on(app, me, "pinned") == [SAID, ListEntry(2)]
 
 
 def test_an_older_export_takes_away_no_pin(app, me, change):

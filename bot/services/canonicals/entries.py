@@ -137,6 +137,7 @@ def change_entries(
     with app.database.write() as connection:
         for unit in posts.units(connection, site, added).values():
             done.warnings.extend(_objections(connection, site, unit))
+        done.warnings.extend(_keep_what_pins_say(connection, site, changes, reviewer))
         for change in changes:
             id_, (old, new) = change.question_id, _apply(connection, site, change, reviewer)
             done.sentences.append(f"Question {id_} is {_in_words(change.name, old, new)}.")
@@ -202,6 +203,29 @@ def _checked(change: Change) -> Change:
         raise UserError("A blocked question is never suggested, so it can have only a note.")
     entry = entry and typed_entry(change.question_id, entry.triggers, entry.not_for, entry.note)
     return replace(change, name=name, entry=entry)
+
+
+def _keep_what_pins_say(
+    connection: Connection, site: str, changes: Sequence[Change], reviewer: Reviewer
+) -> list[str]:
+    """Whoever only names a question has not seen its note and phrases, and may have no undo."""
+    ids = [
+        one.question_id
+        for one in changes
+        if one.seen is None
+        and (one.name == TargetRule.BLOCKED or (one.name == TargetRule.PINNED and one.takes_off))
+    ]
+    pins = {
+        id_: _on(on, TargetRule.PINNED) for id_, on in lists.listings(connection, site, ids).items()
+    }
+    if not (lost := [id_ for id_ in pins if pins[id_] not in (None, Listing(TargetRule.PINNED))]):
+        return []
+    former_id = lists.keep(connection, site, TargetRule.PINNED, reviewer.signature)
+    return [
+        f"The pin of question {id_} had a note or phrases, so the pins are kept as they were. To "
+        f"get them back, undo any block and run `bot lists --site {site} --restore {former_id}`."
+        for id_ in lost
+    ]
 
 
 def _apply(

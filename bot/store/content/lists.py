@@ -112,6 +112,11 @@ def restore(connection: Connection, site: str, former_id: int, by: str) -> int |
     return _replace(connection, site, [one.held.name for one in new], new, by)
 
 
+def keep(connection: Connection, site: str, name: str, by: str) -> int:
+    """As it is now, so that it can be restored under the id that this returns."""
+    return _keep(connection, site, load(connection, site, [name]), by)
+
+
 def put(connection: Connection, site: str, question_id: int, listing: Listing, by: str) -> None:
     """An entry that is there keeps its place, and a new one goes last. It may begin a list."""
     of_list = {"site": site, "list_name": listing.name}

@@ -7,7 +7,7 @@ from bot.announcing.announcement import Announcement, chat_message
 from bot.app import App
 from bot.domain import DAY, Span
 from bot.jobs.matching.ruling import with_last_word
-from bot.matching.flagging import at_line
+from bot.matching.flagging import at_line, needs_answers
 from bot.services.accounts.reviewers import Reviewer
 from bot.services.targets import MatchedQuestion, of_matches
 from bot.services.trust.agreement import line_to_audit
@@ -36,7 +36,8 @@ def preview(app: App, reviewer: Reviewer, site: str, period: Span) -> Preview:
         since = min(latest.values()) // DAY * DAY if len(latest) == _MOST_READ else period.since
         ids = list(outcomes.latest_reaching(connection, site, Span(since, period.until), lowest))
         stored = matches.load(connection, site, ids)
-        found = [at_line(site, stored[id_].match.alone(), line) for id_ in reversed(ids)]
+        is_strict = needs_answers(connection, site)
+        found = [at_line(stored[id_].match.alone(), line, is_strict) for id_ in reversed(ids)]
         ruled = with_last_word(connection, app.settings, site, found)
         accounts = of_matches(connection, site, [match for match in ruled if match.flagged])
     messages, sent_on = [], Counter[int]()

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit, logit
+from sqlalchemy import Connection
 
 from bot.domain import Match, Suggestion
 from bot.matching.rows import Bools
 from bot.sites import is_meta
+from bot.store.content import posts
 from models.ranking.judgement import conflicting
 
 if TYPE_CHECKING:
@@ -27,15 +29,19 @@ def threshold(spread: Sequence[float], agreement: float, shift: float = 0) -> fl
     return float(expit(logit(line) + shift)) if shift else line
 
 
-def offered(site: str, match: Match) -> list[Suggestion]:
+def offered(match: Match, needs_answers: bool) -> list[Suggestion]:
     """What `eligible` says, for a stored match. Conflicting codes keep a chance under any line."""
-    any_will_do = is_meta(site) or not any(one.target_answered for one in match.suggestions)
-    return [one for one in match.suggestions if one.target_answered or any_will_do]
+    return [s for s in match.suggestions if s.flagged or s.target_answered or not needs_answers]
 
 
-def at_line(site: str, match: Match, line: float) -> Match:
+def needs_answers(connection: Connection, site: str) -> bool:
+    """Whether a stored target must have an answer to make a likely duplicate."""
+    return not is_meta(site) and posts.has_answers(connection, site)
+
+
+def at_line(match: Match, line: float, needs_answers: bool) -> Match:
     """A stored match as it would be under another line."""
-    passing = [one for one in offered(site, match) if one.chance >= line]
+    passing = [one for one in offered(match, needs_answers) if one.chance >= line]
     ordered = [*passing[:1], *(one for one in match.suggestions if one not in passing[:1])]
     again = (replace(one, rank=n, flagged=one in passing) for n, one in enumerate(ordered, 1))
     return replace(match, suggestions=tuple(again))

@@ -121,6 +121,7 @@ def opinions_on(
     seconds: float | None = None,
     share: float = usage.FOR_OLD_QUESTIONS,
     as_asked: bool = False,
+    is_patient: bool = False,
 ) -> dict[tuple[int, int], Opinion]:
     """By stored question and target. It asks for those that are missing, as far as it may.
 
@@ -144,26 +145,30 @@ def opinions_on(
                     case = Case.of(connection, site, question, ids[start:][:TARGETS_READ], as_of)
                 yield case
 
-    given |= read_now(app, cases(), share, seconds) if unread else {}
+    given |= read_now(app, cases(), share, seconds, is_patient) if unread else {}
     return {pair: given[pair] for pair in pairs if pair in given}
 
 
 def read_now(
-    app: App, cases: Iterable[Case], share: float, seconds: float | None
+    app: App, cases: Iterable[Case], share: float, seconds: float | None, is_patient: bool = False
 ) -> dict[tuple[int, int], Opinion]:
-    """For someone who is waiting. It ends with the time, the cap or the server's first failure."""
+    """For someone who is waiting. It ends with the time, the cap or the server's first failure.
+
+    For one who `is_patient`, the request that is under way at that time may take its whole timeout.
+    """
     with app.database.read() as connection:
         if usage.today(connection).failed_within(_JUST_FAILED_SECONDS):
             return {}
     given: dict[tuple[int, int], Opinion] = {}
     with _set_after(seconds) as late:
-        judge = Judge(app.database, app.settings, late)
+        cut = threading.Event() if is_patient else late
+        judge = Judge(app.database, app.settings, cut)
         for case in (one for one in cases if one.targets):
             try:
                 if late.is_set() or not (said := judge.read(case, share)):
                     break
             except NoOpinion as failure:
-                if late.is_set() and not given:
+                if cut.is_set() and not given:
                     with app.database.write() as connection:
                         usage.note_failure(connection, f"It took over {seconds:g} seconds.")
                 if late.is_set() or not failure.answered:

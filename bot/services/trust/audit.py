@@ -21,7 +21,7 @@ from bot.jobs.matching.match import store_matches
 from bot.jobs.matching.ruling import picks
 from bot.jobs.opinions.judge import opinions_on
 from bot.matching.answers.choosing import choose_stored
-from bot.matching.flagging import at_line, offered
+from bot.matching.flagging import at_line, needs_answers, offered
 from bot.matching.query import Query
 from bot.matching.search.coverage import MOSTLY_SEARCHED
 from bot.services.accounts.reviewers import Reviewer
@@ -153,7 +153,7 @@ def ask_the_judge(app: App, reviewer: Reviewer, site: str) -> int:
     reviewer.require(site)
     id_, unread = unread_by_the_judge(app, site)
     pairs = {(one.question_id, one.target_id): one for one in unread}
-    said = opinions_on(app, site, pairs, _JUDGE_SECONDS) if pairs else {}
+    said = opinions_on(app, site, pairs, _JUDGE_SECONDS, is_patient=True) if pairs else {}
     with app.database.write() as connection:
         for key, opinion in said.items():
             pair, judge = pairs[key], app.settings.second_opinion.model
@@ -270,10 +270,11 @@ def _offer(connection: Connection, site: str, match: Match, line: float) -> Offe
             barred.add(id_)
     usable = tuple(one for one in match.suggestions if one.target_id not in barred)
     match = replace(match, suggestions=usable)
-    if not (targets := offered(site, match)):
+    is_strict = needs_answers(connection, site)
+    if not (targets := offered(match, is_strict)):
         return Offer(asked.id, asked.created_at, None, 0)
     chance = max(one.chance for one in targets)
-    lead = at_line(site, match, min(line, chance)).suggestions[0]
+    lead = at_line(match, min(line, chance), is_strict).suggestions[0]
     return Offer(asked.id, asked.created_at, lead.target_id, chance)
 
 

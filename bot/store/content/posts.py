@@ -253,6 +253,10 @@ def count_questions(
     return count_rows(connection, asked_in(site, span or Span(), tags))
 
 
+def has_answers(connection: Connection, site: str) -> bool:
+    return connection.scalar(select(answers.c.id).filter_by(site=site).limit(1)) is not None
+
+
 def count_answers(connection: Connection, site: str) -> int:
     return count_rows(connection, answers.c.site == site)
 

@@ -11,7 +11,7 @@ from bot.sandbox import MODERATOR
 from bot.services.accounts.reviewers import operator
 from bot.services.canonicals.lists import import_lists
 from bot.store.content import links
-from bot.store.review import proposals
+from bot.store.review import audits, proposals
 from bot.web.app import create_app
 from tests.helpers.browser import settle, sign_in, watched_page
 from tests.helpers.sites import NOW, ROOT, SITE, closure, question
@@ -46,6 +46,8 @@ def address(app, live, database, ask, ask_on_other_site, serve, signed_in):
     with database.write() as connection:
         links.save(connection, SITE, [closure(12, 1)], NOW)
         proposals.save(connection, SITE, [10], [Proposal(10, 2, 1, NOW, "Bo")])
+        pairs = [audits.AuditedPair(place, 10, place, 0.9, True) for place in (1, 2)]
+        audits.add_pairs(connection, audits.add(connection, SITE, "m", "Bo"), pairs)
     import_lists(app, operator(app), SITE, b"https://askubuntu.com/q/1", "canon.txt")
     index_site(app, SITE, Reporter())
     person = signed_in(MODERATOR, serve(sign_in=sign_in_settings(live)))

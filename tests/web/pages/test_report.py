@@ -165,6 +165,34 @@ def test_a_language_model_is_scored_beside_the_bot_and_stopped_if_worse(history,
         assert "gave no answer" in visitor.press(visitor.get("/report"), "about 30 pairs").alert
 
 
+def test_a_language_model_that_is_slower_than_the_wait_reads_one_pair_at_a_time(
+    history, serve, monkeypatch
+):
+    monkeypatch.setattr("bot.services.trust.audit._JUDGE_SECONDS", 1)
+    with LanguageModel().serve() as model:
+        model.reply = lambda _: model.ended.wait(1.2) or says()
+        visitor = Visitor(serve(second_opinion=model.settings()))
+        page, _ = audit(visitor, duplicates_from=140)
+        assert "has read 1 more pair" in visitor.press(page, "about 29 pairs").text
+
+
+def test_a_question_whose_targets_lack_answers_is_neither_previewed_nor_audited(
+    history, app, database, operator
+):
+    def previewed():
+        return len(preview(app, the_operator(app), SITE, Span()).messages)
+
+    before = previewed()
+    with database.write() as connection:
+        unanswered = "UPDATE suggestions SET target_answered = false, flagged = false"
+        connection.exec_driver_sql(unanswered)
+    assert (before > 0, previewed()) == (True, 0)
+    assert "has 0 such questions" in begin(operator).text
+    with database.write() as connection:  # As after importing a dump that has none.
+        connection.exec_driver_sql("DELETE FROM answers")
+    assert previewed() == before
+
+
 @pytest.mark.usefixtures("database_url")
 def test_the_report_counts_a_period_and_keeps_titles_as_text(ask, database, operator):
     for id_ in (10, 11, 12):

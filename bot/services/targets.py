@@ -211,14 +211,18 @@ def notes_of(listings: Sequence[Listing]) -> list[str]:
     return list(dict.fromkeys(one.note for one in listings if one.note))
 
 
-def load_one(connection: Connection, site: str, id_: int) -> MatchedQuestion:
-    if (matched := load_many(connection, site, [id_]).get(id_)) is None:
+def load_one(connection: Connection, site: str, id_: int, answers: bool = True) -> MatchedQuestion:
+    if (matched := load_many(connection, site, [id_], answers=answers).get(id_)) is None:
         raise NotFound("That question is not stored. Search for its address to fetch it.")
     return matched
 
 
 def load_many(
-    connection: Connection, site: str, ids: Sequence[int], limit: int | None = None
+    connection: Connection,
+    site: str,
+    ids: Sequence[int],
+    limit: int | None = None,
+    answers: bool = True,
 ) -> dict[int, MatchedQuestion]:
     """Stored questions, with their stored matches. No model is run, so some may not be current."""
     found = {id_: one.match for id_, one in matches.load(connection, site, ids).items()}
@@ -227,7 +231,9 @@ def load_many(
     current = matches.current_among(connection, site, ids)
     return {
         id_: replace(one, is_current=id_ in current)
-        for id_, one in of_matches(connection, site, list(found.values()), limit).items()
+        for id_, one in of_matches(
+            connection, site, list(found.values()), limit, answers=answers
+        ).items()
     }
 
 
@@ -238,10 +244,11 @@ def of_matches(
     limit: int | None = None,
     unstored: Mapping[tuple[int, int], Opinion] | None = None,
     also: Sequence[int] = (),
+    answers: bool = True,
 ) -> dict[int, MatchedQuestion]:
     """By question. `limit` cuts only the targets that nobody but the models has named.
 
-    `unstored` has the opinions on a draft.
+    `unstored` has the opinions on a draft. Choosing `answers` is too slow for a write lock.
     """
     ids = [match.question.id for match in matches]
     judged = verdicts.verdicts_among(connection, site, ids)
@@ -299,6 +306,8 @@ def of_matches(
         )
 
     accounts = [account(_heeding(match, unusable, listings)) for match in matches]
+    if not answers:
+        return {one.match.question.id: one for one in accounts}
     helping = _helping(connection, site, accounts)
     return {
         one.match.question.id: replace(one, targets=[_helped(t, chosen) for t in one.targets])

@@ -20,10 +20,11 @@ from bot.app import open_app
 from bot.config import Settings
 from bot.domain import Span
 from bot.jobs.fetching.pacing import Pace
+from bot.matching.search import sources
 from bot.services import reasons
 from bot.services.curating import browsing
 from bot.services.reviewing import queue
-from bot.services.topics import placing
+from bot.services.topics import topic
 from bot.stackexchange.api import throttle
 from bot.store.content import posts
 from bot.store.review import changed_targets, opinions
@@ -36,11 +37,11 @@ COUNTING = {
     *("posts.count_questions", "posts.count_answers", "links.count", "vectors.count"),
     *("matches.count_matched", "queue.count_flagged", "links.missing_originals"),
     *("originals.ranked", "originals.counts"),
-    *("changed_targets._wrong_about"),
+    "changed_targets._wrong_about",
     *("outcomes.of_likely_duplicates", "outcomes.worst_targets", "outcomes.closures"),
     *("outcomes.latest_missed", "outcomes.count_unmatched", "outcomes.latest_reaching"),
-    # The first reads one whole topic, and the largest grows with its site.
-    *("members.places_under", "members.count", "members.summaries"),
+    # The first two read one whole topic, and the largest grows with its site.
+    *("members.places_under", "members.closed_under", "members.count", "members.summaries"),
     *("outbox.counts", "outbox.count_sent", "outbox.destinations"),
 }
 # So does a filter of the queue that lets few through.
@@ -131,9 +132,10 @@ def test_no_page_or_job_needlessly_reads_more_of_a_larger_site(tmp_path, monkeyp
     # Limits that the small site would not reach.
     monkeypatch.setattr(Pace, "requests_a_reread", 1)
     monkeypatch.setattr(queue, "MOST_COUNTED", 30)
+    monkeypatch.setattr(sources, "_HOLDERS", 20)
     monkeypatch.setattr(opinions, "_SUREST", 10)
     monkeypatch.setattr(reasons, "_CLOSURES_COMPARED", 5)
-    monkeypatch.setattr(placing, "LARGE", 5)
+    monkeypatch.setattr(topic, "LARGE", 5)
     monkeypatch.setattr(browsing, "_MOST_EXPORTED", 3)
     monkeypatch.setattr(changed_targets, "AT_ONCE", 20)
     monkeypatch.setattr(labels, "MOST_DUPLICATES", 40)

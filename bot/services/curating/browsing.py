@@ -96,9 +96,11 @@ def export(app: App, reviewer: Reviewer, site: str, tag: str | None, lack: Lack 
     return text
 
 
-def topic(app: App, reviewer: Reviewer, site: str, question_id: int) -> Topic:
+def topic(
+    app: App, reviewer: Reviewer, site: str, question_id: int, first: int | None = None
+) -> Topic:
     reviewer.require(site)
-    if found := _stored(app, site, question_id):
+    if found := _stored(app, site, question_id, first):
         return found
     raise NotFound(f"Question {question_id} is in no topic.")
 
@@ -108,12 +110,12 @@ def topic_page(
 ) -> TopicPage | None:
     """The topic that has the question, if one does, once the site has been asked about it."""
     reviewer.require(site)
-    if not (found := _stored(app, site, question_id)):
-        return None
     window = slice((part - 1) * _MEMBERS, part * _MEMBERS)
+    if not (found := _stored(app, site, question_id, window.stop)):
+        return None
     is_checked = _check(app, found, found.members[window])
     with app.database.read() as connection:
-        if not (found := topic_of(connection, site, found.id)):
+        if not (found := topic_of(connection, site, found.id, window.stop)):
             return None
         shown = found.members[window]
         ids = [one.id for one in shown]
@@ -122,7 +124,7 @@ def topic_page(
             found,
             best_answer(connection, site, found.id),
             shown,
-            has_more=len(found.members) > window.stop,
+            has_more=found.size - 1 > window.stop,
             left=len(_left(connection, reviewer, found)),
             skipped=decisions.skipped(connection, reviewer.key, site, ids),
             opinions={id_: said[id_, found.id] for id_ in ids if (id_, found.id) in said},
@@ -135,7 +137,7 @@ def ask_language_model(
     app: App, reviewer: Reviewer, site: str, question_id: int
 ) -> tuple[int, int]:
     """About the members that wait. Returns how many of them have an opinion, and how many wait."""
-    found = topic(app, reviewer, site, question_id)
+    found = topic(app, reviewer, site, question_id, first=0)
     ids = [one.id for one in found.waiting]
     return len(judge_members(app, reviewer, site, found.id, ids)), len(ids)
 
@@ -179,9 +181,9 @@ def claim_member(
     return None
 
 
-def _stored(app: App, site: str, question_id: int) -> Topic | None:
+def _stored(app: App, site: str, question_id: int, first: int | None) -> Topic | None:
     with app.database.read() as connection:
-        return topic_of(connection, site, question_id)
+        return topic_of(connection, site, question_id, first)
 
 
 def _left(connection: Connection, reviewer: Reviewer, topic: Topic) -> list[Member]:
@@ -204,9 +206,9 @@ def _check(app: App, topic: Topic, some: Collection[Member]) -> bool:
 
 def _nearby(connection: Connection, topic: Topic) -> list[tuple[Standing, int]]:
     """Of its questions' own targets, those that it lacks, each standing for its whole topic."""
-    site, own = topic.site, [topic.id, *(one.id for one in topic.members)]
+    site, own = topic.site, topic.question_ids
     chances = defaultdict[int, float](float)
-    for matched in load_many(connection, site, own[:_MEMBERS]).values():
+    for matched in load_many(connection, site, own[:_MEMBERS], answers=False).values():
         for target in matched.targets:
             if target.suggestion and target.is_worth_a_look:
                 chances[target.question.id] += target.suggestion.chance
@@ -217,7 +219,7 @@ def _nearby(connection: Connection, topic: Topic) -> list[tuple[Standing, int]]:
             continue
         if other := topic_of(connection, site, id_):
             found.append((other.canonical, other.size))
-            passed |= {other.id, *(one.id for one in other.members)}
+            passed.update(other.question_ids)
         else:
             found += [(one, 1) for one in evidence.standings(connection, site, [id_]).values()]
     return found

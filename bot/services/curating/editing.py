@@ -19,14 +19,18 @@ from bot.services.topics.regrouping import regroup
 from bot.services.topics.topic import Member, Topic, topic_of
 from bot.store.review import entries, verdicts
 from bot.store.review.decisions import Edit, EditKind
+from bot.store.topics import evidence
+
+# A person is waiting, and so is one of the server's few threads.
+MOST_GROUPED = 10_000
 
 
 def make_canonical(app: App, reviewer: Reviewer, site: str, topic_id: int, member_id: int) -> None:
     """The former canonical becomes a member. What was confirmed against it waits again."""
     reviewer.require(site)
     with app.database.write() as connection:
-        topic = _as_seen(connection, site, topic_id)
-        if _member(topic, member_id).standing.question.closed_at:
+        topic, member = _with_member(connection, site, topic_id, member_id)
+        if member.standing.question.closed_at:
             raise UserError(
                 f"Question {member_id} is closed. Reopen it on the site before it becomes the "
                 "canonical."
@@ -39,7 +43,9 @@ def make_canonical(app: App, reviewer: Reviewer, site: str, topic_id: int, membe
             if verdict is Verdict.DUPLICATE:
                 withdrawn[str(id_)] = verdicts.given_verdict(connection, site, member_id, id_)
                 verdicts.put_verdict(connection, site, member_id, id_, None)
-        edit = _edit(connection, EditKind.CANONICAL, topic, dict.fromkeys(_ids(topic), member_id))
+        edit = _edit(
+            connection, EditKind.CANONICAL, topic, dict.fromkeys(topic.question_ids, member_id)
+        )
         log(connection, reviewer, site, member_id, edit=edit, withdrawn=withdrawn or None)
 
 
@@ -47,8 +53,7 @@ def take_out(app: App, reviewer: Reviewer, site: str, topic_id: int, member_id: 
     """It then stays in no topic, until someone joins it to one."""
     reviewer.require(site)
     with app.database.write() as connection:
-        topic = _as_seen(connection, site, topic_id)
-        _member(topic, member_id)
+        topic, _ = _with_member(connection, site, topic_id, member_id)
         edit = _edit(connection, EditKind.OUT, topic, {member_id: None})
         log(connection, reviewer, site, member_id, edit=edit)
 
@@ -59,20 +64,30 @@ def join(app: App, reviewer: Reviewer, site: str, topic_id: int, url_or_id: str)
     with app.database.write() as connection:
         topic, other = _as_seen(connection, site, topic_id), topic_of(connection, site, named.id)
         _check_joinable(connection, topic, named)
-        ids = _ids(other) if other else [named.id]
+        ids = other.question_ids if other else [named.id]
         edit = _edit(connection, EditKind.JOIN, topic, dict.fromkeys(ids, topic.id))
         log(connection, reviewer, site, named.id, edit=edit)
-        return [id_ for id_ in _ids(_as_seen(connection, site, topic_id)) if id_ in ids]
+    with app.database.read() as connection:
+        joined = topic_of(connection, site, topic_id)
+    return sorted(set(ids).intersection(joined.question_ids if joined else ()))
 
 
 def group_again(app: App, reviewer: Reviewer, site: str, tag: str | None) -> None:
     """It overrules nobody, so it is not logged."""
     reviewer.require(site)
+    with app.database.read() as connection:
+        size = evidence.count_tagged(connection, site, tag)
+    if size > MOST_GROUPED:
+        raise UserError(
+            f"That would group {size:,} questions, and a page may group {MOST_GROUPED:,}. Choose a "
+            f"smaller tag, or run `bot topics --site {site}`. The daemon groups each question that "
+            "is matched."
+        )
     regroup(app, site, tag)
 
 
 def _check_joinable(connection: Connection, topic: Topic, named: Question) -> None:
-    if named.id in _ids(topic):
+    if named.id in topic.question_ids:
         raise UserError(f"Question {named.id} is already in this topic.")
     if named.deleted_at:
         raise UserError(f"Question {named.id} has been deleted.")
@@ -91,14 +106,14 @@ def _as_seen(connection: Connection, site: str, topic_id: int) -> Topic:
     return topic
 
 
-def _member(topic: Topic, id_: int) -> Member:
-    if member := topic.member(id_):
-        return member
+def _with_member(
+    connection: Connection, site: str, topic_id: int, id_: int
+) -> tuple[Topic, Member]:
+    topic = topic_of(connection, site, id_)
+    if topic and topic.id == topic_id and (member := topic.member(id_)):
+        return topic, member
+    _as_seen(connection, site, topic_id)
     raise Changed(f"Question {id_} is no longer a member of this topic, so nothing was changed.")
-
-
-def _ids(topic: Topic) -> list[int]:
-    return [topic.id, *(one.id for one in topic.members)]
 
 
 def _edit(

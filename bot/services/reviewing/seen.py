@@ -43,7 +43,7 @@ class SeenPair:
             if change := change_in_topic(connection, site, self.question_id, id_):
                 raise Changed(f"The topic has changed, so nothing was recorded. {change}")
             return id_
-        if load_one(connection, site, self.question_id).find(id_):
+        if load_one(connection, site, self.question_id, answers=False).find(id_):
             return id_
         # Its targets were found for the page alone, so there is no stored list to hold it to.
         is_unmatched = not queue.find(connection, site, self.question_id)

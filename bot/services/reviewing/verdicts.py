@@ -18,7 +18,7 @@ from bot.services.topics.topic import canonical_of
 from bot.store.content import links, posts, sites
 from bot.store.operating import site_writes
 from bot.store.review import decisions, outbox, queue, verdicts
-from bot.store.review.decisions import Decision
+from bot.store.review.decisions import Decision, EditKind
 from bot.store.review.verdicts import GivenVerdict
 
 _CLOCKS_DIFFER_SECONDS = 60
@@ -82,7 +82,7 @@ def name_original(app: App, reviewer: Reviewer, pair: SeenPair, url_or_id: str) 
     """Gives the verdict `duplicate` with that question, in place of the pair's own target."""
     reviewer.require(pair.site)
     with app.database.read() as connection:
-        load_one(connection, pair.site, pair.question_id)
+        load_one(connection, pair.site, pair.question_id, answers=False)
     named = stored_or_fetched(app, reviewer, pair.site, url_or_id)
     pair = replace(pair, target_id=named.id, target_edited_at=None, any_target=True)
     decide(app, reviewer, pair, Verdict.DUPLICATE)
@@ -93,7 +93,7 @@ def skip(app: App, reviewer: Reviewer, site: str, question_id: int) -> None:
     """It stays in the queue, and is handed to others but not again to this reviewer."""
     reviewer.require(site)
     with app.database.read() as connection:
-        load_one(connection, site, question_id)
+        load_one(connection, site, question_id, answers=False)
     with app.database.write() as connection:
         if not _is_repeat(connection, reviewer, site, question_id, None):
             log(connection, reviewer, site, question_id)
@@ -249,7 +249,7 @@ def _undo(connection: Connection, last: Decision) -> Undone:
         is_partial = _move_back(connection, last, last.edit["before"])
         return Undone(last, "", False, is_partial=is_partial)
     placing.refresh(connection, last.site, [last.question_id, last.target_id or last.question_id])
-    targets = load_one(connection, last.site, last.question_id).targets
+    targets = load_one(connection, last.site, last.question_id, answers=False).targets
     is_still_a_target = any(one.question.id == last.target_id for one in targets)
     canonical_id = canonical_of(connection, last.site, last.question_id)
     return Undone(last, _left_on_the_site(connection, last), is_still_a_target, canonical_id)
@@ -265,8 +265,26 @@ def _move_back(connection: Connection, undone: Decision, before: placing.Before)
             decisions.change(
                 connection, later, edit=later.edit | {"before": later.edit["before"] | passed}
             )
+    _refuse_a_confirmed_canonical(connection, undone, left)
     placing.restore(connection, undone.site, left)
     return left != before
+
+
+def _refuse_a_confirmed_canonical(
+    connection: Connection, undone: Decision, moved: placing.Before
+) -> None:
+    """A canonical is no duplicate of its own member, and a later verdict outlasts an undo."""
+    assert undone.edit
+    former = undone.edit["topic_id"]
+    if undone.edit["kind"] != EditKind.CANONICAL or str(former) not in moved:
+        return
+    for id_, verdict in verdicts.verdicts_on(connection, undone.site, former).items():
+        is_later = decisions.next_on_pair(connection, replace(undone, question_id=former), id_)
+        if verdict is Verdict.DUPLICATE and str(id_) in moved and is_later:
+            raise Changed(
+                f"Question {former} has since been confirmed as a duplicate of question {id_}, so "
+                f"nothing was undone. Undo that verdict first, or promote question {former} again."
+            )
 
 
 def _last_on(connection: Connection, reviewer: str, pair: SeenPair | Decision) -> Decision | None:

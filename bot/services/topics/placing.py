@@ -5,11 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.services.topics.topic import summaries
+from bot.services.topics import topic
 from bot.store.topics import evidence, members
 from bot.store.topics.members import Place, Summary
 
-LARGE = 300
 # As JSON: each question's former `Place`, or None, under its id.
 Before = dict[str, Any]
 
@@ -25,7 +24,9 @@ def place(connection: Connection, site: str, wanted: Mapping[int, int | None]) -
     # A member that a topic does not show, such as a deleted one, goes where its canonical goes.
     left = members.places_under(connection, site, (id_ for id_ in wanted if wanted[id_] != id_))
     now = members.places(connection, site, wanted) | left
-    judged = evidence.chances(connection, site, now.keys() | wanted.keys())
+    judged: dict[evidence.Pair, float] = {}
+    for head in filter(None, set(wanted.values())):
+        judged |= evidence.chances_against(connection, site, now.keys() | wanted.keys(), head)
 
     def moved(id_: int, to: int | None, is_placed: bool) -> Place:
         if id_ in now and now[id_].canonical_id == to:
@@ -69,7 +70,8 @@ def refresh(connection: Connection, site: str, question_ids: Iterable[int]) -> N
     """
     places = members.places(connection, site, question_ids).values()
     heads = {one.canonical_id for one in places if one.canonical_id}
-    large = members.larger_than(connection, site, heads, LARGE)
+    listed = members.summaries_of(connection, site, heads)
+    large = {one.canonical_id for one in listed if one.size > topic.LARGE}
     _sum_up(connection, site, (one for one in places if one.canonical_id not in large))
 
 
@@ -93,5 +95,4 @@ def move(
 
 def _sum_up(connection: Connection, site: str, touched: Iterable[Place]) -> None:
     if ids := {one.canonical_id for one in touched if one.canonical_id}:
-        places = members.places_under(connection, site, ids)
-        members.put_summaries(connection, site, ids, summaries(connection, site, places))
+        members.put_summaries(connection, site, ids, topic.quick_summaries(connection, site, ids))

@@ -6,7 +6,7 @@ here, so those show at once.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -22,6 +22,8 @@ from bot.store.topics import evidence, members
 from bot.store.topics.evidence import Standing as Standing
 from bot.store.topics.members import Place, Summary
 
+# Of a topic with more questions than this, a page or an edit reads only some closed members.
+LARGE = 300
 _FIRST_MEMBERS = 5
 _OFTEN = 3
 # Below this chance the judge calls no pair `duplicate`, so it is too soon to speak of merging.
@@ -79,6 +81,12 @@ class Topic:
     size: int  # with the canonical
     waiting_count: int
     lacks: set[Lack]
+    # The closed members of a large topic that `members` leaves out.
+    unread: Sequence[int] = ()
+
+    @property
+    def question_ids(self) -> list[int]:
+        return [self.id, *(one.id for one in self.members), *self.unread]
 
     @property
     def id(self) -> int:
@@ -126,13 +134,19 @@ def count_topics(
     return members.count(connection, site, tag, lack)
 
 
-def topic_of(connection: Connection, site: str, question_id: int) -> Topic | None:
-    """The one that has the question as its canonical, or as a member."""
+def topic_of(
+    connection: Connection, site: str, question_id: int, first: int | None = 0
+) -> Topic | None:
+    """The one that has the question as its canonical, or as a member.
+
+    Of a large one's closed members it has that question and the `first` so many. None is for all.
+    """
     place = members.places(connection, site, [question_id]).get(question_id)
     if not (place and place.canonical_id):
         return None
     places = members.places_under(connection, site, [place.canonical_id])
-    topic = _topics(connection, site, places).get(place.canonical_id)
+    unread = [] if first is None else _unread(connection, site, places, first, question_id)
+    topic = _topics(connection, site, places, unread=unread).get(place.canonical_id)
     return topic if topic and (question_id == topic.id or topic.member(question_id)) else None
 
 
@@ -150,6 +164,48 @@ def canonical_of(connection: Connection, site: str, member_id: int) -> int | Non
 def summaries(connection: Connection, site: str, places: Mapping[int, Place]) -> list[Summary]:
     """Of the topics that these places would make."""
     return list(map(_summary, _topics(connection, site, places, bodies=False).values()))
+
+
+def quick_summaries(connection: Connection, site: str, ids: Collection[int]) -> list[Summary]:
+    """Of stored topics. A large one keeps its lacks and tags until a grouping reads all of it."""
+    each, small = defaultdict[int, dict[int, Place]](dict), dict[int, Place]()
+    for id_, place in members.places_under(connection, site, ids).items():
+        each[place.canonical_id or id_][id_] = place
+    found = []
+    for head, places in each.items():
+        if not (unread := _unread(connection, site, places, _FIRST_MEMBERS, head)):
+            small |= places
+        elif topic := _topics(connection, site, places, bodies=False, unread=unread).get(head):
+            new = _summary(topic)
+            for old in members.summaries_of(connection, site, [head]):
+                new = new._replace(
+                    lacks=_both(old.lacks, new.lacks), tags=_both(old.tags, new.tags)
+                )
+            found.append(new)
+    return found + summaries(connection, site, small)
+
+
+def _both(one: str, other: str) -> str:
+    return f"|{'|'.join(sorted({*one.split('|'), *other.split('|')} - {''}))}|"
+
+
+def _unread(
+    connection: Connection, site: str, places: Mapping[int, Place], first: int, wanted: int
+) -> list[int]:
+    """Those of one topic's closed members that it can do without."""
+    if len(places) <= LARGE or not (head := places[wanted].canonical_id):
+        return []
+    rest = [one for one in members.closed_under(connection, site, head) if one.id != head][first:]
+    if not rest:
+        return []
+    # With these, the reasons for the canonical hold against every member.
+    rivals = (
+        max(rest, key=lambda one: one.score),
+        max(rest, key=lambda one: one.views or 0),
+        min(rest, key=lambda one: one.created_at),
+    )
+    read = {wanted, *(one.id for one in rivals)}
+    return [one.id for one in rest if one.id not in read]
 
 
 def topic_row(topic: Topic) -> dict[str, Any]:
@@ -195,18 +251,24 @@ def _question_row(site: str, standing: Standing) -> dict[str, Any]:
 
 
 def _topics(
-    connection: Connection, site: str, places: Mapping[int, Place], bodies: bool = True
+    connection: Connection,
+    site: str,
+    places: Mapping[int, Place],
+    bodies: bool = True,
+    unread: Sequence[int] = (),
 ) -> dict[int, Topic]:
-    """One is left out if its canonical is deleted, or has no member."""
-    standings = evidence.standings(connection, site, places, bodies)
-    closed = links.originals_among(connection, site, places)
-    judged = evidence.verdicts_touching(connection, site, places)
+    """One is left out if its canonical is deleted, or has no member. `unread` suits only one."""
+    ids = sorted(places.keys() - set(unread))
+    standings = evidence.standings(connection, site, ids, bodies)
+    closed = links.originals_among(connection, site, ids)
+    judged = evidence.verdicts_touching(connection, site, ids)
     confirmed = defaultdict(set)
     for (id_, original), given in judged.items():
         if given is Verdict.DUPLICATE:
             confirmed[id_].add(original)
     found = defaultdict(list)
-    for id_, place in places.items():
+    for id_ in ids:
+        place = places[id_]
         head = place.canonical_id or id_
         if id_ == head or not (id_ in standings and head in standings):
             continue
@@ -220,7 +282,7 @@ def _topics(
                 _member(standings[id_], standings[head], place, closed[id_], is_confirmed)
             )
     return {
-        id_: _topic(site, standings[id_], some, places[id_].is_placed)
+        id_: _topic(site, standings[id_], some, places[id_].is_placed, unread)
         for id_, some in found.items()
     }
 
@@ -247,7 +309,9 @@ def _member(
     )
 
 
-def _topic(site: str, canonical: Standing, found: list[Member], is_chosen: bool) -> Topic:
+def _topic(
+    site: str, canonical: Standing, found: list[Member], is_chosen: bool, unread: Sequence[int]
+) -> Topic:
     found.sort(key=lambda one: (list(MemberState).index(one.state), -_chance(one), one.id))
     waiting = [one for one in found if one.state is MemberState.PROPOSED]
     others = [one.standing for one in found]
@@ -266,9 +330,10 @@ def _topic(site: str, canonical: Standing, found: list[Member], is_chosen: bool)
         choosing.reasons(canonical, others),
         is_chosen,
         gain,
-        size=len(found) + 1,
+        size=len(found) + len(unread) + 1,
         waiting_count=len(waiting),
         lacks={lack for lack, holds in lacks.items() if holds},
+        unread=unread,
     )
 
 

@@ -100,6 +100,24 @@ def chances(connection: Connection, site: str, ids: Collection[int]) -> dict[Pai
     return judged
 
 
+def chances_against(
+    connection: Connection, site: str, ids: Collection[int], canonical_id: int
+) -> dict[Pair, float]:
+    """What `chances` says of each with the canonical, without reading their other targets."""
+    judged = chances(connection, site, [canonical_id])
+    found = select(*suggestions.c["question_id", "p_duplicate"]).filter_by(site=site)
+    # The sum has them found by question, and not among all that have that target.
+    found = found.where(suggestions.c.target_id + 0 == canonical_id)
+    for id_, chance in rows_among(connection, found, suggestions.c.question_id, ids):
+        both = pair(id_, canonical_id)
+        judged[both] = min(chance, judged.get(both, 1))
+    return judged
+
+
+def count_tagged(connection: Connection, site: str, tag: str | None) -> int:
+    return count_rows(connection, asked_in(site, Span(), [tag] if tag else []))
+
+
 def tagged_ids(connection: Connection, site: str, tags: Collection[str]) -> list[int]:
     return list(connection.scalars(select(questions.c.id).where(asked_in(site, Span(), tags))))
 

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, select
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, select
 
+from bot.store.content.tables import IS_NOT_DELETED, questions
 from bot.store.engine.statements import count_rows, id_list, is_among_ids, rows_among, upsert
 from bot.store.topics.tables import topic_members, topics
 
@@ -31,6 +32,15 @@ class Summary(NamedTuple):
     first_member_ids: list[int]
 
 
+class Closed(NamedTuple):
+    """What a closed member is compared with its canonical by."""
+
+    id: int
+    score: int
+    views: int
+    created_at: int
+
+
 def places(connection: Connection, site: str, ids: Iterable[int]) -> dict[int, Place]:
     return _places(connection, site, topic_members.c.question_id, ids)
 
@@ -38,6 +48,20 @@ def places(connection: Connection, site: str, ids: Iterable[int]) -> dict[int, P
 def places_under(connection: Connection, site: str, ids: Iterable[int]) -> dict[int, Place]:
     """Those of these canonicals, and of their members."""
     return _places(connection, site, topic_members.c.canonical_id, ids)
+
+
+def closed_under(connection: Connection, site: str, canonical_id: int) -> list[Closed]:
+    """Its members that the site has closed and not deleted, the likeliest first."""
+    is_its = and_(questions.c.site == site, questions.c.id == topic_members.c.question_id)
+    found = (
+        select(*questions.c[Closed._fields])
+        .join_from(topic_members, questions, is_its)
+        .where(topic_members.c.site == site, topic_members.c.canonical_id == canonical_id)
+        # The sum keeps SQLite from starting at all of the site's closed questions.
+        .where((questions.c.closed_at + 0).is_not(None), IS_NOT_DELETED)
+        .order_by(func.coalesce(topic_members.c.chance, 0.5).desc(), topic_members.c.question_id)
+    )
+    return list(map(Closed._make, connection.execute(found).all()))
 
 
 def put(connection: Connection, site: str, changes: dict[int, Place | None]) -> None:
@@ -76,10 +100,9 @@ def count(connection: Connection, site: str, tag: str | None, lack: str | None) 
     return count_rows(connection, *_filters(site, tag, lack))
 
 
-def larger_than(connection: Connection, site: str, ids: Iterable[int], size: int) -> set[int]:
-    # Asked for these two columns alone, SQLite would read the whole index that holds them.
-    found = rows_among(connection, select(topics).filter_by(site=site), topics.c.canonical_id, ids)
-    return {row.canonical_id for row in found if row.size > size}
+def summaries_of(connection: Connection, site: str, ids: Iterable[int]) -> list[Summary]:
+    found = select(*topics.c[Summary._fields]).filter_by(site=site)
+    return list(map(Summary._make, rows_among(connection, found, topics.c.canonical_id, ids)))
 
 
 def _filters(site: str, tag: str | None, lack: str | None) -> list[ColumnElement[bool]]:

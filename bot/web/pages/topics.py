@@ -43,8 +43,14 @@ def page() -> str:
 @pages.post("/topics/<site>/group")
 def group(site: str) -> ResponseReturnValue:
     filters = _filters(site)
-    editing.group_again(app(), reviewer(), site, filters.tag)
-    flash("Grouped the matched questions again. Curators' edits and verdicts stand.")
+    try:
+        editing.group_again(app(), reviewer(), site, filters.tag)
+    except NotFound:
+        raise
+    except UserError as error:
+        flash(str(error), "error")
+    else:
+        flash("Grouped the matched questions again. Curators' edits and verdicts stand.")
     return redirect(replace(filters, page=None).list_url(), 303)
 
 

@@ -8,14 +8,16 @@ import pytest
 from lxml import html
 from markdown_it import MarkdownIt
 
-from bot.domain import DAY
+from bot.domain import DAY, Verdict
 from bot.sandbox import CURATOR, MODERATOR, Fault
 from bot.services.accounts.reviewers import operator as operator_of
 from bot.services.curating import browsing, editing
+from bot.services.errors import Changed
 from bot.services.reviewing import verdicts
-from bot.services.topics import placing
+from bot.services.reviewing.seen import SeenPair
 from bot.services.topics.markdown import as_markdown
 from bot.services.topics.regrouping import regroup
+from bot.services.topics.topic import topic_of
 from bot.store.content import posts
 from tests.helpers.api_client import ApiClient, new_token
 from tests.helpers.sites import NOW, SITE, answer, rows
@@ -160,13 +162,58 @@ def test_a_nearby_topic_is_offered_and_added_whole(app, ask, database, operator)
 
 def test_a_large_topic_is_shown_in_parts_and_counted_again_by_a_grouping(operator, monkeypatch):
     monkeypatch.setattr(browsing, "_MEMBERS", 2)
-    monkeypatch.setattr(placing, "LARGE", 3)
+    monkeypatch.setattr("bot.services.topics.topic.LARGE", 3)
     second = follow(operator, operator.get(TOPIC), "j")
     assert second.all("//*[@id='members']//a[@class='title']/text()") == ["Question 12"]
     operator.press(follow(operator, second, "n"), "Duplicate")
     assert "Confirm 2 members" in operator.get(TOPIC).text
     assert "4 questions, 3 to confirm" in (listed := operator.get("/topics")).text
     assert "4 questions, 2 to confirm" in operator.press(listed, "Group again").text
+
+
+def test_a_large_topic_is_shown_and_edited_without_reading_every_closed_member(
+    database_url, app, ask, database, operator, monkeypatch
+):
+    closed = list(range(30, 50))
+    for id_ in closed:
+        ask(id_, 0.9, (1,), days_ago=50, score=int(id_ == 45), closed_at=NOW, match={"live": False})
+    regroup(app, SITE)
+    with database.read() as connection:
+        whole = topic_of(connection, SITE, 1)
+        monkeypatch.setattr("bot.services.topics.topic.LARGE", 5)
+        cut = topic_of(connection, SITE, 1)
+    assert len(cut.members) <= 6
+    assert replace(cut, members=whole.members, unread=[]) == whole
+
+    monkeypatch.setattr(browsing, "_MEMBERS", 8)
+    pages = [browsing.topic_page(app, operator_of(app), SITE, 1, part) for part in (1, 2, 3)]
+    assert [one for page in pages for one in page.members] == whole.members
+    assert [page.has_more for page in pages] == [True, True, False]
+    editing.take_out(app, operator_of(app), SITE, 1, closed.pop())
+    editing.make_canonical(app, operator_of(app), SITE, 1, 10)
+    assert len(editing.join(app, operator_of(app), SITE, 2, "40")) == 23
+    assert "25 questions, 5 to confirm" in operator.get("/topics").text
+    regroup(app, SITE)
+    assert stored_topics(database) == {2: [1, 10, 11, 12, 20, *closed]}
+
+
+def test_a_page_groups_only_so_many_questions(operator, monkeypatch):
+    monkeypatch.setattr(editing, "MOST_GROUPED", 3)
+    assert "run `bot topics" in operator.press(operator.get("/topics"), "Group again").alert
+    assert not operator.press(operator.get("/topics?tag=grub"), "Group again").alert
+
+
+def test_a_promotion_is_not_undone_while_the_former_canonical_is_confirmed(app, database):
+    ann, bo = (operator_of(app, name=name) for name in ("Ann", "Bo"))
+    editing.make_canonical(app, ann, SITE, 1, 10)
+    promotion = verdicts.last_decision(app, ann).id
+    verdicts.decide(app, bo, SeenPair(SITE, 1, 10, in_topic=True), Verdict.DUPLICATE)
+    with pytest.raises(Changed, match="Undo that verdict first"):
+        verdicts.undo(app, ann, promotion)
+    assert stored_topics(database) == {10: [1, 11, 12], 2: [20]}
+    verdicts.undo(app, bo, verdicts.last_decision(app, bo).id)
+    verdicts.undo(app, ann, promotion)
+    assert (stored_topics(database), rows(database, VERDICTS)) == (AT_FIRST, [])
 
 
 def test_a_language_model_reads_the_members_only_when_asked(database, serve):

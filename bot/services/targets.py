@@ -7,6 +7,7 @@ announcements show what this says.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -308,38 +309,38 @@ def of_matches(
     accounts = [account(_heeding(match, unusable, listings)) for match in matches]
     if not answers:
         return {one.match.question.id: one for one in accounts}
-    helping = _helping(connection, site, accounts)
-    return {
-        one.match.question.id: replace(one, targets=[_helped(t, chosen) for t in one.targets])
-        for one, chosen in zip(accounts, helping, strict=True)
-    }
-
-
-def _helping(
-    connection: Connection, site: str, accounts: Sequence[MatchedQuestion]
-) -> list[Chosen]:
-    """Chosen afresh, since answers come, change and go. Only a match just made has its passages."""
     wanted = [
         (one.match.question, [target.question.id for target in one.targets], END_OF_TIME)
         for one in accounts
     ]
-    every = choose_stored(connection, site, wanted)
-    for account, chosen in zip(accounts, every, strict=True):
-        fresh = [one for one in account.match.suggestions if one.passage]
-        answers = (
-            posts.answers_to(connection, site, [one.target_id for one in fresh]) if fresh else {}
-        )
-        for one in fresh:
-            for answer in answers[one.target_id]:
-                if answer.id == one.answer_id:
-                    chosen[one.target_id] = Helping(answer, one.passage, 0)
-    return every
+    each = zip(accounts, choose_stored(connection, site, wanted), strict=True)
+    return {one.match.question.id: _helped(connection, one, chosen) for one, chosen in each}
 
 
-def _helped(target: Target, chosen: Chosen) -> Target:
-    answer, passage, _ = chosen.get(target.question.id) or (None, "", 0)
-    view = target.suggestion and replace(target.suggestion, answer_id=answer.id if answer else None)
-    return replace(target, suggestion=view, answer=answer, passage=passage)
+def _helped(connection: Connection, account: MatchedQuestion, chosen: Chosen) -> MatchedQuestion:
+    """Answers come, change and go, so they are chosen afresh, unless the match was just made.
+
+    Only such a match has passages, and only it has seen a draft's vector.
+    """
+    match = account.match
+    if fresh := {one.answer_id: one for one in match.suggestions if one.passage}:
+        ids = [one.target_id for one in fresh.values()]
+        for answer in chain(*posts.answers_to(connection, account.site, ids).values()):
+            if answer.id in fresh and answer.score >= 0:
+                chosen[answer.question_id] = Helping(answer, fresh[answer.id].passage, 0)
+
+    def named(view: Suggestion) -> Suggestion:
+        helping = chosen.get(view.target_id)
+        return replace(view, answer_id=helping.answer.id if helping else None)
+
+    def helped(target: Target) -> Target:
+        answer, passage, _ = chosen.get(target.question.id) or (None, "", 0)
+        view = target.suggestion and named(target.suggestion)
+        return replace(target, suggestion=view, answer=answer, passage=passage)
+
+    views = tuple(named(one) if one.target_id in chosen else one for one in match.suggestions)
+    targets = list(map(helped, account.targets))
+    return replace(account, match=replace(match, suggestions=views), targets=targets)
 
 
 def _heeding(match: Match, unusable: set[int], listings: Mapping[int, Sequence[Listing]]) -> Match:

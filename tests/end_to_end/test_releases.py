@@ -116,6 +116,11 @@ def assert_same_targets(found, recorded):
     )
 
 
+def unembedded_answers(app):
+    lacking = "SELECT id FROM answers WHERE id NOT IN (SELECT answer_id FROM answer_vectors)"
+    return selected(app.database, lacking)
+
+
 def log_odds(predictions):
     """Chances near 0 and 1 would hide a change."""
     return [math.log(row[DUPLICATE] / row[ISOLATED]) for row in predictions]
@@ -176,6 +181,7 @@ def test_its_trained_version_goes_on_serving_and_is_told_how_to_move_on(
         assert way in advice
     Daemon(app).run_once()
     assert caplog.text.count(advice) == 1
+    assert unembedded_answers(app) == []
     matched = selected(app.database, f"SELECT model FROM matches WHERE question_id = {NEW}")
     assert matched == [(trained,)]
     assert advice in bot("status").out
@@ -208,6 +214,8 @@ def test_each_of_its_versions_serves_and_what_was_shifted_is_matched_again(
     )
     assert NEW in now
     assert "lock" in best
+    # A site that is about to leave its encoder waits for the next one.
+    assert bool(unembedded_answers(app)) == (place == 0)
 
 
 @only(SECOND)
@@ -229,7 +237,8 @@ def test_its_backup_restores_whole(database_url, database, data, unpacked, expec
     assert not rows_of(database)["personal_tokens"]
     for file in (unpacked / "data").glob("*models/**/*.*"):
         assert (data / file.relative_to(unpacked / "data")).read_bytes() == file.read_bytes()
-    assert_holds(read("export"), expected["printed"]["export"], "export")
+    assert_holds(exported := read("export"), expected["printed"]["export"], "export")
+    assert all(bool(row["answer_id"]) == row["target_answered"] for row in exported)
     assert_same_targets(read("check"), expected["printed"]["check"])
 
 

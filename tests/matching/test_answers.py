@@ -94,6 +94,15 @@ def test_a_replay_sees_only_older_answers(site, app):
     assert named("Error 0x85012349", 68.5)[6] == 7
 
 
+def test_an_answer_that_was_voted_down_is_not_shown_but_a_replay_knows_no_scores(site, app):
+    with app.database.write() as connection:
+        posts.save_answers(connection, SITE, [replace(THREADS[2], score=-2)], NOW + DAY)
+    shown = checked(app, BEHIND_A_PROXY.title)
+    assert [one.answer.id for one in shown if one.question.id == 1] == [2]
+    (match,) = app.matcher(SITE).match([Query.replayed(BEHIND_A_PROXY)])
+    assert [one.answer_id for one in match.suggestions if one.target_id == 1] == [3]
+
+
 def test_edits_and_deletions_are_followed(database_url, site, app, bot):
     def named():
         with app.database.read() as connection:

@@ -1,7 +1,8 @@
 """Chooses the answer of a thread that is likeliest to help, and its passage that matters.
 
 It reads stored vectors and needs no encoder, so a page can afford it. An answer that is not yet
-embedded competes by its words alone. Scores don't count, since a replay may not see them.
+embedded competes by its words alone. A stored score is today's, so only a choice for today sees it,
+and then only to pass over an answer that was voted down.
 """
 
 import re
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from bot.domain import DAY, Answer, Question
+from bot.domain import DAY, END_OF_TIME, Answer, Question
 from bot.matching.rows import Floats
 from bot.matching.search.terms import error_codes, stems
 from bot.store.content import answer_vectors, posts, vectors
@@ -86,6 +87,8 @@ def choose(
         text, chosen = encoding.text(question.title, question.body).question, {}
         for target in targets:
             earlier = [one for one in answers[target] if one.created_at < as_of]
+            if as_of == END_OF_TIME:
+                earlier = [one for one in earlier if one.score >= 0] or earlier
             meanings = {}
             if own and (thread := threads.get(target)) is not None:
                 sides = np.column_stack([*own, thread])

@@ -169,7 +169,8 @@ training:
   retrain_days: 30
 
 index:
-  # A site with more questions than this moves to a compact, approximate index.
+  # An index with more vectors than this becomes compact and approximate. A site has one for its
+  # questions, and one for its answers, which have two or three vectors each.
   exact_limit: 50000
 
 # A language model can have the last word on likely duplicates and near misses. The text of

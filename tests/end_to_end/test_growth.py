@@ -137,6 +137,7 @@ def test_no_page_or_job_needlessly_reads_more_of_a_larger_site(tmp_path, monkeyp
     monkeypatch.setattr(reasons, "_CLOSURES_COMPARED", 5)
     monkeypatch.setattr(topic, "LARGE", 5)
     monkeypatch.setattr(browsing, "_MOST_EXPORTED", 3)
+    monkeypatch.setattr(sources, "_HOLDERS", 5)
     monkeypatch.setattr(changed_targets, "AT_ONCE", 20)
     monkeypatch.setattr(labels, "MOST_DUPLICATES", 40)
     small, large = (steps_on(size, tmp_path / str(size)) for size in (SMALL, LARGE))

@@ -18,6 +18,12 @@ def queries(indexed_history):
     return [Query.when_asked(post) for post in late if hasattr(post, "title")][:16]
 
 
+@pytest.fixture(autouse=True)
+def _no_claims(monkeypatch):
+    """An answer that makes its thread related would hide which of the two stages had read it."""
+    monkeypatch.setattr("bot.matching.scoring.claims", lambda chosen: {})
+
+
 def pairs(matcher, queries):
     found = matcher.match(queries)
     return {(one.question_id, one.target_id): one for match in found for one in match.suggestions}
@@ -66,4 +72,4 @@ def test_the_stage_is_stored_and_exported(app, queries, bot):
     stored = {(row["question_id"], row["target_id"]): row["judged_by"] for row in rows}
     expected = {key: one.judged_by for key, one in pairs(app.matcher(SITE), queries).items()}
     assert expected.items() <= stored.items()
-    assert set(expected.values()) == set(Stage)
+    assert set(expected.values()) == {Stage.CLASSIFIER, Stage.SCREEN}

@@ -17,7 +17,7 @@ from sqlalchemy import Connection
 
 from bot.domain import DAY, END_OF_TIME, Answer, Question
 from bot.matching.rows import Floats
-from bot.matching.search.terms import error_codes, stems
+from bot.matching.words import error_codes, stems
 from bot.store.content import answer_vectors, posts, vectors
 from bot.store.content.vectors import Vectors
 from models.manifest import Encoding

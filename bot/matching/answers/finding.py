@@ -7,7 +7,7 @@ import numpy as np
 
 from bot.matching.batch import Batch
 from bot.matching.rows import Pairs, distinct, ranks, slices
-from bot.matching.search.terms import error_codes
+from bot.matching.words import error_codes
 from bot.store.content import posts, rare_token_index, vectors
 from bot.store.content.history import History
 from bot.store.content.vectors import Vectors

@@ -1,13 +1,13 @@
 """What a person types into a search, the exact words by which it finds, and what it finds."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from bot.domain import Answer, Question
 from bot.errors import UserError
+from bot.matching.words import HEX_CODE, NAMED_AN_ERROR, WORD, all_words, words_and_pairs
 from bot.words import SPACED_LETTER, UNSPACED_LETTER
-from models.caching import BoundedCache
 from models.text.error_messages import errors_in
 from models.text.preparation import UnitText, plain_text
 from models.text.rare_tokens import ERROR_CODE, ERROR_NUMBER, error_tokens, rare_tokens, shape
@@ -17,13 +17,6 @@ LONGEST_SEARCH = 1000
 # A title has at most 150 characters, and a question five tags.
 _MOST_WORDS, _MOST_TAGS, _LONGEST_WORD = 32, 5, 60
 
-# 22.04, c++ and c# are words.
-_SPACED_WORD = rf"{SPACED_LETTER}+(?:\.\d+)*(?:\+\+|#)?"
-# Without spaces, a phrase is compared character by character.
-_WORD = re.compile(rf"{_SPACED_WORD}|{UNSPACED_LETTER}")
-_WORD_OR_RUN = re.compile(rf"({_SPACED_WORD})|({UNSPACED_LETTER}+)")
-# Japanese writes its endings and particles in hiragana.
-_GRAMMAR = re.compile("[\u3040-\u309f]+")
 _TAG = re.compile(r"\[(?:tag:)?([\w.][\w.#+-]{0,34})\]", re.IGNORECASE)
 # Brackets that touch a word, as in a[0], are no tag.
 _TAGS = re.compile(
@@ -32,15 +25,6 @@ _TAGS = re.compile(
 )
 _ADJOINING = re.compile(r"(?<!\S)-?\[\S+")
 _QUOTED = re.compile(r'["“„「]([^"“”「」]+)["”“」]')
-_HEX_CODE = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}")
-# By its form alone, CS0246 could as well be a laptop.
-_NAMED_AN_ERROR = re.compile(r"\berror(?: code)?\W+([a-z]{1,4}-?\d{3,5})\b", re.I | re.ASCII)
-_ERROR_NUMBER = re.compile(r"\berror(?: code)?\W+(\d{3,5})\b", re.I | re.ASCII)
-_HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
-
-_STEM = 6
-_stems: BoundedCache[str, frozenset[str]] = BoundedCache(16 << 20, lambda some: 120 * len(some))
-
 Phrases = tuple[tuple[str, ...], ...]
 
 
@@ -75,14 +59,14 @@ class SearchTerms:
         if sum(map(len, tags)) > _MOST_TAGS:
             raise UserError(f"A search takes at most {_MOST_TAGS} tags. Leave some out.")
         text = " ".join(_TAGS.sub(" ", typed).split())
-        if not _WORD.search(text):
+        if not WORD.search(text):
             text = tag_words(tags)
-        if not _WORD.search(text):
+        if not WORD.search(text):
             raise UserError("Give some words or a [tag] to search for.")
         words, rare = telling_words(text), rare_tokens(text, "")
-        codes = rare.codes | set(filter(_HEX_CODE.fullmatch, words))
+        codes = rare.codes | set(filter(HEX_CODE.fullmatch, words))
         errors = sorted(code for code in codes if shape(code) in (ERROR_CODE, ERROR_NUMBER))
-        named = [code.removeprefix("error:") for code in errors] + _NAMED_AN_ERROR.findall(text)
+        named = [code.removeprefix("error:") for code in errors] + NAMED_AN_ERROR.findall(text)
         said = set(error_tokens(errors_in([text, f"error: {text}"])))
         return cls(
             text=text,
@@ -132,33 +116,15 @@ class Hit:
 
 def telling_words(text: str) -> tuple[str, ...]:
     """Each once. A change to them needs a migration that forgets how far titles were indexed."""
-    words = (word for word in _words_and_pairs(text) if word not in STOP_WORDS)
+    words = (word for word in words_and_pairs(text) if word not in STOP_WORDS)
     return tuple(dict.fromkeys(word for word in words if len(word) <= _LONGEST_WORD))[:_MOST_WORDS]
-
-
-def stems(text: str) -> frozenset[str]:
-    """Of all its telling words. Their first letters stand for them, unless they hold a digit."""
-    return _stems.fetch_one(text, _stems_of)
-
-
-def _stems_of(text: str) -> frozenset[str]:
-    words = (word for word in _words_and_pairs(text) if word not in STOP_WORDS)
-    return frozenset(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
-
-
-def error_codes(text: str) -> frozenset[str]:
-    """As they stand among its `stems`."""
-    named = [*_NAMED_AN_ERROR.findall(text), *_ERROR_NUMBER.findall(text)]
-    # One such as 00000000 is a mask or a filler.
-    hexes = (word for word in stems(text) if _HEX_CODE.fullmatch(word) and len(set(word)) > 2)
-    return frozenset([*hexes, *map(str.casefold, named)])
 
 
 def count_held(phrases: Phrases, question: Question) -> int:
     raw, held = f"{question.title} {question.body}".casefold() if phrases else "", 0
     for phrase in phrases:
         if all(word in raw for word in phrase):  # Parsing a body costs far more.
-            words = _all_words(f"{question.title} {plain_text(question.body)}")
+            words = all_words(f"{question.title} {plain_text(question.body)}")
             held += f" {' '.join(phrase)} " in f" {' '.join(words)} "
     return held
 
@@ -187,15 +153,4 @@ def tag_token(tag: str) -> str:
 
 
 def _phrases(texts: list[str]) -> Phrases:
-    return tuple(dict.fromkeys(filter(None, map(_all_words, texts))))
-
-
-def _all_words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(_HEX_PREFIX.sub("", text.casefold())))
-
-
-def _words_and_pairs(text: str) -> Iterator[str]:
-    """Where no spaces show the words, each two characters in a row stand for one."""
-    for word, run in _WORD_OR_RUN.findall(_HEX_PREFIX.sub("", text.casefold())):
-        pairs = (run[at : at + 2] for at in range(max(1, len(run) - 1)))
-        yield from [word] if word else (pair for pair in pairs if not _GRAMMAR.fullmatch(pair))
+    return tuple(dict.fromkeys(filter(None, map(all_words, texts))))

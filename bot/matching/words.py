@@ -1,0 +1,53 @@
+"""A text's words, as search and the choice of an answer compare them."""
+
+import re
+from collections.abc import Iterator
+
+from bot.words import SPACED_LETTER, UNSPACED_LETTER
+from models.caching import BoundedCache
+from models.text.stop_words import STOP_WORDS
+
+# 22.04, c++ and c# are words.
+_SPACED_WORD = rf"{SPACED_LETTER}+(?:\.\d+)*(?:\+\+|#)?"
+# Without spaces, a phrase is compared character by character.
+WORD = re.compile(rf"{_SPACED_WORD}|{UNSPACED_LETTER}")
+_WORD_OR_RUN = re.compile(rf"({_SPACED_WORD})|({UNSPACED_LETTER}+)")
+# Japanese writes its endings and particles in hiragana.
+_GRAMMAR = re.compile("[\u3040-\u309f]+")
+HEX_CODE = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}")
+# By its form alone, CS0246 could as well be a laptop.
+NAMED_AN_ERROR = re.compile(r"\berror(?: code)?\W+([a-z]{1,4}-?\d{3,5})\b", re.I | re.ASCII)
+_ERROR_NUMBER = re.compile(r"\berror(?: code)?\W+(\d{3,5})\b", re.I | re.ASCII)
+_HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
+
+_STEM = 6
+_stems: BoundedCache[str, frozenset[str]] = BoundedCache(16 << 20, lambda some: 120 * len(some))
+
+
+def all_words(text: str) -> tuple[str, ...]:
+    return tuple(WORD.findall(_HEX_PREFIX.sub("", text.casefold())))
+
+
+def words_and_pairs(text: str) -> Iterator[str]:
+    """Where no spaces show the words, each two characters in a row stand for one."""
+    for word, run in _WORD_OR_RUN.findall(_HEX_PREFIX.sub("", text.casefold())):
+        pairs = (run[at : at + 2] for at in range(max(1, len(run) - 1)))
+        yield from [word] if word else (pair for pair in pairs if not _GRAMMAR.fullmatch(pair))
+
+
+def stems(text: str) -> frozenset[str]:
+    """Of all its telling words. Their first letters stand for them, unless they hold a digit."""
+    return _stems.fetch_one(text, _stems_of)
+
+
+def _stems_of(text: str) -> frozenset[str]:
+    words = (word for word in words_and_pairs(text) if word not in STOP_WORDS)
+    return frozenset(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
+
+
+def error_codes(text: str) -> frozenset[str]:
+    """As they stand among its `stems`."""
+    named = [*NAMED_AN_ERROR.findall(text), *_ERROR_NUMBER.findall(text)]
+    # One such as 00000000 is a mask or a filler.
+    hexes = (word for word in stems(text) if HEX_CODE.fullmatch(word) and len(set(word)) > 2)
+    return frozenset([*hexes, *map(str.casefold, named)])

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from lxml import html
-from scipy.special import logit
 from sqlalchemy import Connection
 
 from bot.app import App
@@ -179,7 +178,7 @@ def take_advice(app: App, reviewer: Reviewer, site: str, id_: int) -> float:
     if not (measured and measured.advised and measured.latest.id == id_):
         raise Changed(_STALE)
     line = measured.advised.line
-    shift = float(logit(line) - logit(app.line(site, shift=0)))
+    shift = float(method.logit(line) - method.logit(app.line(site, shift=0)))
     with app.database.write() as connection:
         if _latest(connection, site) != measured.latest:
             raise Changed(_STALE)

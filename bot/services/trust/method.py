@@ -7,14 +7,24 @@ The constants were chosen on synthetic sites.
 
 import math
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from models.evaluation.metrics import Share
 
 Floats = NDArray[np.float64]
+
+
+# SciPy has both, but is too slow to import for `bot status`.
+def logit(chances: Any) -> Any:
+    return np.log(chances / (1 - chances))
+
+
+def expit(log_odds: Any) -> Any:
+    return 1 / (1 + np.exp(-log_odds))
+
 
 PAIRS = 30
 # Of those, how many are drawn from above the line and from just under it. The rest are far under.

@@ -18,7 +18,7 @@ pages = Blueprint("audit", __name__, url_prefix="/audit/<site>")
 def page(site: str) -> ResponseReturnValue:
     if not (found := audit.under_way(app(), reviewer(), site)):
         return _to("report.page", site)
-    return render_template("audit.html", site=site, most=audit.MOST_MATCHED, **vars(found))
+    return render_template("report/audit.html", site=site, most=audit.MOST_MATCHED, **vars(found))
 
 
 @pages.post("/start")

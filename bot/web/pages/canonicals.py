@@ -43,7 +43,9 @@ def page() -> ResponseReturnValue:
         shown["former"] = lists.former_lists(app(), reviewer(), site) if current == 1 else []
     elif site and tab:
         shown |= vars(entries.ranked(app(), reviewer(), site, Ranking(tab), current))
-    drawn = render_template("canonicals.html", site=site, name=name, tab=tab, page=current, **shown)
+    drawn = render_template(
+        "canonicals/canonicals.html", site=site, name=name, tab=tab, page=current, **shown
+    )
     return drawn, 400 if "refusal" in shown else 200
 
 

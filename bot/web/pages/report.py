@@ -20,11 +20,11 @@ _MARKDOWN = MarkdownIt("zero").enable(["link", "escape", "backticks"])
 @pages.get("/report")
 def page() -> str:
     if (site := chosen_site()) is None:
-        return render_template("report.html", site=None)
+        return render_template("report/report.html", site=None)
     period = _period(site)
     month_before = date.fromisoformat(date_text(period.until - 1)).replace(day=1) - timedelta(1)
     return render_template(
-        "report.html",
+        "report/report.html",
         site=site,
         report=report(app(), reviewer(), site, period),
         dates=_dates(period),
@@ -38,17 +38,19 @@ def markdown() -> Response:
     site = chosen_site() or abort(404, "No site is stored yet.")
     period = _period(site)
     found = report(app(), reviewer(), site, period)
-    text = render_template("report.md", site=site, report=found, dates=_dates(period))
+    text = render_template("report/report.md", site=site, report=found, dates=_dates(period))
     return Response(text, mimetype="text/plain")
 
 
 @pages.get("/report/messages")
 def messages() -> str:
     if (site := chosen_site()) is None:
-        return render_template("report_messages.html", site=None)
+        return render_template("report/report_messages.html", site=None)
     period = _period(site)
     found = preview(app(), reviewer(), site, period)
-    return render_template("report_messages.html", site=site, preview=found, dates=_dates(period))
+    return render_template(
+        "report/report_messages.html", site=site, preview=found, dates=_dates(period)
+    )
 
 
 @pages.app_template_filter()

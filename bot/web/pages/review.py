@@ -57,7 +57,7 @@ def page(site: str, question_id: int) -> ResponseReturnValue:
         return _go_to(site, question_id, target)
     typed, last = form_results().of_request(once=True), last_decision(app(), reviewer(), filters.on)
     drawn = render_template(
-        "review.html", site=site, filters=filters, last=last, typed=typed, **vars(review)
+        "review/review.html", site=site, filters=filters, last=last, typed=typed, **vars(review)
     )
     return drawn, 400 if "refusal" in typed else 200
 

@@ -27,7 +27,7 @@ def page() -> ResponseReturnValue:
         if is_address(_words()):
             return _check(site, url_or_id=_words())
         shown = _found(site) | {"is_lost": "outcome" in request.args}
-    return _draw("search.html", site, {"typed": {}} | shown)
+    return _draw("search/search.html", site, {"typed": {}} | shown)
 
 
 @pages.post("/search")
@@ -45,7 +45,7 @@ def for_target(site: str, question_id: int) -> ResponseReturnValue:
     others = [one for one in shown["results"] if question.id not in (one.id, one.target_id)]
     shown |= {"question": question, "results": others[:RESULTS]}
     shown |= {"filters": Filters.of_request(), "target_id": number("target")}
-    return _draw("search_for_target.html", site, shown)
+    return _draw("search/search_for_target.html", site, shown)
 
 
 def _words() -> str:

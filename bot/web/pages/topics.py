@@ -37,7 +37,9 @@ def page() -> str:
         found = vars(
             browsing.topics_page(app(), reviewer(), site, filters.tag, filters.lack, current)
         )
-    return _drawn("topics.html", filters, page=current, tabs=_TABS, lacks=LACK_HEADINGS, **found)
+    return _drawn(
+        "topics/topics.html", filters, page=current, tabs=_TABS, lacks=LACK_HEADINGS, **found
+    )
 
 
 @pages.post("/topics/<site>/group")
@@ -80,7 +82,7 @@ def one(site: str, topic_id: int) -> ResponseReturnValue:
     typed = form_results().of_request(once=True)
     filters = replace(filters, topic=found.topic.id)
     shown = vars(found) | {"may_ask": bool(app().settings.second_opinion.url)}
-    drawn = _drawn("topic.html", filters, part=part, typed=typed, **shown)
+    drawn = _drawn("topics/topic.html", filters, part=part, typed=typed, **shown)
     return drawn, 400 if "refusal" in typed else 200
 
 

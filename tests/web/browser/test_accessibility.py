@@ -115,5 +115,6 @@ def test_no_page_or_dialog_has_a_serious_fault(browser, app, address):
                 page.keyboard.press("Escape")
                 dialogs += 1
     assert (found, dialogs > 0) == ([], True)
-    templates = (ROOT / "bot" / "web" / "templates").glob("*.html")
-    assert drawn >= {one.name for one in templates if "{% extends" in one.read_text("utf-8")}
+    folder = ROOT / "bot" / "web" / "templates"
+    pages = [one for one in folder.rglob("*.html") if "{% extends" in one.read_text("utf-8")]
+    assert drawn >= {one.relative_to(folder).as_posix() for one in pages}

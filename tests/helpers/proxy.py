@@ -18,6 +18,7 @@ _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 def example(language):
     """The one block of code in that language, in the manual's section on signing in."""
     section = MANUAL.read_text(encoding="utf-8").partition("\n## Signing in\n")[2]
+    section = section.partition("\n## ")[0]
     (block,) = re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
     return block
 

@@ -24,7 +24,7 @@ def test_a_version_without_a_judgement_is_told_how_to_move_on(app, manifest):
 def test_a_site_with_a_judgement_hears_only_of_a_newer_shipped_version(app, bot):
     assert version_advice(app, SITE) is None
     status = bot("status", flagging={"agreement": 0.8}).out
-    assert "by flagging.agreement, at 0.8" in status
+    assert "aiming at an agreement of 80%" in status
     shipped = app.models.manifest(SITE, None)
     for origin, is_told in ((shipped.name, False), (EARLIER_NAME, True)):
         serve(app, figures=shipped.figures | {"recalibration": {"origin": origin}})

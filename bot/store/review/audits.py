@@ -92,8 +92,8 @@ _PAIRS = select(*pairs.c[tuple(field.name for field in fields(AuditedPair))])
 def add(connection: Connection, site: str, model: str, reviewer: str) -> int:
     named = {"site": site, "model": model, "reviewer": reviewer}
     added = insert(audits).values(**named, offers=[], matched=0, undone=False)
-    id_: int = connection.execute(added.returning(audits.c.id)).scalar_one()
-    return id_
+    (id_,) = connection.execute(added).inserted_primary_key or ()
+    return int(id_)
 
 
 def change(connection: Connection, id_: int, **values: Any) -> None:

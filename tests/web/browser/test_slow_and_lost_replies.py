@@ -140,7 +140,7 @@ def test_no_key_acts_until_a_flags_reply_has_come(live, ask, serve, database, br
             page.keyboard.press("Shift+F")
         page.clock.run_for(60_000)
         page.keyboard.press("w")
-        page.get_by_role("button", name="Wrong").click()
+        page.get_by_role("button", name="w Wrong", exact=True).click()
         expect(page.get_by_role("status").filter(has_text="Sending")).to_be_visible()
         page.reload()
         expect(page.get_by_text("sandbox-curator sent a flag")).to_be_visible()

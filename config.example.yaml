@@ -173,8 +173,9 @@ index:
   # questions, and one for its answers, which have two or three vectors each.
   exact_limit: 50000
 
-# A language model can have the last word on likely duplicates and near misses. The text of
-# those posts, and of checked drafts, is then sent to the address below. See docs/reviewing.md.
+# A language model can have the last word on likely duplicates, and on questions that nearly are.
+# The text of those posts, of checked drafts, and of pairs in audits and topics is then sent to the
+# address below. See docs/reviewing.md.
 second_opinion:
   # The address of an OpenAI-compatible server, such as http://localhost:11434/v1. Without one,
   # nothing is asked.
@@ -201,7 +202,7 @@ web:
   daily_writes: 50
   # The most requests that one person may send to the JSON API in a minute, with all their tokens.
   api_requests_per_minute: 120
-  # If sign_in is set, /metrics asks for this value as a bearer token.
+  # With sign_in, or behind a proxy, /metrics asks for this value as a bearer token.
   metrics_token:
 
 sign_in:

@@ -61,7 +61,7 @@ def evaluate(
         typer.Option(min=0, help="Sample this many of the questions that are not duplicates."),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw Closed so against Coverage.")
+        Path | None, typer.Option(metavar="FILE", help="Draw how the picks match closures.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

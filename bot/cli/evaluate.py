@@ -29,12 +29,12 @@ _NAMES = {
     "product": "Product",
 }
 _ABOUT_PICKING = (
-    "Picked is the share of questions that are called likely duplicates, and Closed so the share\n"
+    "Picked is the share of questions that are called likely duplicates, and Closed the share\n"
     "of those that the site closed against that target. It is far under the agreement, since many\n"
     "duplicates are never closed. Coverage is the share of closed duplicates that are picked with\n"
     "their original."
 )
-_FLAGGING_HEADINGS = ["Threshold", "Picked", "Closed so", "Coverage"]
+_FLAGGING_HEADINGS = ["Threshold", "Picked", "Closed", "Coverage"]
 
 
 def evaluate(
@@ -182,7 +182,7 @@ def _draw(evaluation: "Evaluation", outcomes: dict[str, list[Outcome]], file: Pa
         axes.set(
             title=f"{evaluation.site}: {counted(evaluation.duplicates, 'duplicate')}",
             xlabel="Coverage: duplicates picked with their original",
-            ylabel="Closed so: picks that the site closed against that target",
+            ylabel="Closed: picks that the site closed against that target",
             xlim=(0, None),
             ylim=(0, 1.02),
         )

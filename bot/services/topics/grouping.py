@@ -18,7 +18,7 @@ from bot.store.topics.members import Place
 CUT = 0.15
 # Of a group's best questions, this many are tried as its canonical.
 _TRIED = 5
-# A canonical must be general enough to gather this share of what the best gatherer would.
+# A canonical must be general enough to gather this share of the group.
 _COVERAGE = 0.7
 
 Places = dict[int, Place]

@@ -92,8 +92,9 @@ _PAIRS = select(*pairs.c[tuple(field.name for field in fields(AuditedPair))])
 def add(connection: Connection, site: str, model: str, reviewer: str) -> int:
     named = {"site": site, "model": model, "reviewer": reviewer}
     added = insert(audits).values(**named, offers=[], matched=0, undone=False)
-    (id_,) = connection.execute(added).inserted_primary_key or ()
-    return int(id_)
+    key = connection.execute(added).inserted_primary_key
+    assert key
+    return int(key[0])
 
 
 def change(connection: Connection, id_: int, **values: Any) -> None:

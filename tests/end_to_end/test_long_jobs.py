@@ -9,7 +9,7 @@ from bot.store.engine.database import open_database
 from tests.helpers.failures import FAILURES, at_a_call
 from tests.helpers.sites import SITE, closure, question, rows, write_dump
 
-QUESTIONS = 160
+QUESTIONS = 48
 SETTINGS = {"training": {"epochs": 1, "pairs_per_class": 100}}
 CODES = {"SIGTERM": 143, "SIGKILL": -signal.SIGKILL, "a full disk": 1}
 

@@ -20,7 +20,7 @@ def test_the_daemon_backfill_and_check_agree_on_a_question(live, app_for, indexe
     by_daemon = exported()
     assert {row["judged_by"] for row in by_daemon} == {"screen", "classifier"}
     checked = json.loads(bot("check", "--site", SITE, NEW, "--json").out)
-    bot("backfill", "--site", SITE, "--offline", "--rematch", "--since", "2025-01-01")
+    bot("backfill", "--site", SITE, "--offline", "--rematch", "--since", "2025-05-01")
     assert rows(app.database, f"SELECT count(*) FROM matches WHERE question_id = {NEW}") == [(2,)]
 
     for other in (checked, exported()):

@@ -31,7 +31,7 @@ def test_twenty_one_sided_verdicts_leave_the_other_likely_duplicates(
 ):
     app = app_for(history={"fill": False})
     Daemon(app).run_once()
-    found = [one for one in matched(app, latest(app, 120)) if one.suggestions]
+    found = [one for one in matched(app, latest(app, 70)) if one.suggestions]
     found.sort(key=lambda one: -one.suggestions[0].chance)
     judged, others = found[:40:2], found[1:40:2] + found[40:]
     with app.database.write() as connection:

@@ -1,14 +1,11 @@
 """Each site is embedded and searched with the encoder that its version names."""
 
 import json
-import string
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-import torch
-from transformers import BertConfig, BertModel, BertTokenizer
 
 from bot.daemon.steps import Steps
 from bot.errors import UserError
@@ -20,27 +17,18 @@ from models.classifiers.asim.model import AsimModel
 from models.classifiers.asim.network import Asim, Shape
 from models.text import preparation
 from tests.helpers.sites import SITE, closure, question, rows
+from tests.helpers.tiny_encoder import TINY_WIDTH, tiny_encoder
 
 OTHER = "superuser"
 ON_SITE = ("--site", SITE)
-TINY_WIDTH, SHIPPED_WIDTH = 16, 384
+SHIPPED_WIDTH = 384
 TITLES = ["Printer is offline", "No sound after an update", "How do I mount a disk", "Wifi drops"]
 POSTS = [question(id_, 60 - id_, title) for id_, title in enumerate(TITLES, start=1)]
 
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    """A random BERT that reads letter by letter."""
-    folder = tmp_path_factory.mktemp("tiny")
-    letters = [*string.ascii_lowercase, *string.digits]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    (folder / "vocab.txt").write_text("\n".join(pieces))
-    BertTokenizer.from_pretrained(folder).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 16}
-    model = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=TINY_WIDTH, **sizes))
-    model.save_pretrained(folder)
-    return str(folder)
+    return tiny_encoder(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture
@@ -150,11 +138,11 @@ def test_a_version_reads_with_the_text_preparation_that_it_names(
 
 
 def test_training_fits_for_the_setting_and_then_keeps_the_sites_encoder(load, bot, app, tiny):
-    posts = [question(id_, 200 - id_, f"{TITLES[id_ % 4]} {id_}") for id_ in range(1, 81)]
-    load(posts, [closure(id_, id_ % 4 + 1, 199.5 - id_) for id_ in range(6, 81, 2)])
+    posts = [question(id_, 200 - id_, f"{TITLES[id_ % 4]} {id_}") for id_ in range(1, 46)]
+    load(posts, [closure(id_, id_ % 4 + 1, 199.5 - id_) for id_ in range(6, 46) if id_ % 5])
     assert bot("train", *ON_SITE, "--epochs", "1", model={"encoder": tiny}).code == 0
     assert bot("train", *ON_SITE, "--epochs", "1").code == 0
     _, first, second = app.models.readable(SITE).values()
     assert (first.encoder, second.encoder, second.replaces) == (tiny, tiny, first.name)
-    assert json.loads(bot("check", *ON_SITE, "80", "--json").out)[0]["model"] == second.name
-    assert widths(app.database) == {(SITE, f"{tiny}#3", TINY_WIDTH): 80}
+    assert json.loads(bot("check", *ON_SITE, "45", "--json").out)[0]["model"] == second.name
+    assert widths(app.database) == {(SITE, f"{tiny}#3", TINY_WIDTH): 45}

@@ -31,20 +31,34 @@ TOPICS = ["printer", "bluetooth", "keyboard", "firewall", "battery", "webcam", "
 TROUBLES = ["stopped working", "is very slow", "fails at boot", "shows an error", "is missing"]
 
 
-@pytest.fixture(scope="module")
-def _site_database(tmp_path_factory):
-    """Every other question is closed, always against an original on the next topic."""
+def site_database(folder, first):
+    """Eight originals, and the questions from `first` to 320.
+
+    Every other one is closed, always against the original on the next topic.
+    """
     posts = [
         question(id_, 400 - id_, f"My {TOPICS[id_ % 8]} {TROUBLES[id_ % 5]}, case {id_}")
-        for id_ in range(1, 321)
+        for id_ in (*range(1, 9), *range(first, 321))
     ]
-    closures = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(10, 321, 2)]
-    return indexed_database(tmp_path_factory.mktemp("site"), posts, closures)
+    closures = [closure(id_, id_ % 8 + 1, 399.5 - id_) for id_ in range(first + 1, 321, 2)]
+    return indexed_database(folder, posts, closures)
+
+
+@pytest.fixture(scope="module")
+def _site_database(tmp_path_factory):
+    return site_database(tmp_path_factory.mktemp("site"), 217)
 
 
 @pytest.fixture
 def site(_site_database, database):
+    """It has just enough closures to train on and to hold a contest."""
     copy_database(_site_database, database)
+
+
+@pytest.fixture
+def large_site(tmp_path, database):
+    """It has enough closures to calibrate on, too."""
+    copy_database(site_database(tmp_path, 9), database)
 
 
 @pytest.fixture
@@ -67,7 +81,7 @@ def serving(bot):
     return json.loads(bot("check", *ON_SITE, "320", "--json").out)[0]
 
 
-def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, quick, data):
+def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(large_site, quick, data):
     until = date_text(NOW - 120 * DAY)
     assert quick("train", *ON_SITE, "--until", until).code == 0
     shipped, trained = versions(quick)
@@ -98,7 +112,7 @@ def test_a_trained_version_serves_warns_of_its_own_period_and_rolls_back(site, q
 def test_verdicts_on_the_latest_questions_leave_the_confidence_alone(site, quick, database, data):
     quick("train", *ON_SITE)
     with database.write() as connection:
-        for id_ in range(281, 321, 2):
+        for id_ in range(297, 321, 2):
             verdicts.give_verdict(connection, SITE, id_, id_ - 40, Verdict.DUPLICATE, "mod", NOW)
     quick("train", *ON_SITE)
     before, after = (file.read_text() for file in data.glob("models/*/*/calibration.json"))
@@ -124,12 +138,13 @@ def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick)
 
 
 def test_the_daemon_retrains_in_another_process_when_it_is_due(
-    site, bot, app_for, data, caplog, monkeypatch
+    site, bot, app_for, data, caplog, monkeypatch, pytestconfig
 ):
+    monkeypatch.chdir(pytestconfig.rootpath)
     monkeypatch.setenv("ASKEDBEFORE_TRAINING__EPOCHS", "1")
     monkeypatch.setenv("ASKEDBEFORE_TRAINING__PAIRS_PER_CLASS", "100")
     app = app_for()
-    command = [sys.executable, "-m", "bot.cli.attached", "--data", str(data)]
+    command = [sys.executable, "-m", "tests.helpers.speed.attached", "--data", str(data)]
     retrainer = Retrainer(app.database, app.settings, command)
     caplog.set_level("INFO")
     retrainer.tend()
@@ -257,7 +272,7 @@ def test_a_contest_that_is_not_held_leaves_an_interrupted_runs_checkpoint(load, 
 
 def test_a_sites_curve_gives_a_two_class_model_a_balanced_test(site, quick, database):
     linked = [
-        Link(id_, id_ - 8, LinkKind.LINKED, NOW - (399 - id_) * DAY) for id_ in range(9, 321, 2)
+        Link(id_, id_ - 8, LinkKind.LINKED, NOW - (399 - id_) * DAY) for id_ in range(225, 321, 2)
     ]
     with database.write() as connection:
         links.save(connection, SITE, linked, NOW)

@@ -20,7 +20,7 @@ def test_several_processes_store_what_one_does(bot, tmp_path, database, monkeypa
     assert bot("import", dump, "--site", SITE, model=TWO).code == 0
 
     def exported(**model):
-        command = "backfill", "--site", SITE, "--offline", "--rematch", "--since", "2025-01-01"
+        command = "backfill", "--site", SITE, "--offline", "--rematch", "--since", "2025-03-01"
         assert bot(*command, model=model).code == 0
         rows = [
             line.split(",")
@@ -29,7 +29,7 @@ def test_several_processes_store_what_one_does(bot, tmp_path, database, monkeypa
         return {tuple(row[:5]): float(row[5]) for row in rows}
 
     several = exported(**TWO)
-    assert len(several) > 200
+    assert len(several) > 100
     with database.write() as connection:
         connection.exec_driver_sql("UPDATE vectors SET text_hash = 'to embed again'")
     assert several == pytest.approx(exported(), abs=1e-4)

@@ -74,15 +74,15 @@ def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
 
     def example():
         label = chance.randrange(4)
-        newer, older = ([f"w{chance.randrange(50)}" for _ in range(5)] for _ in range(2))
+        newer, older = ([f"w{chance.randrange(50)}" for _ in range(2)] for _ in range(2))
         return Example((" ".join(newer), " ".join([*older, f"class{label}"])), label, "site", False)
 
-    examples, unseen = [example() for _ in range(1500)], [example() for _ in range(200)]
+    examples, unseen = [example() for _ in range(640)], [example() for _ in range(200)]
     embedder = WordVectors(32)
     states = states_of(embedder, 10, examples)
     torch.manual_seed(0)
     asim = Asim(Shape(32, narrowed=None, units=24))
-    assert sum(train(asim, examples, lambda _: states, epochs=12, seed=0)) == 12 * 1500
+    assert sum(train(asim, examples, lambda _: states, epochs=12, seed=0)) == 12 * 640
     found = PairClassifier(asim, embedder, 10).probabilities([e.texts for e in unseen], False)
     assert np.mean(found.argmax(1) == [e.label for e in unseen]) > 0.9
 

@@ -11,7 +11,7 @@ from torch.nn.functional import conv1d
 from bot.config import ModelSettings
 from bot.matching.encoders import load_encoder
 from bot.reporting import Reporter
-from models.classifiers.baselines import dcnn
+from models.classifiers.baselines import asim_paper, dcnn
 from models.classifiers.baselines.asim_paper import PaperNetwork
 from models.classifiers.baselines.svm import Features, tagger
 from models.classifiers.baselines.threshold import Threshold
@@ -32,12 +32,19 @@ from tests.helpers.sites import SHARED
 
 CPU = torch.device("cpu")
 encoder = partial(load_encoder, Manifest.load(SHIPPED).encoding, ModelSettings(device="cpu"))
-EPOCHS = {"asim": 2, "asim-paper": 3, "dcnn": 8, "dotbilstm": 8}
+EPOCHS = {"asim": 2, "asim-paper": 5, "dcnn": 8, "dotbilstm": 8}
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    """In one folder, the word vectors of some pairs are learned once for all kinds."""
+    return tmp_path_factory.mktemp("work")
 
 
 @pytest.fixture
-def trainer(tmp_path):
-    with closing(Trainer(tmp_path / "work", CPU, Reporter(), DEFAULT_ENCODER, encoder)) as opened:
+def trainer(work, monkeypatch):
+    monkeypatch.setattr(asim_paper, "UNITS", 48)  # The published size is tested below.
+    with closing(Trainer(work, CPU, Reporter(), DEFAULT_ENCODER, encoder)) as opened:
         yield opened
 
 

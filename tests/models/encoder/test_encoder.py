@@ -1,14 +1,18 @@
 import os
 
 import numpy as np
+import onnx
 import pytest
 import torch
+from transformers import ModernBertConfig
 
+from bot.matching.encoders import INT8_FOLDER
 from models.encoder.int8_network import int8_file
 from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.encoder.tokeniser import Tokeniser, ids_of
 from models.text.preparation import UnitText
+from tests.helpers.tiny_encoder import tiny_encoder
 
 CPU = torch.device("cpu")
 TEXTS = [
@@ -100,11 +104,11 @@ def test_half_precision_moves_the_vectors_little(encoder, monkeypatch):
     assert 1e-6 < np.abs(found - expected).max() < 1e-3
 
 
-def test_int8_is_close_whatever_the_batch_and_mends_its_file(encoder, tmp_path, monkeypatch):
-    (file := int8_file(DEFAULT_ENCODER, None, tmp_path)).write_bytes(b"cut off")
-    (of_a_killed_writer := tmp_path / "scratch").mkdir()
-    (of_a_killed_writer / "float.onnx").touch()
-    int8 = SentenceEncoder(DEFAULT_ENCODER, CPU, tmp_path)
+def test_int8_is_close_whatever_the_batch(encoder, tmp_path, monkeypatch):
+    # The usual copy, by a path at which the test run keeps no outputs.
+    SentenceEncoder(DEFAULT_ENCODER, CPU, INT8_FOLDER)
+    (tmp_path / "int8").symlink_to(INT8_FOLDER)
+    int8 = SentenceEncoder(DEFAULT_ENCODER, CPU, tmp_path / "int8")
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     found = int8.vectors(TEXTS)
     cosines = (found * encoder.vectors(TEXTS)).sum(1)
@@ -113,7 +117,24 @@ def test_int8_is_close_whatever_the_batch_and_mends_its_file(encoder, tmp_path, 
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     assert (int8.vectors(TEXTS) == found).all()
     assert [len(states) for states in int8.token_states(TEXTS[:3], 20)] == [10, 20, 2]
+
+
+def test_a_cut_off_int8_file_is_exported_again(tmp_path_factory, tmp_path):
+    # Like the default encoder, it has layers that see the whole text and ones that see a window.
+    settings = {"num_hidden_layers": 2, "local_attention": 16, "initializer_range": 0.5}
+    ids = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    name = tiny_encoder(tmp_path_factory.mktemp("tiny"), ModernBertConfig, **settings, **ids)
+    (file := int8_file(name, None, tmp_path)).write_bytes(b"cut off")
+    (of_a_killed_writer := tmp_path / "scratch").mkdir()
+    (of_a_killed_writer / "float.onnx").touch()
+    int8, plain = (SentenceEncoder(name, CPU, one).vectors(TEXTS) for one in (tmp_path, None))
+    assert (int8 * plain).sum(1).min() > 0.95
+    assert (int8 @ plain.T).argmax(1).tolist() == list(range(len(TEXTS)))
     assert list(tmp_path.rglob("*.onnx")) == [file]
+    # The real encoder loses too much if what follows a gate is rounded too.
+    kinds = {node.name: node.op_type for node in onnx.load(file).graph.node}
+    assert [kind for at, kind in kinds.items() if at.endswith("/mlp/Wo/MatMul")] == ["MatMul"] * 2
+    assert "MatMulInteger" in kinds.values()
 
 
 def test_a_folder_with_new_weights_or_a_new_tuning_gets_a_new_int8_file(tmp_path):

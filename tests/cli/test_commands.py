@@ -310,9 +310,10 @@ def test_backfill_needs_no_quota_when_nothing_is_lacking(bot, indexed_history, l
     assert bot("backfill", *ON_SITE, "--until", "2024-02-01", api={"key": None}).code == 0
 
 
-def test_a_title_prints_in_any_locale(load, data):
+def test_a_title_prints_in_any_locale(load, bot, data):
     load([question(1, 1, "Café \N{SNOWMAN}")])
-    command = [sys.executable, "-m", "bot", "--data", data, "targets", *ON_SITE, "--block", "1"]
+    bot("targets", *ON_SITE, "--block", "1")
+    command = [sys.executable, "-m", "bot", "--data", data, "targets", *ON_SITE, "--offline"]
     done = subprocess.run(
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )

@@ -10,7 +10,7 @@ from tests.helpers.failures import FAILURES, at_a_call
 from tests.helpers.sites import SITE, closure, question, rows, write_dump
 
 QUESTIONS = 48
-SETTINGS = {"training": {"epochs": 1, "pairs_per_class": 100}}
+SETTINGS = {"training": {"epochs": 1, "pairs_per_class": 30}}
 CODES = {"SIGTERM": 143, "SIGKILL": -signal.SIGKILL, "a full disk": 1}
 
 

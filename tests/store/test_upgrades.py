@@ -3,12 +3,13 @@
 import sqlite3
 import zipfile
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, NullPool, create_engine, insert, make_url, select
+from sqlalchemy import MetaData, NullPool, StaticPool, create_engine, insert, make_url, select
 
 from bot.domain import Listing, Verdict
 from bot.errors import UserError
@@ -39,11 +40,30 @@ def plain_connection(url):
         yield connection
 
 
+def migrate(connection, revision):
+    config = alembic_config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+
+
+@cache
+def sqlite_file(revision):
+    """Each is made from the one before, so that each migration runs once for all of them."""
+    with closing(sqlite3.connect(":memory:")) as memory:
+        if before := EARLIER[EARLIER.index(revision) + 1 :]:
+            memory.deserialize(sqlite_file(before[0]))
+        engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool)
+        with engine.begin() as connection:
+            migrate(connection, revision)
+        return memory.serialize()
+
+
 def make_old(url, revision):
+    if is_sqlite := url.startswith("sqlite"):
+        Path(make_url(url).database).write_bytes(sqlite_file(revision))
     with plain_connection(url) as connection:
-        config = alembic_config()
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
+        if not is_sqlite:
+            migrate(connection, revision)
         return fill_every_table(connection)
 
 

@@ -3,6 +3,7 @@
 import gc
 import os
 from importlib import import_module
+from types import SimpleNamespace
 
 from tests.helpers.speed import shortcuts
 
@@ -21,9 +22,15 @@ shortcuts.encode_each_text_once()
 # This downloads the encoder and makes its int8 copy, so that no fork is killed while it does.
 encoders, manifest = import_module("bot.matching.encoders"), import_module("models.manifest")
 settings = import_module("bot.config").ModelSettings(device="cpu")
-encoders.load_encoder(manifest.Manifest.load(manifest.SHIPPED).encoding, settings)
+encoder = encoders.load_encoder(manifest.Manifest.load(manifest.SHIPPED).encoding, settings)
 encoders._load.cache_clear()
+# A tokeniser is slow to parse and has state, so only a fork's first encoder gets this one.
+tokeniser = import_module("models.encoder.tokeniser")
+parse = tokeniser.Tokenizer.from_str
+spare = {encoder.network.rules.tokenizer: encoder._tokeniser._tokenizer}
+tokeniser.Tokenizer = SimpleNamespace(from_str=lambda text: spare.pop(text, None) or parse(text))
 import_module("models.version").load_ranker(manifest.SHIPPED)
+import_module("bot.store.engine.database")._migrations().get_current_head()
 import_module("huggingface_hub.constants").HF_HUB_OFFLINE = True
 gc.freeze()
 gc.enable()

@@ -71,13 +71,14 @@ def test_a_model_learns_and_answers_the_same_after_saving(kind, trainer, monkeyp
 @pytest.mark.skipif(not SHARED.exists(), reason="the shared data is absent")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_model_beats_chance_on_real_duplicates(kind, trainer):
-    data, test = ask_ubuntu()
+    # The encoder is slow to read each pair, and leaves ASIM less to learn.
+    data, test = ask_ubuntu(100 if kind == "asim" else 300)
     model = trainer.fit(Recipe(kind, epochs=3), data)
     assert trainer.report(model, test, 2).interval[0] > 0.5
 
 
 @cache
-def ask_ubuntu():
+def ask_ubuntu(learned):
     """Duplicates of a few well-known originals, which a few hundred pairs can teach."""
     examples = read_pairs(SHARED / "data" / "pairs" / "askubuntu-titles-test.tsv").examples
     closures = Counter(one.texts[1] for one in examples if one.label == DUPLICATE)
@@ -85,7 +86,7 @@ def ask_ubuntu():
     duplicates = [one for one in examples if one.label == DUPLICATE and one.texts[1] in famous]
     others = [one for one in examples if one.label != DUPLICATE]
     some = random.Random(0).sample(duplicates[:200] + others[:200], 400)
-    return TrainingData.divided(some[:300], 2, 0), some[300:]
+    return TrainingData.divided(some[:learned], 2, 0), some[300:]
 
 
 def test_the_published_sizes():

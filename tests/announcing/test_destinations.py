@@ -1,12 +1,15 @@
 """Many destinations at once, through the daemon and the shipped model."""
 
 import json
+from functools import partial
 
 from alembic import command
 from sqlalchemy import create_engine
 
 from bot.daemon.daemon import Daemon
 from bot.sandbox import ChatUser, Fault
+from bot.stackexchange import webhook
+from bot.stackexchange.http import Client
 from bot.store.engine.database import alembic_config, open_database
 from tests.helpers.sites import NEW, SITE, asked_again, demo_history, question, rows, wait_until
 
@@ -39,8 +42,10 @@ def test_each_destination_gets_what_it_asks_for(live, app_for, indexed_history):
 
 
 def test_broken_destinations_stall_neither_the_others_nor_verdicts(
-    live, app_for, indexed_history, database
+    live, app_for, indexed_history, database, monkeypatch
 ):
+    # Or stopping would wait five seconds for the dripping reply.
+    monkeypatch.setattr(webhook, "Client", partial(Client, seconds_on_stop=0.5))
     live.add(*demo_history()[0], asked_again())
     hooks, chat = live.sandbox.webhooks, live.sandbox.chat
     hooks.removed.add("gone")

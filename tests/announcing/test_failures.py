@@ -130,6 +130,8 @@ def test_a_409_that_names_no_wait_is_a_pause_and_costs_no_login(announcer, live,
     with pytest.raises(Throttled) as pause:
         announcer.destination.chat.send("One")
     assert pause.value.retry_in == 10
+    assert announcer.destination.chat.account.quiet_until > time.monotonic()
+    announcer.destination.chat.account.quiet_until = 0  # As if the pause were over.
     monkeypatch.setattr(room, "_UNNAMED_WAIT_SECONDS", 0)
     with pytest.raises(Throttled):  # so that `run --once` ends
         announcer.deliver()

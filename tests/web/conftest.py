@@ -27,11 +27,13 @@ _FEATURES_OFF = (
 
 @pytest.fixture(scope="session")
 def browser():
-    if not (program := shutil.which("chromium")):
+    # The shell is Chromium without its windows and toolbars, and takes less time.
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         missing("Chromium")
     # No name resolves, so a link to the real site leads nowhere.
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    lean = ["--disable-gpu", f"--disable-features={','.join(_FEATURES_OFF)}"]
+    lean = ["--disable-gpu", "--disable-smooth-scrolling", "--num-raster-threads=1"]
+    lean.append(f"--disable-features={','.join(_FEATURES_OFF)}")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=offline + lean)
 

@@ -99,6 +99,7 @@ class Page:
 class Visitor:
     def __init__(self, address):
         self.address, self.session = address, requests.Session()
+        self.session.trust_env = False  # Or each request would search the environment for proxies.
 
     def get(self, path, **options):
         return Page(self.session.get(urljoin(self.address, path), timeout=120, **options))

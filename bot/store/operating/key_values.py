@@ -6,7 +6,7 @@ One whose key ends in " secret" is left out of backups.
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from bot.domain import Key
 from bot.store.engine.database import Database
@@ -14,10 +14,12 @@ from bot.store.engine.statements import upsert
 from bot.store.operating.tables import memos
 
 T = TypeVar("T")
+# Built once, since each request to the API reads about ten values.
+_VALUE = select(memos.c.value).where(memos.c.key == bindparam("key"))
 
 
 def get(connection: Connection, key: Key[T]) -> T | None:
-    value: T | None = connection.scalar(select(memos.c.value).where(memos.c.key == key))
+    value: T | None = connection.scalar(_VALUE, {"key": key})
     return value
 
 

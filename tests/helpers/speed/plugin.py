@@ -9,7 +9,7 @@ import tempfile
 import pytest
 from werkzeug.routing import Rule
 
-from tests.helpers.speed import shortcuts
+from tests.helpers.speed import compiled_sql, shortcuts
 
 # These start first, so that no worker is left alone with one at the end.
 LONGEST = ("jobs/matching", "end_to_end", "training", "models", "cli", "web/browser", "daemon")
@@ -19,6 +19,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: run by `make test-slow`, and not by `make test`")
     shortcuts.never_wait_for_the_disk()
     shortcuts.parse_each_ranker_once()
+    compiled_sql.compile_each_statement_once()
     if not hasattr(config, "workerinput"):  # Workers inherit the variable.
         folder = tempfile.TemporaryDirectory(prefix="askedbefore-encoded-")
         config.add_cleanup(folder.cleanup)

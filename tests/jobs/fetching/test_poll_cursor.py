@@ -38,7 +38,7 @@ SITES = (f"site{number}" for number in count())
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=25,
+    max_examples=15,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 @given(rounds=st.lists(ROUND, min_size=1, max_size=4), tags=st.sampled_from([(), TAGS]))

@@ -29,7 +29,7 @@ def test_a_review_shows_the_helping_answer_first_then_the_others_and_the_history
     fix = "If the fan is loud, clean the fan and its vents."
     answers = [
         answer(110, 1, 98, "<pre><code>a &amp;&amp;\n  b</code></pre>", score=5),
-        answer(111, 1, 97, f"<p>{fix}</p>", score=-1),
+        answer(111, 1, 97, f"<p>{fix}</p>", score=0),
         answer(112, 1, 96, "<p>Buy another.</p>", score=2),
     ]
     accepted = question(1, 100, accepted_answer_id=112)
@@ -41,7 +41,7 @@ def test_a_review_shows_the_helping_answer_first_then_the_others_and_the_history
     ask(10, title="How do I clean a loud fan?")
     page = operator.get("/review")
     assert page.all("//*[@class='answer']//mark/text()") == [fix]
-    assert "answer #111 · score -1 · 2025-03-26" in page.text
+    assert "answer #111 · score 0 · 2025-03-26" in page.text
     assert "3 more answers, including the accepted one" in page.text
     others = page.all("//details[not(@open)]/section/p/a[1]/text()")
     assert others == [f"answer #{id_}" for id_ in (112, 110, 101)]

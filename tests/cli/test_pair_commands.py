@@ -104,6 +104,7 @@ def test_a_curve_has_a_point_for_each_model_and_size(bot, training, tmp_path):
     assert f"{points[-1]['accuracy']:.3f}" in bot(*command).out
 
 
+@pytest.mark.slow
 def test_a_killed_training_resumes_to_the_same_weights(bot, training, data):
     command = ["train", "--pairs", str(training), "--model", "dotbilstm", "--epochs", "3"]
     command += ["--patience", "3"]

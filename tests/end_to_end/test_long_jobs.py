@@ -9,6 +9,8 @@ from bot.store.engine.database import open_database
 from tests.helpers.failures import FAILURES, at_a_call
 from tests.helpers.sites import SITE, closure, question, rows, write_dump
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = 48
 SETTINGS = {"training": {"epochs": 1, "pairs_per_class": 30}}
 CODES = {"SIGTERM": 143, "SIGKILL": -signal.SIGKILL, "a full disk": 1}

@@ -39,7 +39,10 @@ from tests.helpers.sites import (
     write_dump,
 )
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits another process")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits another process"),
+]
 
 
 @pytest.fixture

@@ -137,6 +137,7 @@ def test_no_contest_is_held_on_closures_that_the_incumbent_has_seen(site, quick)
     assert len(versions(quick)) == 2
 
 
+@pytest.mark.slow
 def test_the_daemon_retrains_in_another_process_when_it_is_due(
     site, bot, app_for, data, caplog, monkeypatch, pytestconfig
 ):
@@ -241,6 +242,7 @@ def test_a_site_trains_nothing_but_asim(load, bot, option):
     assert "A site trains only asim" in bot("train", *ON_SITE, option).err
 
 
+@pytest.mark.slow
 def test_a_killed_site_training_resumes(site, quick, data):
     command = ("train", *ON_SITE, "--epochs", "2")
     before = versions(quick)

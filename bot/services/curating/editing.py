@@ -20,6 +20,7 @@ from bot.services.topics.topic import Member, Topic, topic_of
 from bot.store.review import entries, verdicts
 from bot.store.review.decisions import Edit, EditKind
 from bot.store.topics import evidence
+from bot.wording import counted
 
 # A person is waiting, and so is one of the server's few threads.
 MOST_GROUPED = 10_000
@@ -79,9 +80,9 @@ def group_again(app: App, reviewer: Reviewer, site: str, tag: str | None) -> Non
         size = evidence.count_tagged(connection, site, tag)
     if size > MOST_GROUPED:
         raise UserError(
-            f"That would group {size:,} questions, and a page may group {MOST_GROUPED:,}. Choose a "
-            f"smaller tag, or run `bot topics --site {site}`. The daemon groups each question that "
-            "is matched."
+            f"That would group {counted(size, 'question')}, and a page may group {MOST_GROUPED:,}. "
+            f"Choose a smaller tag, or run `bot topics --site {site}`. The daemon groups each "
+            "question that is matched."
         )
     regroup(app, site, tag)
 

@@ -79,6 +79,7 @@ def assert_one_line(code, err, cause):
     assert cause in err.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_kills_at_every_commit_end_in_the_rows_of_an_unbroken_import(database_url, dump, tmp_path):
     older, unbroken_url = dump_of(tmp_path / "older", range(1, 20)), f"sqlite:///{tmp_path}/u.db"
     for url in (database_url, unbroken_url):

@@ -35,6 +35,7 @@ def confidences(database):
     }
 
 
+@pytest.mark.slow
 def test_a_killed_backfill_resumes_and_loses_nothing(bot, load, live, database, data, tmp_path):
     load(SMALL_SITE)
     config = tmp_path / "child.yaml"

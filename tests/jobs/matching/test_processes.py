@@ -10,6 +10,8 @@ from bot.jobs.matching.processes import local_workers
 from bot.matching.query import Query
 from tests.helpers.sites import SITE, demo_history, question, write_dump
 
+pytestmark = pytest.mark.slow
+
 TWO = {"workers": 2}
 
 

@@ -70,6 +70,7 @@ def test_a_model_learns_and_answers_the_same_after_saving(kind, trainer, monkeyp
 
 @pytest.mark.skipif(not SHARED.exists(), reason="the shared data is absent")
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_model_beats_chance_on_real_duplicates(kind, trainer):
     # The encoder is slow to read each pair, and leaves ASIM less to learn.
     data, test = ask_ubuntu(100 if kind == "asim" else 300)

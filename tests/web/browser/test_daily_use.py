@@ -11,6 +11,8 @@ from tests.helpers.browser import press, reload_and_return, sign_in, twice, watc
 from tests.helpers.sites import OTHER, SITE, question, rows
 from tests.helpers.visitor import sign_in_settings
 
+pytestmark = pytest.mark.slow
+
 DECIDED = "SELECT site, question_id, target_id, verdict FROM decisions WHERE undone_at IS NULL"
 LONG = r"<p>Why is $\frac{1}{n}$ small?</p>" + "<p>More words.</p>" * 40
 WORDS = "My own careful words, at some length."

@@ -14,6 +14,8 @@ from tests.helpers.browser import press, reload_and_return, settle, sign_in, twi
 from tests.helpers.sites import OTHER, SITE, question, rows
 from tests.helpers.visitor import HOSTILE_TITLE, sign_in_settings
 
+pytestmark = pytest.mark.slow
+
 RULES = "SELECT site, question_id, list_name FROM list_entries ORDER BY 1, 2"
 DECIDED = "SELECT site, question_id, verdict FROM decisions WHERE undone_at IS NULL ORDER BY id"
 

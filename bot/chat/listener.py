@@ -23,8 +23,8 @@ from bot.stackexchange.chat.messages import Heard
 from bot.store.operating import chat
 from bot.store.operating.chat import Pair
 from bot.store.review import outbox
-from bot.store.review import verdicts as curation
 from bot.store.review.outbox import State
+from bot.store.review.verdicts import verdict_by
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class Listener:
                 self._note(heard)
                 return str(refusal)
             with self._app.database.read() as connection:
-                if curation.verdict_by(connection, *pair) != (verdict, who):
+                if verdict_by(connection, *pair) != (verdict, who):
                     return "Someone has judged that pair since, so I changed nothing."
             log.info("%s judged %s: %s.", who, url, verdict)
             return acknowledgement(verdict)

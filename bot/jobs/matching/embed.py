@@ -1,7 +1,6 @@
 """Gives stored questions their vectors, and with them their rare tokens."""
 
 import logging
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -25,7 +24,6 @@ log = logging.getLogger(__name__)
 _BATCH, _GPU_BATCH = 256, 2048
 # Small, because matching waits for the encoder while a batch has it, and so does stopping.
 DAEMON_BATCH = 32
-_SECONDS_BEFORE_ESTIMATE = 10
 
 
 def index_site(app: App, site: str, reporter: Reporter, workers: Workers | None = None) -> int:
@@ -46,11 +44,10 @@ def index_readable(
     sum(index_words(app.database, site))
     with app.database.read() as connection:
         total = vectors.count_lacking(connection, site, encoding.key)
-    done, estimated = 0, False
+    done = 0
     unreadable: Reasons = {}
     if total:
         rounds = _lacking(app, site, encoding, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
-        started = time.monotonic()
         with reporter.task(f"Indexing {counted(total, 'question')}", total) as advance:
             for embedded, reasons in chain.from_iterable(map(workers.embed, rounds)):
                 _store(app, site, encoding, embedded)
@@ -64,13 +61,6 @@ def index_readable(
                     unreadable.pop(question, None)
                 advance(len(stored) + len(new))
                 done += len(stored)
-                elapsed = time.monotonic() - started
-                if not estimated and elapsed > _SECONDS_BEFORE_ESTIMATE and 0 < done < total:
-                    estimated = True
-                    reporter.say(
-                        f"Indexing will take about {_duration(elapsed * (total - done) / done)} "
-                        "more. Known originals go first, and it resumes if you stop it."
-                    )
     app.index(site, encoding).save()
     index_answers(app, site, reporter, workers)
     return done, unreadable
@@ -157,7 +147,3 @@ def _lacking(
 
 def _left_out(site: str, question: Question, reason: str) -> str:
     return f"{question_url(site, question.id)} is left out of the index: {reason}"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from bot.domain import Link, LinkKind, Question, Span, Verdict
 from bot.store.content import periods, posts, progress
 from bot.store.engine.database import Database
-from bot.store.review import verdicts as curation
+from bot.store.review.verdicts import verdicts_within
 from models.pairs import LinkGraph
 
 _BATCH = 32
@@ -56,7 +56,7 @@ class Labels:
             others, their_closures = self._reached(connection, within, known)
             self.asked = others | within
             given = Span(period.since, until)
-            self.verdicts = curation.verdicts_within(connection, site, given) if verdicts else {}
+            self.verdicts = verdicts_within(connection, site, given) if verdicts else {}
         self._links: list[Link] = [
             link
             for link in known + their_closures

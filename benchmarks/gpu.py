@@ -15,7 +15,7 @@ import numpy as np
 import torch
 import typer
 
-from benchmarks.workbench import CPU, cold_matcher, workbench
+from benchmarks.workbench import cold_matcher, workbench
 from bot.app import App
 from bot.domain import Question
 from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
@@ -23,6 +23,7 @@ from bot.matching.query import Query
 from models.classifiers.asim.model import AsimModel
 from models.classifiers.asim.training import states_of, train
 from models.classifiers.classifier import Example
+from models.devices import CPU
 from models.encoder.sentence_encoder import Vectors
 
 Result = TypeVar("Result")
@@ -38,23 +39,23 @@ class Answers:
     chances: dict[tuple[int, int], list[float]]  # by question and target
 
 
-def timed(device: torch.device, what: str, count: int, work: Callable[[], Result]) -> Result:
+def timed(device: str, what: str, count: int, work: Callable[[], Result]) -> Result:
     started = time.perf_counter()
     result = work()
-    if device.type == "cuda":
+    if device != CPU:
         torch.cuda.synchronize(device)
     print(f"{device}: {count / (time.perf_counter() - started):,.1f} {what} a second", flush=True)
     return result
 
 
-def measure(app: App, device: torch.device, questions: Sequence[Question]) -> Answers:
+def measure(app: App, device: str, questions: Sequence[Question]) -> Answers:
     matcher = cold_matcher(app, SITE, device)
     reader, version = matcher.reader, matcher.version
     matcher.match([Query.replayed(questions[-1])])  # Loads the index and the device's kernels.
     batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]
 
     def each_batch(what: str, work: Callable[[Sequence[Question]], Result]) -> list[Result]:
-        threads = 1 if device.type == "cpu" else BATCHES_FOR_A_GPU
+        threads = 1 if device == CPU else BATCHES_FOR_A_GPU
         return timed(device, what, len(questions), lambda: [*overlapped(work, batches, threads)])
 
     def embed(batch: Sequence[Question]) -> Vectors:
@@ -106,7 +107,7 @@ def main(dumps: Path, work: Path, device: str = "cuda", questions: int = 2048) -
         newest = list(labels.asked)[: -questions - 1 : -1]
         asked = sorted(labels.questions(newest).values(), key=lambda one: -one.created_at)
         expected = measure(bench.app, CPU, asked[: len(asked) // 8])
-        found = measure(bench.app, torch.device(device), asked)
+        found = measure(bench.app, device, asked)
     pairs = [(chances, found.chances[pair]) for pair, chances in expected.chances.items()]
     apart = {
         "vectors": np.abs(found.vectors[: len(expected.vectors)] - expected.vectors).max(),

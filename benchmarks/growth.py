@@ -18,7 +18,6 @@ from unittest.mock import patch
 
 import faiss
 import numpy as np
-import torch
 import typer
 from sqlalchemy import Connection
 
@@ -27,6 +26,7 @@ from benchmarks.large_site.visiting import Step
 from benchmarks.large_site.workload import workload
 from bot.cli.printing import print_table
 from bot.store.engine.database import Database
+from models.devices import limit_cores
 
 _PAGE_MS, _LOCK_MS = 300, 200
 
@@ -51,7 +51,7 @@ def measure(steps: Iterator[Step]) -> Iterator[tuple[str, tuple[float, float, fl
 
 
 def main(work: Path, size: int = 400_000, rounds: int = 5) -> None:
-    torch.set_num_threads(1)
+    limit_cores(1)
     faiss.omp_set_num_threads(1)
     made, seconds = made_site(work, size), defaultdict(list)
     with (

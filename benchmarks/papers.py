@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 import typer
 from numpy.typing import NDArray
+from scipy.spatial.distance import cosine
 from sklearn.linear_model import LogisticRegression
-from torch import cosine_similarity
 
 from benchmarks.workbench import REPORTED_FROM, REPORTER, Workbench, workbench
 from bot.cli.printing import print_table
@@ -149,7 +149,7 @@ def cosine_accuracy(embedder: Embedder, data: TrainingData, test: Sequence[Examp
 
     def table(examples: Sequence[Example]) -> tuple[NDArray[np.float64], list[int]]:
         sides = (embedder.token_states(one.texts, MAX_TOKENS) for one in examples)
-        cosines = [[float(cosine_similarity(x.mean(0), y.mean(0), dim=0))] for x, y in sides]
+        cosines = [[1 - cosine(x.mean(0, float), y.mean(0, float))] for x, y in sides]
         return np.array(cosines), [one.label for one in examples]
 
     known = random.Random(0).sample(data.examples, min(6000, len(data.examples)))

@@ -28,6 +28,7 @@ from bot.matching.query import Query
 from bot.store.content import vectors
 from bot.training.site.evaluate import RANKS
 from bot.training.site.labels import Labels
+from models.devices import limit_cores
 from models.text.preparation import UnitText
 
 SITE = "windowsphone"
@@ -40,7 +41,7 @@ class Stopwatch:
     """CPU time on one thread. Rivals take turns, so that other load falls on both alike."""
 
     def __init__(self) -> None:
-        torch.set_num_threads(1)
+        limit_cores(1)
         faiss.omp_set_num_threads(1)
         self._seconds: dict[str, float] = defaultdict(float)
         self._items: Counter[str] = Counter()

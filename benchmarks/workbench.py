@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from bot.app import App, open_app
 from bot.cli.printing import TerminalReporter
 from bot.config import ModelSettings, Settings
@@ -21,13 +19,13 @@ from bot.matching.matcher import Matcher
 from bot.matching.site_reader import SiteReader
 from bot.stackexchange.dump import Dump
 from bot.training.site.labels import Labels
+from models.devices import CPU
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED
 from models.text.differences.compare import _readings
 from models.text.post_parts import _read
 from models.version import ModelVersion
 
-CPU = torch.device("cpu")
 REPORTER = TerminalReporter()
 # No shipped weight was fitted on these periods, and no choice was made on them.
 REPORTED_FROM = {"travel": timestamp("2016-07-01"), "windowsphone": timestamp("2014-01-01")}
@@ -45,7 +43,7 @@ class Workbench:
         return Labels(self.app.database, site, until)
 
 
-def cold_matcher(app: App, site: str, exact_on: torch.device | None = None) -> Matcher:
+def cold_matcher(app: App, site: str, exact_on: str | None = None) -> Matcher:
     """The shipped model, with an encoder of its own, and with no text read yet.
 
     It runs as a CPU serves it by default. With `exact_on`, it reads every pair there, without int8.

@@ -1,40 +1,38 @@
-"""Where models run, in what precision, and in batches of what size."""
+"""Where models run, and on how many cores. Asking imports torch only where a GPU may be.
 
-import logging
+A device is named as torch names it: `cpu`, `cuda` or `cuda:1`.
+"""
+
+import ctypes
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import runpy
+import sys
 from functools import cache
-from typing import Any, TypeVar
+from importlib.util import find_spec
+from pathlib import Path
 
-import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
-
-log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# No row of a batch is shorter than this share of its longest.
-_FILLED = 0.75
+CPU = "cpu"
 
 
-# torch's CPU kernels would be kept for each shape of batch. Shapes seldom repeat, so that saves
-# no time, and what is kept scatters the heap, which then keeps growing.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-
-
-def pick_device(setting: str) -> torch.device:
+def pick_device(setting: str) -> str:
     if setting != "auto":
-        return torch.device(setting)
-    gpu = torch.device("cuda")
-    return gpu if torch.cuda.is_available() and not gpu_fault(gpu) else torch.device("cpu")
+        return setting
+    return "cuda" if gpu_count() and not gpu_fault("cuda") else CPU
+
+
+def gpu_count() -> int:
+    if not _may_have_a_gpu():
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 @cache
-def gpu_fault(device: torch.device) -> str | None:
+def gpu_fault(device: str) -> str | None:
     """Why a GPU that torch sees can't work. A card too old for the build fails only when used."""
+    import torch
+
     try:
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
@@ -46,81 +44,42 @@ def gpu_fault(device: torch.device) -> str | None:
     return None
 
 
-def mixed_precision(device: torch.device, training: bool = False) -> AbstractContextManager[Any]:
-    """For a forward pass and its loss. Changes nothing on a CPU.
-
-    float16 keeps more digits, but small gradients vanish in it. So training takes bfloat16, which
-    needs no scaling of the loss, and stays in float32 on a GPU that lacks it.
-    """
-    if device.type != "cuda":
-        return nullcontext()
-    if not training:
-        return torch.autocast("cuda", torch.float16)
-    native = torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16) if native else nullcontext()
+def core_count() -> int:
+    """`OMP_NUM_THREADS` if it is set, or else the cores that this process may run on."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked):
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def cache_budget(device: torch.device, megabytes: int) -> int:
-    """In bytes: that much of a CPU's memory, and as much again for each 4 GB of a GPU's."""
-    if device.type != "cuda":
-        return megabytes << 20
-    return int(megabytes * torch.cuda.get_device_properties(device).total_memory) >> 12
+def limit_cores(count: int) -> None:
+    """For the networks of this process, whether or not torch is loaded yet."""
+    os.environ["OMP_NUM_THREADS"] = str(count)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(count)
 
 
-class BatchLimit:
-    """A batch size that is halved, for good, whenever the device runs out of memory."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-    def attempt(self, work: Callable[[int], Result]) -> Result:
-        """Calls `work` with the size until it fits.
-
-        `work` must be safe to repeat: a training step clears its gradients, then adds them up over
-        parts of that size.
-        """
-        while True:
-            size = self.size
-            try:
-                return work(size)
-            except torch.OutOfMemoryError:
-                if size == 1:
-                    raise
-            # Out here the traceback is gone, and with it the failed attempt's tensors.
-            torch.cuda.empty_cache()
-            self.size = size // 2
-            log.warning("The GPU ran out of memory; going on with batches of half the size.")
+@cache
+def _may_have_a_gpu() -> bool:
+    """False only if torch could not see one: it was built for none, or no driver is there."""
+    built_for = _torch_build()
+    # PyPI's build is for CUDA, so most people who have it have no GPU. One for ROCm is chosen.
+    return bool(built_for.get("hip") or (built_for.get("cuda") and _has_nvidia_driver()))
 
 
-def by_length(
-    work: Callable[[list[Item]], Sequence[Result]],
-    items: Sequence[Item],
-    length: Callable[[Item], int],
-    limit: BatchLimit,
-) -> list[Result]:
-    """A result for each item, in order. `limit` counts a batch's tokens, padding included.
-
-    Items of about the same length run together, which wastes little on padding.
-    """
-    lengths = [length(item) for item in items]
-    order = sorted(range(len(items)), key=lambda row: -lengths[row])
-    results: dict[int, Result] = {}
-
-    def next_batch(tokens: int) -> None:
-        start = len(results)
-        longest = lengths[order[start]]
-        rows = order[start : start + max(1, tokens // longest)]
-        rows = [row for row in rows if lengths[row] >= longest * _FILLED]
-        results.update(zip(rows, work([items[row] for row in rows]), strict=True))
-
-    # The longest go first, so that a batch too large for the device fails before work is spent.
-    while len(results) < len(items):
-        limit.attempt(next_batch)
-    return [results[row] for row in range(len(items))]
+def _torch_build() -> dict[str, object]:
+    """What `torch.version` holds."""
+    found = find_spec("torch")
+    if not (found and found.origin):
+        return {}
+    return runpy.run_path(str(Path(found.origin).with_name("version.py")))
 
 
-def padded(rows: Sequence[Tensor], filler: float = 0) -> tuple[Tensor, Tensor]:
-    """[rows, longest, ...], and a mask that is false on the padding."""
-    batch = pad_sequence(list(rows), batch_first=True, padding_value=filler)
-    mask = torch.arange(batch.shape[1]) < torch.tensor([len(row) for row in rows]).unsqueeze(1)
-    return batch, mask.to(batch.device, non_blocking=True)
+def _has_nvidia_driver() -> bool:
+    try:
+        # The library that CUDA itself loads, also under WSL and in a container.
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        # Some systems, such as NixOS, tell only torch where that library is.
+        return Path("/dev/nvidiactl").exists()
+    return True

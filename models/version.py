@@ -4,8 +4,6 @@ import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import torch
-
 from models.classifiers.classifier import Classifier
 from models.classifiers.kinds import ASIM
 from models.classifiers.pair_model import Embedder, PairModel, WordModel, model_class
@@ -55,7 +53,7 @@ class ModelVersion:
             manifest.save(partial)
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "ModelVersion":
+    def load(cls, folder: Path, device: str) -> "ModelVersion":
         manifest = Manifest.load(folder)
         if manifest.kind == ASIM:
             settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
@@ -72,7 +70,7 @@ def load_ranker(folder: Path) -> Ranker:
     return Ranker.load(folder / _RANKER)
 
 
-def assemble(kind: str, parts: Parts, device: torch.device) -> PairModel:
+def assemble(kind: str, parts: Parts, device: str) -> PairModel:
     """Raises ValueError if the parts make no working model of that kind."""
     try:
         model = model_class(kind).from_parts(parts, device)

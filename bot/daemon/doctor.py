@@ -145,13 +145,11 @@ def _device(app: App) -> Remarks:
     for encoding in {one.encoder: one for one in used or [app.models.encoding()]}.values():
         encoder = app.models.encoder(encoding)
         device, precision = encoder.device, ", in int8" if encoder.is_int8 else ""
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+        name = torch.cuda.get_device_name(device) if device != "cpu" else "the CPU"
         yield Grade.OK, f"The encoder {encoding.encoder} runs on {name}{precision}."
     if fault := unused_gpu(app.settings.model.device):
         yield Grade.NOTE, fault
-    elif (
-        device.type == "cpu" and app.settings.model.device == "auto" and shutil.which("nvidia-smi")
-    ):
+    elif device == "cpu" and app.settings.model.device == "auto" and shutil.which("nvidia-smi"):
         yield Grade.NOTE, "NVIDIA's tools are here, but torch sees no GPU. Install its CUDA build."
 
 

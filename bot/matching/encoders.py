@@ -6,12 +6,11 @@ from functools import cache
 from pathlib import Path
 
 import platformdirs
-import torch
 from safetensors import SafetensorError
 
 from bot.config.schema import ModelSettings
 from bot.errors import UserError
-from models.devices import gpu_fault, pick_device
+from models.devices import CPU, gpu_count, gpu_fault, pick_device
 from models.encoder.published import COMMITS
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import Encoding
@@ -39,10 +38,10 @@ def load_encoder(encoding: Encoding, settings: ModelSettings) -> SentenceEncoder
         ) from None
 
 
-def model_device(setting: str) -> torch.device:
+def model_device(setting: str) -> str:
     """Where an encoder would run, without the seconds that loading one takes."""
     device = pick_device(setting)
-    return device if device.type == "cpu" else _usable_device(setting)
+    return device if device == CPU else _usable_device(setting)
 
 
 @cache
@@ -50,7 +49,7 @@ def _load(
     name: str, tuning: Path | None, device_setting: str, folder: Path | None, insists: bool
 ) -> SentenceEncoder:
     device = _usable_device(device_setting)
-    if not folder or device.type != "cpu":
+    if not folder or device != CPU:
         return SentenceEncoder(name, device, None, tuning)
     try:
         return SentenceEncoder(name, device, folder, tuning)
@@ -67,10 +66,10 @@ def _load(
     return SentenceEncoder(name, device, None, tuning)
 
 
-def _usable_device(setting: str) -> torch.device:
+def _usable_device(setting: str) -> str:
     device = pick_device(setting)
-    if device.type == "cuda":
-        if (device.index or 0) >= torch.cuda.device_count():
+    if device != CPU:
+        if int(device.partition(":")[2] or 0) >= gpu_count():
             raise UserError(f"model.device is {setting}, but torch sees no such GPU. Use auto.")
         if fault := gpu_fault(device):
             raise UserError(f"model.device is {setting}. {fault} Or set it to cpu.")
@@ -81,5 +80,4 @@ def _usable_device(setting: str) -> torch.device:
 
 def unused_gpu(setting: str) -> str | None:
     """Why `auto` passed over a GPU that torch sees."""
-    sees_one = setting == "auto" and torch.cuda.is_available()
-    return gpu_fault(torch.device("cuda")) if sees_one else None
+    return gpu_fault("cuda") if setting == "auto" and gpu_count() else None

@@ -29,7 +29,7 @@ class Matcher:
         self._agreement = settings.flagging.agreement
         self._classifier = version.classifier(reader.encoder)
         if (every_pair := settings.model.read_every_pair) is None:
-            every_pair = reader.encoder.device.type != "cpu"
+            every_pair = reader.encoder.device != "cpu"
         self._screen = None if every_pair else version.judgement
 
     @property

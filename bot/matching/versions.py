@@ -21,14 +21,13 @@ from bot.errors import UserError
 from bot.store.content import sites
 from bot.store.engine.database import Database
 from models.classifiers.kinds import AUTO, KINDS
+from models.devices import CPU
 from models.encoder.published import COMMITS, DEFAULT_ENCODER, EARLIER_ENCODER
 from models.errors import BadInput
 from models.manifest import EARLIER, EARLIER_NAME, SHIPPED, Encoding, Manifest, PairRecord, checked
 from models.text.preparation import PREPARATIONS
 
 if TYPE_CHECKING:
-    import torch
-
     from models.classifiers.pair_model import PairModel
     from models.encoder.sentence_encoder import SentenceEncoder
     from models.ranking.ranker import Ranker
@@ -156,7 +155,7 @@ class ModelStore:
 
         return load_encoder(encoding, self._settings)
 
-    def device(self) -> "torch.device":
+    def device(self) -> str:
         from bot.matching.encoders import model_device
 
         return model_device(self._settings.device)
@@ -298,12 +297,10 @@ class ModelStore:
         return LoadedClassifier(record.name, record.kind, model, record.encoding, folder)
 
     def _is_whole(self, site: str, name: str) -> bool:
-        import torch
-
         from models.version import ModelVersion
 
         try:
-            ModelVersion.load(self.folder(site, name), torch.device("cpu"))
+            ModelVersion.load(self.folder(site, name), CPU)
         except _DAMAGE:
             return False
         return True

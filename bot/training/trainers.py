@@ -12,7 +12,7 @@ from bot.reporting import Reporter
 from bot.wording import counted
 from models.classifiers.kinds import Recipe
 from models.classifiers.pair_model import PairModel, model_class
-from models.devices import pick_device
+from models.devices import CPU
 from models.manifest import SHIPPED, Encoding, Manifest
 from models.training.data import TrainingData
 from models.training.trainer import Trainer
@@ -42,7 +42,7 @@ def shipped_classifier(encoding: Encoding) -> PairModel | None:
     """To start training from. None under another encoding, whose states it can't read."""
     if Manifest.load(SHIPPED).encoding != encoding:
         return None
-    return ModelVersion.load(SHIPPED, pick_device("cpu")).model
+    return ModelVersion.load(SHIPPED, CPU).model
 
 
 def recipes_to_try(

@@ -19,8 +19,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from models.batching import BatchLimit, mixed_precision
 from models.classifiers.classifier import Example
-from models.devices import BatchLimit, mixed_precision
 from models.files import whole_file
 
 Inputs = Mapping[str, Tensor]  # a row for each of a text's tokens

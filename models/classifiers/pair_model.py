@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from models.classifiers.alignment import Alignment
 from models.classifiers.classifier import Classifier, Example, TextPair, classified, four_columns
 from models.classifiers.kinds import KINDS, Recipe
 from models.classifiers.loop import Monitor, Progress
 from models.classifiers.parts import Parts
+from models.encoder.network import States
 from models.pairs import DUPLICATE, RELATIONS
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
 
 
 class Embedder(Protocol):
-    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
-        """One [tokens, width] tensor for each text, with at least one token."""
+    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[States]:
+        """One [tokens, width] array for each text, with at least one token."""
         ...
 
 
@@ -54,7 +53,7 @@ class PairModel(ABC):
 
     @classmethod
     @abstractmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self: ...
+    def from_parts(cls, parts: Parts, device: str) -> Self: ...
 
     @abstractmethod
     def classifier(self, embedder: Callable[[], Embedder]) -> Classifier: ...
@@ -90,7 +89,7 @@ class Job:
     # How many classes the data tells apart.
     data_classes: int
     checkpoint: Path
-    device: torch.device
+    device: str
     progress: Progress
     embedder: Callable[[], Embedder]
     word_vectors: "Callable[[], WordVectors]"

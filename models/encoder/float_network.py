@@ -6,13 +6,16 @@ from copy import deepcopy
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from transformers.utils import logging as transformers_logging
 
-from models.devices import BatchLimit, by_length, mixed_precision, padded
+from models.batching import BatchLimit, by_length, mixed_precision, padded
+from models.devices import CPU
+from models.encoder.network import Reading
 from models.encoder.published import COMMITS
 from models.encoder.tokeniser import MAX_CHARACTERS, TokenRules, Tokens, ids_of
 
@@ -21,11 +24,11 @@ _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 768, 65_536
 
 
 class FloatNetwork:
-    def __init__(self, name: str, device: torch.device, tuning: Path | None) -> None:
+    def __init__(self, name: str, device: str, tuning: Path | None) -> None:
         transformers_logging.disable_progress_bar()
         # Some are published in bfloat16, which is many times slower on most CPUs.
         model = SentenceTransformer(
-            name, device=str(device), revision=COMMITS.get(name), model_kwargs={"dtype": "float32"}
+            name, device=device, revision=COMMITS.get(name), model_kwargs={"dtype": "float32"}
         ).eval()
         if not hasattr(model[0], "auto_model"):
             raise ValueError("it is not a transformer, so its tokens have no states")
@@ -41,24 +44,25 @@ class FloatNetwork:
         if tuning:
             self.tuned = _changed(model, cast(nn.Module, model[0].auto_model), load_file(tuning))
         self._device = device
-        self._limit = BatchLimit(_CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS)
+        self._limit = BatchLimit(_CPU_BATCH_TOKENS if device == CPU else _GPU_BATCH_TOKENS)
         # The device has room for one batch.
         self._turn = threading.Lock()
 
-    def read(
-        self, texts: Sequence[Tokens], tuned: bool, with_states: bool
-    ) -> list[tuple[Tensor, Tensor | None]]:
+    def read(self, texts: Sequence[Tokens], tuned: bool, with_states: bool) -> list[Reading]:
         @torch.no_grad()
-        def run(rows: list[Tensor]) -> list[tuple[Tensor, Tensor | None]]:
+        def run(rows: list[Tensor]) -> list[Reading]:
             ids, mask = (one.to(self._device) for one in padded(rows, self.rules.pad_id))
             model = self.tuned if tuned else self.plain
             with self._turn, mixed_precision(self._device):
                 found = model({"input_ids": ids, "attention_mask": mask.long()})
-            each = zip(rows, found["sentence_embedding"], found["token_embeddings"], strict=True)
+            vectors = found["sentence_embedding"].float().cpu().numpy()
+            if not with_states:
+                return [(vector, None) for vector in vectors]
+            states = found["token_embeddings"].half().cpu().numpy()
             # Copies, since a view would keep its whole batch alive.
             return [
-                (vector, states[: len(row)].to(torch.half, copy=True) if with_states else None)
-                for row, vector, states in each
+                (vector, np.array(each[: len(row)]))
+                for row, vector, each in zip(rows, vectors, states, strict=True)
             ]
 
         return by_length(run, [torch.tensor(ids_of(one)) for one in texts], len, self._limit)

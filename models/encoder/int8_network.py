@@ -15,9 +15,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
-import torch
 from filelock import FileLock
-from torch import Tensor
 
 # Its official builds report usage unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -25,6 +23,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 from onnxruntime import InferenceSession, RunOptions, SessionOptions
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
+from models.devices import CPU, core_count
+from models.encoder.network import Reading
 from models.encoder.published import COMMITS
 from models.encoder.tokeniser import TokenRules, Tokens, ids_of
 
@@ -51,18 +51,15 @@ class Int8Network:
         rules = self._session(self._plain).get_modelmeta().custom_metadata_map[_RULES]
         self.rules = TokenRules(**json.loads(rules))
 
-    def read(
-        self, texts: Sequence[Tokens], tuned: bool, with_states: bool
-    ) -> list[tuple[Tensor, Tensor | None]]:
+    def read(self, texts: Sequence[Tokens], tuned: bool, with_states: bool) -> list[Reading]:
         session = self._session(self._tuned if tuned else self._plain)
 
         # One at a time: activations are scaled by their batch's range, so a batch would vary them.
-        def run(tokens: Tokens) -> tuple[Tensor, Tensor | None]:
-            found = session.run(None, {"ids": np.array([ids_of(tokens)], np.int64)})
-            vector, states = (torch.from_numpy(one[0]) for one in found)
-            return vector.clone(), states.half() if with_states else None
+        def run(tokens: Tokens) -> Reading:
+            vectors, states = session.run(None, {"ids": np.array([ids_of(tokens)], np.int64)})
+            return vectors[0].copy(), states[0].astype(np.float16) if with_states else None
 
-        if (threads := min(torch.get_num_threads(), len(texts))) <= 1:
+        if (threads := min(core_count(), len(texts))) <= 1:
             found = [*map(run, texts)]
         else:
             # A text is too little work to divide well, so each core takes whole ones.
@@ -99,7 +96,7 @@ class Int8Network:
             from models.encoder.float_network import FloatNetwork
             from models.encoder.int8_export import quantise
 
-            network = FloatNetwork(self._name, torch.device("cpu"), self._tuning)
+            network = FloatNetwork(self._name, CPU, self._tuning)
             for file, model in ((self._plain, network.plain), (self._tuned, network.tuned)):
                 if not file.exists():
                     quantise(model, file, {_RULES: json.dumps(asdict(network.rules))})

@@ -2,33 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
-from torch import Tensor
+from safetensors.numpy import load_file
 
 from models.caching import BoundedCache
-from models.devices import cache_budget
-from models.encoder.tokeniser import Tokeniser, TokenRules, Tokens
+from models.encoder.network import Network, States
+from models.encoder.tokeniser import Tokeniser, Tokens
 from models.text.preparation import UnitText
 
 Vectors = NDArray[np.float32]
 
-# On a CPU, about 2,500 units of 128 tokens.
+# About 2,500 units of 128 tokens.
 _CACHE_MEGABYTES = 240
-
-
-class Network(Protocol):
-    rules: TokenRules
-
-    def read(
-        self, texts: Sequence[Tokens], tuned: bool, with_states: bool
-    ) -> list[tuple[Tensor, Tensor | None]]:
-        """For each text, its vector and, if wanted, its [tokens, width] in half precision."""
-        ...
 
 
 class SentenceEncoder:
@@ -37,7 +25,7 @@ class SentenceEncoder:
     def __init__(
         self,
         name: str,
-        device: torch.device,
+        device: str,
         int8_folder: Path | None = None,
         tuning: Path | None = None,
     ) -> None:
@@ -46,7 +34,7 @@ class SentenceEncoder:
         `tuning` is a file that changes token states and not vectors. It holds a centre and a scale
         for them, or else low-rank changes to the network.
         """
-        changes = load_file(tuning, str(device)) if tuning else {}
+        changes = load_file(tuning) if tuning else {}
         self._centre, self._scale = changes.get("centre"), changes.get("scale", 1.0)
         tuning = tuning if self._centre is None else None
         self.name, self.device, self._is_tuned = name, device, tuning is not None
@@ -63,8 +51,8 @@ class SentenceEncoder:
             self.network = FloatNetwork(name, device, tuning)
         self._tokeniser = Tokeniser(self.network.rules)
         # By tokens, so an answer beyond the last token read doesn't make a unit new.
-        self._states: BoundedCache[Tokens, Tensor] = BoundedCache(
-            cache_budget(device, _CACHE_MEGABYTES), lambda states: states.nbytes
+        self._states: BoundedCache[Tokens, States] = BoundedCache(
+            _CACHE_MEGABYTES << 20, lambda states: states.nbytes
         )
         self.width: int = self.vectors(["width"]).shape[1]
 
@@ -76,7 +64,9 @@ class SentenceEncoder:
         vectors, states = zip(*self.network.read(tokens, False, keeps), strict=True)
         if keeps:
             self._states.keep(tokens, [*map(self._centred, states)])
-        return torch.nn.functional.normalize(torch.stack(vectors).float()).cpu().numpy()
+        found: Vectors = np.stack(vectors)
+        found /= np.linalg.norm(found, axis=1, keepdims=True).clip(min=1e-12)
+        return found
 
     def unit_vectors(
         self, units: Sequence[UnitText], keep_states: bool = False
@@ -88,23 +78,25 @@ class SentenceEncoder:
             titles[with_body] = self.vectors([units[row].title for row in with_body])
         return whole, titles
 
-    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
-        """One [tokens, width] tensor for each text, without padding.
+    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[States]:
+        """One [tokens, width] array for each text, without padding.
 
-        They are rounded to half precision, as in training, so the cache holds twice as many.
+        They are in half precision, so the cache holds twice as many. They are the cache's own
+        arrays, so leave them unchanged.
         """
 
-        def read(new: list[Tokens]) -> list[Tensor]:
+        def read(new: list[Tokens]) -> list[States]:
             return [self._centred(states) for _, states in self.network.read(new, True, True)]
 
-        kept = self._states.fetch(self._tokeniser.tokens(texts, max_tokens), read)
-        return [states.float() for states in kept]
+        return self._states.fetch(self._tokeniser.tokens(texts, max_tokens), read)
 
     def token_pieces(self, text: str, max_tokens: int) -> list[str]:
         """What each row of `token_states` stands for, as `Alignment.of_pieces` takes it."""
         return self._tokeniser.pieces(text, max_tokens)
 
-    def _centred(self, states: Tensor | None) -> Tensor:
+    def _centred(self, states: States | None) -> States:
         """Some encoders' states all point one way, and then any two tokens have a high cosine."""
-        read = cast(Tensor, states)
-        return read if self._centre is None else ((read - self._centre) * self._scale).half()
+        read = cast(States, states)
+        if self._centre is None:
+            return read
+        return cast(States, ((read - self._centre) * self._scale).astype(np.float16))

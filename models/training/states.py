@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors.torch import load, save
-from torch import Tensor
+from safetensors.numpy import load, save
 
 from models.classifiers.pair_model import Embedder
+from models.encoder.network import States
 from models.errors import BadInput
 
 # The bot's database may share the disk. Below this, states are computed again each time.
@@ -18,7 +18,7 @@ _SPARE_BYTES = 5 * 2**30
 
 
 class StoredStates:
-    """An embedder that asks a frozen one about each text once, and keeps half precision."""
+    """An embedder that asks a frozen one about each text once."""
 
     def __init__(self, embedder: Callable[[], Embedder], name: str, file: Path) -> None:
         self._embedder, self._name, self._file = embedder, name, file
@@ -26,7 +26,7 @@ class StoredStates:
             self._database = sqlite3.connect(file, timeout=60)
             self._database.execute("CREATE TABLE IF NOT EXISTS states (key PRIMARY KEY, value)")
 
-    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[Tensor]:
+    def token_states(self, texts: Sequence[str], max_tokens: int) -> list[States]:
         keys = {text: self._key(text, max_tokens) for text in texts}
         query, found = "SELECT value FROM states WHERE key = ?", {}
         with self._naming_the_file():
@@ -35,12 +35,12 @@ class StoredStates:
                     found[text] = load(row[0])["states"]
         if new := [text for text in keys if text not in found]:
             embedded = self._embedder().token_states(new, max_tokens)
-            found |= {text: one.half().cpu() for text, one in zip(new, embedded, strict=True)}
+            found |= dict(zip(new, embedded, strict=True))
             if shutil.disk_usage(self._file).free > _SPARE_BYTES:
                 rows = ((keys[text], save({"states": found[text]})) for text in new)
                 with self._naming_the_file(), self._database:
                     self._database.executemany("REPLACE INTO states VALUES (?, ?)", rows)
-        return [found[text].float() for text in texts]
+        return [found[text] for text in texts]
 
     def close(self) -> None:
         self._database.close()

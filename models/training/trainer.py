@@ -7,8 +7,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import torch
-
 from models.classifiers.classifier import Example
 from models.classifiers.kinds import Recipe
 from models.classifiers.loop import Progress
@@ -37,7 +35,7 @@ class Trainer:
     def __init__(
         self,
         folder: Path,
-        device: torch.device,
+        device: str,
         progress: Progress,
         encoder_name: str,
         encoder: Callable[[], Embedder],

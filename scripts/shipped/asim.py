@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import save
 
@@ -32,7 +33,7 @@ def centred_encoding(examples: Sequence[Example]) -> Encoding:
     """The tuning is named by its weights, since versions that sites have trained refer to it."""
     texts = [one.texts[1] for one in random.Random(0).sample(examples, _TEXTS_FOR_THE_CENTRE)]
     encoder = load_encoder(Encoding(DEFAULT_ENCODER), ModelSettings())
-    states = torch.cat(encoder.token_states(texts, MAX_TOKENS)).cpu()
+    states = torch.from_numpy(np.concatenate(encoder.token_states(texts, MAX_TOKENS))).float()
     centre = states.mean(0)
     packed = save({"centre": centre, "scale": _LENGTH / (states - centre).norm(dim=1).mean()[None]})
     name = f"centred-{hashlib.blake2b(packed, digest_size=4).hexdigest()}"

@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-import torch
 
 from bot.config import ModelSettings
 from bot.errors import UserError
@@ -37,4 +36,4 @@ def test_a_copy_that_is_whole_but_garbled_is_made_again(tmp_path, monkeypatch):
     sound, file = (int8_file(DEFAULT_ENCODER, None, at) for at in (encoders.INT8_FOLDER, tmp_path))
     file.write_bytes(sound.read_bytes().replace(b"Softmax", b"Softmay"))
     monkeypatch.setattr(Int8Network, "_write_missing", lambda _: shutil.copy(sound, file))
-    assert SentenceEncoder(DEFAULT_ENCODER, torch.device("cpu"), tmp_path).width == 384
+    assert SentenceEncoder(DEFAULT_ENCODER, "cpu", tmp_path).width == 384

@@ -10,7 +10,7 @@ from models.version import ModelVersion
 
 
 def test_what_has_been_read_no_longer_depends_on_the_file(tmp_path, monkeypatch):
-    folder, cpu = shutil.copytree(SHIPPED, tmp_path / "copy"), torch.device("cpu")
+    folder, cpu = shutil.copytree(SHIPPED, tmp_path / "copy"), "cpu"
     sound, assemble = ModelVersion.load(folder, cpu), version.assemble
 
     def overwrite_first(*arguments):

@@ -1,5 +1,6 @@
 from itertools import islice
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -85,7 +86,7 @@ def test_states_are_kept_on_disk_while_it_has_room(tmp_path, monkeypatch, spare_
     class Lengths:
         def token_states(self, texts, max_tokens):
             asked.extend(texts)
-            return [torch.full((2, 3), float(len(text))) for text in texts]
+            return [np.full((2, 3), len(text), np.float16) for text in texts]
 
     for texts in (["a"], ["a", "bb", "a"]):
         store = StoredStates(Lengths, "lengths", tmp_path / "states.db")

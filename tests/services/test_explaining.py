@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from tests.helpers.sites import SITE, answer, question
 
@@ -14,7 +15,8 @@ def test_the_alignment_is_the_attention_that_the_served_network_computes(app, bo
 
     asim, seen = app.models.load(SITE, None).model.asim, []
     asim.attention.register_forward_hook(lambda _, inputs, output: seen.extend([inputs[1], output]))
-    x, y = (s[None] for s in app.encoder().token_states([newer.title, older.title], 128))
+    states = app.encoder().token_states([newer.title, older.title], 128)
+    x, y = (torch.from_numpy(one).float()[None] for one in states)
     asim(x, x[..., 0].isfinite(), y, y[..., 0].isfinite(), x.new_zeros(1))
     # The layer's output is its weights times the older side, so they can be solved for.
     told_by, aligned = seen[0][0].detach().numpy(), seen[1][0][0].detach().numpy()

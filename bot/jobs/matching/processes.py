@@ -14,8 +14,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-import torch
-
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.domain import Match, Question
@@ -37,6 +35,7 @@ from bot.jobs.matching.workers import (
 )
 from bot.matching.matcher import Matcher
 from bot.matching.query import Query
+from models.devices import CPU, core_count, limit_cores
 from models.manifest import Encoding
 
 # In a worker, what it was started with.
@@ -47,7 +46,7 @@ _lifetime = ExitStack()
 @contextmanager
 def local_workers(app: App, site: str) -> Iterator[Workers]:
     """As many as `model.workers` asks for. They end with this process, however that ends."""
-    on_gpu, cores = app.models.device().type != "cpu", torch.get_num_threads()
+    on_gpu, cores = app.models.device() != CPU, core_count()
     count = app.settings.model.workers or (workers_for_a_gpu(cores) if on_gpu else 1)
     if count == 1:
         yield ThisProcess(app, site)
@@ -95,7 +94,7 @@ def _start(settings: Settings, data: Path, threads: int) -> None:
     global _app
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle.
     threading.Thread(target=_end_with_the_command, daemon=True).start()
-    torch.set_num_threads(threads)
+    limit_cores(threads)
     _app = _lifetime.enter_context(open_app(settings, data))
 
 

@@ -81,7 +81,7 @@ class ThisProcess:
     def __init__(self, app: App, site: str, encoding: Encoding | None = None) -> None:
         self._app, self.site, self.encoding = app, site, encoding or app.encoding(site)
         self._isolator = Isolator(app.database, f"backfill {site}")
-        self.on_gpu = pick_device(app.settings.model.device).type != "cpu"
+        self.on_gpu = pick_device(app.settings.model.device) != "cpu"
 
     def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
         work = partial(embed_each, self._app, self._isolator, self.site, self.encoding)

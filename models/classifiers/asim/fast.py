@@ -15,13 +15,13 @@ from torch import Tensor
 from torch.nn.functional import gelu, linear
 from torch.nn.utils.rnn import pad_sequence
 
+from models.batching import BatchLimit, by_length, mixed_precision, padded
 from models.caching import BoundedCache
 from models.classifiers.asim.fast_lstm import RaggedBiLSTM
 from models.classifiers.asim.network import Asim
 from models.classifiers.asim.similarity import TOKEN_FEATURES, centred, side_features
 from models.classifiers.classifier import TextPair, four_columns
 from models.classifiers.pair_model import Embedder
-from models.devices import BatchLimit, by_length, cache_budget, mixed_precision, padded
 
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 2560, 131_072
 # The pairs whose units are held in memory at once.
@@ -173,7 +173,7 @@ class PairClassifier:
         self._fast = FastAsim(asim)
         self._limit = BatchLimit(_CPU_PAIRS if device.type == "cpu" else _GPU_PAIRS)
         self._units: BoundedCache[str, Unit] = BoundedCache(
-            cache_budget(device, _CACHE_MEGABYTES),
+            _CACHE_MEGABYTES << 20,
             lambda unit: sum(part.nbytes for part in unit),
         )
 
@@ -197,4 +197,5 @@ class PairClassifier:
         return self._fast.logits(list(zip(units[0::2], units[1::2], strict=True)), retrieved)
 
     def _read(self, texts: Sequence[str]) -> list[Unit]:
-        return self._fast.units(self._embedder.token_states(texts, self._max_tokens))
+        states = self._embedder.token_states(texts, self._max_tokens)
+        return self._fast.units([*map(torch.from_numpy, states)])

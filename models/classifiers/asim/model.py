@@ -62,7 +62,7 @@ class AsimModel(PairModel):
         return Parts(settings, self.asim.state_dict())
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         asim = Asim(Shape(**parts.settings["shape"]))
         asim.load_state_dict(parts.tensors)
         return cls(asim.to(device).eval(), parts.settings["max_tokens"])
@@ -73,7 +73,8 @@ class AsimModel(PairModel):
     @torch.inference_mode()
     def alignment(self, pair: TextPair, encoder: "Callable[[], SentenceEncoder]") -> Alignment:
         device = self.asim.retrieved_bias.device
-        states = [s.to(device).float() for s in encoder().token_states(pair, self.max_tokens)]
+        read = encoder().token_states(pair, self.max_tokens)
+        states = [torch.from_numpy(one).to(device).float() for one in read]
         newer, older = (encoder().token_pieces(text, self.max_tokens) for text in pair)
         scores = self.asim.attention_scores(*states)
         return Alignment.of_pieces(newer, older, scores.cpu().double().numpy())

@@ -9,11 +9,11 @@ from more_itertools import chunked
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from models.batching import padded
 from models.classifiers.asim.network import Asim, Logits
 from models.classifiers.classifier import Example, TextPair
 from models.classifiers.loop import Inputs, Monitor, TrainingSetup, run_training
 from models.classifiers.pair_model import Embedder
-from models.devices import padded
 
 _BATCH = 64
 _LEARNING_RATE = 0.0012
@@ -29,7 +29,7 @@ def states_of(embedder: Embedder, max_tokens: int, examples: Sequence[Example]) 
     """Each text's states, in half precision."""
     texts = sorted({text for example in examples for text in example.texts})
     return {
-        text: states.half().cpu()
+        text: torch.from_numpy(states)
         for batch in chunked(texts, _EMBEDDING_BATCH)
         for text, states in zip(batch, embedder.token_states(batch, max_tokens), strict=True)
     }

@@ -102,7 +102,7 @@ class Dcnn(NetworkModel):
         return Parts(settings, self.network.state_dict())
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         model = cls(parts.settings["words"], Threshold(**parts.settings["threshold"]))
         model.network.to(device).load_state_dict(parts.tensors)
         return model

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Self
 
 import numpy as np
-import torch
 from nltk.util import everygrams
 from numpy.typing import NDArray
 
@@ -44,7 +43,7 @@ class Jaccard(WordModel):
         return Parts(asdict(self.threshold), {})
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         return cls(Threshold(**parts.settings))
 
 

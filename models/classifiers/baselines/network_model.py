@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from models import devices
+from models import batching
 from models.classifiers.classifier import Example, TextPair
 from models.classifiers.loop import Inputs, TrainingSetup, run_training
 from models.classifiers.pair_model import Job, WordModel
@@ -22,7 +22,7 @@ _BATCH = 32
 
 def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """Ids and their mask. An empty row becomes one unknown word."""
-    return devices.padded([row if len(row) else row.new_zeros(1) for row in rows])
+    return batching.padded([row if len(row) else row.new_zeros(1) for row in rows])
 
 
 class NetworkModel(WordModel):
@@ -95,7 +95,7 @@ class VectorModel(NetworkModel):
         return self.vectors.added_to(Parts(self.settings, self.network.state_dict()))
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         model = cls(WordVectors.taken_from(parts), **parts.settings)
         model.network.to(device).load_state_dict(parts.tensors)
         return model

@@ -89,7 +89,7 @@ class SoftSvm(WordModel):
         return self.cosines.vectors.added_to(Parts(settings, tensors))
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         weights = parts.tensors["weights"].numpy()
         cosines = _SoftCosines(WordVectors.taken_from(parts), **parts.settings)
         return cls(cosines, weights, len(weights))

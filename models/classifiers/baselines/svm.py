@@ -152,7 +152,7 @@ class Svm(WordModel):
         return self.features.vectors.added_to(Parts(settings, tensors))
 
     @classmethod
-    def from_parts(cls, parts: Parts, device: torch.device) -> Self:
+    def from_parts(cls, parts: Parts, device: str) -> Self:
         settings = parts.settings
         features = Features(settings["known"], WordVectors.taken_from(parts), settings["tagged"])
         arrays = {name: tensor.numpy() for name, tensor in parts.tensors.items()}

@@ -42,8 +42,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    if "torch" in sys.modules:  # Or a run of a few quick tests would wait for its import.
-        shortcuts.encode_each_text_once()
+    shortcuts.encode_each_text_once()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,13 +9,13 @@ from models.classifiers.asim.fast import PairClassifier
 from models.classifiers.asim.network import Asim, Shape
 from models.classifiers.asim.training import states_of, train
 from models.classifiers.classifier import Example
+from models.devices import CPU
 from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import SHIPPED, Manifest
 from models.pairs import DUPLICATE, ISOLATED
 from models.version import ModelVersion
 
-CPU = torch.device("cpu")
 TUNING = Manifest.load(SHIPPED).encoding.tuning_file
 PAIRS = [
     ("How do I reset my forgotten password?", "I forgot my login password. How can I reset it?"),
@@ -35,7 +35,8 @@ class WordVectors:
             seed = torch.Generator().manual_seed(zlib.crc32(word.encode()))
             return torch.randn(self.width, generator=seed)
 
-        return [torch.stack([*map(vector, text.split()[:max_tokens] or [""])]) for text in texts]
+        words = (text.split()[:max_tokens] or [""] for text in texts)
+        return [torch.stack([*map(vector, some)]).half().numpy() for some in words]
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_cuda_agrees_with_the_cpu(encoder):
-    cuda = torch.device("cuda")
+    cuda = "cuda"
     on_gpu = shipped_probabilities(
         SentenceEncoder(DEFAULT_ENCODER, cuda, tuning=TUNING), PAIRS, cuda
     )

@@ -26,7 +26,7 @@ class Noise:
 
     def _states(self, length, seed):
         noise = torch.randn(length, self.width, generator=torch.Generator().manual_seed(seed))
-        return 0.3 * noise + 0.25
+        return (0.3 * noise + 0.25).half().numpy()
 
 
 def shortlists(questions, longest=60):
@@ -37,7 +37,7 @@ def shortlists(questions, longest=60):
 
 def network(shape):
     if not shape:
-        return ModelVersion.load(SHIPPED, torch.device("cpu")).model.asim
+        return ModelVersion.load(SHIPPED, "cpu").model.asim
     torch.manual_seed(0)
     asim = Asim(shape).eval()
     for name, weights in asim.named_parameters():
@@ -49,7 +49,8 @@ def network(shape):
 @torch.no_grad()
 def plain(asim, pairs, retrieved=True):
     texts = [text for pair in pairs for text in pair]
-    states = dict(zip(texts, Noise(asim.shape.width).token_states(texts, 50), strict=True))
+    read = Noise(asim.shape.width).token_states(texts, 50)
+    states = dict(zip(texts, map(torch.from_numpy, read), strict=True))
     logits = sum(run(asim, states, pairs, [retrieved] * len(pairs)))
     return four_columns(logits.softmax(-1).numpy())
 

@@ -19,6 +19,7 @@ from models.classifiers.classifier import Example, classified
 from models.classifiers.kinds import KINDS, Recipe
 from models.classifiers.pair_model import model_class
 from models.classifiers.words.vectors import WordVectors
+from models.devices import CPU
 from models.encoder.published import DEFAULT_ENCODER
 from models.evaluation.pair_report import PairReport
 from models.manifest import SHIPPED, Manifest
@@ -30,7 +31,6 @@ from models.training.trainer import Trainer
 from tests.helpers.pair_tasks import topic_pairs
 from tests.helpers.sites import SHARED
 
-CPU = torch.device("cpu")
 encoder = partial(load_encoder, Manifest.load(SHIPPED).encoding, ModelSettings(device="cpu"))
 EPOCHS = {"asim": 2, "asim-paper": 5, "dcnn": 8, "dotbilstm": 8}
 

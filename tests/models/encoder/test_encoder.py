@@ -7,6 +7,7 @@ import torch
 from transformers import ModernBertConfig
 
 from bot.matching.encoders import INT8_FOLDER
+from models.devices import CPU
 from models.encoder.int8_network import int8_file
 from models.encoder.published import DEFAULT_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
@@ -14,7 +15,6 @@ from models.encoder.tokeniser import Tokeniser, ids_of
 from models.text.preparation import UnitText
 from tests.helpers.tiny_encoder import tiny_encoder
 
-CPU = torch.device("cpu")
 TEXTS = [
     "How do I reset my forgotten password?",
     "What is the best way to store fresh basil? " * 22 + "Why?",
@@ -57,7 +57,7 @@ def test_it_gives_what_sentence_transformers_gives(encoder):
     assert encoder.vectors(TEXTS) == pytest.approx(expected, abs=1e-5)
     expected = model.encode(TEXTS, output_value="token_embeddings")
     for text, ours, theirs in zip(TEXTS, encoder.token_states(TEXTS, 999), expected, strict=True):
-        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+        torch.testing.assert_close(torch.from_numpy(ours).float(), theirs, rtol=1e-3, atol=1e-4)
         assert len(encoder.token_pieces(text, 999)) == len(ours)
     assert encoder.token_pieces("Unmounting it now", 4) == ["", "Unmount", "##", ""]
     assert {"café", "文字", "?"} <= set(encoder.token_pieces("A café 文字?", 99))
@@ -114,7 +114,7 @@ def test_int8_is_close_whatever_the_batch(encoder, tmp_path, monkeypatch):
     cosines = (found * encoder.vectors(TEXTS)).sum(1)
     assert 0.95 < cosines.min() < 0.9999
     assert int8.vectors(TEXTS[:1])[0] == pytest.approx(found[0], abs=1e-6)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert (int8.vectors(TEXTS) == found).all()
     assert [len(states) for states in int8.token_states(TEXTS[:3], 20)] == [10, 20, 2]
 

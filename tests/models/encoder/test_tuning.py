@@ -1,13 +1,14 @@
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
 from torch.nn.functional import normalize
 
+from models.devices import CPU
 from models.encoder.published import EARLIER_ENCODER
 from models.encoder.sentence_encoder import SentenceEncoder
 from models.manifest import EARLIER, SHIPPED, Manifest
 
-CPU = torch.device("cpu")
 TEXTS = ["Wifi drops", "My printer is offline"]
 
 
@@ -18,7 +19,8 @@ def test_a_tuning_changes_the_token_states_and_leaves_the_vectors(folder):
         SentenceEncoder(encoding.encoder, CPU, tuning=one) for one in (None, encoding.tuning_file)
     )
     assert (plain.vectors(TEXTS) == tuned.vectors(TEXTS, keep_states=True)).all()
-    before, after = (normalize(torch.cat(one.token_states(TEXTS, 99))) for one in (plain, tuned))
+    states = (np.concatenate(one.token_states(TEXTS, 99), dtype=float) for one in (plain, tuned))
+    before, after = (normalize(torch.from_numpy(one)) for one in states)
     assert (before * after).sum(1).mean() < 0.99
 
 

@@ -12,10 +12,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from more_itertools import chunked, map_reduce
 
 # Its official builds report usage unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -25,7 +27,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 from models.devices import CPU, core_count
 from models.encoder.network import Reading
-from models.encoder.published import COMMITS
+from models.encoder.published import COMMITS, DEFAULT_ENCODER
 from models.encoder.tokeniser import TokenRules, Tokens, ids_of
 
 log = logging.getLogger(__name__)
@@ -38,11 +40,16 @@ _DAMAGE = (
     errors.Fail,
 )
 _RULES = "token rules"
+# Larger batches are no quicker.
+_BATCH_TOKENS = 256
+# Raise this whenever `modernbert_graph` changes, so that its files are made again.
+_GRAPH_VERSION = 1
 
 
 class Int8Network:
     def __init__(self, name: str, tuning: Path | None, folder: Path) -> None:
         self._name, self._tuning, self._folder = name, tuning, folder
+        self._is_default = name == DEFAULT_ENCODER
         self._plain, self._tuned = (int8_file(name, one, folder) for one in (None, tuning))
         self._sessions: dict[Path, InferenceSession] = {}
         self._loading = threading.Lock()
@@ -53,26 +60,38 @@ class Int8Network:
 
     def read(self, texts: Sequence[Tokens], tuned: bool, with_states: bool) -> list[Reading]:
         session = self._session(self._tuned if tuned else self._plain)
+        batches = self._batches(texts)
 
-        # One at a time: activations are scaled by their batch's range, so a batch would vary them.
-        def run(tokens: Tokens) -> Reading:
-            vectors, states = session.run(None, {"ids": np.array([ids_of(tokens)], np.int64)})
-            return vectors[0].copy(), states[0].astype(np.float16) if with_states else None
+        def run(batch: list[Tokens]) -> list[Reading]:
+            inputs, options = {"ids": np.array([*map(ids_of, batch)], np.int64)}, RunOptions()
+            if self._is_default:
+                inputs["wanted"] = np.array([inputs["ids"].shape[1] if with_states else 1])
+            if batch is batches[-1]:  # Or it keeps the most that its threads ever needed at once.
+                options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+            vectors, states = session.run(None, inputs, options)
+            return [
+                (vector.copy(), tokens.astype(np.float16) if with_states else None)
+                for vector, tokens in zip(vectors, states, strict=True)
+            ]
 
-        if (threads := min(core_count(), len(texts))) <= 1:
-            found = [*map(run, texts)]
+        if (threads := min(core_count(), len(batches))) <= 1:
+            found = [*map(run, batches)]
         else:
-            # A text is too little work to divide well, so each core takes whole ones.
+            # A batch is too little work to divide well, so each core takes whole ones.
             with ThreadPoolExecutor(threads) as pool:
-                found = [*pool.map(run, texts)]
-        self._free_working_memory(session)
-        return found
+                found = [*pool.map(run, batches)]
+        by_text = dict(zip(chain(*batches), chain(*found), strict=True))
+        return [by_text[one] for one in texts]
 
-    def _free_working_memory(self, session: InferenceSession) -> None:
-        """Or it keeps the most that its threads ever needed at once. Only a run can free it."""
-        options = RunOptions()
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        session.run(None, {"ids": np.array([[self.rules.pad_id]], np.int64)}, options)
+    def _batches(self, texts: Sequence[Tokens]) -> list[list[Tokens]]:
+        """Each text once, longest first. Those of a batch are equally long, so none is padded."""
+        budget = _BATCH_TOKENS if self._is_default else 0
+        by_length = map_reduce(dict.fromkeys(texts), lambda one: len(ids_of(one)))
+        return [
+            batch
+            for length in sorted(by_length, reverse=True)
+            for batch in chunked(by_length[length], max(1, budget // length))
+        ]
 
     def _session(self, file: Path) -> InferenceSession:
         with self._loading:
@@ -99,7 +118,7 @@ class Int8Network:
             network = FloatNetwork(self._name, CPU, self._tuning)
             for file, model in ((self._plain, network.plain), (self._tuned, network.tuned)):
                 if not file.exists():
-                    quantise(model, file, {_RULES: json.dumps(asdict(network.rules))})
+                    quantise(self._name, model, file, {_RULES: json.dumps(asdict(network.rules))})
 
 
 def open_session(file: Path) -> InferenceSession:
@@ -116,4 +135,5 @@ def int8_file(name: str, tuning: Path | None, folder: Path) -> Path:
     dates = [(str(file.resolve()), file.stat().st_mtime_ns) for file in files]
     digest = blake2b(json.dumps([name, COMMITS.get(name), dates]).encode(), digest_size=8)
     digest.update(tuning.read_bytes() if tuning else b"")
+    digest.update(bytes([_GRAPH_VERSION]) if name == DEFAULT_ENCODER else b"")
     return folder / f"{digest.hexdigest()}.onnx"

@@ -33,7 +33,7 @@ def parse_each_ranker_once():
 
 
 def encode_each_text_once():
-    """The encoder's int8 copy reads texts one at a time, so no result depends on the others.
+    """In the encoder's int8 copy, no text's result depends on the others of its batch.
 
     A copy outside the usual folder is left alone. That is how the encoder's own tests get theirs.
     """
@@ -57,11 +57,17 @@ class _RememberingSession:
         self.get_modelmeta = session.get_modelmeta
 
     def run(self, outputs, inputs, options=None):
+        each = [self._one(inputs | {"ids": row[None]}) for row in inputs["ids"]]
+        return [np.concatenate(part) for part in zip(*each, strict=True)]
+
+    def _one(self, inputs):
+        if "wanted" in inputs:  # A vector comes out the same, and the states may be wanted later.
+            inputs["wanted"] = np.array([inputs["ids"].size])
         file = Path(f"{self._prefix}-{blake2b(inputs['ids'].tobytes()).hexdigest()}")
         if file.exists():
             kept = io.BytesIO(file.read_bytes())
             return [np.load(kept), np.load(kept)]
-        found, kept = self._session.run(outputs, inputs, options), io.BytesIO()
+        found, kept = self._session.run(None, inputs), io.BytesIO()
         for one in found:
             np.save(kept, one)
         with suppress(OSError):  # Some tests leave a process no room to write.

@@ -104,23 +104,38 @@ def test_half_precision_moves_the_vectors_little(encoder, monkeypatch):
     assert 1e-6 < np.abs(found - expected).max() < 1e-3
 
 
-def test_int8_is_close_whatever_the_batch(encoder, tmp_path, monkeypatch):
-    # The usual copy, by a path at which the test run keeps no outputs.
+@pytest.fixture
+def int8(tmp_path):
+    """The usual copy, by a path at which the test run keeps no outputs."""
     SentenceEncoder(DEFAULT_ENCODER, CPU, INT8_FOLDER)
     (tmp_path / "int8").symlink_to(INT8_FOLDER)
-    int8 = SentenceEncoder(DEFAULT_ENCODER, CPU, tmp_path / "int8")
+    return SentenceEncoder(DEFAULT_ENCODER, CPU, tmp_path / "int8")
+
+
+def test_int8_is_close_in_vectors_and_in_every_state(encoder, int8):
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
-    found = int8.vectors(TEXTS)
-    cosines = (found * encoder.vectors(TEXTS)).sum(1)
-    assert 0.95 < cosines.min() < 0.9999
-    assert int8.vectors(TEXTS[:1])[0] == pytest.approx(found[0], abs=1e-6)
+    assert 0.998 < (int8.vectors(TEXTS) * encoder.vectors(TEXTS)).sum(1).min() < 0.9999
+    # The long text reaches beyond the window of the layers that have one.
+    texts = [TEXTS[0], " ".join(TEXTS[:1] * 9 + TEXTS[3:] * 5)]
+    for pair in zip(*(one.token_states(texts, 224) for one in (int8, encoder)), strict=True):
+        ours, exact = (torch.from_numpy(one).float() for one in pair)
+        cosines = torch.cosine_similarity(ours, exact)
+        assert cosines.median() > 0.995
+        assert cosines.min() > 0.95
+    assert len(ours) > 128
+
+
+def test_int8_gives_a_text_the_same_vector_however_it_is_read(int8, monkeypatch):
+    texts = [*TEXTS, *(f"Why is my {thing} so slow?" for thing in ("phone", "disk", "car", "car"))]
+    found = int8.vectors(texts)
+    assert (np.concatenate([int8.vectors([one]) for one in texts]) == found).all()
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert (int8.vectors(TEXTS) == found).all()
+    assert (int8.vectors(texts, keep_states=True) == found).all()
     assert [len(states) for states in int8.token_states(TEXTS[:3], 20)] == [10, 20, 2]
 
 
 def test_a_cut_off_int8_file_is_exported_again(tmp_path_factory, tmp_path):
-    # Like the default encoder, it has layers that see the whole text and ones that see a window.
+    # A ModernBERT of the user's own. Some layers see the whole text, and some see a window.
     settings = {"num_hidden_layers": 2, "local_attention": 16, "initializer_range": 0.5}
     ids = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
     name = tiny_encoder(tmp_path_factory.mktemp("tiny"), ModernBertConfig, **settings, **ids)
@@ -131,7 +146,7 @@ def test_a_cut_off_int8_file_is_exported_again(tmp_path_factory, tmp_path):
     assert (int8 * plain).sum(1).min() > 0.95
     assert (int8 @ plain.T).argmax(1).tolist() == list(range(len(TEXTS)))
     assert list(tmp_path.rglob("*.onnx")) == [file]
-    # The real encoder loses too much if what follows a gate is rounded too.
+    # A real one loses too much if what follows a gate is rounded too.
     kinds = {node.name: node.op_type for node in onnx.load(file).graph.node}
     assert [kind for at, kind in kinds.items() if at.endswith("/mlp/Wo/MatMul")] == ["MatMul"] * 2
     assert "MatMulInteger" in kinds.values()

@@ -7,7 +7,7 @@ from pathlib import Path
 from models.classifiers.classifier import Classifier
 from models.classifiers.kinds import ASIM
 from models.classifiers.pair_model import Embedder, PairModel, WordModel, model_class
-from models.classifiers.parts import Parts, load_tensors, save_tensors
+from models.classifiers.parts import Parts, load_arrays, save_arrays
 from models.files import whole_folder
 from models.manifest import Manifest, read_json
 from models.ranking.calibration import Calibration
@@ -41,7 +41,7 @@ class ModelVersion:
         manifest = replace(self.manifest, judges=self.judgement is not None)
         with whole_folder(folder) as partial:
             if manifest.kind == ASIM:
-                save_tensors(parts.tensors, partial / _ASIM)
+                save_arrays(parts.arrays, partial / _ASIM)
                 shape, tokens = parts.settings["shape"], parts.settings["max_tokens"]
                 manifest = replace(manifest, asim_shape=shape, max_tokens=tokens)
             else:
@@ -57,7 +57,7 @@ class ModelVersion:
         manifest = Manifest.load(folder)
         if manifest.kind == ASIM:
             settings = {"shape": manifest.asim_shape, "max_tokens": manifest.max_tokens}
-            parts = Parts(settings, load_tensors(folder / _ASIM))
+            parts = Parts(settings, load_arrays(folder / _ASIM))
         else:
             parts = Parts.load(folder)
         model = assemble(manifest.kind, parts, device)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit, logit
 from sqlalchemy import Connection
 
 from bot.domain import Match, Suggestion
 from bot.matching.rows import Bools
 from bot.sites import is_meta
 from bot.store.content import posts
+from models.chances import expit, logit
 from models.ranking.judgement import conflicting
 
 if TYPE_CHECKING:

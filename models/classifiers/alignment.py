@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+
+from models.chances import softmax
 
 # In place of a piece that goes on with a word. One that belongs to no word is empty.
 _GOES_ON = "##"
@@ -26,7 +27,7 @@ class Alignment:
         (newer_words, rows), (older_words, columns) = _words(newer), _words(older)
         if not (newer_words and older_words):
             return cls(newer_words, older_words, np.zeros((len(newer_words), len(older_words))))
-        attention = softmax(np.where(columns.any(0), scores, -np.inf), axis=1)
+        attention = softmax(np.where(columns.any(0), scores, -np.inf))
         weights = rows / rows.sum(1, keepdims=True) @ attention @ columns.T
         return cls(newer_words, older_words, weights)
 

@@ -1,17 +1,14 @@
 """The training loop of every network: validation, early stopping, checkpoints and resume."""
 
 import json
-import logging
 import math
 import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -21,6 +18,8 @@ from torch.optim import Optimizer
 
 from models.batching import BatchLimit, mixed_precision
 from models.classifiers.classifier import Example
+from models.classifiers.monitor import Monitor
+from models.classifiers.parts import Arrays
 from models.files import whole_file
 
 Inputs = Mapping[str, Tensor]  # a row for each of a text's tokens
@@ -31,12 +30,13 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 _GRADIENT_NORM = 5
 
 
-class Progress(Protocol):
-    def say(self, message: str) -> None: ...
+def weights_of(network: nn.Module) -> Arrays:
+    return {name: one.cpu().numpy().copy() for name, one in network.state_dict().items()}
 
-    def task(
-        self, description: str, total: int
-    ) -> AbstractContextManager[Callable[[int], object]]: ...
+
+def load_weights(network: nn.Module, weights: Arrays) -> None:
+    """Raises RuntimeError if they are another network's."""
+    network.load_state_dict({name: torch.from_numpy(one) for name, one in weights.items()})
 
 
 @dataclass
@@ -91,16 +91,6 @@ class TrainingSetup:
     loss: Callable[[Sequence[Example], Inputs], Tensor]  # a mean over the examples
     # Multiplies the learning rate at each step.
     rate: Callable[[int], float] = lambda step: 1
-
-
-@dataclass(frozen=True)
-class Monitor:
-    """With `validate`, where higher is better, the best epoch is kept. Otherwise the last."""
-
-    validate: Callable[[], float] | None = None
-    patience: int = 3
-    checkpoint_file: Path | None = None
-    say: Callable[[str], None] = logging.getLogger(__name__).info
 
 
 def run_training(

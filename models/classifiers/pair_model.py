@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from models.classifiers.alignment import Alignment
 from models.classifiers.classifier import Classifier, Example, TextPair, classified, four_columns
 from models.classifiers.kinds import KINDS, Recipe
-from models.classifiers.loop import Monitor, Progress
+from models.classifiers.monitor import Monitor, Progress
 from models.classifiers.parts import Parts
 from models.encoder.network import States
 from models.pairs import DUPLICATE, RELATIONS

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat
-from scipy.special import expit
 
+from models.chances import expit
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
 
 Floats = NDArray[np.float64]
@@ -72,8 +72,7 @@ class Calibration:
         inputs, unread = _inputs(scores, relations), np.isnan(relations[:, 0]) | (not use_asim)
         inputs[unread, _ASIM_INPUTS] = 0
         logits = np.where(unread, inputs @ self.weights_without_asim, inputs @ self.weights)
-        chances: Floats = expit(logits)
-        return chances
+        return expit(logits)
 
     def probabilities(self, scores: Floats, relations: Floats) -> Floats:
         """For a version without a judgement.

@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat
-from scipy.special import softmax
 
+from models.chances import softmax
 from models.pairs import DIRECT, DUPLICATE, INDIRECT, ISOLATED
 from models.ranking.calibration import Floats
 
@@ -57,8 +57,7 @@ class Judgement:
         rows = conflicting(columns, len(logits))
         likeliest_other = logits[rows][:, _OTHERS].max(1)
         logits[rows, DUPLICATE] = np.minimum(logits[rows, DUPLICATE], likeliest_other - np.log(2))
-        chances: Floats = softmax(logits, axis=1)
-        return chances
+        return softmax(logits)
 
     def against(self, columns: Columns) -> Floats | float:
         """What each pair's differences add to its log-odds of `duplicate`."""

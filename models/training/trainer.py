@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from models.classifiers.classifier import Example
 from models.classifiers.kinds import Recipe
-from models.classifiers.loop import Progress
+from models.classifiers.monitor import Progress
 from models.classifiers.pair_model import Embedder, Job, PairModel, model_class
 from models.classifiers.parts import Parts
 from models.evaluation.pair_report import PairReport, decisions

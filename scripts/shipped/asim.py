@@ -17,7 +17,7 @@ from models.classifiers.asim import training
 from models.classifiers.asim.model import MAX_TOKENS, AsimModel
 from models.classifiers.asim.network import Asim, Shape
 from models.classifiers.classifier import Example
-from models.classifiers.loop import Monitor
+from models.classifiers.monitor import Monitor
 from models.encoder.published import DEFAULT_ENCODER
 from models.manifest import TUNINGS, Encoding
 from models.training.states import StoredStates
@@ -53,7 +53,7 @@ def trained_asim(examples: Sequence[Example], encoding: Encoding, work: Path) ->
             for count in training.train(asim, examples, read, _EPOCHS, 0, monitor=monitor):
                 advance(count)
     _balance(asim, examples)
-    return AsimModel(asim.eval())
+    return AsimModel.of(asim)
 
 
 @torch.no_grad()

@@ -59,7 +59,7 @@ def test_backfill_while_it_fetches_and_while_it_matches(interrupt, live, databas
 
 def test_train_as_it_saves_its_version(interrupt, bot, dump, database, data):
     assert bot("import", dump, "--site", SITE).code == 0
-    interrupt("models.version.save_tensors", "train", "--site", SITE)
+    interrupt("models.version.save_arrays", "train", "--site", SITE)
     (folder,) = (data / "models" / SITE).glob("[!.]*")
     assert rows(database, "SELECT model FROM sites") == [(folder.name,)]
     assert bot("check", "--site", SITE, "9").code == 0

@@ -22,9 +22,8 @@ _SCALED_DOWN = {
     # after the daemon has given up on it, and that margin is all that allows for the delay.
     "bot.stackexchange.api.transport.UNSEEN_BACKOFF_SECONDS": 3,
     "bot.stackexchange.api.throttle.UNSEEN_BACKOFF_SECONDS": 3,
-    # The models' caches, so that they are soon full and any further growth is a leak.
+    # The encoder's cache, so that it is soon full and any further growth is a leak.
     "models.encoder.sentence_encoder._CACHE_MEGABYTES": 8,
-    "models.classifiers.asim.fast._CACHE_MEGABYTES": 8,
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

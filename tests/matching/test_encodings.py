@@ -35,7 +35,7 @@ def tiny(tmp_path_factory):
 def add_version(app, load, tiny):
     """To a small site, by default for the tiny encoder. It does not serve yet."""
     load(POSTS)
-    shipped, model = app.models.load(SITE, None), AsimModel(Asim(Shape(TINY_WIDTH)))
+    shipped, model = app.models.load(SITE, None), AsimModel.of(Asim(Shape(TINY_WIDTH)))
 
     def add(name="tiny", **fields):
         fields = {"name": name, "encoder": tiny, "preparation": 1, "tuning": ""} | fields

@@ -5,7 +5,7 @@ import pytest
 
 from bot.domain import Relation, Stage, timestamp
 from bot.matching.query import Query
-from models.classifiers.asim.fast import PairClassifier
+from models.classifiers.asim.model import PairClassifier
 from models.ranking.judgement import SCREEN_CUT
 from tests.helpers.sites import SITE, demo_history
 

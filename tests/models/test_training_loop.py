@@ -7,7 +7,8 @@ from torch import nn
 
 from models.classifiers import loop
 from models.classifiers.classifier import Example
-from models.classifiers.loop import Monitor, TrainingSetup, run_training
+from models.classifiers.loop import TrainingSetup, run_training
+from models.classifiers.monitor import Monitor
 from models.errors import BadInput
 from models.training import states
 from models.training.states import StoredStates

@@ -37,10 +37,10 @@ class Similarity(nn.Module):
 def side_features(
     tokens: Tensor, mask: Tensor, best: Tensor, own_gist: Tensor, other_gist: Tensor
 ) -> tuple[Tensor, Tensor]:
-    to_other, to_own = ((tokens * gist.unsqueeze(1)).sum(-1) for gist in (other_gist, own_gist))
-    per_token = centred(torch.stack([best, to_other, to_own], dim=-1))
+    to_gists = tokens @ torch.stack([other_gist, own_gist], dim=-1)
+    per_token = centred(torch.cat([best.unsqueeze(-1), to_gists], dim=-1))
     # A token matters as far as it carries its own side's meaning.
-    weight = to_own.clamp(min=0.01).square() * mask
+    weight = to_gists[..., 1].clamp(min=0.01).square() * mask
     in_title = torch.arange(mask.shape[1], device=mask.device) < _TITLE_TOKENS
     histogram = torch.exp(
         -0.5 * ((best.unsqueeze(-1) - best.new_tensor(_KERNEL_CENTRES)) / 0.1) ** 2
@@ -49,13 +49,13 @@ def side_features(
         3 * _mean(histogram, weight),
         _mean(per_token[..., :2], weight * in_title),
         _mean(per_token[..., 2:], mask),
-        mask.sum(1, keepdim=True).log() - 3.5,
+        mask.sum(1, keepdim=True).float().log() - 3.5,
     ]
     return per_token, torch.cat(summary, dim=-1)
 
 
 def _mean(values: Tensor, weight: Tensor) -> Tensor:  # [B, n, k], [B, n] -> [B, k]
-    return (values * weight.unsqueeze(-1)).sum(1) / weight.sum(1, keepdim=True)
+    return (weight.unsqueeze(1).to(values) @ values)[:, 0] / weight.sum(1, keepdim=True)
 
 
 def centred(cosine: Tensor) -> Tensor:

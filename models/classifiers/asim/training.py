@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import torch
 from more_itertools import chunked
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from models.batching import padded
-from models.classifiers.asim.network import Asim, Logits
-from models.classifiers.classifier import Example, TextPair
-from models.classifiers.loop import Inputs, Monitor, TrainingSetup, run_training
+from models.classifiers.asim.batches import run
+from models.classifiers.asim.network import Asim, Shape
+from models.classifiers.classifier import Example
+from models.classifiers.loop import Inputs, TrainingSetup, run_training
+from models.classifiers.monitor import Monitor
 from models.classifiers.pair_model import Embedder
+from models.pairs import DUPLICATE, ISOLATED
 
 _BATCH = 64
 _LEARNING_RATE = 0.0012
@@ -25,6 +28,24 @@ LEARNED_PENALTY = 0.3
 _EMBEDDING_BATCH = 512
 
 
+def untrained(width: int, classes: int, seed: int) -> Asim:
+    torch.manual_seed(seed)
+    return Asim(Shape(width, classes=classes))
+
+
+def continued(base: Asim, classes: int) -> Asim:
+    """A copy. With two classes, its last layers keep only `duplicate` and `isolated`."""
+    asim = Asim(replace(base.shape, classes=classes))
+    wanted = asim.state_dict()
+    asim.load_state_dict(
+        {
+            name: value if value.shape == wanted[name].shape else value[[DUPLICATE, ISOLATED]]
+            for name, value in base.state_dict().items()
+        }
+    )
+    return asim
+
+
 def states_of(embedder: Embedder, max_tokens: int, examples: Sequence[Example]) -> Inputs:
     """Each text's states, in half precision."""
     texts = sorted({text for example in examples for text in example.texts})
@@ -33,19 +54,6 @@ def states_of(embedder: Embedder, max_tokens: int, examples: Sequence[Example]) 
         for batch in chunked(texts, _EMBEDDING_BATCH)
         for text, states in zip(batch, embedder.token_states(batch, max_tokens), strict=True)
     }
-
-
-def run(asim: Asim, states: Inputs, pairs: Sequence[TextPair], retrieved: Sequence[bool]) -> Logits:
-    """The plain network, which training needs."""
-    device = asim.retrieved_bias.device
-
-    def side(texts: Iterable[str]) -> tuple[Tensor, Tensor]:
-        rows, mask = padded([states[text] for text in texts])
-        return rows.to(device).float(), mask.to(device)
-
-    newer, older = zip(*pairs, strict=True)
-    logits: Logits = asim(*side(newer), *side(older), torch.tensor(retrieved, device=device))
-    return logits
 
 
 def train(
@@ -68,7 +76,8 @@ def train(
     steps = epochs * math.ceil(len(examples) / _BATCH)
 
     def loss(batch: Sequence[Example], inputs: Inputs) -> Tensor:
-        logits = run(asim, inputs, [e.texts for e in batch], [e.retrieved for e in batch])
+        pairs = [[inputs[text] for text in example.texts] for example in batch]
+        logits = run(asim, pairs, [e.retrieved for e in batch])
         labels = torch.tensor([_wanted(example, classes) for example in batch], device=device)
         offset = torch.stack([offsets[e.site, e.retrieved] for e in batch]).to(device)
         return (

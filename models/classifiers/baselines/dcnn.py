@@ -15,7 +15,7 @@ from torch.nn.functional import cosine_similarity, embedding_bag, linear, mse_lo
 from models.classifiers.baselines.network_model import NetworkModel, padded
 from models.classifiers.baselines.threshold import Threshold
 from models.classifiers.classifier import Example, TextPair
-from models.classifiers.loop import Inputs
+from models.classifiers.loop import Inputs, load_weights, weights_of
 from models.classifiers.pair_model import Job, are_duplicates
 from models.classifiers.parts import Parts
 from models.classifiers.words.preprocessing import tokens
@@ -99,10 +99,10 @@ class Dcnn(NetworkModel):
 
     def parts(self) -> Parts:
         settings = {"words": list(self._numbers), "threshold": asdict(self._threshold)}
-        return Parts(settings, self.network.state_dict())
+        return Parts(settings, weights_of(self.network))
 
     @classmethod
     def from_parts(cls, parts: Parts, device: str) -> Self:
         model = cls(parts.settings["words"], Threshold(**parts.settings["threshold"]))
-        model.network.to(device).load_state_dict(parts.tensors)
+        load_weights(model.network.to(device), parts.arrays)
         return model

@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from models import batching
 from models.classifiers.classifier import Example, TextPair
-from models.classifiers.loop import Inputs, TrainingSetup, run_training
+from models.classifiers.loop import Inputs, TrainingSetup, load_weights, run_training, weights_of
 from models.classifiers.pair_model import Job, WordModel
 from models.classifiers.parts import Parts
 from models.classifiers.words.vectors import WordVectors
@@ -92,10 +92,10 @@ class VectorModel(NetworkModel):
         return self.outputs(pairs).softmax(1).numpy()
 
     def parts(self) -> Parts:
-        return self.vectors.added_to(Parts(self.settings, self.network.state_dict()))
+        return self.vectors.added_to(Parts(self.settings, weights_of(self.network)))
 
     @classmethod
     def from_parts(cls, parts: Parts, device: str) -> Self:
         model = cls(WordVectors.taken_from(parts), **parts.settings)
-        model.network.to(device).load_state_dict(parts.tensors)
+        load_weights(model.network.to(device), parts.arrays)
         return model

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
@@ -85,12 +84,11 @@ class SoftSvm(WordModel):
 
     def parts(self) -> Parts:
         settings = {name: getattr(self.cosines, name) for name in ("parts", "texts", "uses")}
-        tensors = {"weights": torch.from_numpy(self.weights)}
-        return self.cosines.vectors.added_to(Parts(settings, tensors))
+        return self.cosines.vectors.added_to(Parts(settings, {"weights": self.weights}))
 
     @classmethod
     def from_parts(cls, parts: Parts, device: str) -> Self:
-        weights = parts.tensors["weights"].numpy()
+        weights = parts.arrays["weights"]
         cosines = _SoftCosines(WordVectors.taken_from(parts), **parts.settings)
         return cls(cosines, weights, len(weights))
 

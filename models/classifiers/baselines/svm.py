@@ -7,7 +7,6 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-import torch
 from nltk.tag import PerceptronTagger
 from numpy.typing import NDArray
 from scipy import sparse
@@ -148,14 +147,13 @@ class Svm(WordModel):
         }
         arrays = {name: getattr(self.supports, name) for name in ("data", "indices", "indptr")}
         arrays |= {"spreads": self.spreads, "weights": self.weights}
-        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-        return self.features.vectors.added_to(Parts(settings, tensors))
+        return self.features.vectors.added_to(Parts(settings, arrays))
 
     @classmethod
     def from_parts(cls, parts: Parts, device: str) -> Self:
         settings = parts.settings
         features = Features(settings["known"], WordVectors.taken_from(parts), settings["tagged"])
-        arrays = {name: tensor.numpy() for name, tensor in parts.tensors.items()}
+        arrays = parts.arrays
         stored = arrays["data"], arrays["indices"], arrays["indptr"]
         supports = sparse.csr_matrix(stored, tuple(settings["shape"]))
         threshold = Threshold(**settings["threshold"])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch.nn.functional import normalize
 
-from models.classifiers.loop import Progress
+from models.classifiers.monitor import Progress
 from models.classifiers.words.preprocessing import content_stems
 from models.classifiers.words.vectors import WordVectors
 from models.errors import BadInput

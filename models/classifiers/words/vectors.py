@@ -58,7 +58,7 @@ class WordVectors:
             "stands_for": self._stands_for,
             "stop_words": sorted(self.stop_words),
         }
-        return Parts(settings, parts.tensors | {"word_vectors": self.table})
+        return Parts(settings, parts.arrays | {"word_vectors": self.table.numpy()})
 
     @classmethod
     def taken_from(cls, parts: Parts) -> "WordVectors":
@@ -66,7 +66,8 @@ class WordVectors:
         words, stands_for = settings.pop("words"), settings.pop("stands_for")
         # A model that names no list was trained with scikit-learn's.
         stop_words = settings.pop("stop_words", ENGLISH_STOP_WORDS)
-        return cls(words, parts.tensors.pop("word_vectors"), stands_for, stop_words)
+        table = torch.from_numpy(parts.arrays.pop("word_vectors"))
+        return cls(words, table, stands_for, stop_words)
 
 
 def write_vectors(vectors: WordVectors, file: Path) -> None:

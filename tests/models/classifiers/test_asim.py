@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from models.classifiers.asim.fast import PairClassifier
+from models.classifiers.asim.model import AsimModel
 from models.classifiers.asim.network import Asim, Shape
 from models.classifiers.asim.training import states_of, train
 from models.classifiers.classifier import Example
@@ -45,8 +45,7 @@ def encoder():
 
 
 def shipped_probabilities(encoder, pairs, device=CPU):
-    version = ModelVersion.load(SHIPPED, device)
-    classifier = PairClassifier(version.model.asim, encoder, version.manifest.max_tokens)
+    classifier = ModelVersion.load(SHIPPED, device).classifier(encoder)
     return classifier.probabilities(pairs, retrieved=False)
 
 
@@ -84,7 +83,8 @@ def test_it_learns_with_another_embedder_what_cosines_cannot_tell():
     torch.manual_seed(0)
     asim = Asim(Shape(32, narrowed=None, units=24))
     assert sum(train(asim, examples, lambda _: states, epochs=12, seed=0)) == 12 * 640
-    found = PairClassifier(asim, embedder, 10).probabilities([e.texts for e in unseen], False)
+    classifier = AsimModel.of(asim, 10).classifier(lambda: embedder)
+    found = classifier.probabilities([e.texts for e in unseen], False)
     assert np.mean(found.argmax(1) == [e.label for e in unseen]) > 0.9
 
 

@@ -6,10 +6,8 @@ takes many seconds and much memory.
 
 import json
 import logging
-import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from hashlib import blake2b
 from itertools import chain
@@ -19,26 +17,14 @@ import numpy as np
 from filelock import FileLock
 from more_itertools import chunked, map_reduce
 
-# Its official builds report usage unless this is set before they load.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-from onnxruntime import InferenceSession, RunOptions, SessionOptions
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
-
-from models.devices import CPU, core_count
+from models.devices import CPU
 from models.encoder.network import Reading
 from models.encoder.published import COMMITS, DEFAULT_ENCODER
 from models.encoder.tokeniser import TokenRules, Tokens, ids_of
+from models.runtime import DAMAGE, InferenceSession, RunOptions, on_every_core, one_thread
 
 log = logging.getLogger(__name__)
 
-_DAMAGE = (
-    errors.NoSuchFile,
-    errors.InvalidProtobuf,
-    errors.InvalidGraph,
-    errors.InvalidArgument,
-    errors.Fail,
-)
 _RULES = "token rules"
 # Larger batches are no quicker.
 _BATCH_TOKENS = 256
@@ -74,12 +60,7 @@ class Int8Network:
                 for vector, tokens in zip(vectors, states, strict=True)
             ]
 
-        if (threads := min(core_count(), len(batches))) <= 1:
-            found = [*map(run, batches)]
-        else:
-            # A batch is too little work to divide well, so each core takes whole ones.
-            with ThreadPoolExecutor(threads) as pool:
-                found = [*pool.map(run, batches)]
+        found = on_every_core(run, batches)
         by_text = dict(zip(chain(*batches), chain(*found), strict=True))
         return [by_text[one] for one in texts]
 
@@ -98,7 +79,7 @@ class Int8Network:
             if file not in self._sessions:
                 try:
                     session = open_session(file)
-                except _DAMAGE:
+                except DAMAGE:
                     file.unlink(missing_ok=True)
                     self._write_missing()
                     session = open_session(file)
@@ -122,11 +103,7 @@ class Int8Network:
 
 
 def open_session(file: Path) -> InferenceSession:
-    options = SessionOptions()
-    options.intra_op_num_threads = 1
-    # It would keep a plan of memory for each length of text.
-    options.enable_mem_pattern = False
-    return InferenceSession(file, options, ["CPUExecutionProvider"])
+    return InferenceSession(file, one_thread(), ["CPUExecutionProvider"])
 
 
 def int8_file(name: str, tuning: Path | None, folder: Path) -> Path:

@@ -15,8 +15,9 @@ import numpy as np
 import torch
 import typer
 
-from benchmarks.workbench import cold_matcher, workbench
+from benchmarks.workbench import empty_caches, workbench
 from bot.app import App
+from bot.config import ModelSettings, Settings
 from bot.domain import Question
 from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
 from bot.matching.query import Query
@@ -49,7 +50,9 @@ def timed(device: str, what: str, count: int, work: Callable[[], Result]) -> Res
 
 
 def measure(app: App, device: str, questions: Sequence[Question]) -> Answers:
-    matcher = cold_matcher(app, SITE, device)
+    exact = Settings(model=ModelSettings(device=device, int8=False, read_every_pair=True))
+    matcher = App(app.database, exact, app.data).matcher(SITE)
+    empty_caches()
     reader, version = matcher.reader, matcher.version
     matcher.match([Query.replayed(questions[-1])])  # Loads the index and the device's kernels.
     batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]

@@ -2,7 +2,8 @@
 
 python -m benchmarks.gpu DUMPS WORK [--device cuda] [--questions 2048]
 
-Times are by the wall clock, with all the CPU's cores. The CPU takes an eighth of the questions.
+Times are of one process, by the wall clock, with all the CPU's cores.
+The CPU takes an eighth of the questions.
 """
 
 import time
@@ -19,7 +20,6 @@ from benchmarks.workbench import empty_caches, workbench
 from bot.app import App
 from bot.config import ModelSettings, Settings
 from bot.domain import Question
-from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, overlapped
 from bot.matching.query import Query
 from models.classifiers.asim.model import AsimModel
 from models.classifiers.asim.training import states_of, train
@@ -58,8 +58,7 @@ def measure(app: App, device: str, questions: Sequence[Question]) -> Answers:
     batches = [questions[start : start + BATCH] for start in range(0, len(questions), BATCH)]
 
     def each_batch(what: str, work: Callable[[Sequence[Question]], Result]) -> list[Result]:
-        threads = 1 if device == CPU else BATCHES_FOR_A_GPU
-        return timed(device, what, len(questions), lambda: [*overlapped(work, batches, threads)])
+        return timed(device, what, len(questions), lambda: [*map(work, batches)])
 
     def embed(batch: Sequence[Question]) -> Vectors:
         texts = [reader.encoding.text(one.title, one.body) for one in batch]

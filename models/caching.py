@@ -18,6 +18,9 @@ _ENTRY_BYTES = 250
 class BoundedCache(Generic[Key, Value]):
     """Forgets what was used longest ago. A key counts too. Threads may share it."""
 
+    # How much of its budget each may use. It is less while several processes work side by side.
+    share = 1.0
+
     def __init__(self, budget: int, size_of: Callable[[Value], int]) -> None:
         self._size_of = size_of
         self._kept: LRUCache[Key, tuple[int, Value]] = LRUCache(budget, itemgetter(0))
@@ -53,6 +56,8 @@ class BoundedCache(Generic[Key, Value]):
                 size = _ENTRY_BYTES + sys.getsizeof(key) + self._size_of(value)
                 if size <= self._kept.maxsize:
                     self._kept[key] = size, value
+            while self._kept.currsize > self.share * self._kept.maxsize:
+                self._kept.popitem()
 
     def clear(self) -> None:
         with self._lock:

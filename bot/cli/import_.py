@@ -52,10 +52,8 @@ def import_(
         raise UserError("--until is for a dump. For a CSV, put the date in its query.")
 
     from bot.jobs.matching.embed import index_site
-    from bot.jobs.matching.processes import local_workers
 
-    with local_workers(app, site) as workers:
-        indexed = index_site(app, site, TerminalReporter(), workers)
+    indexed = index_site(app, site, TerminalReporter())
     print(f"Indexed {indexed:,} new or changed questions.")
     if not is_in_english(site) and app.encoding(site).encoder in COMMITS:
         print(

@@ -10,7 +10,7 @@ from bot.domain import DAY, Match, Question
 from bot.jobs.matching import embed
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.match import store_matches
-from bot.jobs.matching.workers import match_each
+from bot.jobs.matching.tasks import match_each
 from bot.matching.query import Query
 from bot.sites import question_url
 from bot.stackexchange.api.items import LONGEST_POST

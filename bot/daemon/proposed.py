@@ -13,7 +13,7 @@ from bot.app import App
 from bot.domain import DAY
 from bot.jobs.matching import embed
 from bot.jobs.matching.isolating import Isolator
-from bot.jobs.matching.workers import match_each
+from bot.jobs.matching.tasks import match_each
 from bot.matching.query import Query
 from bot.store.content import posts, sites, vectors
 from bot.store.review import outbox, proposals

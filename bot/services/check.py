@@ -120,7 +120,7 @@ def match_again(app: App, site: str, ids: Collection[int]) -> None:
         if entry and not (stored.is_current or question.deleted_at):
             queries.append(Query(question, app.site_time(site) + 1, hindsight))
     if queries:
-        from bot.jobs.matching.workers import match_each
+        from bot.jobs.matching.tasks import match_each
 
         isolator = Isolator(app.database, f"backfill {site}")
         found = match_each(app.matcher(site), isolator, {}, queries)

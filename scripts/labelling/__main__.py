@@ -12,7 +12,7 @@ from bot.app import open_app
 from bot.config import Settings
 from bot.domain import END_OF_TIME, Span
 from bot.jobs.matching.embed import index_site
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
 from bot.services.topics.regrouping import fresh_topics
 from bot.store.review import matches as results
@@ -42,7 +42,7 @@ def draw(work: Path, site: str, pages: Path, cases: int = 150, flags: bool = Fal
             taken = {pair.question_id for file in files for pair in read_judged(file)}
             # Without a tuning, which would favour the pairs that are like those it learned from.
             encoding = Encoding(DEFAULT_ENCODER)
-            index_site(app, site, Reporter(), ThisProcess(app, site, encoding))
+            index_site(app, site, Reporter(), Workers(app, site, encoding))
             labels = Labels(app.database, site, END_OF_TIME)
             drawn = to_learn_from(app.reader(site, encoding), labels, taken, cases)
         write_pages(app, site, drawn, pages)

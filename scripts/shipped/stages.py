@@ -17,7 +17,7 @@ from bot.config import Settings
 from bot.domain import Span
 from bot.jobs.importing.dump_import import ingest
 from bot.jobs.matching.embed import index_site
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.workers import Workers
 from bot.matching import scoring
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Floats, Pairs
@@ -74,7 +74,7 @@ class SiteWork:
             if not (stored and stored.sized_at):
                 dump = Dump.open(self.dumps / f"{site}.7z")
                 ingest(app.database, site, dump, REPORTER, until=until)
-            index_site(app, site, REPORTER, ThisProcess(app, site, Encoding(DEFAULT_ENCODER)))
+            index_site(app, site, REPORTER, Workers(app, site, Encoding(DEFAULT_ENCODER)))
             yield app, Labels(app.database, site, sources.LEARNED_UNTIL.get(site, until))
 
     def for_ranker(self) -> tuple[list[Ranked], int]:

@@ -8,9 +8,11 @@ from flask import Flask
 
 from bot import garbage
 from bot.daemon.daemon import Daemon
-from bot.jobs.matching.workers import overlapped
+from bot.jobs.matching.processes import ThisMachine
+from bot.jobs.matching.tasks import Task
+from bot.jobs.matching.workers import Workers
 from bot.serving import serve_on_loopback
-from tests.helpers.sites import wait_until
+from tests.helpers.sites import SITE, wait_until
 
 pytestmark = pytest.mark.skipif(sys.version_info >= (3, 12), reason="the fault is Python 3.11's")
 
@@ -46,8 +48,12 @@ def test_no_allocation_collects_while_pages_are_served():
     assert gc.isenabled()
 
 
-def test_nor_while_batches_overlap():
-    assert list(overlapped(lambda _: threads_that_collect(), [1], threads=2)) == [{"garbage"}]
+def test_nor_while_threads_feed_worker_processes(app_for, monkeypatch):
+    monkeypatch.setattr("bot.jobs.matching.processes._Team._start", lambda team: None)
+    workers = Workers(app_for(model={"workers": 2}), SITE)
+    gc.enable()  # The sandbox's server has turned it off.
+    tasks = iter([Task(lambda job: threads_that_collect())] * 8)
+    assert next(ThisMachine(workers.job).map(tasks, matching=False)) == {"garbage"}
 
 
 def test_nor_from_the_daemons_first_job_on(app):

@@ -8,7 +8,7 @@ from bot.app import App
 from bot.jobs.matching.embed import index_readable
 from bot.jobs.matching.match import store_matches
 from bot.jobs.matching.reopening import finish_reopening
-from bot.jobs.matching.workers import ThisProcess, Workers
+from bot.jobs.matching.workers import Workers
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sites import question_url
@@ -32,7 +32,7 @@ def backfill(
 ) -> Backfilled:
     """Each batch is stored in a short transaction of its own, so it can be stopped at any time."""
     site, database = backlog.site, app.database
-    workers = workers or ThisProcess(app, site)
+    workers = workers or Workers(app, site)
     finish_reopening(database, site)
     _, unreadable = index_readable(app, site, reporter, workers)
     with database.read() as connection:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from more_itertools import constrained_batches
+
 from bot.app import App
 from bot.domain import Question
 from bot.errors import UserError
@@ -11,7 +13,8 @@ from bot.jobs.matching.embed_answers import index_answers
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.older_rare_tokens import read_older_tokens
 from bot.jobs.matching.search_words import index_words
-from bot.jobs.matching.workers import Embedded, ThisProcess, Workers, embed_each
+from bot.jobs.matching.tasks import Embedded, embed_each
+from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
 from bot.sites import question_url
 from bot.store.content import rare_token_index, vectors
@@ -21,7 +24,7 @@ from models.manifest import Encoding
 log = logging.getLogger(__name__)
 
 # Some seconds' work: all that an interruption can lose.
-_BATCH, _GPU_BATCH = 256, 2048
+_BATCH, _GPU_BATCH, _CHARACTERS_EACH = 256, 2048, 250
 # Small, because matching waits for the encoder while a batch has it, and so does stopping.
 DAEMON_BATCH = 32
 
@@ -35,19 +38,21 @@ def index_readable(
     app: App, site: str, reporter: Reporter, workers: Workers | None
 ) -> tuple[int, Reasons]:
     """Embeds whatever has no vector yet, with answers last. Also returns the questions left out."""
-    workers = workers or ThisProcess(app, site)
+    workers = workers or Workers(app, site)
     encoding = workers.encoding
     if older := sum(read_older_tokens(app.database, site)):
         reporter.say(
             f"Indexed the error codes and names in {counted(older, 'question')} of {site}."
         )
-    sum(index_words(app.database, site))
+    # A step beside each batch, or the other processes would have to wait for all of them.
+    words = index_words(app.database, site, _BATCH)
     with app.database.read() as connection:
         total = vectors.count_lacking(connection, site, encoding.key)
     done = 0
     unreadable: Reasons = {}
     if total:
-        rounds = _lacking(app, site, encoding, 0, _GPU_BATCH if workers.on_gpu else _BATCH)
+        size = _GPU_BATCH if workers.on_gpu else _BATCH
+        rounds = (_by_length(one, size) for one in _lacking(app, site, encoding, 0, size))
         with reporter.task(f"Indexing {counted(total, 'question')}", total) as advance:
             for embedded, reasons in chain.from_iterable(map(workers.embed, rounds)):
                 _store(app, site, encoding, embedded)
@@ -61,6 +66,8 @@ def index_readable(
                     unreadable.pop(question, None)
                 advance(len(stored) + len(new))
                 done += len(stored)
+                next(words, None)
+    sum(words)
     app.index(site, encoding).save()
     index_answers(app, site, reporter, workers)
     return done, unreadable
@@ -143,6 +150,12 @@ def _lacking(
             yield questions
 
     return [batches(only_originals=True), batches(only_originals=False)]
+
+
+def _by_length(batches: Iterator[list[Question]], size: int) -> Iterator[Sequence[Question]]:
+    """Titles come in full batches, and long posts in smaller ones."""
+    questions, most = chain.from_iterable(batches), size * _CHARACTERS_EACH
+    return constrained_batches(questions, most, size, lambda one: len(one.body), strict=False)
 
 
 def _left_out(site: str, question: Question, reason: str) -> str:

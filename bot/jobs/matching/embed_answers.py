@@ -11,7 +11,8 @@ import numpy as np
 
 from bot.app import App
 from bot.jobs.matching.isolating import Isolator
-from bot.jobs.matching.workers import AnswerBatch, EmbeddedAnswers, Workers, embed_passages
+from bot.jobs.matching.tasks import AnswerBatch, EmbeddedAnswers, embed_passages
+from bot.jobs.matching.workers import Workers
 from bot.matching.answers.finding import answer_token
 from bot.reporting import Reporter
 from bot.store.content import answer_vectors, posts, rare_token_index
@@ -21,7 +22,7 @@ from models.text.passages import texts_to_embed
 
 log = logging.getLogger(__name__)
 
-_BATCH, _GPU_BATCH, _DAEMON_BATCH = 256, 2048, 32
+_BATCH, _GPU_BATCH, _DAEMON_BATCH = 128, 2048, 32
 # How many characters of an answer may be embedded, at the least and at the most.
 _ALLOWANCES = range(200, 2001, 50)
 _SAMPLE = 200

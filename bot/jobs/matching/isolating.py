@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -42,7 +42,7 @@ class Isolator:
 
         A question is blamed only if it fails alone, just after a plain text worked in its place.
         """
-        if questions and not any(self._crashes.count(site, question) for question in questions):
+        if questions and not self.suspects(site, questions):
             found = self._outcome(site, work, questions)
             if not isinstance(found, str):
                 return dict(zip(questions, found, strict=True)), {}
@@ -53,6 +53,10 @@ class Isolator:
             else:
                 (done[question],) = found
         return done, reasons
+
+    def suspects(self, site: str, questions: Iterable[Question]) -> bool:
+        """Whether a process has died while it worked on any of them."""
+        return any(self._crashes.count(site, question) for question in questions)
 
     def _alone(self, site: str, work: Work[T], question: Question) -> Sequence[T] | str:
         with self._one_suspect:

@@ -17,7 +17,6 @@ from bot.store.review.matches import Backlog
 
 if TYPE_CHECKING:
     from bot.jobs.matching.backfill import Backfilled
-    from bot.jobs.matching.workers import Workers
 
 
 def backfill(
@@ -40,21 +39,20 @@ def backfill(
         raise UserError("--ray needs Ray. In askedbefore's folder, run `pip install '.[ray]'`.")
 
     from bot.jobs.matching import backfill as job
-    from bot.jobs.matching.processes import local_workers
+    from bot.jobs.matching.workers import Workers
 
     app.active_version(site)
     fetched_all = offline or fetch_lacking(
         database, connect(database, settings.api), settings, backlog, reporter
     )
-    workers: Workers
     with ExitStack() as stack:
         if ray:
             from bot.jobs.matching.cluster.driver import cluster
 
             workers = stack.enter_context(cluster(ray, app, site, reporter))
         else:
-            app.matcher(site)  # A damaged model is refused before hours of embedding.
-            workers = stack.enter_context(local_workers(app, site))
+            workers = Workers(app, site)
+            _ = workers.job.matcher  # A damaged model is refused before hours of embedding.
         if rematch:
             reopen(database, backlog)
         done = job.backfill(app, backlog, reporter, workers)

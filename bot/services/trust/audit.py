@@ -238,7 +238,7 @@ def _matches_of(
     app: App, site: str, model: str, batch: Sequence[Question]
 ) -> tuple[list[Match], int]:
     """By the bot alone, as each question was asked; and how many had to be made."""
-    from bot.jobs.matching.workers import match_each  # Slow to import.
+    from bot.jobs.matching.tasks import match_each  # Slow to import.
 
     ids = [one.id for one in batch]
     with app.database.read() as connection:

@@ -9,7 +9,7 @@ from bot.domain import END_OF_TIME, Opinion, Relation, Span, date_text
 from bot.errors import UserError
 from bot.jobs.matching.embed import index_site
 from bot.jobs.matching.ruling import picks
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.workers import Workers
 from bot.jobs.opinions import usage
 from bot.jobs.opinions.judge import opinions_on
 from bot.reporting import Reporter
@@ -109,7 +109,7 @@ def evaluate(
     version = app.models.load(site, model)
     if warning := _leak_warning(version, site, period) or _gap_warning(labels, period):
         reporter.say(warning)
-    index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
+    index_site(app, site, reporter, Workers(app, site, version.manifest.encoding))
     bm25 = Bm25(labels.every_question(period.until))
     matcher = app.matcher_for(site, version)
     with reporter.task(f"Replaying {counted(len(cases), 'question')}", len(cases)) as advance:
@@ -156,7 +156,7 @@ def evaluate_judged(
     every = read_judged(file)
     pairs = _of_site(every, site, file)
     version = app.models.load(site, model)
-    index_site(app, site, reporter, ThisProcess(app, site, version.manifest.encoding))
+    index_site(app, site, reporter, Workers(app, site, version.manifest.encoding))
     matcher = app.matcher_for(site, version)
     with reporter.task(f"Scoring {counted(len(pairs), 'pair')}", len(pairs)) as advance:
         scored = score_judged(matcher, pairs, advance)

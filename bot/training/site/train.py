@@ -6,7 +6,7 @@ from bot.app import App
 from bot.domain import Span, date_text
 from bot.errors import UserError
 from bot.jobs.matching.embed import index_site
-from bot.jobs.matching.workers import ThisProcess
+from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
 from bot.training.site.fitting import FEWEST_DUPLICATES, fit_version, held_out_period
 from bot.training.site.labels import Labels
@@ -42,7 +42,7 @@ def train(
     labels = _enough_labels(app, site, fit_until)
     refusal = f"{site} is already being trained, perhaps by the daemon. Wait for that to end."
     with resumable(app, f"site-{site}", encoding, reporter, refusal) as trainer:
-        index_site(app, site, reporter, ThisProcess(app, site, encoding))
+        index_site(app, site, reporter, Workers(app, site, encoding))
         version = fit_version(app, trainer, recipe, encoding, labels, fit_until, reporter)
         wins = True
         if reserved:

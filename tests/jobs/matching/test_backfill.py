@@ -1,6 +1,4 @@
 import signal
-import threading
-import time
 from dataclasses import replace
 
 import pytest
@@ -9,7 +7,7 @@ import yaml
 from bot.domain import Span
 from bot.jobs.matching.backfill import backfill
 from bot.jobs.matching.reopening import reopen
-from bot.jobs.matching.workers import ThisProcess, overlapped
+from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
 from bot.store.content import vectors
 from bot.store.review import matches as results
@@ -90,30 +88,11 @@ def test_a_rematch_that_was_stopped_while_reopening_is_finished(load, app, monke
     assert [backfill(app, EVERYTHING, Reporter()).matched for _ in range(2)] == [12, 0]
 
 
-def test_overlapped_work_runs_side_by_side_in_order_and_not_far_ahead():
-    together, numbers = threading.Barrier(3, timeout=300), iter(range(9))
-
-    def work(number):
-        together.wait()
-        time.sleep(0.01 * (9 - number))
-        return number
-
-    def counted():
-        for number in numbers:
-            assert number <= len(found) + 3
-            yield number
-
-    found = []
-    for number in overlapped(work, counted(), threads=3):
-        found += [number]
-    assert found == list(range(9))
-
-
 def test_the_way_of_a_gpu_gives_the_same_results(load, app, monkeypatch):
     monkeypatch.setattr("bot.jobs.matching.backfill._GPU_BATCH", 2)
     monkeypatch.setattr("bot.jobs.matching.embed._GPU_BATCH", 2)
     load(SMALL_SITE)
-    workers = ThisProcess(app, SITE)
+    workers = Workers(app, SITE)
     workers.on_gpu = True
     assert backfill(app, EVERYTHING, Reporter(), workers).matched == len(SMALL_SITE)
     together = confidences(app.database)

@@ -57,11 +57,13 @@ def stored(database):
 def assert_same(found, expected):
     assert len(found) > 20
     assert found.keys() == expected.keys()
+    assert any(one.answer_id for match in found.values() for one in match.suggestions)
     for id_, match in found.items():
         ours, theirs = ({s.target_id: s for s in m.suggestions} for m in (match, expected[id_]))
         assert ours.keys() == theirs.keys()
         assert (match.model, match.flagged) == (expected[id_].model, expected[id_].flagged)
         for target, one in ours.items():
+            assert one.answer_id == theirs[target].answer_id
             assert one.confidence == pytest.approx(theirs[target].confidence, abs=1e-3)
             assert one.probabilities == pytest.approx(theirs[target].probabilities, abs=1e-3)
 
@@ -120,6 +122,7 @@ def test_two_nodes_agree_with_one_process_though_a_worker_is_killed(
 
     with app.database.write() as connection:
         connection.exec_driver_sql("UPDATE vectors SET text_hash = 'to embed again'")
+        connection.exec_driver_sql("DELETE FROM memos WHERE key LIKE 'answers embedded%'")
     options = ("--site", SITE, "--offline", "--rematch", "--since", SINCE)
     assert bot("backfill", *options).code == 0
     assert_same(on_ray, stored(app.database))
@@ -149,7 +152,7 @@ def small_pool(starts=True):
             time.sleep(0.1 * (number % 3))
             return 2 * number
 
-    pool = Pool(lambda place: Doubler.options(num_cpus=1).remote(), [Place(1, 0, 0)] * 2, depth=1)
+    pool = Pool(lambda place: Doubler.options(num_cpus=1).remote(), [Place(1, 0, 0)] * 2)
     return lambda numbers: pool.map(lambda actor, number: actor.double.remote(number), numbers)
 
 
@@ -185,7 +188,7 @@ def node(cpus, gpus=0, memory=64 * GB, host=None, alive=True):
 
 def test_each_gpu_gets_some_workers_or_else_each_core_that_has_memory():
     def places(device, *nodes):
-        return [(one.cpus, one.gpus) for one in plan(nodes, device, GB // 2, sqlite=False)]
+        return [(one.cpus, one.gpus) for one in plan(nodes, device, lambda _: 2 * GB, False)]
 
     assert places("auto", node(16, gpus=2), node(4), node(8, 8, alive=False)) == [(2, 0.25)] * 8
     assert places("auto", node(2, gpus=1)) == [(2, 1)]
@@ -203,7 +206,7 @@ def test_each_gpu_gets_some_workers_or_else_each_core_that_has_memory():
 )
 def test_a_cluster_that_cannot_work_is_refused(one, device, cure):
     with pytest.raises(UserError, match=cure):
-        plan([one], device, 0, sqlite=True)
+        plan([one], device, lambda _: 2 * GB, sqlite=True)
 
 
 def test_a_worker_refuses_another_release_or_database(load, database, tmp_path):

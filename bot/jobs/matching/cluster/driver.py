@@ -3,8 +3,9 @@
 import logging
 import signal
 import socket
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +16,22 @@ from ray.exceptions import RayError
 
 from bot.app import App
 from bot.config import Settings
-from bot.domain import Match, Question
 from bot.errors import UserError
+from bot.jobs.matching.capacity import worker_bytes
 from bot.jobs.matching.cluster.plan import Place, plan
 from bot.jobs.matching.cluster.pool import Pool
 from bot.jobs.matching.cluster.worker import Assignment, Files, Worker, release
-from bot.jobs.matching.isolating import Reasons
-from bot.jobs.matching.workers import BATCHES_FOR_A_GPU, AnswerBatch, Embedded, EmbeddedAnswers
-from bot.matching.query import Query
+from bot.jobs.matching.tasks import Job, Result, Task
+from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
-from bot.store.content import posts, sites
+from bot.store.content import sites
 from models.manifest import EARLIER_NAME
 
-# For a question and its answers. An exact index takes more, but only on a small site.
-_INDEX_BYTES = 750
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["Cluster"]:
+def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator[Workers]:
     """Its workers end with this process, however that ends."""
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
@@ -48,53 +46,42 @@ def cluster(address: str, app: App, site: str, reporter: Reporter) -> Iterator["
         ) from None
     signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts its own in its place.
     try:
-        yield Cluster(app, site, reporter)
+        yield Workers(app, site, runner=partial(Cluster, reporter=reporter))
     finally:
         ray.shutdown()
 
 
 class Cluster:
-    def __init__(self, app: App, site: str, reporter: Reporter) -> None:
-        self._app, self.site, self._model = app, site, app.active_version(site)
-        self.encoding = app.models.encoding(site, self._model)
+    def __init__(self, job: Job, reporter: Reporter) -> None:
+        app, site, self._job = job.app, job.site, job
         with app.database.read() as connection:
-            uid, size = sites.get(connection, site).uid, posts.count_questions(connection, site)
+            uid = sites.get(connection, site).uid
         url, device = _database_url(app), app.settings.model.device
-        places = plan(ray.nodes(), device, size * _INDEX_BYTES, url.startswith("sqlite"))
+        places = plan(ray.nodes(), device, partial(worker_bytes, job), url.startswith("sqlite"))
         self.on_gpu = bool(places[0].gpus)
         settings = _for_workers(app.settings.for_site(site), self.on_gpu)
-        assignment = Assignment(release(), url, site, uid, self._model, settings, self.encoding)
-        depth = BATCHES_FOR_A_GPU if self.on_gpu else 1
+        assignment = Assignment(release(), url, site, uid, job.model, settings, job.encoding)
         workers: Any = ray.remote(Worker)
 
         def spawn(place: Place) -> Any:
-            return workers.options(
-                num_cpus=place.cpus, num_gpus=place.gpus, memory=place.memory, max_concurrency=depth
-            ).remote(assignment)
+            needs = {"num_cpus": place.cpus, "num_gpus": place.gpus, "memory": place.memory}
+            return workers.options(**needs).remote(assignment)
 
         reporter.say(f"Ray workers on {'GPUs' if self.on_gpu else 'CPUs'}: {len(places)}.")
-        self._pool = Pool(spawn, places, depth)
+        self._pool = Pool(spawn, places)
         self._pool.wait_for_one()
 
-    def embed(self, batches: Iterable[Sequence[Question]]) -> Iterator[tuple[Embedded, Reasons]]:
-        return self._pool.map(lambda worker, batch: worker.embed.remote(batch), batches)
-
-    def embed_answers(self, batches: Iterable[AnswerBatch]) -> Iterator[EmbeddedAnswers]:
-        return self._pool.map(lambda worker, batch: worker.embed_answers.remote(batch), batches)
-
-    def match(
-        self, batches: Iterable[Sequence[Query]], unreadable: Reasons
-    ) -> Iterator[list[Match]]:
-        shared = ray.put(self._files()), ray.put(unreadable)
-        return self._pool.map(lambda worker, batch: worker.match.remote(*shared, batch), batches)
+    def map(self, tasks: Iterator[Task[Result]], matching: bool) -> Iterator[Result]:
+        files = ray.put(self._files()) if matching else None
+        return self._pool.map(lambda worker, task: worker.run.remote(task, files), tasks)
 
     def _files(self) -> Files:
         """The site's own model, and its indexes: others could find other neighbours."""
-        app, site = self._app, self.site
-        indexes = app.index(site, self.encoding), app.answer_index(site, self.encoding)
+        app, site, model = self._job.app, self._job.site, self._job.model
+        indexes = app.index(site, self._job.encoding), app.answer_index(site, self._job.encoding)
         files = [index.snapshot.file for index in indexes]
-        if self._model and self._model != EARLIER_NAME:  # A worker has its own copy of that.
-            files += app.models.folder(site, self._model).rglob("*")
+        if model and model != EARLIER_NAME:  # A worker has its own copy of that.
+            files += app.models.folder(site, model).rglob("*")
         return {
             file.relative_to(app.data).as_posix(): np.fromfile(file, np.uint8)
             for file in files

@@ -1,17 +1,14 @@
 """How many workers a cluster has room for."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bot.errors import UserError
-from bot.jobs.matching.workers import workers_for_a_gpu
+from bot.jobs.matching.capacity import MOST_ON_A_GPU
 
 Node = Mapping[str, Any]  # as `ray.nodes` describes one
-
-# The libraries, the encoder and full caches.
-_WORKER_BYTES = 1500 << 20
 
 
 @dataclass(frozen=True)
@@ -23,20 +20,21 @@ class Place:
     memory: int
 
 
-def plan(nodes: Sequence[Node], device: str, index_bytes: int, sqlite: bool) -> list[Place]:
+def plan(
+    nodes: Sequence[Node], device: str, worker_bytes: Callable[[bool], int], sqlite: bool
+) -> list[Place]:
     """A few workers for each GPU. Failing those, one for each core, as far as memory goes."""
     alive = [node for node in nodes if node["Alive"]]
-    need = _WORKER_BYTES + index_bytes
     with_gpus = [node for node in alive if node["Resources"].get("GPU", 0) >= 1]
     if device.startswith("cuda") and not with_gpus:
         raise UserError(f"model.device is {device}, but the Ray cluster has no GPU. Use auto.")
     on_gpus = bool(with_gpus) and device != "cpu"
-    places = []
+    need, places = worker_bytes(on_gpus), []
     for node in with_gpus if on_gpus else alive:
         cpus, gpus, memory = (
             int(node["Resources"].get(key, 0)) for key in ("CPU", "GPU", "memory")
         )
-        sharing = workers_for_a_gpu(cpus // gpus) if on_gpus else 0
+        sharing = max(1, min(MOST_ON_A_GPU, cpus // gpus)) if on_gpus else 0
         count = min(gpus * sharing if on_gpus else cpus, memory // need)
         if count and sqlite and (host := node["NodeManagerHostname"]) != socket.gethostname():
             raise UserError(

@@ -27,13 +27,10 @@ _START_SECONDS = 900
 
 
 class Pool:
-    """Each actor has a method `start`, and then takes `depth` batches at a time."""
+    """Each actor has a method `start`, and then takes one batch at a time."""
 
-    def __init__(
-        self, spawn: Callable[[Place], Actor], places: Sequence[Place], depth: int
-    ) -> None:
-        self._spawn, self._depth = spawn, depth
-        self._window = 2 * depth * len(places)
+    def __init__(self, spawn: Callable[[Place], Actor], places: Sequence[Place]) -> None:
+        self._spawn, self._window = spawn, 2 * len(places)
         self._places: dict[Actor, Place] = {}
         self._idle: list[Actor] = []
         # Each call's actor, and its batch's number, or None for `start`.
@@ -103,20 +100,16 @@ class Pool:
         except RayError as error:
             self._replace(actor, error, starting=number is None)
             return number, error
-        if actor in self._places:
-            self._idle += [actor] * (self._depth if number is None else 1)
+        self._idle.append(actor)
         self._failed_starts = 0
         return number, result
 
     def _replace(self, actor: Actor, error: RayError, starting: bool) -> None:
-        if actor not in self._places:  # It held several batches, and one has told already.
-            return
         self._failed_starts += starting
         if self._failed_starts > _ATTEMPTS + len(self._places):
             raise _giving_up("can't start", error)
         log.warning("A Ray worker was lost; its work goes to the others until it is replaced.")
         ray.kill(actor)
-        self._idle = [other for other in self._idle if other != actor]
         self._add(self._places.pop(actor))
 
 

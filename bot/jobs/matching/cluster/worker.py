@@ -1,10 +1,8 @@
 """What runs on the cluster. It reads the database, and is sent everything else."""
 
 import socket
-import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,20 +13,10 @@ from sqlalchemy import make_url
 
 from bot.app import App
 from bot.config import Settings
-from bot.domain import Match, Question
 from bot.errors import UserError
-from bot.garbage import safe_for_threads
-from bot.jobs.matching.isolating import Isolator, Reasons
-from bot.jobs.matching.workers import (
-    AnswerBatch,
-    Embedded,
-    EmbeddedAnswers,
-    embed_each,
-    embed_passages,
-    match_each,
-)
+from bot.jobs.matching.isolating import Isolator
+from bot.jobs.matching.tasks import Job, Result, Task
 from bot.matching.matcher import Matcher
-from bot.matching.query import Query
 from bot.store.content import sites
 from bot.store.engine.database import Database
 from models.manifest import SHIPPED, Encoding, Manifest
@@ -54,36 +42,24 @@ def release() -> str:
 
 class Worker:
     def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self._app: App
-        self._matcher: Matcher | None = None
-        self._isolator = Isolator(None)
-        self._loading = threading.Lock()
-        self._lifetime = ExitStack()
-        self._lifetime.enter_context(safe_for_threads())
+        self._assignment, self._has_files = assignment, False
+        self._job: Job
 
     def start(self) -> None:
-        assignment = self._assignment
+        given = self._assignment
         try:
-            if release() != assignment.release:
-                raise UserError(f"It has askedbefore {release()}. Install {assignment.release}.")
-            self._app = App(self._open_database(), assignment.settings, Path())
-            self._app.models.encoder(assignment.encoding)
+            if release() != given.release:
+                raise UserError(f"It has askedbefore {release()}. Install {given.release}.")
+            app = App(self._open_database(), given.settings, Path())
+            app.models.encoder(given.encoding)
         except UserError as error:
             raise UserError(f"The Ray worker on {socket.gethostname()}: {error}") from None
+        self._job = Job(app, Isolator(None), given.site, given.model, given.encoding)
 
-    def embed(self, questions: Sequence[Question]) -> tuple[Embedded, Reasons]:
-        site, encoding = self._assignment.site, self._assignment.encoding
-        return embed_each(self._app, self._isolator, site, encoding, questions)
-
-    def embed_answers(self, batch: AnswerBatch) -> EmbeddedAnswers:
-        site, encoding = self._assignment.site, self._assignment.encoding
-        return embed_passages(self._app, self._isolator, site, encoding, batch)
-
-    def match(self, files: Files, unreadable: Reasons, queries: Sequence[Query]) -> list[Match]:
-        with self._loading:
-            self._matcher = self._matcher or self._load_matcher(files)
-        return match_each(self._matcher, self._isolator, unreadable, queries)
+    def run(self, task: Task[Result], files: Files | None) -> Result:
+        if files is not None and not self._has_files:
+            self._job.matcher, self._has_files = self._load_matcher(files), True
+        return task.run(self._job)
 
     def _open_database(self) -> Database:
         assignment = self._assignment
@@ -101,11 +77,10 @@ class Worker:
         )
 
     def _load_matcher(self, files: Files) -> Matcher:
-        site, model = self._assignment.site, self._assignment.model
         # Gone again at once, so that a worker which is killed leaves nothing behind.
         with TemporaryDirectory(prefix="askedbefore-") as data:
             for name, content in files.items():
                 Path(data, name).parent.mkdir(parents=True, exist_ok=True)
                 content.tofile(Path(data, name))
-            app = App(self._app.database, self._assignment.settings, Path(data))
-            return app.matcher_for(site, app.models.load(site, model))
+            app = App(self._job.app.database, self._assignment.settings, Path(data))
+            return replace(self._job, app=app).matcher

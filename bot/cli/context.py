@@ -10,6 +10,9 @@ from bot.app import App, open_app
 from bot.cli.logs import configure_logging
 from bot.config import load_settings
 
+# Stands for stdout where an error names a file.
+OUTPUT = "the file that the output goes to"
+
 
 @dataclass(frozen=True)
 class Invocation:

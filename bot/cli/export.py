@@ -8,14 +8,12 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.context import app_of
+from bot.cli.context import OUTPUT, app_of
 from bot.cli.options import Since, Site, Tags, Until, span_of
 from bot.domain import Relation
 from bot.services.accounts.reviewers import operator
 from bot.services.operating import export as service
 from models.files import writing
-
-OUTPUT = "the file that the output goes to"
 
 
 class Format(StrEnum):

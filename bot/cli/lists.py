@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.app import App
-from bot.cli.context import app_of
-from bot.cli.export import OUTPUT
+from bot.cli.context import OUTPUT, app_of
 from bot.cli.options import AsJson, Site
 from bot.cli.printing import TerminalReporter, print_table
 from bot.domain import date_text

@@ -3,8 +3,9 @@
 import io
 import os
 import sys
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,32 +13,7 @@ import typer
 from sqlalchemy.exc import DatabaseError
 from typer.core import TyperGroup
 
-from bot.cli import (
-    backfill,
-    backup,
-    check,
-    curve,
-    demo,
-    doctor,
-    estimate,
-    evaluate,
-    explain,
-    export,
-    import_,
-    lists,
-    models,
-    run,
-    sandbox,
-    search,
-    serve,
-    status,
-    targets,
-    topics,
-    train,
-    vectors,
-    verdict,
-)
-from bot.cli.context import Invocation
+from bot.cli.context import OUTPUT, Invocation
 from bot.cli.logs import configure_logging
 from bot.cli.signals import exit_on_sigterm
 from bot.config import LoggingSettings
@@ -48,51 +24,73 @@ from bot.wording import sentence
 from models.errors import BadInput
 from models.files import MAKE_ROOM, NO_ROOM, writing
 
-_GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Getting started": [demo.demo, import_.import_, estimate.estimate, run.run],
+# Each command is the function of its name in the file of its name.
+_GROUPS = {
+    "Getting started": ["demo", "import", "estimate", "run"],
     "Finding and reviewing duplicates": [
-        check.check,
-        search.search,
-        verdict.verdict,
-        verdict.undo,
-        targets.targets,
-        lists.lists,
-        backfill.backfill,
-        topics.topics,
-        export.export,
+        "check",
+        "search",
+        "verdict",
+        "undo",
+        "targets",
+        "lists",
+        "backfill",
+        "topics",
+        "export",
     ],
-    "Operating": [status.status, doctor.doctor, serve.serve, backup.backup, backup.restore],
-    "Improving a site's model": [train.train, evaluate.evaluate, models.models],
-    "Research and testing": [curve.curve, explain.explain, vectors.vectors, sandbox.sandbox],
+    "Operating": ["status", "doctor", "serve", "backup", "restore"],
+    "Improving a site's model": ["train", "evaluate", "models"],
+    "Research and testing": ["curve", "explain", "vectors", "sandbox"],
+}
+_NAMES = [name for group in _GROUPS.values() for name in group]
+# Those that share another's file.
+_FILES = {"undo": "verdict", "restore": "backup"}
+_PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
 }
 
 
-def _name(command: Callable[..., None]) -> str:
-    return command.__name__.removesuffix("_")
+class _Commands(Mapping[str, Any]):
+    """Imports a command, and all that it needs, only when it is looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in _NAMES:
+            raise KeyError(name)
+        function = f"{name}_" if iskeyword(name) else name
+        module = import_module(f"bot.cli.{_FILES.get(name, function)}")
+        (alone := typer.Typer(**_PLAIN)).command(name)(getattr(module, function))
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
 
 
-class _GroupedHelp(TyperGroup):
-    """Typer itself groups commands only in Rich's boxes, which don't paste well."""
+class _Bot(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        options["commands"] = _Commands()
+        super().__init__(**options)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Typer itself groups commands only in Rich's boxes, which don't paste well."""
         width = max(map(len, self.commands))
         for heading, group in _GROUPS.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     (name.ljust(width), self.commands[name].get_short_help_str(limit=1000))
-                    for name in map(_name, group)
+                    for name in group
                 )
 
 
 commands = typer.Typer(
-    cls=_GroupedHelp,
+    cls=_Bot,
     help="Tells Stack Exchange moderators where a new question was asked before.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    **_PLAIN,
 )
-for command in chain.from_iterable(_GROUPS.values()):
-    commands.command(_name(command))(command)
 
 
 @commands.callback(invoke_without_command=True)
@@ -121,7 +119,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with exit_on_sigterm():
             code = commands(arguments, prog_name="bot", standalone_mode=False)
-            with writing(export.OUTPUT):
+            with writing(OUTPUT):
                 sys.stdout.flush()
             sys.exit(code or 0)
     except (UserError, BadInput) as error:
@@ -135,7 +133,7 @@ def main(arguments: list[str] | None = None) -> None:
     except BrokenPipeError:  # As in `bot export | head`.
         _drop_output()
     except OSError as error:
-        if error.filename == export.OUTPUT:
+        if error.filename == OUTPUT:
             _drop_output()
         cure = MAKE_ROOM if error.errno in NO_ROOM else ""
         _fail(f"Can't use {error.filename or 'a file'}: {sentence(error.strerror or error)} {cure}")

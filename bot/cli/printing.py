@@ -1,15 +1,9 @@
-"""Results on stdout; progress on stderr."""
+"""Results on stdout; progress on stderr. Rich is imported late, since many commands need none."""
 
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
-from rich.table import Table
-from rich.text import Text
 
 from bot.cli.progress import TimeLeft
 from bot.domain import Answer, Question, percent
@@ -29,6 +23,9 @@ class TerminalReporter(Reporter):
 
     @contextmanager
     def task(self, description: str, total: int) -> Iterator[Advance]:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
         console = Console(stderr=True)
         columns = "{task.description}", BarColumn(), TextColumn("{task.fields[estimate]}")
         bar = Progress(
@@ -52,6 +49,11 @@ class TerminalReporter(Reporter):
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))

@@ -7,8 +7,9 @@ Each tree has a byte, with a bit for each leaf from left to right. A test that s
 right clears the bits of the leaves on its left, and the row ends in the first leaf that is left.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ _ALL_LEAVES = 255
 _FIRST_LEAF = [max(0, (bits & -bits).bit_length() - 1) for bits in range(_ALL_LEAVES + 1)]
 # Of LightGBM's `decision_type`. A test that met no NaN in training takes it for 0.
 _NAN_GOES_LEFT, _KNOWS_NAN = 2, 8
+_FIELD = re.compile(
+    r"\n(feature_names|split_feature|threshold|decision_type|left_child|right_child|leaf_value)=(.*)"
+)
 # Their bytes fit a core's cache.
 _ROWS_AT_ONCE = 512
 
@@ -38,9 +42,9 @@ class Trees:
         try:
             self.names = head["feature_names"]
             for number, tree in enumerate(trees):
-                leaves = _leaves(tree, 0 if tree["left_child"] else ~0)
+                leaves, own = _walked(tree, number)
                 values[number, : len(leaves)] = [float(tree["leaf_value"][one]) for one in leaves]
-                for column, test in _tests(tree, number, leaves):
+                for column, test in own:
                     tests[column].append(test)
         except LookupError as error:
             raise ValueError(f"these are not the ranker's trees: {error}") from error
@@ -67,34 +71,41 @@ class Trees:
 
 
 def _fields(block: str) -> dict[str, list[str]]:
-    lines = (line.partition("=") for line in block.splitlines())
-    return {name: values.split() for name, _, values in lines}
+    return {name: values.split() for name, values in _FIELD.findall(block)}
 
 
-def _leaves(tree: Mapping[str, list[str]], node: int) -> list[int]:
-    """From left to right. A node below 0 is a leaf."""
-    if node < 0:
-        return [~node]
-    children = (int(tree[side][node]) for side in ("left_child", "right_child"))
-    return [leaf for child in children for leaf in _leaves(tree, child)]
+def _walked(
+    tree: Mapping[str, list[str]], number: int
+) -> tuple[list[int], list[tuple[int, _Test]]]:
+    """Its leaves from left to right, and its tests, each with the column that it tests."""
+    leaves: list[int] = []
+    tests = []
 
-
-def _tests(
-    tree: Mapping[str, list[str]], number: int, leaves: list[int]
-) -> Iterator[tuple[int, _Test]]:
-    """Each with the column that it tests."""
-    for node, column in enumerate(tree["split_feature"]):
+    def visit(node: int) -> None:
+        if node < 0:
+            leaves.append(~node)
+            return
+        first = len(leaves)
+        visit(int(tree["left_child"][node]))
+        lost = (1 << len(leaves)) - (1 << first)
         threshold, kind = float(tree["threshold"][node]), int(tree["decision_type"][node])
         nan_goes_left = bool(kind & _NAN_GOES_LEFT) if kind & _KNOWS_NAN else threshold >= 0
-        lost = sum(1 << leaves.index(one) for one in _leaves(tree, int(tree["left_child"][node])))
-        yield int(column), _Test(number, threshold, nan_goes_left, _ALL_LEAVES ^ lost)
+        test = _Test(number, threshold, nan_goes_left, _ALL_LEAVES ^ lost)
+        tests.append((int(tree["split_feature"][node]), test))
+        visit(int(tree["right_child"][node]))
+
+    visit(0 if tree["left_child"] else ~0)
+    return leaves, tests
 
 
 def _table(tests: list[_Test], trees: int) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
     """A column's thresholds, and the trees' bytes for a value above none, one and so on."""
-    thresholds = sorted({test.threshold for test in tests})
+    tree, threshold, nan_goes_left, leaves_left = map(np.array, zip(*tests, strict=True))
+    thresholds, place = np.unique(threshold, return_inverse=True)
     bits = np.full((len(thresholds) + 2, trees), _ALL_LEAVES, np.uint8)
-    for test in tests:
-        end = -1 if test.nan_goes_left else None
-        bits[thresholds.index(test.threshold) + 1 : end, test.tree] &= test.leaves_left
-    return np.array(thresholds), bits
+    masks = leaves_left.astype(np.uint8)
+    np.bitwise_and.at(bits, (place + 1, tree), masks)
+    np.bitwise_and.at(bits[-1], tree[~nan_goes_left], masks[~nan_goes_left])
+    for row in range(1, len(thresholds) + 1):  # A value above one threshold is above all lower.
+        bits[row] &= bits[row - 1]
+    return thresholds, bits

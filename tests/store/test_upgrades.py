@@ -16,7 +16,7 @@ from bot.errors import UserError
 from bot.jobs.backup import restore
 from bot.reporting import Reporter
 from bot.store.content import lists, posts
-from bot.store.engine.database import Database, alembic_config, open_database
+from bot.store.engine.database import Database, alembic_config, open_database, revisions
 from bot.store.review import verdicts
 from bot.store.schema import metadata
 from bot.triggers import key_of
@@ -129,6 +129,11 @@ def test_a_backup_from_the_first_revision_restores(unmigrated_url, tmp_path):
     with open_database(unmigrated_url) as database:
         restore(database, tmp_path, tmp_path / "old.zip", Reporter())
         assert_whole(database, given)
+
+
+def test_the_files_names_give_the_revisions_in_their_order():
+    scripts = ScriptDirectory.from_config(alembic_config())
+    assert revisions()[::-1] == [script.revision for script in scripts.walk_revisions()]
 
 
 def test_a_database_from_a_newer_release_is_refused_untouched(unmigrated_url):

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, make_url
+from sqlalchemy import URL, Connection, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from bot.errors import UserError
@@ -17,6 +13,9 @@ from bot.store.engine.integrity import database_failure
 from bot.store.engine.postgresql import PostgreSQL
 from bot.store.engine.sqlite import SQLite
 from bot.wording import sentence
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 _LOCK_WAIT_SECONDS = 120
 
@@ -60,17 +59,19 @@ class Database:
         self._backend.engine.dispose()
 
     def _upgrade(self) -> None:
-        scripts = _migrations()
+        known = revisions()
         with self.read() as connection:
-            current = _revisions(connection)
-        if current - {script.revision for script in scripts.walk_revisions()}:
+            current = _stored_revisions(connection)
+        if current - {*known}:
             raise NewerRelease(f"The database {self} is from a newer release. Upgrade askedbefore.")
         self._backend.prepare()
-        if current == (latest := {scripts.get_current_head()}):
+        if current == (latest := {known[-1]}):
             return
+        from alembic import command  # Slow to import, and seldom needed.
+
         refusal = f"A daemon of an earlier release is using {self}. Stop it, and try again."
         with self.write() as connection:
-            if _revisions(connection) != latest:  # Another command may have come first.
+            if _stored_revisions(connection) != latest:  # Another command may have come first.
                 with self.exclusive("daemon", refusal):
                     config = alembic_config()
                     config.attributes["connection"] = connection
@@ -86,19 +87,24 @@ def open_database(url: str | URL) -> Iterator[Database]:
         database.close()
 
 
-def alembic_config() -> Config:
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
     return config
 
 
-@cache
-def _migrations() -> ScriptDirectory:
-    return ScriptDirectory.from_config(alembic_config())
+def revisions() -> list[str]:
+    """Oldest first. A migration's file begins with its number."""
+    names = (file.name for file in (files("migrations") / "versions").iterdir())
+    return sorted(name[:4] for name in names if name[:4].isdecimal() and name.endswith(".py"))
 
 
-def _revisions(connection: Connection) -> set[str]:
-    return set(MigrationContext.configure(connection).get_current_heads())
+def _stored_revisions(connection: Connection) -> set[str]:
+    if not inspect(connection).has_table("alembic_version"):
+        return set()
+    return set(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalars())
 
 
 def _parse(given: str | URL) -> URL:

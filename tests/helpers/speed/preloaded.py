@@ -13,6 +13,7 @@ os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", HF_DEACTI
 gc.disable()
 for module in ("bot.cli.main", "bot.daemon.daemon", "bot.web.app", "bot.training.site.train"):
     import_module(module)
+list(import_module("bot.cli.main")._Commands().values())
 # Training imports these late.
 import_module("torch._dynamo")
 import_module("lightgbm")
@@ -30,7 +31,8 @@ parse = tokeniser.Tokenizer.from_str
 spare = {encoder.network.rules.tokenizer: encoder._tokeniser._tokenizer}
 tokeniser.Tokenizer = SimpleNamespace(from_str=lambda text: spare.pop(text, None) or parse(text))
 import_module("models.version").load_ranker(manifest.SHIPPED)
-import_module("bot.store.engine.database")._migrations().get_current_head()
+import_module("alembic.command")
+import_module("models.classifiers.asim.on_cpu")
 import_module("huggingface_hub.constants").HF_HUB_OFFLINE = True
 gc.freeze()
 gc.enable()

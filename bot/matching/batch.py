@@ -15,6 +15,7 @@ from bot.domain import TargetRule
 from bot.matching.index.site_index import AnswerIndex, SiteIndex
 from bot.matching.query import Query, asked_about
 from bot.matching.rows import Bools, Floats, Ints, Pairs, distinct, join, ranks
+from bot.matching.stored_vectors import StoredVectors
 from bot.store.content import lists, rare_token_index
 from bot.store.content.history import LATEST_LINKS, History, LinkTable
 from bot.store.content.vectors import Vectors
@@ -89,6 +90,7 @@ class Batch:
         self.targets_before: Ints = np.array([query.targets_before for query in queries], np.int64)
         self.curated: Bools = np.array([query.curated for query in queries], bool)
         self._keep_link = keep_link
+        self.stored = StoredVectors(history, index.encoder, self.whole.shape[1])
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -96,7 +98,9 @@ class Batch:
     @cached_property
     def neighbours(self) -> tuple[Pairs, Floats]:
         """Each query's nearest questions, nearest first, and their similarities."""
-        ids, cosines = self.index.search(self.whole, NEIGHBOURS + 1, self.targets_before)
+        ids, cosines = self.index.search(
+            self.whole, NEIGHBOURS + 1, self.targets_before, self.stored
+        )
         # A question with nothing older may still be offered a pin, whose features need neighbours.
         alone = (ids[:, 0] < 0) & (self.targets_before < self.as_of) & self.curated
         if alone.any():

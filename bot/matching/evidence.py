@@ -21,7 +21,6 @@ from bot.matching.rows import (
     totals,
 )
 from bot.matching.same_part import same_error, usual_originals
-from bot.store.content import vectors
 
 # The nearest questions, which stand for the neighbourhood.
 CROWD = 30
@@ -65,11 +64,8 @@ class Evidence:
         links = links.only(eligible.rows_of(links.targets) >= 0)
 
         wanted = Pairs.union(neighbours, eligible, links.sources)
-        ids, *both = vectors.matrices(
-            history.connection, history.site, batch.index.encoder, distinct(wanted.id).tolist()
-        )
-        self.whole, self.titles = (one.reshape(len(ids), batch.whole.shape[1]) for one in both)
-        rows = places(ids, wanted.id)
+        rows = batch.stored.rows(wanted.id)
+        self.whole, self.titles = batch.stored.whole, batch.stored.titles
         self.compared, self.vector_rows = wanted.only(rows >= 0), rows[rows >= 0]
         self.neighbours = neighbours.only(self.compared.rows_of(neighbours) >= 0)
         # Features measure against the neighbours, so a query with none can have no candidate.
@@ -114,9 +110,12 @@ class Evidence:
         """[its whole or title, compared, the query's whole or title]"""
         found, batch = np.empty((2, len(self.vector_rows), 2)), self.batch
         for query, rows in enumerate(slices(self.compared.query, len(batch))):
-            own = np.column_stack([batch.whole[query], batch.titles[query]])
-            found[0, rows] = self.whole[self.vector_rows[rows]] @ own
-            found[1, rows] = self.titles[self.vector_rows[rows]] @ own
+            for theirs, stored in zip(found, (self.whole, self.titles), strict=True):
+                some = stored.take(self.vector_rows[rows], 0)
+                theirs[rows, 0], theirs[rows, 1] = (
+                    some @ batch.whole[query],
+                    some @ batch.titles[query],
+                )
         # A telling part in common halves the distance, whatever else the two posts hold.
         alike = self.same_part.rows_of(self.compared) >= 0
         found[:, alike] = (1 + found[:, alike]) / 2

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 
 from bot.words import SPACED_LETTER, UNSPACED_LETTER
-from models.caching import BoundedCache
 from models.text.stop_words import STOP_WORDS
 
 # 22.04, c++ and c# are words.
@@ -21,7 +22,7 @@ _ERROR_NUMBER = re.compile(r"\berror(?: code)?\W+(\d{3,5})\b", re.I | re.ASCII)
 _HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
 
 _STEM = 6
-_stems: BoundedCache[str, frozenset[str]] = BoundedCache(16 << 20, lambda some: 120 * len(some))
+_LONGEST_REMEMBERED = 30
 
 
 def all_words(text: str) -> tuple[str, ...]:
@@ -37,12 +38,17 @@ def words_and_pairs(text: str) -> Iterator[str]:
 
 def stems(text: str) -> frozenset[str]:
     """Of all its telling words. Their first letters stand for them, unless they hold a digit."""
-    return _stems.fetch_one(text, _stems_of)
+    each = [(_known if len(one) <= _LONGEST_REMEMBERED else _stems)(one) for one in text.split()]
+    return frozenset(chain.from_iterable(each))
 
 
-def _stems_of(text: str) -> frozenset[str]:
+def _stems(text: str) -> tuple[str, ...]:
     words = (word for word in words_and_pairs(text) if word not in STOP_WORDS)
-    return frozenset(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
+    return tuple(word.rstrip("s")[:_STEM] if word.isalpha() else word for word in words)
+
+
+# Most of what stands between two spaces has been met before.
+_known = lru_cache(1 << 15)(_stems)
 
 
 def error_codes(text: str) -> frozenset[str]:

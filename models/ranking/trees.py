@@ -24,7 +24,7 @@ _FIELD = re.compile(
     r"\n(feature_names|split_feature|threshold|decision_type|left_child|right_child|leaf_value)=(.*)"
 )
 # Their bytes fit a core's cache.
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 128
 
 
 class _Test(NamedTuple):

@@ -6,7 +6,9 @@ import pytest
 from bot.domain import END_OF_TIME, Question
 from bot.matching.index import faiss_indexes
 from bot.matching.index.site_index import SiteIndex
+from bot.matching.stored_vectors import StoredVectors
 from bot.store.content import posts, sites, vectors
+from bot.store.content.history import History
 from bot.store.engine.database import open_database
 from tests.helpers.sites import NOW, SITE
 
@@ -133,3 +135,29 @@ def test_a_snapshot_that_cannot_be_written_costs_only_a_warning(site, caplog):
     index.save()
     assert "Can't save" in caplog.text
     assert site.recall(index) == 1
+
+
+def test_every_finite_number_is_read_back_as_it_was_stored(site):
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    numbers = every[np.isfinite(every)].astype(np.float32)[None]
+    question = Question(1, NOW, "")
+    with site.database.write() as connection:
+        posts.save_questions(connection, SITE, [question], NOW, imported=True)
+        vectors.save(connection, SITE, "encoder", [question], numbers, -numbers)
+        _, whole, titles = vectors.matrices(connection, SITE, "encoder", [1])
+    assert (whole == numbers).all() and (titles == -numbers).all()
+
+
+def test_a_batch_keeps_each_vector_that_its_search_has_read(site):
+    site.store(range(1, 1500))
+    index, queries, before = site.open(), site.draw(3), np.full(3, END_OF_TIME)
+    index.catch_up()
+    with site.database.read() as connection:
+        kept = StoredVectors(History(connection, SITE, NOW, NOW), "encoder", WIDTH)
+        ids, _ = index.search(queries, 10, before, kept)
+        assert (ids == index.search(queries, 10, before)[0]).all()
+        read = len(kept.whole)
+        assert (kept.rows(ids.ravel()) >= 0).all() and len(kept.whole) == read
+        absent, *rows = kept.rows(np.arange(1500))
+    assert absent == -1 and len(kept.whole) == len(site.vectors)
+    assert (kept.whole[rows] == [*site.vectors.values()]).all()

@@ -5,23 +5,19 @@ embedded competes by its words alone. A stored score is today's, so only a choic
 and then only to pass over an answer that was voted down.
 """
 
-import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from math import fsum, log, log1p
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from bot.domain import DAY, END_OF_TIME, Answer, Question
-from bot.matching.rows import Floats
-from bot.matching.words import error_codes, stems
+from bot.matching.answers.contests import Contest, Entries
+from bot.matching.answers.wording import word_columns
+from bot.matching.rows import Floats, best, totals
 from bot.store.content import answer_vectors, posts, vectors
 from bot.store.content.vectors import Vectors
 from models.manifest import Encoding
-from models.text.passages import Passage, passages, to_embed
 
 # What counts for a passage, with its weight in each of two sums. Its *fit* compares it with those
 # of other threads. Its *merit* chooses within a thread, where what sets an answer apart matters.
@@ -44,9 +40,7 @@ _FIT, _MERIT = np.array(
         (0.0, -0.04),  # how far it tells its writer's story, and so sounds like a question
     ]
 ).T
-_MEANINGS = 4  # So many of those come from vectors.
 _YEAR = 365 * DAY
-_PERSONS = re.compile(r"\b(?:(i|me|my)|your?)\b", re.IGNORECASE)
 
 
 class Helping(NamedTuple):
@@ -77,72 +71,76 @@ def choose(
 ) -> list[Chosen]:
     """`asked` has each question's whole vector and its title's."""
     answers = posts.answers_to(connection, site, {id_ for _, ids, _ in wanted for id_ in ids})
-    answer_ids = [one.id for some in answers.values() for one in some]
-    embedded = answer_vectors.load(connection, site, encoding.key, answer_ids)
-    threads = dict(zip(*vectors.wholes(connection, site, encoding.key, [*answers]), strict=True))
-    several = posts.by_id(connection, site, [id_ for id_ in answers if len(answers[id_]) > 1])
-    texts = {id_: encoding.text(one.title, one.body).question for id_, one in several.items()}
-    similarity, every = encoding.similarity, []
-    for (question, targets, as_of), own in zip(wanted, asked, strict=True):
-        text, chosen = encoding.text(question.title, question.body).question, {}
+    contests = []
+    for query, (_, targets, as_of) in enumerate(wanted):
         for target in targets:
             earlier = [one for one in answers[target] if one.created_at < as_of]
             if as_of == END_OF_TIME:
                 earlier = [one for one in earlier if one.score >= 0] or earlier
-            meanings = {}
-            if own and (thread := threads.get(target)) is not None:
-                sides = np.column_stack([*own, thread])
-                meanings = {
-                    one.id: similarity(np.insert(rows @ sides, 3, own[0] @ thread, axis=1))
-                    for one in earlier
-                    if (rows := embedded.get(one.id)) is not None
-                }
             if earlier:
-                chosen[target] = _best(text, texts.get(target, ""), earlier, meanings)
-        every.append(chosen)
-    return every
+                contests.append(Contest(query, target, earlier))
+    # An answer with no text is chosen only if its rivals have none either.
+    chosen: list[Chosen] = [{} for _ in wanted]
+    for one in contests:
+        chosen[one.query][one.target] = Helping(one.answers[0], "", 0)
+    entries = Entries(contests)
+    if not entries.answers:
+        return chosen
 
-
-def _best(
-    text: str, thread: str, answers: Sequence[Answer], meanings: Mapping[int, Floats]
-) -> Helping:
-    """A passage without a vector is taken to be as near as the thread's others."""
-    words, codes = stems(text), error_codes(text)
-    # A longer word is likely to be rarer.
-    weights = {word: min(len(word) - 1, 5) for word in words}
-    whole, explained = sum(weights.values()) or 1, stems(thread)
-
-    def share(some: frozenset[str]) -> float:
-        return sum(weights[word] for word in some) / whole
-
-    cut = {one: found for one in answers if (found := passages(one.body))}
-    held = {one: [words & stems(passage.text) for passage in cut[one]] for one in cut}
-    holders = Counter(word for each in held.values() for word in frozenset().union(*each))
-    usual = np.concatenate([*meanings.values()]).mean(0) if meanings else np.zeros(_MEANINGS)
-    rated = []
-    for answer, found in cut.items():
-        near, own = np.tile(usual, (len(found), 1)), frozenset().union(*held[answer])
-        for place, meaning in zip(to_embed(found), meanings.get(answer.id, ()), strict=False):
-            near[place] = meaning
-        of_answer = (
-            share(own),
-            fsum(weights[word] / holders[word] for word in own - explained) / whole,
-            log(len(found)),
-            log1p((answers[-1].created_at - answer.created_at) / _YEAR),
-            _story(found),
-        )
-        worded = [
-            (share(some), share(some - explained), bool(codes & some), *of_answer)
-            for some in held[answer]
+    targets = {one.target for one in contests}
+    threads = dict(zip(*vectors.wholes(connection, site, encoding.key, [*targets]), strict=True))
+    embedded = answer_vectors.load(connection, site, encoding.key, {a.id for a in entries.answers})
+    # A thread's own words matter only in a choice among its answers.
+    several = posts.by_id(connection, site, {c.target for c in contests if len(c.answers) > 1})
+    table = np.column_stack(
+        [
+            _meanings(entries, asked, threads, embedded, encoding),
+            *word_columns(entries, [question for question, _, _ in wanted], several, encoding),
+            *(column[entries.of_passage] for column in _of_answers(entries)),
         ]
-        table = np.hstack([near, worded])
-        fits = table @ _FIT
-        helping = Helping(answer, found[fits.argmax()].text, float(fits.max()))
-        rated.append(((table @ _MERIT).max(), helping))
-    return max(rated, key=itemgetter(0))[1] if rated else Helping(answers[0], "", 0)
+    )
+    fits, merits = (table * _FIT).sum(1), (table * _MERIT).sum(1)
+    winners = entries.of_passage[best(entries.contest[entries.of_passage], merits, 1)]
+    rows = best(entries.of_passage, fits, 1)[winners]
+    for entry, row in zip(winners.tolist(), rows.tolist(), strict=True):
+        query, target, _ = contests[entries.contest[entry]]
+        passage = entries.readings[entry].passages[row - entries.starts[entry]]
+        chosen[query][target] = Helping(entries.answers[entry], passage.text, fits.item(row))
+    return chosen
 
 
-def _story(found: Sequence[Passage]) -> float:
-    """From -1 for an answer that only tells the reader what to do, to 1."""
-    persons = _PERSONS.findall(" ".join(one.text for one in found if not one.is_code))
-    return sum(1 if is_first else -1 for is_first in persons) / (len(persons) + 2)
+def _meanings(
+    entries: Entries,
+    asked: Sequence[tuple[Vectors, Vectors] | None],
+    threads: Mapping[int, Vectors],
+    embedded: Mapping[int, Vectors],
+    encoding: Encoding,
+) -> Floats:
+    """[passages, 4]. One without a vector is taken to be as near as its contest's others."""
+    sides = [
+        np.array([*own, threads[target]]) if (own := asked[query]) and target in threads else None
+        for query, target, _ in entries.contests
+    ]
+    rows, cosines = list[int](), [np.empty((0, 3), np.float32)]
+    each = zip(entries.answers, entries.contest.tolist(), entries.readings, strict=True)
+    for start, (answer, number, reading) in zip(entries.starts, each, strict=False):
+        if (three := sides[number]) is not None and answer.id in embedded:
+            stored = embedded[answer.id][: len(reading.passages)]
+            rows += [start + place for place in reading.embedded[: len(stored)]]
+            cosines.append(stored @ three.T)
+    contest, count = entries.contest[entries.of_passage], len(sides)
+    alike = np.array([0 if three is None else three[0] @ three[2] for three in sides], np.float32)
+    known = encoding.similarity(np.column_stack([np.concatenate(cosines), alike[contest[rows]]]))
+    sums = np.column_stack([totals(contest[rows], column, count) for column in known.T])
+    found: Floats = (sums / np.bincount(contest[rows], minlength=count).clip(1)[:, None])[contest]
+    found[rows] = known
+    return found
+
+
+def _of_answers(entries: Entries) -> tuple[Floats, ...]:
+    newest = np.array([one.answers[-1].created_at for one in entries.contests])[entries.contest]
+    return (
+        np.log(np.diff(entries.starts)),
+        np.log1p((newest - [one.created_at for one in entries.answers]) / _YEAR),
+        np.array([one.story for one in entries.readings]),
+    )

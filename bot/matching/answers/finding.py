@@ -6,9 +6,9 @@ from itertools import chain, islice
 import numpy as np
 
 from bot.matching.batch import Batch
-from bot.matching.rows import Pairs, distinct, ranks, slices
+from bot.matching.rows import Pairs, ranks, slices
 from bot.matching.words import error_codes
-from bot.store.content import posts, rare_token_index, vectors
+from bot.store.content import posts, rare_token_index
 from bot.store.content.history import History
 from bot.store.content.vectors import Vectors
 from models.text.preparation import UnitText, plain_text
@@ -52,15 +52,14 @@ def by_answers(batch: Batch) -> Pairs:
 
 def _distinctive(batch: Batch) -> Vectors:
     """Each query's vector, less what it has in common with all the questions around it."""
-    history, (neighbours, _) = batch.history, batch.neighbours
-    some = neighbours.only(ranks(neighbours.query) % _SAMPLED == 0)
-    ids, stored = vectors.wholes(
-        history.connection, history.site, batch.index.encoder, distinct(some.id).tolist()
-    )
-    known, found = dict(zip(ids, stored, strict=True)), batch.whole + _TITLE * batch.titles
-    for query, rows in enumerate(slices(some.query, len(batch))):
-        if around := [known[id_] for id_ in some.id[rows].tolist() if id_ in known]:
-            found[query] -= _COMMON * np.mean(around, 0)
+    neighbours, _ = batch.neighbours
+    # The features will need them all, so they are read together.
+    stored = batch.stored.rows(neighbours.id)
+    sampled = (ranks(neighbours.query) % _SAMPLED == 0) & (stored >= 0)
+    stored, found = stored[sampled], batch.whole + _TITLE * batch.titles
+    for query, rows in enumerate(slices(neighbours.query[sampled], len(batch))):
+        if rows.stop > rows.start:
+            found[query] -= _COMMON * batch.stored.whole[stored[rows]].mean(0)
     found /= np.linalg.norm(found, axis=1, keepdims=True)
     return found.astype(np.float32)
 

@@ -1,15 +1,15 @@
 """What was closed against a candidate, or linked to it, before the query's time."""
 
 import numpy as np
-from scipy import sparse
 
 from bot.domain import DAY
 from bot.matching.evidence import Evidence
 from bot.matching.retrievers import CLOSURE_VOTES, VOTE_SOFTNESS
-from bot.matching.rows import Floats, Ints, Pairs, distinct, maxima, totals
+from bot.matching.rows import Floats, Ints, Pairs, distinct, maxima, ranks, slices, totals
 
 _BROAD_SOFTNESS = 0.2
 _RECENT_DAYS = 120
+_GROUPS_AT_ONCE = 8
 
 
 def columns(evidence: Evidence) -> dict[str, Floats]:
@@ -19,13 +19,10 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     days = (evidence.present[target] - links.date).clip(0) / DAY
 
     found: dict[str, Floats] = {}
-    # A target together with what points at it describes its subject better than it does alone.
-    group, member = np.arange(count), evidence.compared_rows
-    for name, chosen in (("closure", links.is_closure), ("link", ~links.is_closure)):
+    kinds = ("closure", links.is_closure), ("link", ~links.is_closure)
+    for (name, chosen), closeness in zip(kinds, _to_centres(evidence, target, source), strict=True):
         rows, sources = target[chosen], source[chosen]
         found |= _received(evidence, name, rows, behind_best[sources], days[chosen])
-        group, member = np.append(group, rows), np.append(member, sources)
-        closeness = _to_the_centre(evidence, group, member)
         found[f"{name}_centre"] = closeness
         found[f"{name}_centre_behind_best"] = closeness - evidence.most(closeness)
 
@@ -71,13 +68,32 @@ def _received(
     }
 
 
-def _to_the_centre(evidence: Evidence, group: Ints, member: Ints) -> Floats:
-    """The cosine between each candidate's query and the sum of its group's vectors."""
-    places, shape = (group, evidence.vector_rows[member]), (len(evidence), len(evidence.whole))
-    centres = sparse.csr_array((np.ones(len(group), np.float32), places), shape) @ evidence.whole
-    lengths: Floats = np.sqrt(np.vecdot(centres, centres))
-    cosines = totals(group, evidence.cosines[0, member, 0], len(evidence)) / lengths
-    return evidence.batch.similarity(cosines)
+def _to_centres(evidence: Evidence, target: Ints, source: Ints) -> Floats:
+    """[with its closures' sources or with all its links' sources, candidate]
+
+    A target together with what points at it describes its subject better than it does alone. This
+    is the similarity between the query and the sum of their vectors.
+    """
+    own, whole, linked = evidence.compared_rows, evidence.whole, distinct(target)
+    group, member = np.append(target, linked), np.append(source, own[linked])
+    counts = np.ones((2, len(group)), np.float32)
+    counts[0, : len(target)] = evidence.links.is_closure
+    cosines = np.tile(evidence.cosines[0, own, 0], (2, 1))
+    for kind, each in enumerate(counts * evidence.cosines[0, member, 0]):
+        cosines[kind, linked] = totals(group, each, len(evidence))[linked]
+
+    squares = np.tile(np.vecdot(whole, whole)[evidence.vector_rows[own]], (2, 1))
+    order = group.argsort(kind="stable")
+    place, counts = np.searchsorted(linked, group[order]), counts[:, None, order]
+    stored = evidence.vector_rows[member[order]]
+    # One product with noughts and ones sums a few groups, far quicker than `np.add.reduceat`.
+    block = (ranks(evidence.pairs.query[linked]) % _GROUPS_AT_ONCE == 0).cumsum() - 1
+    blocks = block.max(initial=-1) + 1
+    for some, rows in zip(slices(block, blocks), slices(block[place], blocks), strict=True):
+        is_in = np.arange(some.start, some.stop)[:, None] == place[rows]
+        sums = (is_in * counts[..., rows]) @ whole.take(stored[rows], 0)
+        squares[:, linked[some]] = np.vecdot(sums, sums)
+    return evidence.batch.similarity(cosines / np.sqrt(squares))
 
 
 def _closed_share(evidence: Evidence) -> Floats:

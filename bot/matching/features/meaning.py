@@ -18,15 +18,19 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     similarity = evidence.similarity[evidence.compared.rows_of(neighbours)]
     rivals[neighbours.query, ranks(neighbours.query)] = similarity
     rivals = -np.sort(-rivals)
-    highest = rivals[query, :CROWD]
-    crowd, best = highest.mean(1, where=highest > -np.inf), evidence.best[query]
+    highest = rivals[:, :CROWD]
+    sums, sizes = highest.sum(1, where=highest > -np.inf), (highest > -np.inf).sum(1)
+    crowd, best = sums[query] / sizes[query], evidence.best[query]
+    above = np.empty(len(evidence))
+    for theirs, some in zip(-rivals, slices(query, len(rivals)), strict=True):
+        above[some] = theirs.searchsorted(-own[some])
     own_fit = np.vecdot(evidence.batch.whole, evidence.batch.titles)[query]
     target_fit = np.vecdot(evidence.whole, evidence.titles)[evidence.vector_rows[rows]]
     return {
         "similarity": own,
         "behind_best": own - best,
         "above_crowd": own - crowd,
-        "similarity_rank": (rivals[query] > own[:, None]).sum(1).astype(float),
+        "similarity_rank": above,
         "title_minus_whole": titles[:, 1] - wholes[:, 0],
         "titles_against_bodies": (wholes[:, 1] + titles[:, 0]) / 2 - own,
         # High for a question that is close to everything in the neighbourhood.

@@ -9,7 +9,6 @@ import numpy as np
 
 from bot.matching.evidence import Evidence
 from bot.matching.rows import Floats, Pairs, join, totals
-from models.caching import remembered
 from models.text.preparation import UnitText
 
 _WORD = re.compile(r"\w+")
@@ -30,9 +29,10 @@ def columns(evidence: Evidence) -> dict[str, Floats]:
     }
 
 
-@remembered(megabytes=16)
-def _words(title: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_WORD.findall(UnitText.from_html(title, "").title.lower())))
+def _words(title: str) -> Collection[str]:
+    # A title is prepared only to remove a suffix such as [duplicate].
+    plain = UnitText.from_html(title, "").title if "]" in title else title
+    return dict.fromkeys(_WORD.findall(plain.lower()))
 
 
 def _overlap(

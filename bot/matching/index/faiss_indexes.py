@@ -123,7 +123,7 @@ class CompactIndex:
             if 0 < size < was:
                 self._blank_after(number, size)
 
-    def search(self, vector: Vectors, count: int, before: int) -> list[int]:
+    def search(self, vector: Vectors, count: int, before: int) -> Labels:
         """The fewer are old enough, the more lists it takes to find the nearest among them."""
         eligible = _SAMPLED * int(np.searchsorted(self._sample, _first_label_at(before)))
         options = faiss.SearchParametersIVF()
@@ -131,8 +131,7 @@ class CompactIndex:
         earlier = faiss.IDSelectorRange(0, _first_label_at(before))
         options.sel = earlier
         _, (labels,) = self.faiss.search(vector[None], count, params=options)
-        ids: list[int] = _ids_of(labels[labels >= 0]).tolist()
-        return ids
+        return _ids_of(labels[labels >= 0])
 
     def _blank_after(self, number: int, size: int) -> None:
         """FAISS leaves a code in each place that it frees, and would mix the next one into it."""

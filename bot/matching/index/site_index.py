@@ -19,6 +19,8 @@ from bot.matching.index.faiss_indexes import (
     nothing_found,
 )
 from bot.matching.index.snapshot import Snapshot
+from bot.matching.rows import distinct, join
+from bot.matching.stored_vectors import StoredVectors
 from bot.store.content import answer_vectors, sites, vectors
 from bot.store.content.vectors import Vectors
 from bot.store.engine.database import Database
@@ -81,10 +83,13 @@ class SiteIndex:
             if compressing:  # So that no other process has to.
                 self._write()
 
-    def search(self, queries: Vectors, count: int, before: Labels) -> tuple[Labels, Vectors]:
+    def search(
+        self, queries: Vectors, count: int, before: Labels, kept: StoredVectors | None = None
+    ) -> tuple[Labels, Vectors]:
         """For each query, the ids and cosines of the closest questions asked before its time.
 
         Both are [queries, count], closest first. Where there are too few, a row ends in ids of -1.
+        `kept` is for a caller that will need the same stored vectors itself.
         """
         with self._lock:
             if isinstance(index := self._index, ExactIndex):
@@ -93,13 +98,14 @@ class SiteIndex:
             each = zip(queries, before.tolist(), strict=True)
             rough = [index.search(vector, wanted, time) for vector, time in each] if index else []
         ids, cosines = nothing_found(len(queries), count)
-        with self._database.read() as connection:
-            for query, some in enumerate(rough):
-                found, stored = self._stored.wholes(connection, self._site, self.encoder, some)
-                scores = stored @ queries[query] if found else np.empty(0)
-                rows = np.argsort(-scores, kind="stable")[:count]
-                ids[query, : len(rows)] = np.array(found)[rows]
-                cosines[query, : len(rows)] = scores[rows]
+        if not rough:
+            return ids, cosines
+        found, places, stored = self._read(distinct(np.concatenate(rough)), kept)
+        for query, some in enumerate(rough):
+            _, rows = join(found, distinct(some))
+            scores = stored.take(places[rows], 0) @ queries[query] if len(rows) else np.empty(0)
+            best = np.argsort(-scores, kind="stable")[:count]
+            ids[query, : len(best)], cosines[query, : len(best)] = found[rows[best]], scores[best]
         return ids, cosines
 
     def nearest(self, vector: Vectors, count: int, before: int) -> list[int]:
@@ -117,6 +123,15 @@ class SiteIndex:
                     self._index, self._revision, self._saved_revision = index, revision, 0
         self.catch_up()
         self._write()
+
+    def _read(self, ids: Labels, kept: StoredVectors | None) -> tuple[Labels, Labels, Vectors]:
+        """For each of their vectors, in order, its id and its row in the matrix that follows."""
+        if kept:
+            rows = kept.rows(ids)
+            return ids[rows >= 0], rows[rows >= 0], kept.whole
+        with self._database.read() as connection:
+            found, stored = self._stored.wholes(connection, self._site, self.encoder, ids.tolist())
+        return np.array(found, np.int64), np.arange(len(found)), stored
 
     def _apply_changes(self, connection: Connection) -> bool:
         """False, and unfinished, when they are too many for an exact index."""

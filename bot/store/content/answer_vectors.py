@@ -1,6 +1,7 @@
 """The vectors of answers' passages. An index reads them as it reads the questions' `vectors`."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +27,20 @@ from bot.store.operating import key_values
 _CHANGES_AT_ONCE = 4000
 _STORED = answer_vectors.c
 # Built once: it runs for every match, and for every search of a compact index.
-_CURRENT = select(*_STORED["answer_id", "passages", "vectors"]).where(
-    _STORED.site == bindparam("site"),
-    _STORED.encoder == bindparam("encoder"),
-    is_among_ids(_STORED.answer_id),
-    _STORED.passages > 0,
-    # Given a join, SQLite would start from the answers, and read them all.
-    _STORED.made_from
-    == select(answers.c.revision)
-    .where(answers.c.site == _STORED.site, answers.c.id == _STORED.answer_id)
-    .scalar_subquery(),
+_CURRENT = (
+    select(*_STORED["answer_id", "passages", "vectors"])
+    .where(
+        _STORED.site == bindparam("site"),
+        _STORED.encoder == bindparam("encoder"),
+        is_among_ids(_STORED.answer_id),
+        _STORED.passages > 0,
+        # Given a join, SQLite would start from the answers, and read them all.
+        _STORED.made_from
+        == select(answers.c.revision)
+        .where(answers.c.site == _STORED.site, answers.c.id == _STORED.answer_id)
+        .scalar_subquery(),
+    )
+    .order_by(_STORED.answer_id)
 )
 
 
@@ -95,16 +100,16 @@ def load(
 ) -> dict[int, Vectors]:
     """A row for each embedded passage, of those whose present text has any."""
     rows = connection.execute(_CURRENT, {"site": site, "encoder": encoder} | id_list(ids)).all()
-    ends = np.cumsum([row.passages for row in rows])
-    return dict(zip([row.answer_id for row in rows], np.split(_matrix(rows), ends), strict=False))
+    matrix, ends = _matrix(rows), accumulate(count for _, count, _ in rows)
+    return {id_: matrix[end - count : end] for (id_, count, _), end in zip(rows, ends, strict=True)}
 
 
 def wholes(
     connection: Connection, site: str, encoder: str, ids: list[int]
 ) -> tuple[list[int], Vectors]:
-    """For each of their passages, its answer's id and its vector."""
+    """For each of their passages, its answer's id and its vector, in order of id."""
     rows = connection.execute(_CURRENT, {"site": site, "encoder": encoder} | id_list(ids)).all()
-    return [row.answer_id for row in rows for _ in range(row.passages)], _matrix(rows)
+    return [id_ for id_, count, _ in rows for _ in range(count)], _matrix(rows)
 
 
 def changes(
@@ -155,7 +160,8 @@ def _as_bytes(vectors: Vectors) -> bytes:
 
 
 def _matrix(rows: Sequence[AnyRow]) -> Vectors:
-    numbers = np.frombuffer(b"".join(row.vectors for row in rows), np.int8).astype(np.float32)
-    matrix = numbers.reshape(sum(row.passages for row in rows), -1 if len(numbers) else 0)
-    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1)
+    """Each row ends with its `passages` and its `vectors`."""
+    numbers = np.frombuffer(b"".join([row[-1] for row in rows]), np.int8).astype(np.float32)
+    matrix = numbers.reshape(sum(row[-2] for row in rows), -1 if len(numbers) else 0)
+    matrix /= np.sqrt(np.vecdot(matrix, matrix)).clip(1)[:, None]
     return matrix

@@ -28,7 +28,7 @@ from bot.domain import END_OF_TIME, LinkKind
 from bot.store.content.links import TARGET_NEVER_ARRIVED
 from bot.store.content.posts import split_tags
 from bot.store.content.tables import IS_NOT_DELETED, answers, links, questions
-from bot.store.engine.statements import AnyRow, id_list, is_among_ids
+from bot.store.engine.statements import AnyRow, as_texts, id_list, is_among_ids
 
 Ints = NDArray[np.int64]
 
@@ -44,8 +44,9 @@ _KIND = case({kind.value: number for kind, number in _KINDS.items()}, value=link
 _LINKS = select(links.c.source_id, links.c.target_id, _KIND, links.c.created_at).where(
     links.c.site == _SITE, links.c.created_at < _LATEST
 )
-_SENT = _LINKS.where(is_among_ids(links.c.source_id))
-_CLOSURES_SENT = _SENT.where(links.c.kind != LinkKind.LINKED, ~TARGET_NEVER_ARRIVED)
+_FROM_THEM = _LINKS.where(is_among_ids(links.c.source_id))
+_SENT = as_texts(_FROM_THEM)
+_CLOSURES_SENT = as_texts(_FROM_THEM.where(links.c.kind != LinkKind.LINKED, ~TARGET_NEVER_ARRIVED))
 
 
 def _latest_received(kind: LinkKind) -> Select[Any]:
@@ -69,12 +70,14 @@ def _latest_received(kind: LinkKind) -> Select[Any]:
     )
 
 
-_RECEIVED = union_all(*map(_latest_received, LinkKind))
-_ANSWERS = select(answers.c.question_id, answers.c.created_at).where(
-    answers.c.site == _SITE, is_among_ids(answers.c.question_id), answers.c.created_at < _LATEST
+_RECEIVED = as_texts(union_all(*map(_latest_received, LinkKind)))
+_ANSWERS = as_texts(
+    select(answers.c.question_id, answers.c.created_at).where(
+        answers.c.site == _SITE, is_among_ids(answers.c.question_id), answers.c.created_at < _LATEST
+    )
 )
 _IS_STORED = and_(questions.c.site == _SITE, is_among_ids(questions.c.id), IS_NOT_DELETED)
-_STORED = select(questions.c.id).where(_IS_STORED)
+_STORED = as_texts(select(questions.c.id).where(_IS_STORED))
 _FACTS = select(*questions.c["id", "created_at", "closed_at", "title", "tags"]).where(_IS_STORED)
 
 
@@ -118,7 +121,7 @@ class History:
 
     def stored(self, ids: Ints) -> Ints:
         """Those that are stored and not deleted, in order."""
-        return np.sort(self._columns(_STORED, ids, 1)[0])
+        return np.sort(self._columns(_STORED, ids)[0])
 
     def facts(self, ids: Ints) -> Facts:
         """Of those that are stored and not deleted."""
@@ -133,7 +136,7 @@ class History:
 
     def answers(self, ids: Ints) -> tuple[Ints, Ints]:
         """Each answer's question, in order, and its date."""
-        question, date = self._columns(_ANSWERS, ids, 2)
+        question, date = self._columns(_ANSWERS, ids)
         order = question.argsort()
         return question[order], date[order]
 
@@ -147,15 +150,16 @@ class History:
 
     def received(self, ids: Ints) -> LinkTable:
         """In order of target and of kind, and then the latest first."""
-        source, target, kind, date = table = self._columns(_RECEIVED, ids, 4)
+        source, target, kind, date = table = self._columns(_RECEIVED, ids)
         return LinkTable(*table[:, np.lexsort((source, -date, kind, target))])
 
     def _by_source(self, query: Executable, ids: Ints) -> LinkTable:
-        source, target, _, date = table = self._columns(query, ids, 4)
+        source, target, _, date = table = self._columns(query, ids)
         return LinkTable(*table[:, np.lexsort((target, date, source))])
 
-    def _columns(self, query: Executable, ids: Ints, width: int) -> Ints:
-        return np.array([*map(tuple, self._rows(query, ids))], np.int64).reshape(-1, width).T
+    def _columns(self, query: Executable, ids: Ints) -> Ints:
+        (texts,) = self._rows(query, ids)
+        return np.array([np.fromstring(text or "", np.int64, sep=",") for text in texts])
 
     def _rows(self, query: Executable, ids: Ints) -> Sequence[AnyRow]:
         values = {"site": self.site, "earliest": self.earliest, "latest": self.latest}

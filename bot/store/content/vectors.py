@@ -28,13 +28,18 @@ Vectors = NDArray[np.float32]
 # Half the bytes of float32, for cosines that differ in the fourth decimal.
 STORED_TYPE = np.dtype("<f2")
 _CHANGES_AT_ONCE = 10_000
-# Built once: it runs for every search of a compact index.
-_WHOLES = select(vectors.c.question_id, vectors.c.vector).where(
-    vectors.c.site == bindparam("site"),
-    vectors.c.encoder == bindparam("encoder"),
-    is_among_ids(vectors.c.question_id),
-    vectors.c.vector.is_not(None),
+# Built once: they run for every match.
+_WHOLES = (
+    select(vectors.c.question_id, vectors.c.vector)
+    .where(
+        vectors.c.site == bindparam("site"),
+        vectors.c.encoder == bindparam("encoder"),
+        is_among_ids(vectors.c.question_id),
+        vectors.c.vector.is_not(None),
+    )
+    .order_by(vectors.c.question_id)
 )
+_BOTH = _WHOLES.add_columns(vectors.c.title_vector)
 
 
 @dataclass(frozen=True)
@@ -85,10 +90,7 @@ def matrices(
     connection: Connection, site: str, encoder: str, ids: Collection[int]
 ) -> tuple[NDArray[np.int64], Vectors, Vectors]:
     """Those of the ids that have vectors, in order, with a row of each kind of vector for each."""
-    found = select(vectors.c.question_id, vectors.c.vector, vectors.c.title_vector).where(
-        _of(site, encoder), vectors.c.vector.is_not(None)
-    )
-    rows = sorted(map(tuple, rows_among(connection, found, vectors.c.question_id, ids)))
+    rows = connection.execute(_BOTH, {"site": site, "encoder": encoder} | id_list(ids)).all()
     stored, whole, titles = zip(*rows, strict=True) if rows else ((), (), ())
     return np.array(stored, np.int64), _matrix(whole), _matrix(titles)
 
@@ -96,7 +98,7 @@ def matrices(
 def wholes(
     connection: Connection, site: str, encoder: str, ids: list[int]
 ) -> tuple[list[int], Vectors]:
-    """Those of the ids that have a vector, and a row for each."""
+    """Those of the ids that have a vector, in order, and a row for each."""
     rows = connection.execute(_WHOLES, {"site": site, "encoder": encoder} | id_list(ids)).all()
     return [row[0] for row in rows], _matrix([row[1] for row in rows])
 
@@ -235,4 +237,10 @@ def _matrix(blobs: Sequence[bytes]) -> Vectors:
 
 
 def _read(blob: bytes) -> Vectors:
-    return np.frombuffer(blob, STORED_TYPE).astype(np.float32)
+    """What `astype` gives for finite numbers, in a quarter of its time."""
+    bits = np.frombuffer(blob, "<i2").astype(np.int32)
+    bits <<= 13
+    bits &= ~0x70000000  # The sign has spread into the exponent's three new bits.
+    numbers = bits.view(np.float32)
+    numbers *= 2.0**112  # The two exponents have different biases.
+    return numbers

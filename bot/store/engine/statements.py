@@ -8,12 +8,15 @@ from sqlalchemy import (
     Boolean,
     ColumnElement,
     Connection,
+    Executable,
     Insert,
     Row,
     Select,
+    SelectBase,
     Table,
     Text,
     bindparam,
+    cast,
     func,
     select,
 )
@@ -56,6 +59,14 @@ def id_list(ids: Iterable[int]) -> dict[str, str]:
 
 
 AnyRow = Row[*tuple[Any, ...]]
+
+
+def as_texts(query: SelectBase) -> Executable:
+    """One row, with each column's values joined by commas, or null if there are none.
+
+    The driver then makes no object for each value, and other threads run while the database works.
+    """
+    return select(*(func.aggregate_strings(cast(one, Text), ",") for one in query.subquery().c))
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -11,9 +11,11 @@ from models.text.differences.words import (
     around,
     content,
     lowered,
+    sentences_of,
     shown,
     stems,
 )
+from models.text.post_parts import post_parts
 
 _ADVICE = r"(?:answers?|solutions?|fix|fixes|advice|workarounds?|suggestions?|remedy|remedies)"
 _USUAL = re.compile(
@@ -50,6 +52,7 @@ _NEGATIVE = re.compile(r" (?:no|not|never|\w+n't|cannot|without|missing|fine|ok|
 _CLAUSE_END = frozenset({",", ";", "and", "but", "so", "or"})
 _VERDICTS = stems("fine ok okay healthy intact look cause")
 _MOST_STATEMENTS, _LONGEST_ATTEMPT = 6, 20
+_MOST_ANSWERS, _MOST_ADVICE = 3, 12
 
 _Statement = tuple[frozenset[str], str]
 
@@ -66,10 +69,18 @@ class Attempts(NamedTuple):
 
 
 class Advice(NamedTuple):
-    title: str
-    asked: frozenset[str]
-    remedies: list[_Statement]
-    claims: list[_Statement]
+    """A target. Its answers are read only for the few askers who have tried something."""
+
+    text: Text
+    answers: Sequence[str]  # HTML
+
+    @property
+    def title(self) -> str:
+        return shown(self.text.title)
+
+    def sentences(self) -> list[list[Word]]:
+        parts = map(post_parts, self.answers[:_MOST_ANSWERS])
+        return [one for answer in parts for one in sentences_of(answer, _MOST_ADVICE)]
 
 
 def attempts_of(text: Text) -> Attempts:
@@ -103,26 +114,17 @@ def attempts_of(text: Text) -> Attempts:
     )
 
 
-def advice_of(text: Text, answers: Sequence[Sequence[Word]]) -> Advice:
-    """What the target's own asker said is no remedy."""
-    claims = text.title, *text.sentences[:8], *answers[:3]
-    return Advice(
-        shown(text.title),
-        text.stems,
-        [(content(one) - text.stems, shown(one)) for one in answers],
-        [(content(one), shown(one)) for one in claims if not _NEGATIVE.search(lowered(one))],
-    )
-
-
 def already_tried(attempts: Attempts, advice: Advice, cites: bool, alike: bool) -> Evidence:
     if cites and attempts.dismissal:
         return attempts.dismissal, advice.title
+    remedies = [(content(one), one) for one in advice.sentences()] if attempts.tried else []
     for done, words in attempts.tried:
-        new = done - advice.asked
-        for remedy, sentence in advice.remedies:
+        # What the target's own asker said is no remedy.
+        new = done - advice.text.stems
+        for remedy, sentence in remedies:
             shared = len(new & remedy)
-            if shared > 1 and 2 * shared >= min(len(new), len(remedy)):
-                return words, sentence
+            if shared > 1 and 2 * shared >= min(len(new), len(remedy - advice.text.stems)):
+                return words, shown(sentence)
     words = attempts.usual or (attempts.persists if alike else "")
     return (words, advice.title) if words else None
 
@@ -130,9 +132,10 @@ def already_tried(attempts: Attempts, advice: Advice, cites: bool, alike: bool) 
 def ruled_out(attempts: Attempts, advice: Advice) -> Evidence:
     """The asker says that what the target blames is sound, or is not there."""
     for things, words in attempts.ruled_out:
-        for claim, sentence in advice.claims:
-            if 2 * len(things & claim) >= len(things) > 0:
-                return words, sentence
+        for claim in (advice.text.title, *advice.text.sentences[:8], *advice.sentences()[:3]):
+            agrees = 2 * len(things & content(claim)) >= len(things) > 0
+            if agrees and not _NEGATIVE.search(lowered(claim)):
+                return words, shown(claim)
     return None
 
 

@@ -13,7 +13,6 @@ from models.text.differences.words import (
     Word,
     around,
     content,
-    is_content,
     lowered,
     shown,
     stem,
@@ -142,7 +141,7 @@ def _places(title: Sequence[Word]) -> dict[str, tuple[int, str]]:
     places: dict[str, tuple[int, str]] = {}
     lead = ""
     for at, word in enumerate(title):
-        if is_content(word):
+        if word.is_content:
             places.setdefault(word.stem, (at, lead))
         if word.lower not in ("a", "an", "the", "my") and not word.lower[0].isdigit():
             lead = "/" if "/" in "".join(one.gap for one in title[at + 1 : at + 2]) else word.stem
@@ -238,7 +237,7 @@ def _moves(words: Sequence[Word]) -> Iterator[_Move]:
         or (replaces and word == "with")
     ][:3]
     # What is done is neither where it starts nor where it ends.
-    verb = next((at for at, word in enumerate(words) if is_content(word)), 0)
+    verb = next((at for at, word in enumerate(words) if word.is_content), 0)
     deed = content(
         word
         for word in words[verb : verb + 1]

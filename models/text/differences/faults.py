@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from models.text.differences.words import Evidence, Text, content, shown, stems, words_of
@@ -34,8 +34,8 @@ class Faults(NamedTuple):
 
 def faults_of(text: Text, tokens: RareTokens) -> Faults:
     errors = text.parts.errors or tuple(filter(None, [thrown_in(shown(text.title))]))
-    said = content(word for one in (text.title, *text.sentences) for word in one) - _VAGUE
     count = text.parts.pictures
+    said = content(chain(text.title, *text.sentences)) - _VAGUE if count else ()
     is_bare = count and len(said) < _FEWEST_WORDS and not (errors or tokens.codes)
     return Faults(
         [(one, frozenset(word.stem for word in words_of(one.wording))) for one in errors],

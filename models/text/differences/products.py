@@ -10,7 +10,6 @@ from models.text.differences.words import (
     Evidence,
     Text,
     Word,
-    is_content,
     lowered,
     shown,
 )
@@ -138,7 +137,7 @@ def _releases(words: Sequence[Word], in_title: bool) -> Iterator[_Release]:
             continue
         last, number = words[max(0, at - 1)], (found[1], found[2] or "")
         looks_named = not last.written.islower() or (in_title and found[2])
-        is_named = at > 0 and bool(_products([[last]]) or (looks_named and is_content(last)))
+        is_named = at > 0 and bool(_products([[last]]) or (looks_named and last.is_content))
         written = shown(words[at - is_named : at + 1])
         if number[1] in ("04", "10") and 5 < int(number[0]) < 40:
             yield _Release("ubuntu", number, written, in_title)

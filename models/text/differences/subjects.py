@@ -11,7 +11,6 @@ from models.text.differences.words import (
     Word,
     around,
     content,
-    is_content,
     lowered,
     shown,
 )
@@ -72,7 +71,7 @@ def _names(one: Subject, other: Subject) -> dict[str, str]:
     """Each name that the other post lacks, by the word that leads to it."""
     names: dict[str, str] = {}
     # A title in capitals shows no names.
-    if any(word.written.islower() and is_content(word) for word in one.title):
+    if any(word.written.islower() and word.is_content for word in one.title):
         for at, word in enumerate(one.title[1:], 1):
             lead = one.title[at - 1].lower
             # Many tools are written in lower case.

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from models.text.markup import squeeze
 from models.text.post_parts import PostParts, post_parts
 from models.text.preparation import UnitText
 
-_WORD = re.compile(r"\.?\w+(?:[.'\u2019]\w+)*(?:\+\+|#)?|[,;:?!()]|(?<= )[-\u2013\u2014](?= )")
+_WORD = re.compile(r"(\.?\w+(?:[.'\u2019]\w+)*(?:\+\+|#)?|[,;:?!()]|(?<= )[-\u2013\u2014](?= ))")
 _ENDING = re.compile(r"(?<=...)(?:ations?|ings?|ions?|ed|es|ly|(?<!s)s|e)$")
 _LONGEST_WORD, _MOST_SHOWN = 40, 14
 _MOST_TITLE, _MOST_SENTENCE, _MOST_SENTENCES = 200, 400, 40
@@ -23,6 +24,8 @@ class Word(NamedTuple):
     written: str
     # What stands between it and the word before.
     gap: str
+    # It says what the post is about.
+    is_content: bool
 
 
 def stem(lower: str) -> str:
@@ -40,32 +43,28 @@ def stems(text: str) -> frozenset[str]:
 
 
 def words_of(text: str) -> list[Word]:
-    words, end = [], 0
-    for found in _WORD.finditer(text):
-        written = found[0][:_LONGEST_WORD]
-        lower = written.lower().replace("\u2019", "'")
-        words.append(Word(lower, stem(lower), written, text[end : found.start()][:3]))
-        end = found.end()
-    return words
+    pieces = _WORD.split(text)
+    both = zip(pieces[1::2], pieces[::2], strict=False)
+    return [_word(written[:_LONGEST_WORD], gap[:3]) for written, gap in both]
+
+
+@lru_cache(1 << 14)
+def _word(written: str, gap: str) -> Word:
+    lower = written.lower().replace("\u2019", "'")
+    root = stem(lower)
+    is_content = root not in _EMPTY and lower.lstrip(".")[:1].isalpha() and lower[-3:] != "n't"
+    return Word(lower, root, written, gap, is_content)
 
 
 def shown(words: Sequence[Word]) -> str:
-    text = "".join(word.gap + word.written for word in words[:_MOST_SHOWN])
+    text = "".join([word.gap + word.written for word in words[:_MOST_SHOWN]])
     return text[len(words[0].gap) if words else 0 :].strip(" ,;:?!(") + (
         "…" if len(words) > _MOST_SHOWN else ""
     )
 
 
 def content(words: Iterable[Word]) -> frozenset[str]:
-    return frozenset(word.stem for word in words if is_content(word))
-
-
-def is_content(word: Word) -> bool:
-    return (
-        word.stem not in _EMPTY
-        and word.lower.lstrip(".")[:1].isalpha()
-        and word.lower[-3:] != "n't"
-    )
+    return frozenset([word.stem for word in words if word.is_content])
 
 
 class Text(NamedTuple):
@@ -82,16 +81,20 @@ def text_of(title: str, body: str, tags: Sequence[str]) -> Text:
     heading = words_of(
         squeeze(UnitText.from_html(title[: 5 * _MOST_TITLE], "").title)[:_MOST_TITLE]
     )
-    sentences = [words_of(one[:_MOST_SENTENCE]) for one in parts.sentences[:_MOST_SENTENCES]]
+    sentences = sentences_of(parts)
     labels = words_of(", ".join(tags)[:_MOST_TITLE])
     quoted = words_of(" ".join([*(one.message for one in parts.errors), *parts.code]))
-    every = frozenset(word.stem for one in (heading, labels, quoted, *sentences) for word in one)
+    every = frozenset([word.stem for one in (heading, labels, quoted, *sentences) for word in one])
     return Text(heading, sentences, labels, parts, every)
+
+
+def sentences_of(parts: PostParts, most: int = _MOST_SENTENCES) -> list[list[Word]]:
+    return [words_of(one[:_MOST_SENTENCE]) for one in parts.sentences[:most]]
 
 
 def lowered(words: Iterable[Word]) -> str:
     """With a space round each word, for patterns of whole words."""
-    return f" {' '.join(word.lower for word in words)} "
+    return f" {' '.join([word.lower for word in words])} "
 
 
 def around(words: Sequence[Word], offset: int, before: int = 0) -> Sequence[Word]:

@@ -2,12 +2,12 @@ import tracemalloc
 
 import pytest
 
-from bot.matching.features.wording import _words
+from bot.matching.words import stems
 from models.caching import BoundedCache, remembered
 from models.text.preparation import what_matters
 
 
-@pytest.mark.parametrize("read", [what_matters, _words])
+@pytest.mark.parametrize("read", [what_matters, stems])
 def test_large_drafts_are_not_kept_for_good(read):
     tracemalloc.start()
     try:

@@ -8,19 +8,18 @@ from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import requests
-from requests.adapters import HTTPAdapter
+if TYPE_CHECKING:
+    from requests import Response
+
+    from bot.stackexchange.session import Session
 
 USER_AGENT = "askedbefore (a duplicate finder for moderators)"
 # One to connect, one for the first byte, and one for the rest.
 _TIMEOUTS_IN_ALL = 3
 _SECONDS_TO_FINISH_ON_STOP = 5
 _CHUNK = 2**16
-# Each request has a thread of its own.
-_this_thread = threading.local()
 
 # Its warnings and debug lines quote the address, which may hold a key or be a secret.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -65,12 +64,13 @@ class Client:
         seconds_on_stop: float = _SECONDS_TO_FINISH_ON_STOP,
     ) -> None:
         """`largest` counts a reply's bytes after decompression."""
+        # Slow to import, and many commands make no request.
+        from bot.stackexchange.session import Session
+
         self._timeout, self._largest, self._stop = timeout, largest, stop or threading.Event()
         self._seconds_on_stop = seconds_on_stop
-        self._session = requests.Session()
+        self._session = Session()
         self._session.headers["User-Agent"] = USER_AGENT
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, _NotingAdapter())
         self.cookies = self._session.cookies
 
     def request(self, verb: str, url: str, redirects: bool = False, **options: Any) -> Received:
@@ -97,10 +97,10 @@ class _Exchange:
         self.outcome: Future[Received] = Future()
         self._largest = largest
         self._abandoned = False
-        self._response: requests.Response | None = None
+        self._response: Response | None = None
         self._content = bytearray()
 
-    def run(self, session: requests.Session, verb: str, url: str, options: Any) -> None:
+    def run(self, session: "Session", verb: str, url: str, options: Any) -> None:
         try:
             # In a hook, because the library would read a redirect's body without any limit.
             hooks = {"response": self._read}
@@ -111,7 +111,7 @@ class _Exchange:
         except NoReply as error:
             self.outcome.set_exception(error)
         except Exception as error:
-            sent = not getattr(_this_thread, "failed_to_connect", False)
+            sent = not session.failed_to_connect
             self.outcome.set_exception(NoReply(type(error).__name__, sent))
         finally:
             self._content.clear()
@@ -122,7 +122,7 @@ class _Exchange:
             with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
                 self._response.raw.shutdown()
 
-    def _read(self, response: requests.Response, **_: object) -> None:
+    def _read(self, response: "Response", **_: object) -> None:
         self._response = response
         self._content.clear()
         with response:
@@ -132,28 +132,3 @@ class _Exchange:
                 self._content += chunk
                 if len(self._content) > self._largest:
                     raise NoReply(f"it ran past the limit of {self._largest / 1e6:g} MB")
-
-
-class _NotingAdapter(HTTPAdapter):
-    """Notes a failure to connect, tunnel or shake hands, after which a request did not arrive.
-
-    The errors don't tell: the same ones come from a proxy or from TLS when a reply is lost.
-    """
-
-    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
-        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
-        pool.ConnectionCls = _noting(type(pool).ConnectionCls)
-        return pool
-
-
-@cache
-def _noting(kind: Any) -> Any:
-    class Connection(kind):
-        def connect(self) -> None:
-            try:
-                super().connect()
-            except Exception:
-                _this_thread.failed_to_connect = True
-                raise
-
-    return Connection

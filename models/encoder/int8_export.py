@@ -31,14 +31,20 @@ class _OneText(nn.Module):
 def quantise(name: str, model: Any, file: Path, metadata: Mapping[str, str]) -> None:
     """Only one process at a time may write to the file's folder."""
     # Under a fixed name, so that the next writer clears what a killed one has left.
-    (scratch := file.parent / "scratch").mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(scratch := file.parent / "scratch", ignore_errors=True)
+    scratch.mkdir(parents=True)
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch)
         partial = stack.enter_context(whole_file(file, scratch=scratch))
         is_default = name == DEFAULT_ENCODER
         graph = modernbert_graph(model[0].auto_model) if is_default else _traced(model, scratch)
         onnx.helper.set_model_props(graph, dict(metadata))
-        onnx.save(graph, partial)
+        # In a file of their own, the weights are mapped and not parsed, and processes share them.
+        weights = file.with_suffix(".weights").name
+        onnx.save(graph, partial, save_as_external_data=True, location=weights)
+        with whole_file(file.with_name(weights), scratch=scratch) as moved:
+            shutil.copymode(moved, scratch / weights)  # ONNX made it private.
+            (scratch / weights).replace(moved)
 
 
 def _traced(model: nn.Module, scratch: Path) -> onnx.ModelProto:

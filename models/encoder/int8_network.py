@@ -29,7 +29,7 @@ _RULES = "token rules"
 # Larger batches are no quicker.
 _BATCH_TOKENS = 256
 # Raise this whenever `modernbert_graph` changes, so that its files are made again.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 
 
 class Int8Network:

@@ -14,11 +14,13 @@ import requests
 import yaml
 
 from bot.cli.signals import Stop
+from bot.config.schema import PREFIX
 from bot.domain import Question, timestamp
 from bot.matching.matcher import Matcher
 from bot.sandbox.chat.rooms import BOT
 from bot.stackexchange.dump import Dump
 from bot.store.engine.database import open_database
+from models.devices import _may_have_a_gpu
 from tests.helpers.api_client import ApiClient
 from tests.helpers.sites import (
     DEMO_SITE,
@@ -284,25 +286,36 @@ for command in json.loads(sys.argv[1]):
 """
 
 
-def test_a_command_loads_only_the_libraries_that_it_uses(indexed_history, data, tmp_path):
-    commands = [
-        ["--help"],
-        ["status"],
-        ["export", "--site", SITE],
-        ["search", "--site", SITE, "wifi"],
-        ["check", "--site", SITE, "--title", "Wifi is gone"],
-    ]
+def loaded_by(commands, data, file):
+    """What a new process prints, and the modules that it holds after each of the commands."""
     given = json.dumps([["--data", str(data), *command] for command in commands])
-    command = [sys.executable, "-c", _SAYS_WHAT_IT_LOADED, given, tmp_path / "loaded"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert f"{len(QUESTIONS)} questions" in done.stdout
-    *_, quick, search, check = (set(line.split()) for line in (tmp_path / "loaded").open())
-    assert not quick & {"torch", "faiss", "onnxruntime", "tokenizers", "scipy"}
-    assert {"models.classifiers.asim", "models.encoder.sentence_encoder"} & search == {
-        "models.encoder.sentence_encoder"
-    }
-    assert "models.classifiers.asim" in check
-    assert not check & {"sentence_transformers", "transformers", "lightgbm", "sklearn", "nltk"}
+    # Where there may be a GPU, `auto` has to ask torch.
+    env = os.environ | ({f"{PREFIX}MODEL__DEVICE": "cpu"} if _may_have_a_gpu() else {})
+    command = [sys.executable, "-c", _SAYS_WHAT_IT_LOADED, given, file]
+    said = subprocess.check_output(command, text=True, env=env)
+    return said, [set(line.split()) for line in file.read_text().splitlines()]
+
+
+def test_the_quick_commands_load_no_model(indexed_history, data, tmp_path):
+    commands = [["--help"], ["status"], ["export", *ON_SITE]]
+    said, (*_, loaded) = loaded_by(commands, data, tmp_path / "loaded")
+    assert f"{len(QUESTIONS)} questions" in said
+    assert not loaded & {"torch", "faiss", "onnxruntime", "tokenizers", "scipy", "alembic"}
+
+
+def test_matching_on_a_cpu_loads_no_torch(indexed_history, app, data, tmp_path):
+    app.matcher(SITE)  # Only the networks' first use needs it, to make their copies.
+    commands = [
+        ["search", *ON_SITE, "wifi"],
+        ["check", *ON_SITE, "--title", "Wifi is gone"],
+        ["backfill", *ON_SITE, "--offline"],
+    ]
+    said, (search, check, backfill) = loaded_by(commands, data, tmp_path / "loaded")
+    assert f"matched {len(QUESTIONS)} questions" in said
+    assert "models.encoder.sentence_encoder" in search
+    assert "models.classifiers.asim" in check - search
+    assert not check & {"requests", "rich", "flask", "py7zr"}
+    assert not backfill & {"torch", "transformers", "lightgbm", "sklearn", "nltk"}
 
 
 def test_backfill_needs_no_quota_when_nothing_is_lacking(bot, indexed_history, live):

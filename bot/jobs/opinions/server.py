@@ -4,15 +4,16 @@ import hashlib
 import re
 import threading
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
-
-from requests import PreparedRequest
 
 from bot.config import SecondOpinionSettings
 from bot.domain import HOUR, Opinion
 from bot.jobs.opinions.prompt import one_line, read_answer, schema
 from bot.stackexchange.http import Client, NoReply, Received
+
+if TYPE_CHECKING:
+    from requests import PreparedRequest
 
 _LARGEST_REPLY = 1_000_000
 # A reasoning model's thoughts count towards this.
@@ -100,7 +101,7 @@ class Server:
             raise self._failure(reply)
         return self._opinions(reply, targets)
 
-    def _sign(self, request: PreparedRequest) -> PreparedRequest:
+    def _sign(self, request: "PreparedRequest") -> "PreparedRequest":
         # Given as a plain header, it would be replaced by a login from ~/.netrc.
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"

@@ -146,6 +146,10 @@ def test_a_cut_off_int8_file_is_exported_again(tmp_path_factory, tmp_path):
     assert (int8 * plain).sum(1).min() > 0.95
     assert (int8 @ plain.T).argmax(1).tolist() == list(range(len(TEXTS)))
     assert list(tmp_path.rglob("*.onnx")) == [file]
+    weights = file.with_suffix(".weights")
+    for damage in (lambda: weights.write_bytes(b"cut off"), weights.unlink):
+        damage()
+        assert (SentenceEncoder(name, CPU, tmp_path).vectors(TEXTS) == int8).all()
     # A real one loses too much if what follows a gate is rounded too.
     kinds = {node.name: node.op_type for node in onnx.load(file).graph.node}
     assert [kind for at, kind in kinds.items() if at.endswith("/mlp/Wo/MatMul")] == ["MatMul"] * 2

@@ -16,7 +16,7 @@ from bot.domain import DAY, HOUR, Answer, Link, LinkKind, Question, timestamp
 from models.text.rare_tokens import RareTokens
 
 END = timestamp("2025-07-01")
-_SECONDS_APART = DAY // 100
+SECONDS_APART = DAY // 100
 _BATCH = 2000
 # Shares of all questions.
 _DUPLICATES, _CLOSED_OTHERWISE, _DELETED = 0.11, 0.04, 0.02
@@ -79,7 +79,7 @@ class Inventor:
             self._vectors(topics),
             self._vectors(topics),
         )
-        dates = END - (self._size - places) * _SECONDS_APART
+        dates = END - (self._size - places) * SECONDS_APART
         self._add_questions(batch, id_at(places), dates, topics, fate)
         answers = np.maximum(random.integers(0, 3, count), can_be_original) * ~is_duplicate
         self._add_answers(batch, answers)

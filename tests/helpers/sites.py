@@ -3,12 +3,12 @@
 import time
 from functools import cache
 from pathlib import Path
-from xml.sax.saxutils import quoteattr
 
 import py7zr
 from sqlalchemy import select
 
-from bot.domain import DAY, Answer, Link, LinkKind, Question, date_text, timestamp
+from benchmarks.dumps import write_dump as write_dump
+from bot.domain import DAY, Answer, Link, LinkKind, Question, timestamp
 from bot.stackexchange.dump import Dump
 from bot.store.schema import metadata
 
@@ -41,52 +41,6 @@ def answer(id_, question_id, days_ago=0.0, body="<p>Try this.</p>", **fields):
 
 def closure(source, target, days_ago=0.0):
     return Link(source, target, LinkKind.DUPLICATE, int(NOW - days_ago * DAY))
-
-
-def _date(seconds):
-    return seconds and date_text(seconds, "%Y-%m-%dT%H:%M:%S.000")
-
-
-def _row(**columns):
-    cells = (f"{name}={quoteattr(str(value))}" for name, value in columns.items() if value)
-    return f"  <row {' '.join(cells)} />\n"
-
-
-def _post_row(post):
-    common = {
-        "Id": post.id,
-        "CreationDate": _date(post.created_at),
-        "Body": post.body,
-        "Score": post.score,
-        "DeletionDate": _date(post.deleted_at),
-    }
-    if isinstance(post, Answer):
-        return _row(PostTypeId=2, ParentId=post.question_id, **common)
-    tags = "".join(f"<{tag}>" for tag in post.tags)
-    common |= {"ViewCount": post.views, "AcceptedAnswerId": post.accepted_answer_id}
-    return _row(
-        PostTypeId=1, Title=post.title, Tags=tags, ClosedDate=_date(post.closed_at), **common
-    )
-
-
-def _link_row(link):
-    return _row(
-        CreationDate=_date(link.created_at),
-        PostId=link.source_id,
-        RelatedPostId=link.target_id,
-        LinkTypeId=3 if link.kind is LinkKind.DUPLICATE else 1,
-    )
-
-
-def write_dump(folder, posts, links=None):
-    folder.mkdir(parents=True, exist_ok=True)
-    head = '<?xml version="1.0" encoding="utf-8"?>\n'
-    rows = "".join(map(_post_row, posts))
-    (folder / "Posts.xml").write_text(f"{head}<posts>\n{rows}</posts>", encoding="utf-8")
-    if links is not None:
-        rows = "".join(map(_link_row, links))
-        (folder / "PostLinks.xml").write_text(f"{head}<postlinks>\n{rows}</postlinks>")
-    return folder
 
 
 def pack(archive, *files, folder=""):

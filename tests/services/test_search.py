@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from bot.domain import DAY, TargetRule
 from bot.errors import UserError
@@ -125,6 +125,27 @@ def test_a_new_tag_counts_at_once_and_a_deleted_question_goes(found, app):
     assert found("80073cf9")[:2] == [9, 11]
     with pytest.raises(UserError, match="1 to 50"):
         found("lock", limit=51)
+
+
+def test_words_that_are_stored_in_parts_are_all_there_after_a_stop(found, database, monkeypatch):
+    def held():
+        with database.read() as connection:
+            return set(connection.execute(select(token_holders)))
+
+    def forget():
+        with database.write() as connection:
+            connection.execute(delete(token_holders))
+            connection.execute(delete(memos))
+
+    forget()
+    (count,) = search_words.index_words(database, SITE)
+    in_one_write = held()
+    forget()
+    monkeypatch.setattr(search_words, "_BATCH", 7)
+    next(search_words.index_words(database, SITE, at_once=30))
+    assert set() < held() < in_one_write
+    assert sum(search_words.index_words(database, SITE, at_once=30)) == count
+    assert held() == in_one_write
 
 
 def test_the_command_indexes_what_an_earlier_release_stored(found, database, bot, monkeypatch):

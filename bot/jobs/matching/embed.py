@@ -12,7 +12,7 @@ from bot.errors import UserError
 from bot.jobs.matching.embed_answers import index_answers
 from bot.jobs.matching.isolating import Isolator, Reasons
 from bot.jobs.matching.older_rare_tokens import read_older_tokens
-from bot.jobs.matching.search_words import index_words
+from bot.jobs.matching.search_words import MANY_AT_ONCE, index_words
 from bot.jobs.matching.tasks import Embedded, embed_each
 from bot.jobs.matching.workers import Workers
 from bot.reporting import Reporter
@@ -45,7 +45,7 @@ def index_readable(
             f"Indexed the error codes and names in {counted(older, 'question')} of {site}."
         )
     # A step beside each batch, or the other processes would have to wait for all of them.
-    words = index_words(app.database, site, _BATCH)
+    words = index_words(app.database, site, MANY_AT_ONCE)
     with app.database.read() as connection:
         total = vectors.count_lacking(connection, site, encoding.key)
     done = 0

@@ -4,8 +4,10 @@ It follows the site's revisions, so it meets new questions, edits and an earlier
 questions alike. It removes nothing: a search checks what it finds against the question.
 """
 
+import math
 from collections.abc import Iterator
 
+from more_itertools import divide
 from sqlalchemy import Connection
 
 from bot.domain import Key
@@ -15,10 +17,15 @@ from bot.store.engine.database import Database
 from bot.store.operating import key_values
 
 _BATCH = 500
+# For a whole site. With fewer, each word of a large site would rewrite a page of the index.
+MANY_AT_ONCE = 20_000
 
 
 def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterator[int]:
-    """Yields the size of each batch once it is stored, so it may be stopped at any."""
+    """Yields after each short write. A stop loses the work on at most `at_once` questions.
+
+    What it yields adds up to the number of questions.
+    """
     cursor = _cursor(site)
     while True:
         with database.read() as connection:
@@ -26,13 +33,18 @@ def index_words(database: Database, site: str, at_once: int = _BATCH) -> Iterato
             batch = posts.headings_after(connection, site, revision, id_, at_once)
         if not batch:
             return
-        held = [
+        held = sorted(
             (token, one.created_at, one.id)
             for one in batch
             for token in (*map(word_token, telling_words(one.title)), *map(tag_token, one.tags))
-        ]
+        )
+        *parts, last = divide(math.ceil(len(batch) / _BATCH), held)
+        for part in parts:
+            with database.write() as connection:
+                rare_token_index.add_holders(connection, site, part)
+            yield 0
         with database.write() as connection:
-            rare_token_index.add_holders(connection, site, held)
+            rare_token_index.add_holders(connection, site, last)
             key_values.put(connection, cursor, [batch[-1].revision, batch[-1].id])
         yield len(batch)
 

@@ -68,18 +68,15 @@ def save(connection: Connection, site: str, found: Mapping[Question, RareTokens]
     new = {q.id: one for q, one in found.items() if current[q.id].text_hash == q.text_hash}
     old = load(connection, site, new)
 
-    def holdings(held: Mapping[int, RareTokens]) -> set[tuple[str, str, int, int]]:
-        return {
-            (site, token, current[id_].created_at, id_)
-            for id_, one in held.items()
-            for token in one.tokens
-        }
+    def holdings(held: Mapping[int, RareTokens]) -> set[tuple[str, int, int]]:
+        dated = ((one, current[id_].created_at, id_) for id_, one in held.items())
+        return {(token, date, id_) for one, date, id_ in dated for token in one.tokens}
 
     names, now, before = token_holders.c.keys(), holdings(new), holdings(old)
     forget = delete(token_holders).where(*(one == bindparam(one.name) for one in token_holders.c))
-    for statement, rows in ((forget, before - now), (insert(token_holders), now - before)):
-        if rows:
-            connection.execute(statement, [dict(zip(names, r, strict=True)) for r in sorted(rows)])
+    if gone := sorted(before - now):
+        connection.execute(forget, [dict(zip(names, (site, *one), strict=True)) for one in gone])
+    add_holders(connection, site, now - before)
     lists = [
         {"site": site, "question_id": id_, "tokens": _text(one.tokens), "codes": _text(one.codes)}
         for id_, one in new.items()
@@ -88,7 +85,7 @@ def save(connection: Connection, site: str, found: Mapping[Question, RareTokens]
 
 
 def add_holders(connection: Connection, site: str, held: Iterable[tuple[str, int, int]]) -> None:
-    """Each is a token, with a question's date and id. It is not counted among its rare tokens."""
+    """Each is a token, with a post's date and id. It joins a question's own only by `save`."""
     rows = [(site, *one) for one in sorted(held)]
     execute_many(connection, _ADD_HOLDER, tuple(token_holders.c.keys()), rows)
 

@@ -19,6 +19,7 @@ HEX_CODE = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}")
 # By its form alone, CS0246 could as well be a laptop.
 NAMED_AN_ERROR = re.compile(r"\berror(?: code)?\W+([a-z]{1,4}-?\d{3,5})\b", re.I | re.ASCII)
 _ERROR_NUMBER = re.compile(r"\berror(?: code)?\W+(\d{3,5})\b", re.I | re.ASCII)
+_EIGHT_DIGITS = re.compile(r"[0-9a-f][0-9a-f]{7}")
 _HEX_PREFIX = re.compile(rf"(?<!{SPACED_LETTER})0x")
 
 _STEM = 6
@@ -53,7 +54,11 @@ _known = lru_cache(1 << 15)(_stems)
 
 def error_codes(text: str) -> frozenset[str]:
     """As they stand among its `stems`."""
-    named = [*NAMED_AN_ERROR.findall(text), *_ERROR_NUMBER.findall(text)]
+    # Most texts hold neither kind, which is far quicker to see than their words are to find.
+    folded = text.casefold()
+    patterns = (NAMED_AN_ERROR, _ERROR_NUMBER) if "error" in folded else ()
+    named = [code for pattern in patterns for code in pattern.findall(text)]
+    words = stems(text) if _EIGHT_DIGITS.search(folded) else ()
     # One such as 00000000 is a mask or a filler.
-    hexes = (word for word in stems(text) if HEX_CODE.fullmatch(word) and len(set(word)) > 2)
+    hexes = (word for word in words if HEX_CODE.fullmatch(word) and len(set(word)) > 2)
     return frozenset([*hexes, *map(str.casefold, named)])

@@ -18,7 +18,7 @@ _THROWN = re.compile(rf"{_KIND}(?=: | was (?:thrown|unhandled)| at \w+\.|$| \[| 
 _THROWN_AFTER = re.compile(r"(?:\bin [`'].{,80}?': |^)(.{5,200}) \((?:\w+::)*(\w+Error|E[A-Z]+)\)$")
 # Compilers, databases, shells, package managers, Go, Rust, R and Mathematica.
 _MARKED = re.compile(
-    r"(?:(?<![\w.$-])(?<!tandard )(?i:error|fatal|panic|exception)"
+    r"(?<!\w)(?:(?<![.$-])(?<!tandard )(?i:error|fatal|panic|exception)"
     r"(?: ?[\[(]?[A-Z]{0,4}-?\d{2,5}[\])]?)?"
     r"(?: \(\w+\))?(?: in [^:]{1,80}| at line \d+)?\]? ?:(?!:) ?"
     r"|(?:^|(?<= ))[EW]: ?(?=[A-Z][a-z])|^(?:PHP )?(?:Warning|Notice|Deprecated): "
@@ -26,8 +26,8 @@ _MARKED = re.compile(
     r"|\bpanicked at (?:\S+:\d+: ?|')|^\S+\.go:\d+:\d+: )"
 )
 _UNMARKED = re.compile(
-    r"(?:^|(?<=: ))(?:Failed to|Unable to|Could not|Cannot|Can't|Couldn't) \w"
-    r"|\b(?:Segmentation fault|undefined reference to|command not found|Permission denied"
+    r"(?<!\w)(?:(?:^|(?<=: ))(?:Failed to|Unable to|Could not|Cannot|Can't|Couldn't) \w"
+    r"|Segmentation fault|undefined reference to|command not found|Permission denied"
     r"|No such file or directory|Operation not permitted|Connection refused"
     r"|is not recognized as an internal)"
 )
@@ -116,7 +116,7 @@ def error_in(line: str) -> Error | None:
     line = line[:_LONGEST_LINE]
     if is_frame(line) or _SOURCE_END.search(line):
         return None
-    if after := _THROWN_AFTER.search(line):
+    if " (" in line and (after := _THROWN_AFTER.search(line)):
         return _error(after[2], after[1])
     start = _THROWN.search(line) or _MARKED.search(line) or _UNMARKED.search(line)
     if not start or _SOURCE_BEFORE.search(line[: start.start()][-60:]):

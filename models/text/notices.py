@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from lxml import etree
+
 # These begin a notice whatever follows.
 _SURE = re.compile(
     r"\W*+(possible\s+duplicates?\s*(:|of\b)|this question already has (an answer|answers) here)",
@@ -22,8 +24,12 @@ _DEEPEST = 8
 
 
 def remove_notices(root: Any) -> None:
+    whole = _text(root).lower()
+    # Every notice holds one of these, and few other posts do.
+    if "dupl" not in whole and "already ha" not in whole:
+        return
     for block in _blocks(root, _DEEPEST):
-        text = block.text_content()
+        text = _text(block)
         if _HEADING.fullmatch(text) and _is_only_links(cited := block.getnext(), _NO_WORDS):
             cited.clear(keep_tail=True)
             block.clear(keep_tail=True)
@@ -31,6 +37,10 @@ def remove_notices(root: Any) -> None:
             _HEADING.match(text) and _is_only_links(block, _HEADING)
         ):
             block.clear(keep_tail=True)
+
+
+def _text(element: Any) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
 
 
 def _blocks(element: Any, depth: int) -> list[Any]:

@@ -6,9 +6,10 @@ out needs a migration that embeds the answers again.
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from models.caching import BoundedCache, remembered
+from lxml import etree
+
 from models.text.markup import parsed, squeeze, text_of
 from models.text.post_parts import is_courtesy, shortened
 from models.text.stop_words import STOP_WORDS
@@ -22,6 +23,7 @@ _SHORT_BLOCK = 160
 _BREAK, _CODE = "\ue000", "\ue001"
 _SENTENCE_END = re.compile(r"(?<=[.?!。]) ")
 _ADDRESS = re.compile(r"\b(?:https?|ftp)://(?:www\.)?([\w.-]+)\S*")
+_code_blocks: Any = etree.XPath("//pre[not(ancestor::pre)]")
 
 
 class Passage(NamedTuple):
@@ -29,15 +31,16 @@ class Passage(NamedTuple):
     is_code: bool = False
 
 
-# The same originals are shortlisted again and again.
-_cut: BoundedCache[str, tuple[Passage, ...]] = BoundedCache(
-    8 << 20, lambda some: 2 * len(repr(some))
-)
-
-
 def passages(body: str) -> tuple[Passage, ...]:
     """In their order. Together they hold all of the answer's text."""
-    return _cut.fetch_one(body, _passages_of)
+    found: list[Passage] = []
+    for text, is_code, starts_block in _pieces(body):
+        last = found[-1] if found else None
+        if last and not (is_code or last.is_code) and _goes_on(last.text, text, starts_block):
+            found[-1] = Passage(f"{last.text} {text}")
+        else:
+            found.append(Passage(text, is_code))
+    return tuple(found)
 
 
 def to_embed(found: Sequence[Passage]) -> list[int]:
@@ -56,23 +59,11 @@ def texts_to_embed(body: str, characters: int) -> list[str]:
     return texts
 
 
-@remembered(megabytes=1)
 def _condensed(text: str) -> str:
     """Without its small words, a passage takes a quarter less time and is found about as well."""
     said = [one for one in _SENTENCE_END.split(text) if not is_courtesy(one)]
     words = _ADDRESS.sub(r"\1", " ".join(said)).split()
     return " ".join(one for one in words if one.lower().strip(",.") not in STOP_WORDS) or text
-
-
-def _passages_of(body: str) -> tuple[Passage, ...]:
-    found: list[Passage] = []
-    for text, is_code, starts_block in _pieces(body):
-        last = found[-1] if found else None
-        if last and not (is_code or last.is_code) and _goes_on(last.text, text, starts_block):
-            found[-1] = Passage(f"{last.text} {text}")
-        else:
-            found.append(Passage(text, is_code))
-    return tuple(found)
 
 
 def _goes_on(passage: str, sentence: str, starts_block: bool) -> bool:
@@ -84,7 +75,7 @@ def _goes_on(passage: str, sentence: str, starts_block: bool) -> bool:
 def _pieces(body: str) -> Iterator[tuple[str, bool, bool]]:
     """Each sentence or long block of code, whether it is code, and whether it starts a block."""
     root = parsed(body)
-    for block in root.xpath("//pre[not(ancestor::pre)]"):
+    for block in _code_blocks(root):
         code = squeeze(text_of(block))
         block.clear(keep_tail=True)
         block.text = _CODE * (len(code) > _SHORT_BLOCK) + code

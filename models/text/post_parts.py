@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from lxml import etree
+
 from models.caching import BoundedCache
 from models.text.error_messages import (
     Error,
@@ -55,7 +57,7 @@ _POLITE = (
     "appreciated greatly great welcome helpful"
 )
 _POLITE_WORDS = STOP_WORDS | frozenset(_POLITE.split())
-_QUOTED = (
+_quoted: Any = etree.XPath(
     "(//blockquote | //code | //samp)[not(ancestor::blockquote | ancestor::code | ancestor::samp)]"
 )
 _NAME = re.compile(r"[A-Za-z_]\w{2,}")
@@ -137,8 +139,9 @@ def _parts_of(body: str) -> PostParts:
         if block.tag == "p" and len(lines) < _PASTED_LINES:
             continue
         every_line += lines
-        errors += (said := errors_in(lines))
-        rest = [line for line in _own_lines(lines) if line not in shown]
+        complaints = {line: error for line in lines if (error := error_in(line))}
+        errors += (said := each_wording(complaints.values()))
+        rest = [line for line in _own_lines(lines) if line not in shown and line not in complaints]
         block.clear(keep_tail=True)
         if sum(map(len, rest)) <= _SHORT_BLOCK or (block.tag == "p" and not said):
             block.text = " ".join(rest)
@@ -148,8 +151,7 @@ def _parts_of(body: str) -> PostParts:
             prose = [one for one in rest if block.tag == "p" and _PROSE.search(one)]
             block.text = " ".join([command(lines), *prose])
             long_code += [] if said else rest
-    quoted = root.xpath(_QUOTED)
-    errors += errors_in(line for block in quoted for line in lines_of(block))
+    errors += errors_in(line for block in _quoted(root) for line in lines_of(block))
     words = [line for line in lines_of(root) if not is_frame(line)]
     errors += filter(None, map(thrown_in, words))
     text = _ADDRESS.sub(r"\1", " ".join(words))
@@ -166,12 +168,11 @@ def is_courtesy(sentence: str) -> bool:
 
 
 def _own_lines(lines: Sequence[str]) -> list[str]:
-    """Without imports, errors, a trace's steps, and the lines that it quotes from libraries."""
+    """Without imports, a trace's steps, and the lines that it quotes from libraries."""
     return [
         line
         for before, line in pairwise(["", *lines])
-        if not (_IMPORT.match(line[:_SHORT_BLOCK]) or is_frame(line) or error_in(line))
-        and not _LIBRARY.match(before)
+        if not (_IMPORT.match(line[:_SHORT_BLOCK]) or is_frame(line) or _LIBRARY.match(before))
     ]
 
 
@@ -200,6 +201,8 @@ def _without_own_names(errors: Sequence[Error], code: Sequence[str]) -> list[Err
 
 def _pointed_at(code: Sequence[str], text: str, errors: Sequence[Error]) -> tuple[str, ...]:
     """A log's complaints, and the lines that hold a name which the asker or an error speaks of."""
+    if not code:
+        return ()
     names = _NAME.findall(" ".join([text, *(one.message for one in errors)]))
     spoken = {name for name in names if "_" in name or not name[1:].islower()}
     complaints = error_lines([line for line in code if not _SOURCE.search(line)])

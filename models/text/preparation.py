@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 
 from models.caching import remembered
@@ -67,6 +68,8 @@ class UnitText:
 PREPARATIONS = {1: UnitText.from_html, 2: UnitText.errors_first, 3: UnitText.in_parts}
 
 
+# Several readers of one post ask for it in a row.
+@lru_cache(maxsize=1)
 def plain_text(body: str) -> str:
     return squeeze(text_of(parsed(body))) if body.strip() else ""
 

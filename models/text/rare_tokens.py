@@ -49,6 +49,7 @@ _ERROR_CUES = frozenset({"error", "errors", "errorcode", "errno", "err", "code",
 _KEY_CUES = frozenset(
     {"no_pubkey", "badsig", "expkeysig", "key", "keys", "recv-keys", "serial", "uuid", "identifier"}
 )
+_COMMANDS = frozenset({"sudo", "install"})
 _INSTALLERS = frozenset({"apt", "apt-get", "aptitude", "snap", "dnf", "yum", "pip", "npm", "gem"})
 # These come before a version, a size or a counter, and name no device.
 _NOT_A_MAKE = re.compile(
@@ -135,7 +136,7 @@ def _found(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
         if len(word) > _LONGEST_TOKEN:
             continue
         if _is_plain(word):
-            if place and word.islower() and _is_command_or_package(words, place):
+            if place and words[place - 1] in _COMMANDS and _is_command_or_package(words, place):
                 yield word, False
         elif not _INCIDENTAL.search(word.lower()):
             before = [one.lower() for one in words[max(0, place - 3) : place]]
@@ -153,10 +154,11 @@ def _is_plain(word: str) -> bool:
 
 
 def _is_command_or_package(words: Sequence[str], place: int) -> bool:
-    last = words[place - 1]
-    if last == "install":
+    if not words[place].islower():
+        return False
+    if words[place - 1] == "install":
         return place > 1 and words[place - 2] in _INSTALLERS
-    return last == "sudo" and not _NOT_A_MAKE.fullmatch(words[place])
+    return not _NOT_A_MAKE.fullmatch(words[place])
 
 
 def _is_bus_id(word: str, before: Sequence[str]) -> bool:

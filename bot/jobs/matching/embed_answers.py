@@ -4,6 +4,7 @@ It follows the site's revisions, so it meets new answers, edits and an earlier r
 """
 
 import logging
+from bisect import bisect
 from collections.abc import Iterator
 from functools import partial
 
@@ -66,12 +67,11 @@ def allowance(app: App, site: str, encoding: Encoding) -> int:
     costs = [len(one.question) + len(one.title) + 2 * _OVERHEAD for one in texts]
     budget = questions * np.mean(costs or 0)
 
-    def fits(characters: int) -> bool:
+    def cost(characters: int) -> int:
         each = (texts_to_embed(one.body, characters) for one in said)
-        cost = sum(len(text) + _OVERHEAD for some in each for text in some)
-        return bool(answers * cost <= budget * len(said))
+        return answers * sum(len(text) + _OVERHEAD for some in each for text in some)
 
-    return next(filter(fits, reversed(_ALLOWANCES)), _ALLOWANCES[0])
+    return _ALLOWANCES[bisect(_ALLOWANCES, float(budget * len(said)), lo=1, key=cost) - 1]
 
 
 def _batches(app: App, site: str, encoding: Encoding, size: int) -> Iterator[AnswerBatch]:

@@ -4,7 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from more_itertools import chunked
+
 from bot.app import App
+from bot.jobs.matching.by_subject import by_subject
 from bot.jobs.matching.embed import index_readable
 from bot.jobs.matching.match import store_matches
 from bot.jobs.matching.reopening import finish_reopening
@@ -12,12 +15,13 @@ from bot.jobs.matching.workers import Workers
 from bot.matching.query import Query
 from bot.reporting import Reporter
 from bot.sites import question_url
-from bot.store.content import sites
-from bot.store.engine.database import Database
+from bot.store.content import sites, vectors
 from bot.store.review.matches import Backlog
 from bot.wording import counted
 
 _BATCH, _GPU_BATCH = 64, 256
+# So many of the next questions are dealt into batches by their subjects.
+_WINDOW = 8192
 
 
 @dataclass
@@ -38,7 +42,7 @@ def backfill(
     with database.read() as connection:
         total = backlog.count(connection)
     done = Backfilled()
-    batches = _queries(database, backlog, _GPU_BATCH if workers.on_gpu else _BATCH)
+    batches = _queries(app, backlog, workers.encoding.key, _GPU_BATCH if workers.on_gpu else _BATCH)
     with reporter.task(f"Matching {counted(total, 'question')}", total) as advance:
         for found in workers.match(batches, unreadable):
             with database.write() as connection:
@@ -55,19 +59,34 @@ def backfill(
     return done
 
 
-def _queries(database: Database, backlog: Backlog, size: int) -> Iterator[list[Query]]:
-    with database.read() as connection:
+def _queries(app: App, backlog: Backlog, encoder: str, size: int) -> Iterator[list[Query]]:
+    with app.database.read() as connection:
         now = sites.get(connection, backlog.site).time(time.time())
+    for ids in _batches(app, backlog, encoder, size):
+        # Only now, since one may have been edited or matched while it waited for its turn.
+        with app.database.read() as connection:
+            questions = backlog.among(connection, ids)
+        if questions:
+            yield [
+                Query(one, now, hindsight=True) if backlog.hindsight else Query.when_asked(one)
+                for one in questions
+            ]
+
+
+def _batches(app: App, backlog: Backlog, encoder: str, size: int) -> Iterator[list[int]]:
+    # With either of these, whether a question is flagged depends on what was stored before it.
+    in_order = backlog.hindsight or app.settings.for_site(backlog.site).flagging.daily_budget
     last = None
     while True:
-        with database.read() as connection:
-            questions = backlog.next(connection, last, size)
-        if not questions:
+        with app.database.read() as connection:
+            window = backlog.next(connection, last, size if in_order else _WINDOW)
+            ids = [id_ for _, id_ in window]
+            embedded, stored = vectors.wholes(connection, backlog.site, encoder, ids)
+        if not window:
             return
-        last = questions[-1]
-        yield [
-            Query(question, now, hindsight=True)
-            if backlog.hindsight
-            else Query.when_asked(question)
-            for question in questions
-        ]
+        last = window[-1]
+        if len(ids) <= size:
+            yield ids
+            continue
+        yield from ([embedded[row] for row in rows] for rows in by_subject(stored, size))
+        yield from chunked(sorted({*ids}.difference(embedded)), size)

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Connection,
     and_,
     bindparam,
+    case,
     delete,
     exists,
     func,
@@ -26,7 +27,14 @@ from sqlalchemy import (
 from bot.domain import Match, OwnView, Question, Relation, Span, Stage, Suggestion, Verdict
 from bot.store.content import posts
 from bot.store.content.tables import AWAITS_MATCHING, asked_in, questions
-from bot.store.engine.statements import AnyRow, count_rows, execute_many, id_list, is_among_ids
+from bot.store.engine.statements import (
+    AnyRow,
+    count_rows,
+    execute_many,
+    id_list,
+    is_among_ids,
+    rows_among,
+)
 from bot.store.review import entries, queue
 from bot.store.review.tables import (
     SUGGESTED_FOR_QUESTION,
@@ -194,13 +202,24 @@ class Backlog:
     def count(self, connection: Connection) -> int:
         return count_rows(connection, self._unmatched())
 
-    def next(self, connection: Connection, below: Question | None, limit: int) -> list[Question]:
+    def next(
+        self, connection: Connection, below: tuple[int, int] | None, limit: int
+    ) -> list[tuple[int, int]]:
+        """The date and the id of each, newest first."""
         order = (questions.c.created_at, questions.c.id)
-        found = select(*posts.QUESTION_COLUMNS).where(self._unmatched())
+        found = select(*order).where(self._unmatched())
         if below:
-            found = found.where(tuple_(*order) < (below.created_at, below.id))
+            found = found.where(tuple_(*order) < below)
         newest = found.order_by(*(key.desc() for key in order)).limit(limit)
-        return [posts.to_question(row) for row in connection.execute(newest)]
+        return [(date, id_) for date, id_ in connection.execute(newest)]
+
+    def among(self, connection: Connection, ids: Collection[int]) -> list[Question]:
+        """Newest first."""
+        # As an expression, it can't lead SQLite to read the whole span by date.
+        is_unmatched = case((self._unmatched(), 1)) == 1
+        found = select(*posts.QUESTION_COLUMNS).where(questions.c.site == self.site, is_unmatched)
+        asked = map(posts.to_question, rows_among(connection, found, questions.c.id, ids))
+        return sorted(asked, key=lambda one: (one.created_at, one.id), reverse=True)
 
     def reopen(self, connection: Connection) -> None:
         """Stored suggestions stay until new ones replace them."""

@@ -51,6 +51,7 @@ def _scales(table: str) -> dict[str, tuple[int, bool]]:
 
 
 _ACTIONS = {"_".join(map(stem, key.split("_"))): end for key, end in _scales(ACTIONS).items()}
+_VERBS = frozenset(key.partition("_")[0] for key in _ACTIONS)
 _STATES = _scales(STATES)
 _ADDITION, _REMOVAL = _ACTIONS[stem("add")], _ACTIONS[stem("remove")]
 
@@ -208,6 +209,8 @@ def _both_ways(words: Sequence[Word]) -> bool:
 
 def _action(clause: Sequence[Word], at: int) -> tuple[int, bool] | None:
     word = clause[at]
+    if word.stem.partition("_")[0] not in _VERBS:
+        return None
     # These tell what has happened, or name a thing.
     if word.lower.endswith(("ed", "ion", "s")) and not word.lower.endswith(("eed", "ss")):
         return None

@@ -19,6 +19,8 @@ for _family, _line in enumerate(FAMILIES.strip().splitlines()):
     for _member, _names in enumerate(_line.split()):
         for _name in _names.split("/"):
             _NAMES.setdefault(_name.lower(), []).append((_family, _member, _name[0].isupper()))
+# What a name of one word or of two can end with.
+_ENDS = frozenset(name.rpartition("_")[2] for name in _NAMES)
 
 _CODE_NAMES = dict(zip(UBUNTU_RELEASES.split()[::2], UBUNTU_RELEASES.split()[1::2], strict=True))
 _WINDOWS = {"xp": "5", "vista": "6"}
@@ -93,6 +95,8 @@ def _products(sentences: Sequence[Sequence[Word]]) -> dict[int, dict[int, str]]:
     found: dict[int, dict[int, str]] = {}
     for words in sentences:
         for at, word in enumerate(words):
+            if word.lower.removesuffix("'s").rpartition("_")[2] not in _ENDS:
+                continue
             two = f"{words[at - 1].lower}_{word.lower}" if at else ""
             name, start = (two, at - 1) if two in _NAMES else (word.lower.removesuffix("'s"), at)
             for family, member, is_common in _NAMES.get(name, ()):
@@ -132,6 +136,8 @@ def _main(releases: Sequence[_Release], product: str) -> list[_Release]:
 
 def _releases(words: Sequence[Word], in_title: bool) -> Iterator[_Release]:
     for at, word in enumerate(words):
+        if word.lower.isalpha() and word.lower not in _CODE_NAMES and word.lower not in _WINDOWS:
+            continue
         code_name = _CODE_NAMES.get(word.lower) if word.written.istitle() else None
         if not (found := _VERSION.fullmatch(code_name or _WINDOWS.get(word.lower, word.lower))):
             continue

@@ -101,6 +101,27 @@ def test_the_way_of_a_gpu_gives_the_same_results(load, app, monkeypatch):
     assert together == pytest.approx(confidences(app.database), abs=1e-3)
 
 
+def test_batches_are_of_like_subject_unless_the_order_decides_a_flag(load, app, monkeypatch):
+    monkeypatch.setattr("bot.jobs.matching.backfill._BATCH", 3)
+    monkeypatch.setattr("bot.jobs.matching.backfill._WINDOW", 6)
+    titles = ["Why does my battery drain on day {}?", "How do I set ringtone {} for a contact?"]
+    load([question(id_, 50 - id_, titles[id_ % 2].format(id_)) for id_ in range(1, 13)])
+    batches, save = [], results.save
+
+    def note_and_save(connection, site, found, live):
+        batches.append([one.question.id for one in found])
+        save(connection, site, found, live)
+
+    monkeypatch.setattr(results, "save", note_and_save)
+    backfill(app, EVERYTHING, Reporter())
+    assert sorted(batches[:2]) == [[11, 9, 7], [12, 10, 8]]
+    assert sorted(batches[2:]) == [[5, 3, 1], [6, 4, 2]]
+    batches.clear()
+    backfill(app, replace(EVERYTHING, hindsight=True), Reporter())
+    in_hindsight = [id_ for batch in batches for id_ in batch]
+    assert len(batches) > 1 and in_hindsight == sorted(in_hindsight, reverse=True)
+
+
 def test_no_bad_question_stops_a_backfill(load, app):
     nested = "<div>" * 5000 + "deep" + "</div>" * 5000
     readable = [

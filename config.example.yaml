@@ -155,7 +155,7 @@ model:
   # plainly no duplicates. If this is empty, it is true on a GPU and false on a CPU.
   read_every_pair:
   # How many processes `bot import` and `bot backfill` use for embedding and matching. If this is
-  # empty, it is 1 on a CPU, and up to 4 on a GPU, which they share.
+  # empty, it is one for each core, as far as memory goes, and up to 4 on a GPU, which they share.
   workers:
 
 training:

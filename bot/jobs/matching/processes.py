@@ -20,7 +20,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from more_itertools import spy
+from more_itertools import ichunked, spy
 from threadpoolctl import threadpool_limits
 
 from bot.app import open_app
@@ -41,6 +41,8 @@ _STARTER = multiprocessing.get_context("spawn")
 _FEWEST_TASKS = 4
 # For each process. The others must not run out of tasks while this one is busy with its own.
 _AHEAD = 3
+# After so many for each process, all pause. SQLite's log grows for as long as anyone is reading.
+_ROUND = 32
 _REPLACEMENTS = 3
 # So two processes keep no more than one would.
 _CACHE_SHARE = 0.5
@@ -63,7 +65,9 @@ class ThisMachine:
         with safe_for_threads(), ExitStack() as stack:
             stack.callback(_confine, core_count(), cache_share=1)
             _confine(max(1, usable_cores() // count), _CACHE_SHARE)
-            yield from _Team(self._job, matching, count, stack).map(tasks)
+            team = _Team(self._job, matching, count, stack)
+            for some in ichunked(tasks, _ROUND * count) if matching else [tasks]:
+                yield from team.map(some)
 
 
 def _confine(threads: int, cache_share: float) -> None:

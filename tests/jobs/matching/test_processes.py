@@ -3,14 +3,17 @@ import os
 import signal
 import time
 from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from bot.domain import Key
 from bot.jobs.matching import backfill, capacity, processes
 from bot.jobs.matching.tasks import Task
 from bot.jobs.matching.workers import Workers
+from bot.store.operating.key_values import KeyValueStore
 from models.devices import core_count
 from tests.helpers.failures import segfault_on
 from tests.helpers.sites import SITE, demo_history, question, rows, wait_until, write_dump
@@ -53,6 +56,22 @@ def test_a_longer_one_neither_reads_far_ahead_nor_leaves_a_process(run, others):
     with pytest.raises(KeyboardInterrupt):
         results.throw(KeyboardInterrupt)
     assert (others(), core_count()) == (set(), cores)
+
+
+def _read_for_a_while(job):
+    with job.app.database.read() as connection:
+        connection.exec_driver_sql("SELECT count(*) FROM questions").all()
+        time.sleep(0.1)
+
+
+@pytest.mark.slow
+def test_readers_that_overlap_do_not_make_sqlites_log_grow(app_for, indexed_history, monkeypatch):
+    monkeypatch.setattr(processes, "_ROUND", 4)
+    leave_all_to_the_others(monkeypatch.setattr)
+    app, tasks = app_for(model={"workers": 3}), iter([Task(_read_for_a_while)] * 60)
+    for number, _ in enumerate(processes.ThisMachine(Workers(app, SITE).job).map(tasks, True)):
+        KeyValueStore(app.database).put(Key("large"), str(number % 10) * 2**20)
+    assert Path(f"{app.database}-wal").stat().st_size < 30 * 2**20
 
 
 def _threads(job):

@@ -191,7 +191,7 @@ def test_each_gpu_gets_some_workers_or_else_each_core_that_has_memory():
         return [(one.cpus, one.gpus) for one in plan(nodes, device, lambda _: 2 * GB, False)]
 
     assert places("auto", node(16, gpus=2), node(4), node(8, 8, alive=False)) == [(2, 0.25)] * 8
-    assert places("auto", node(2, gpus=1)) == [(2, 1)]
+    assert places("auto", node(2, gpus=1)) == [(1, 0.5)] * 2
     assert places("cpu", node(2, gpus=2), node(1, host="other")) == [(1, 0)] * 3
     assert places("auto", node(16, memory=8 * GB)) == [(4, 0)] * 4
 

@@ -28,6 +28,14 @@ def gpu_count() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
+def device_name(device: str) -> str:
+    if device == CPU:
+        return "the CPU"
+    import torch
+
+    return torch.cuda.get_device_name(device)
+
+
 @cache
 def gpu_fault(device: str) -> str | None:
     """Why a GPU that torch sees can't work. A card too old for the build fails only when used."""

@@ -12,7 +12,6 @@ from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
 
-import torch
 from pydantic import SecretStr
 from sqlalchemy.exc import DatabaseError
 
@@ -38,6 +37,7 @@ from bot.stackexchange.contact import Finding, try_api, try_chat
 from bot.store.content import sites
 from bot.store.engine.integrity import RESTORE, damage
 from bot.wording import counted
+from models.devices import CPU, device_name
 
 _LOW_DISK_BYTES = 10**9
 
@@ -145,11 +145,10 @@ def _device(app: App) -> Remarks:
     for encoding in {one.encoder: one for one in used or [app.models.encoding()]}.values():
         encoder = app.models.encoder(encoding)
         device, precision = encoder.device, ", in int8" if encoder.is_int8 else ""
-        name = torch.cuda.get_device_name(device) if device != "cpu" else "the CPU"
-        yield Grade.OK, f"The encoder {encoding.encoder} runs on {name}{precision}."
+        yield Grade.OK, f"The encoder {encoding.encoder} runs on {device_name(device)}{precision}."
     if fault := unused_gpu(app.settings.model.device):
         yield Grade.NOTE, fault
-    elif device == "cpu" and app.settings.model.device == "auto" and shutil.which("nvidia-smi"):
+    elif device == CPU and app.settings.model.device == "auto" and shutil.which("nvidia-smi"):
         yield Grade.NOTE, "NVIDIA's tools are here, but torch sees no GPU. Install its CUDA build."
 
 

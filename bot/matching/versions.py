@@ -2,7 +2,7 @@
 
 A version serves a site, and is the shipped one or a folder under `models/SITE`. A pair model was
 trained on a file of pairs, serves no site, and is a folder under `pair-models`. No folder ever
-changes. Only loading imports torch.
+changes. Only loading imports the models' code, which is slow to import.
 """
 
 import json

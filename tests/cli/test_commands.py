@@ -315,7 +315,7 @@ def test_matching_on_a_cpu_loads_no_torch(indexed_history, app, data, tmp_path):
     assert "models.encoder.sentence_encoder" in search
     assert "models.classifiers.asim" in check - search
     assert not check & {"requests", "rich", "flask", "py7zr"}
-    assert not backfill & {"torch", "transformers", "lightgbm", "sklearn", "nltk"}
+    assert not backfill & {"torch", "transformers", "lightgbm", "sklearn", "nltk", "scipy"}
 
 
 def test_backfill_needs_no_quota_when_nothing_is_lacking(bot, indexed_history, live):

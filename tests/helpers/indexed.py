@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.app import open_app
 from bot.config import Settings
 from bot.jobs.importing.dump_import import ingest
+from bot.jobs.matching.embed import index_site
 from bot.reporting import Reporter
 from bot.stackexchange.dump import Dump
 from bot.store.copying import copy_rows
@@ -15,10 +16,6 @@ from tests.helpers.sites import SITE, write_dump
 
 
 def indexed_database(folder, posts, links):
-    from bot.jobs.matching.embed import (
-        index_site,  # It imports torch, which most tests can do without.
-    )
-
     with open_app(Settings(), folder) as app:
         ingest(app.database, SITE, Dump.open(write_dump(folder / "dump", posts, links)), Reporter())
         index_site(app, SITE, Reporter())

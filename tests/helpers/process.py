@@ -1,4 +1,4 @@
-"""Runs `bot` commands as processes that can be killed, without importing torch for each."""
+"""Runs `bot` commands as processes that can be killed, without the imports for each."""
 
 import multiprocessing
 import os

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -116,11 +117,12 @@ def score(
 ) -> list[Scored]:
     """The classifier reads every pair but those that `screen` settles."""
     listed, scores = shortlists(reader, ranker, queries)
-    to_read = np.ones(len(listed), bool)
+    to_search = to_read = np.ones(len(listed), bool)
     if screen:
-        to_read = screen.needs_classifier(_columns(listed, scores, *_unread(len(listed))))
-        to_read |= np.array([query.read_every_pair for query in queries], bool)[listed.query]
-    return read(reader, classifier, fields, queries, listed, scores, to_read)
+        insists = np.array([query.read_every_pair for query in queries], bool)[listed.query]
+        worth = screen.worth_reading(_columns(listed, scores, *_unread(len(listed))))
+        to_search, to_read = (one | insists for one in worth)
+    return read(reader, classifier, fields, queries, listed, scores, to_search, to_read)
 
 
 def read(
@@ -130,17 +132,19 @@ def read(
     queries: Sequence[Query],
     listed: Candidates,
     scores: Floats,
+    to_search: Bools,
     to_read: Bools,
 ) -> list[Scored]:
-    """Has the classifier read those rows of the shortlists, and searches them for differences."""
+    """Searches some rows for differences, and has the classifier read some of those."""
     relations, differences = _unread(len(listed))
     each = list(zip(queries, listed.rows_by_query(len(queries)), strict=True))
-    wanted = [(query, listed.target[rows][to_read[rows]].tolist()) for query, rows in each]
+    wanted = [(query, listed.target[rows][to_search[rows]].tolist()) for query, rows in each]
     pairs = reader.units(wanted)
-    relations[to_read] = classifier.probabilities(reader.texts(pairs, fields), retrieved=True)
+    texts = reader.texts([*compress(pairs, to_read[to_search])], fields)
+    relations[to_read] = classifier.probabilities(texts, retrieved=True)
     # An original is not about its own error alone, once the query's has been closed against it.
     same_error = listed.features["message_in_group"] + listed.features["rare_code_in_group"]
-    for row, pair in zip(np.flatnonzero(to_read).tolist(), pairs, strict=True):
+    for row, pair in zip(np.flatnonzero(to_search).tolist(), pairs, strict=True):
         found = differences_of(*map(_post, pair))
         differences[row] = tuple(d for d in found if not (d.kind == "error" and same_error[row]))
     return [

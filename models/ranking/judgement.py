@@ -1,7 +1,7 @@
 """Turns what is known of a pair into the chances of how a curator would judge it.
 
 It is a logistic regression over the four relations. Its screen is a second one, for pairs that have
-not been read closely, whose columns from ASIM and of differences are then NaN.
+not been read by ASIM, whose columns from it are then NaN.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from models.ranking.calibration import Floats
 Columns = Mapping[str, Floats]  # a value for each pair, under each input's name
 _ForEachRelation = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 _OTHERS = [DIRECT, INDIRECT, ISOLATED]
-# The screen settles a pair whose chance of `duplicate` is below this.
+# Nothing more is read of a pair whose chance of `duplicate` the screen puts below this.
 SCREEN_CUT = 0.04
 # Begins the name of the column for a kind of difference.
 DIFFERS = "differs_"
@@ -43,17 +43,25 @@ class Judgement:
     # and `indirect`. Without these it gets the likeliest, which is seldom one in the middle.
     cuts: Annotated[list[FiniteFloat], Field(min_length=3, max_length=3)] | None = None
 
-    def needs_classifier(self, columns: Columns) -> NDArray[np.bool_]:
-        """Of pairs that the classifier has not read, those that the screen can't settle."""
+    def worth_reading(self, columns: Columns) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Of unread pairs, those to search for differences, and those of them for the classifier.
+
+        The classifier costs far more, and hardly ever doubles a chance. So it gets only the pairs
+        that are halfway to being called a duplicate.
+        """
         if not self.screen:
-            return np.ones(len(columns[_CLASSIFIERS]), bool)
-        return np.asarray(self.probabilities(columns)[:, DUPLICATE] >= SCREEN_CUT)
+            return (every := np.ones(len(columns[_CLASSIFIERS]), bool)), every
+        chances = self.probabilities(columns)[:, DUPLICATE]
+        halfway = self.cuts[DUPLICATE] / 2 if self.cuts else 0
+        return chances >= SCREEN_CUT, chances >= max(SCREEN_CUT, halfway)
 
     def probabilities(self, columns: Columns) -> Floats:
         """[pairs, 4]. Where codes conflict, another relation is at least twice as likely."""
         logits = _weighed(columns, self)
         if self.screen and (unread := np.isnan(columns[_CLASSIFIERS])).any():
-            logits[unread] = _weighed(columns, self.screen)[unread]
+            screened = _weighed(columns, self.screen)
+            screened[:, DUPLICATE] += self.against(columns)
+            logits[unread] = screened[unread]
         rows = conflicting(columns, len(logits))
         likeliest_other = logits[rows][:, _OTHERS].max(1)
         logits[rows, DUPLICATE] = np.minimum(logits[rows, DUPLICATE], likeliest_other - np.log(2))

@@ -152,7 +152,7 @@ def _shortlists(
         is_known = asked_about(queries).rows_of(Pairs(listed.query, listed.target)) >= 0
         to_read = is_known | (not only_those)
         for one in scoring.read(
-            reader, classifier, fitted.fields, queries, listed, scores, to_read
+            reader, classifier, fitted.fields, queries, listed, scores, to_read, to_read
         ):
             of_targets, targets = known[one.query.question.id], one.shortlist.target.tolist()
             if targets:

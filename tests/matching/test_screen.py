@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from bot.domain import Relation, Stage, timestamp
 from bot.matching.query import Query
 from models.classifiers.asim.model import PairClassifier
+from models.pairs import DUPLICATE
 from models.ranking.judgement import SCREEN_CUT
 from tests.helpers.sites import SITE, demo_history
 
@@ -40,7 +42,7 @@ def test_asim_reads_only_what_could_be_a_duplicate(app_for, queries, monkeypatch
         return real(classifier, texts, retrieved)
 
     monkeypatch.setattr(PairClassifier, "probabilities", counted)
-    screened = pairs(app_for().matcher(SITE), queries)
+    screened = pairs(matcher := app_for().matcher(SITE), queries)
     assert screened.keys() == every.keys()
     read = {key for key, one in screened.items() if one.judged_by is Stage.CLASSIFIER}
     assert 0 < len(read) == len(given) < len(every) / 2
@@ -51,8 +53,18 @@ def test_asim_reads_only_what_could_be_a_duplicate(app_for, queries, monkeypatch
         if key in read:
             assert one.probabilities == pytest.approx(every[key].probabilities, abs=1e-4)
         else:
-            assert one.chance < SCREEN_CUT
-            assert not every[key].flagged
+            assert one.chance < matcher.version.judgement.cuts[DUPLICATE] / 2
+            assert every[key].relation is not Relation.DUPLICATE
+            if one.chance >= SCREEN_CUT:
+                assert one.differences == every[key].differences
+
+
+def test_a_difference_counts_against_a_pair_that_asim_does_not_read(app, indexed_history):
+    judgement = app.matcher(SITE).version.judgement
+    columns = {name: np.zeros(2) for name in judgement.weights}
+    columns |= {"log_duplicate": np.full(2, np.nan), "differs_direction": np.array([0.0, 1.0])}
+    plain, opposite = judgement.probabilities(columns)[:, DUPLICATE]
+    assert opposite < plain / 5
 
 
 def test_a_query_or_a_version_without_a_screen_has_every_pair_read(app, queries):

@@ -2,13 +2,15 @@
 
     python -m benchmarks.memory WORK [--large 400000] [--small 40000] [--questions 1000]
 
-Each figure is of the command with all its processes, under the default settings. The import adds
-some questions, and builds and saves both indexes. The backfill matches as many, which fills its
-caches, and groups the whole site. The daemon builds the passages' index again and matches a tenth
-as many, while its pages are being asked for. It also watches a small site, whose index is exact.
+Each figure is of the command with all its processes. The import adds some questions, and builds
+and saves both indexes. The backfill matches as many, and groups the whole site. The screen settles
+most pairs of made-up words, so a second backfill reads every pair until its caches are full. The
+daemon builds the passages' index again and matches some questions, while its pages are being asked
+for. It also watches a small site, whose index is exact.
 """
 
 import shutil
+import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -28,12 +30,16 @@ from benchmarks.watching import Command, running
 from bot.app import App, open_app
 from bot.config import Settings
 from bot.domain import Question, Span, date_text
+from bot.jobs.matching.capacity import usable_cores
 from bot.store.content import posts, tables
 from bot.store.review import matches, queue
+from bot.store.topics import evidence
 
 _SECOND = "second"
 _NEW_QUESTIONS, _NEW_IDS = 16, 10**9
 _SECONDS_BETWEEN_SAMPLES = 0.1
+# So many questions have more targets than a process keeps.
+_TO_FILL_A_CACHE = 128
 _PAGES = ("", "topics", "canonicals", "report", "activity", "metrics", "search?q=error")
 _COPIED = (
     *(tables.questions, tables.answers, tables.links, tables.vectors, tables.question_tokens),
@@ -52,7 +58,9 @@ def main(work: Path, large: int = 400_000, small: int = 40_000, questions: int =
         _import(app, Path(folder, "dump"), questions)
         since = date_text(END - questions * SECONDS_APART, "%Y-%m-%d")
         period = "--since", since, "--until", date_text(END, "%Y-%m-%d")
-        _finish(app, "backfill", "--site", SITE, "--offline", "--rematch", *period)
+        backfill = "backfill", "--site", SITE, "--offline", "--rematch", *period
+        _finish(app, *backfill)
+        _fill_caches(app, Path(folder, "config.yaml"), *backfill)
         _prepare(app.data / "askedbefore.db", other / "askedbefore.db", questions // 10)
         _run(app, Path(folder, "config.yaml"))
 
@@ -75,8 +83,23 @@ def _finish(app: App, *arguments: object) -> None:
     _report(str(arguments[0]), command)
 
 
-def _report(name: str, command: Command) -> None:
-    if code := command.process.returncode:
+def _fill_caches(app: App, config: Path, *backfill: object) -> None:
+    def last_match() -> int:
+        with app.database.read() as connection:
+            return evidence.last_match_id(connection)
+
+    config.write_text(yaml.safe_dump({"model": {"read_every_pair": True}}))
+    enough = last_match() + _TO_FILL_A_CACHE * usable_cores()
+    with running(app.data, "--config", config, *backfill) as command:
+        for _ in command.uses(_SECONDS_BETWEEN_SAMPLES):
+            if last_match() >= enough:
+                command.process.terminate()
+                command.process.wait()
+    _report("backfill with full caches", command, 128 + signal.SIGTERM)
+
+
+def _report(name: str, command: Command, stopped: int = 0) -> None:
+    if (code := command.process.returncode) not in (0, stopped):
         raise SystemExit(f"{name} ended with {code}.")
     cpu, pss, rss = command.most
     print(f"{name}: {pss / 1e6:,.0f} MB (PSS), {rss / 1e6:,.0f} MB (RSS), {cpu:.0f} s", flush=True)

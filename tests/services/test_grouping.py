@@ -9,6 +9,7 @@ import pytest
 
 from bot.domain import Listing, Match, Opinion, Relation, Suggestion, Verdict
 from bot.services.topics import regrouping
+from bot.services.topics.chances import Chances
 from bot.services.topics.grouping import CUT, Known, group
 from bot.services.topics.placing import place, restore
 from bot.services.topics.regrouping import regroup, regroup_newly_matched
@@ -99,7 +100,9 @@ def test_a_long_chain_never_becomes_one_topic(app, load, by_the_site):
     assert topics and all(len(members) <= 2 for members in topics.values())
 
 
-def test_vectors_stand_in_for_a_pair_that_the_judge_has_not_read(app, load):
+@pytest.mark.parametrize("at_once", [1, regrouping._READ_AT_ONCE])
+def test_vectors_stand_in_for_a_pair_that_the_judge_has_not_read(app, load, monkeypatch, at_once):
+    monkeypatch.setattr(regrouping, "_READ_AT_ONCE", at_once)
     every = [asked(1, score=9), asked(2), asked(3), asked(4)]
     load(every)
     directions = np.array([[1, 0], [1, 0], [1, 0], [0, 1]], np.float32)
@@ -108,6 +111,13 @@ def test_vectors_stand_in_for_a_pair_that_the_judge_has_not_read(app, load):
     judge(app, {(2, 1): 0.9, (3, 2): 0.9, (4, 3): 0.3})
     assert regrouped(app) == {1: [2, 3]}
     assert {one.id: one.is_estimate for one in listed(app)[0].members} == {2: False, 3: True}
+
+
+def test_a_pair_keeps_its_lower_chance():
+    last = 2**31 - 1
+    chances = Chances([((3, last), 0.5), ((1, 2), 0.7), ((3, last), 0.25), ((1, 2), 0.9)])
+    assert (dict(chances), dict(Chances([]))) == ({(1, 2): 0.7, (3, last): 0.25}, {})
+    assert [chances.get(both) for both in ((1, 1), (2, 3), (4, 5))] == [None] * 3
 
 
 def test_topics_come_in_order_of_gain_and_a_tag_shows_its_own(app, load):

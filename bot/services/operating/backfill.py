@@ -38,23 +38,30 @@ def backfill(
     if ray and not find_spec("ray"):
         raise UserError("--ray needs Ray. In askedbefore's folder, run `pip install '.[ray]'`.")
 
-    from bot.jobs.matching import backfill as job
-    from bot.jobs.matching.workers import Workers
-
     app.active_version(site)
     fetched_all = offline or fetch_lacking(
         database, connect(database, settings.api), settings, backlog, reporter
     )
+    # With an `App` of its own, whose indexes are gone before grouping needs the memory.
+    done = _match(App(database, settings, app.data), backlog, reporter, rematch, ray)
+    regroup(app, site, *backlog.tags)
+    return done, fetched_all
+
+
+def _match(
+    app: App, backlog: Backlog, reporter: Reporter, rematch: bool, ray: str | None
+) -> "Backfilled":
+    from bot.jobs.matching import backfill as job
+    from bot.jobs.matching.workers import Workers
+
     with ExitStack() as stack:
         if ray:
             from bot.jobs.matching.cluster.driver import cluster
 
-            workers = stack.enter_context(cluster(ray, app, site, reporter))
+            workers = stack.enter_context(cluster(ray, app, backlog.site, reporter))
         else:
-            workers = Workers(app, site)
+            workers = Workers(app, backlog.site)
             _ = workers.job.matcher  # A damaged model is refused before hours of embedding.
         if rematch:
-            reopen(database, backlog)
-        done = job.backfill(app, backlog, reporter, workers)
-    regroup(app, site, *backlog.tags)
-    return done, fetched_all
+            reopen(app.database, backlog)
+        return job.backfill(app, backlog, reporter, workers)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, islice
 
 import numpy as np
 from more_itertools import chunked, constrained_batches
@@ -11,6 +12,7 @@ from sqlalchemy import Connection
 from bot.app import App
 from bot.domain import Key, Relation, Verdict
 from bot.jobs.matching.ruling import deciding_model
+from bot.services.topics.chances import Chances
 from bot.services.topics.grouping import CUT, Known, Places, group
 from bot.services.topics.placing import move
 from bot.services.topics.topic import Topic, list_topics, summaries
@@ -18,7 +20,7 @@ from bot.store.content import lists, posts, sites, vectors
 from bot.store.operating import key_values
 from bot.store.review import opinions
 from bot.store.topics import evidence, members
-from bot.store.topics.evidence import Pair, Standing
+from bot.store.topics.evidence import Standing
 from bot.triggers import QuestionWords
 from models.manifest import Encoding
 
@@ -118,12 +120,11 @@ def _ties(connection: Connection, site: str, ids: Collection[int]) -> Iterator[t
 
 
 def _known(app: App, connection: Connection, site: str, ids: set[int], placed: Places) -> Known:
-    standings, chances = dict[int, Standing](), dict[Pair, float]()
-    for some in chunked(sorted(ids), _READ_AT_ONCE):
+    standings, parts = dict[int, Standing](), list(chunked(sorted(ids), _READ_AT_ONCE))
+    for some in parts:
         standings |= evidence.standings(connection, site, some, bodies=False)
-        for both, chance in evidence.chances(connection, site, some).items():
-            if ids.issuperset(both):
-                chances[both] = min(chance, chances.get(both, 1))
+    judged = chain.from_iterable(evidence.chances(connection, site, some).items() for some in parts)
+    chances = Chances(one for one in judged if ids.issuperset(one[0]))
     return Known(
         standings,
         chances,
@@ -157,14 +158,20 @@ def _rulings(
 def _estimator(
     connection: Connection, site: str, encoding: Encoding, ids: Collection[int]
 ) -> Callable[[int, int], float | None]:
-    stored = dict[int, vectors.Vectors]()
-    for some in chunked(ids, _READ_AT_ONCE):
-        stored |= dict(zip(*vectors.wholes(connection, site, encoding.key, some), strict=True))
+    def read(some: list[int]) -> dict[int, vectors.Vectors]:
+        return dict(zip(*vectors.wholes(connection, site, encoding.key, some), strict=True))
+
+    # A whole site's vectors would not fit in memory, so the rest are read as they are needed.
+    first = read(list(islice(ids, _READ_AT_ONCE)))
+
+    @lru_cache(_READ_AT_ONCE)
+    def stored(id_: int) -> vectors.Vectors | None:
+        return (first if id_ in first else read([id_])).get(id_)
 
     def estimate(one: int, other: int) -> float | None:
-        if one not in stored or other not in stored:
+        if (ours := stored(one)) is None or (theirs := stored(other)) is None:
             return None
-        similarity = encoding.similarity(float(np.dot(stored[one], stored[other])))
+        similarity = encoding.similarity(float(np.dot(ours, theirs)))
         return 1 / (1 + math.exp(-_SLOPE * similarity - _INTERCEPT))
 
     return estimate

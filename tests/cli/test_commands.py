@@ -122,6 +122,7 @@ def test_backfill_goes_newest_first_resumes_and_rematches(
 
     with monkeypatch.context() as patch:
         patch.setattr("bot.jobs.matching.backfill._BATCH", 3)
+        patch.setattr("bot.jobs.matching.backfill._WINDOW", 3)
         patch.setattr(Matcher, "match", interrupted)
         assert bot(*command).code == 130
     assert {line["question_id"] for line in exported(bot)} == set(sorted(RECENT)[-3:])

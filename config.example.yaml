@@ -154,7 +154,7 @@ model:
   # Have ASIM read every shortlisted pair. Otherwise a cheap screen settles the pairs that are
   # plainly no duplicates. If this is empty, it is true on a GPU and false on a CPU.
   read_every_pair:
-  # How many processes `bot import` and `bot backfill` use for embedding and matching. If this is
+  # How many processes a command uses to embed a site, and `bot backfill` to match it. If this is
   # empty, it is one for each core, as far as memory goes, and up to 4 on a GPU, which they share.
   workers:
 

@@ -25,6 +25,7 @@ DAMAGE = (
     errors.InvalidGraph,
     errors.InvalidArgument,
     errors.Fail,
+    errors.RuntimeException,  # What earlier releases of it raise for missing weights.
 )
 
 

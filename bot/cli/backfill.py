@@ -46,7 +46,7 @@ def backfill(
         ),
     ] = None,
 ) -> None:
-    """Match historical questions, newest first, each as of when it was asked. Announces nothing.
+    """Match historical questions, each as of when it was asked. Announces nothing.
 
     Example: bot backfill --site askubuntu --since 2024-01-01
     """

@@ -21,10 +21,13 @@ INT8_FOLDER = platformdirs.user_cache_path("askedbefore") / "int8"
 _loading = threading.Lock()
 
 
+def wants_int8(encoding: Encoding, settings: ModelSettings) -> bool:
+    """On a CPU. Only the shipped encoders are known to lose nothing by it."""
+    return encoding.encoder in COMMITS if settings.int8 is None else settings.int8
+
+
 def load_encoder(encoding: Encoding, settings: ModelSettings) -> SentenceEncoder:
-    name = encoding.encoder
-    # Only the shipped encoders are known to lose nothing by it.
-    wanted = name in COMMITS if settings.int8 is None else settings.int8
+    name, wanted = encoding.encoder, wants_int8(encoding, settings)
     int8_folder, insists = INT8_FOLDER if wanted else None, bool(settings.int8)
     try:
         with _loading:

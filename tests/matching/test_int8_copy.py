@@ -35,6 +35,7 @@ def test_a_copy_that_is_whole_but_garbled_is_made_again(tmp_path, monkeypatch):
     load()
     sound, file = (int8_file(DEFAULT_ENCODER, None, at) for at in (encoders.INT8_FOLDER, tmp_path))
     shutil.copy(sound.with_suffix(".weights"), tmp_path)
-    file.write_bytes(sound.read_bytes().replace(b"Softmax", b"Softmay"))
+    file.write_bytes(sound.read_bytes().replace(b"FastGelu", b"FastGelv"))
+    assert file.read_bytes() != sound.read_bytes()
     monkeypatch.setattr(Int8Network, "_write_missing", lambda _: shutil.copy(sound, file))
     assert SentenceEncoder(DEFAULT_ENCODER, "cpu", tmp_path).width == 384

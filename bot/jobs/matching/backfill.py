@@ -1,4 +1,4 @@
-"""Matches a site's historical questions, newest first."""
+"""Matches a site's historical questions, some thousands at a time, from the newest back."""
 
 import time
 from collections.abc import Iterator

@@ -7,11 +7,12 @@ from pathlib import Path
 import psutil
 
 from bot.jobs.matching.tasks import Job
+from bot.matching.encoders import wants_int8
 from bot.store.content import posts
 from models.devices import core_count
 
-# With its libraries and models, full caches, and any exact index. CUDA's libraries are larger.
-_EMBEDDING_BYTES, _MATCHING_BYTES, _GPU_BYTES = 400 << 20, 850 << 20, 1500 << 20
+# With its libraries and models, full caches, and any exact index. torch's libraries are larger.
+_EMBEDDING_BYTES, _MATCHING_BYTES, _TORCH_BYTES = 400 << 20, 850 << 20, 1500 << 20
 # A compact index takes 72 bytes for a vector, and three times that while it loads.
 _VECTOR_BYTES = 3 * 72
 _PASSAGES_IN_AN_ANSWER = 3
@@ -24,12 +25,13 @@ _LIMITS = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "tota
 
 
 def worker_bytes(job: Job, on_gpu: bool, matching: bool = True) -> int:
+    needs_torch = on_gpu or not wants_int8(job.encoding, job.app.settings.model)
     if not matching:
-        return _GPU_BYTES if on_gpu else _EMBEDDING_BYTES
+        return _TORCH_BYTES if needs_torch else _EMBEDDING_BYTES
     with job.app.database.read() as connection:
         vectors = posts.count_questions(connection, job.site)
         vectors += _PASSAGES_IN_AN_ANSWER * posts.count_answers(connection, job.site)
-    return (_GPU_BYTES if on_gpu else _MATCHING_BYTES) + vectors * _VECTOR_BYTES
+    return (_TORCH_BYTES if needs_torch else _MATCHING_BYTES) + vectors * _VECTOR_BYTES
 
 
 def process_count(job: Job, on_gpu: bool, matching: bool, most: int) -> int:

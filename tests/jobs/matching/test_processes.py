@@ -209,6 +209,15 @@ def test_a_process_for_each_core_as_far_as_memory_and_work_go(
     assert capacity.process_count(Workers(app, SITE).job, on_gpu, True, most) == count
 
 
+@pytest.mark.parametrize("matching", [False, True])
+def test_an_encoder_that_needs_torch_leaves_room_for_fewer(app_for, monkeypatch, matching):
+    monkeypatch.setattr(capacity, "usable_cores", lambda: 16)
+    monkeypatch.setattr(capacity, "free_bytes", lambda: 4 * GB - psutil.Process().memory_info().rss)
+    jobs = (Workers(app_for(model={"int8": int8}), SITE).job for int8 in (None, False))
+    quick, plain = (capacity.process_count(job, False, matching, 99) for job in jobs)
+    assert quick > plain == 2
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -12,7 +12,7 @@ from bot.store.content import posts
 from models.devices import core_count
 
 # With its libraries and models, full caches, and any exact index. torch's libraries are larger.
-_EMBEDDING_BYTES, _MATCHING_BYTES, _TORCH_BYTES = 400 << 20, 850 << 20, 1500 << 20
+_EMBEDDING_BYTES, _MATCHING_BYTES, _TORCH_BYTES = 400 << 20, 700 << 20, 1500 << 20
 # A compact index takes 72 bytes for a vector, and three times that while it loads.
 _VECTOR_BYTES = 3 * 72
 _PASSAGES_IN_AN_ANSWER = 3

@@ -13,8 +13,9 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -124,7 +125,7 @@ class _Team:
         job, (ours, theirs) = self._job, _STARTER.Pipe()
         given = job.app.settings, job.app.data, job.site, job.model, job.encoding, self._matching
         process = _STARTER.Process(target=_work, args=(theirs, *given), daemon=True)
-        with theirs:
+        with theirs, _ctrl_c_held_back():
             process.start()
         self._stack.callback(self._untaken.put, None)
         self._stack.callback(process.join)
@@ -142,6 +143,17 @@ class _Team:
                     result.set_result(pipe.recv())
                 finally:
                     result.cancel()  # Unless it is done.
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, so Ctrl-C can't break into its imports."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Its start would let the signal through again.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _work(

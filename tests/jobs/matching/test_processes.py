@@ -91,6 +91,18 @@ def test_the_command_and_the_others_share_the_tasks_and_the_cores(run, monkeypat
     assert [one[1:] for one in seen] == [(1,), (1,)]
 
 
+def _work_after_ctrl_c(*given):
+    os.kill(os.getpid(), signal.SIGINT)
+    _WORK(*given)
+
+
+@pytest.mark.slow
+def test_ctrl_c_does_not_reach_a_worker_that_is_starting(run, monkeypatch):
+    monkeypatch.setattr(processes, "_work", _work_after_ctrl_c)
+    assert any(pid != os.getpid() for pid, *_ in run([Task(_threads)] * 10_000))
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
 def _fail_in_a_worker(number, job):
     if multiprocessing.current_process().daemon:
         if number == 2:

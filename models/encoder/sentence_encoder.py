@@ -15,8 +15,8 @@ from models.text.preparation import UnitText
 
 Vectors = NDArray[np.float32]
 
-# About 2,500 units of 128 tokens.
-_CACHE_MEGABYTES = 240
+# About 650 units of 128 tokens. A backfill takes like subjects together, so more would save little.
+_CACHE_MEGABYTES = 64
 
 
 class SentenceEncoder:

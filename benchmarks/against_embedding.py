@@ -4,7 +4,7 @@
 
 Each is a whole process on one thread, with its default settings. The two sides run at the same
 time, so that other load falls on both alike. The stock side is handed the same questions and
-answers, already cleaned, and reads each whole.
+answers, already cleaned, and reads up to 512 tokens of each.
 """
 
 import json
@@ -26,11 +26,13 @@ from bot.training.site.labels import Labels
 from models.encoder.published import DEFAULT_ENCODER
 from models.text.preparation import UnitText, plain_text
 
-# The encoder is published in bfloat16, which is slow on most processors.
+# The encoder is published in bfloat16, which is slow on most processors. And at its own limit of
+# 8,192 tokens, padding one batch to one pasted log takes longer than all the other posts together.
 _STOCK = """
 import json, sys, time
 from sentence_transformers import SentenceTransformer
 model = SentenceTransformer(sys.argv[1], device="cpu").float()
+model.max_seq_length = 512
 questions, answers = json.load(open(sys.argv[2]))
 model.encode(questions)
 print(time.process_time(), file=open(sys.argv[3], "w"), flush=True)

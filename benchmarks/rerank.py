@@ -37,6 +37,7 @@ class Reranker:
     def __init__(self, app: App, labels: Labels) -> None:
         # The encoder is published in bfloat16, which is slow on most processors.
         self._encoder = SentenceTransformer(app.encoding(SITE).encoder, device="cpu").float()
+        self._encoder.max_seq_length = 512  # Or one pasted log would take many seconds.
         self._cross_encoder = CrossEncoder(RERANKER, device="cpu")
         self._ids, self._dates = list(labels.asked), np.array(list(labels.asked.values()))
         self._texts = {i: _text(q).question for i, q in labels.questions(self._ids).items()}

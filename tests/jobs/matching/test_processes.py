@@ -178,6 +178,8 @@ def _work_for_ever(*given):
 
 def _wait_for_a_busy_worker():
     os.setpgrp()
+    # As at a terminal. Tests that were started in the background would ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     backfill._BATCH, processes._work = 1, _work_for_ever
     leave_all_to_the_others()
 
